@@ -1,0 +1,3 @@
+//! The ferrocl command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! OpenCL C to our IR, through clang and LLVM IR.

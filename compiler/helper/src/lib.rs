@@ -1,0 +1,1 @@
+//! The library's side of the helper process: its messages and its life cycle.

@@ -1,0 +1,1 @@
+//! The fixed table of host functions that kernels call.

@@ -1,0 +1,29 @@
+//! The SSA form that every part of the compiler shares.
+//!
+//! A [`Module`] holds functions and variables that refer to each other by name, so linking is a
+//! union of maps. A [`Function`] is a graph of blocks with parameters in place of phi nodes.
+//! Values are scalars or vectors; aggregates live in memory, behind byte-offset pointers in one
+//! flat address space.
+//!
+//! Every operation has one result for all operands (see [`Op`]), so a back end has no freedom to
+//! change a value. Only the bits of a NaN, and what a broken promise in [`Flags`] or an invalid
+//! memory access gives, are left open.
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod builder;
+mod function;
+mod instruction;
+mod kernel;
+mod module;
+mod types;
+
+pub use builder::Builder;
+pub use function::{Block, BlockData, Function, Slot, SlotData, Value};
+pub use instruction::{
+    Access, AtomicOp, BinaryOp, Conversion, Edge, Flags, Inst, Location, Op, Predicate, Query,
+    Terminator, UnaryOp,
+};
+pub use kernel::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
+pub use module::{Linkage, Module, Name, Relocation, Space, Variable};
+pub use types::{Scalar, Type};

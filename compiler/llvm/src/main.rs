@@ -1,0 +1,3 @@
+//! The helper process.
+
+fn main() {}

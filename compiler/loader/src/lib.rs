@@ -1,0 +1,1 @@
+//! Maps relocatable code into the process with no linker.

@@ -1,0 +1,1 @@
+//! Analyses and transformations that know nothing of work-groups.

@@ -1,0 +1,3 @@
+//! Conformance runners.
+
+fn main() {}

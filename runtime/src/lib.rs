@@ -1,0 +1,1 @@
+//! Objects, memory, the event graph and the scheduler.
