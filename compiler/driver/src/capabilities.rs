@@ -1,0 +1,73 @@
+//! The extensions, OpenCL C features and language versions that the device offers.
+//!
+//! Device queries and the front end's flags both derive from these tables. A row is added when
+//! its tests pass, and not before.
+
+/// The version of an extension, a feature or a language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+    pub patch: u32,
+}
+
+impl Version {
+    pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
+        Self { major, minor, patch }
+    }
+
+    /// The version as a `cl_version`.
+    pub const fn packed(self) -> u32 {
+        self.major << 22 | self.minor << 12 | self.patch
+    }
+}
+
+/// An extension or an optional feature of OpenCL C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capability {
+    pub name: &'static str,
+    pub version: Version,
+    /// Whether kernels see it, as a macro of the same name. If not, it is of the host API alone.
+    pub is_macro: bool,
+}
+
+const fn language(name: &'static str) -> Capability {
+    Capability { name, version: Version::new(1, 0, 0), is_macro: true }
+}
+
+const fn api(name: &'static str) -> Capability {
+    Capability { is_macro: false, ..language(name) }
+}
+
+const fn feature(name: &'static str) -> Capability {
+    Capability { version: Version::new(3, 0, 0), ..language(name) }
+}
+
+/// The version of OpenCL that the platform and the device report.
+pub const OPENCL_VERSION: Version = Version::new(3, 0, 0);
+
+/// The versions of OpenCL C that `-cl-std` accepts, oldest first.
+pub const LANGUAGE_VERSIONS: &[Version] =
+    &[Version::new(1, 0, 0), Version::new(1, 1, 0), Version::new(1, 2, 0), Version::new(3, 0, 0)];
+
+/// The versions of SPIR-V that programs may be made from.
+pub const SPIRV_VERSIONS: &[Version] = &[];
+
+pub const EXTENSIONS: &[Capability] = &[
+    language("cl_khr_byte_addressable_store"),
+    language("cl_khr_fp64"),
+    language("cl_khr_global_int32_base_atomics"),
+    language("cl_khr_global_int32_extended_atomics"),
+    api("cl_khr_icd"),
+    language("cl_khr_int64_base_atomics"),
+    language("cl_khr_int64_extended_atomics"),
+    language("cl_khr_local_int32_base_atomics"),
+    language("cl_khr_local_int32_extended_atomics"),
+];
+
+pub const FEATURES: &[Capability] = &[feature("__opencl_c_fp64"), feature("__opencl_c_int64")];
+
+/// Whether the device offers the extension or feature of this name.
+pub fn offers(name: &str) -> bool {
+    EXTENSIONS.iter().chain(FEATURES).any(|capability| capability.name == name)
+}

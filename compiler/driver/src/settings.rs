@@ -1,0 +1,175 @@
+//! The `FERROCL_*` environment variables, read once for each process.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// Which back end makes the code that runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TierChoice {
+    /// Cranelift at once, and LLVM when the work repays it.
+    #[default]
+    Auto,
+    Cranelift,
+    Llvm,
+}
+
+/// A level of the instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum IsaCap {
+    Sse42,
+    Avx2,
+    Avx512,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub tier: TierChoice,
+    /// The most threads that run kernels.
+    pub threads: Option<NonZeroUsize>,
+    /// The folder of the disk cache. With none, nothing is cached.
+    pub cache_dir: Option<PathBuf>,
+    pub log: bool,
+    pub isa_cap: Option<IsaCap>,
+}
+
+/// One environment variable.
+pub struct Setting {
+    pub name: &'static str,
+    /// The values that it takes, for people to read.
+    pub values: &'static str,
+    pub meaning: &'static str,
+    /// Stores a value, or gives `None` for one that the setting does not take.
+    apply: fn(&mut Settings, &OsStr) -> Option<()>,
+}
+
+pub const TABLE: &[Setting] = &[
+    Setting {
+        name: "FERROCL_TIER",
+        values: "auto, cranelift or llvm",
+        meaning: "Which back end compiles kernels",
+        apply: |settings, value| {
+            use TierChoice::{Auto, Cranelift, Llvm};
+            let choices = [("auto", Auto), ("cranelift", Cranelift), ("llvm", Llvm)];
+            choose(value, &choices).map(|tier| settings.tier = tier)
+        },
+    },
+    Setting {
+        name: "FERROCL_THREADS",
+        values: "a number above 0",
+        meaning: "The most threads that run kernels",
+        apply: |settings, value| {
+            value.to_str()?.parse().ok().map(|threads| settings.threads = Some(threads))
+        },
+    },
+    Setting {
+        name: "FERROCL_CACHE_DIR",
+        values: "a folder, or off",
+        meaning: "Where compiled programs are kept between runs",
+        apply: |settings, value| {
+            settings.cache_dir =
+                if value == "off" { None } else { Some(std::path::absolute(value).ok()?) };
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_LOG",
+        values: "0 or 1",
+        meaning: "Whether the compiler's decisions go to standard error",
+        apply: |settings, value| {
+            choose(value, &[("0", false), ("1", true)]).map(|log| settings.log = log)
+        },
+    },
+    Setting {
+        name: "FERROCL_ISA",
+        values: "sse4.2, avx2 or avx512",
+        meaning: "The highest level of the instruction set that kernels may use",
+        apply: |settings, value| {
+            use IsaCap::{Avx2, Avx512, Sse42};
+            let choices = [("sse4.2", Sse42), ("avx2", Avx2), ("avx512", Avx512)];
+            choose(value, &choices).map(|cap| settings.isa_cap = Some(cap))
+        },
+    },
+];
+
+fn choose<T: Copy>(value: &OsStr, choices: &[(&str, T)]) -> Option<T> {
+    choices.iter().find(|(name, _)| value == *name).map(|&(_, choice)| choice)
+}
+
+impl Settings {
+    /// Reads the settings from an environment, with a complaint for each value that is ignored.
+    /// An empty variable counts as unset.
+    fn read(variable: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<String>) {
+        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
+        let folder = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+        let mut settings =
+            Self { cache_dir: caches.map(|caches| caches.join("ferrocl")), ..Self::default() };
+        let mut complaints = Vec::new();
+        for Setting { name, values, apply, .. } in TABLE {
+            if let Some(value) = variable(name)
+                && apply(&mut settings, &value).is_none()
+            {
+                complaints
+                    .push(format!("{name}={} is ignored: it takes {values}", value.display()));
+            }
+        }
+        (settings, complaints)
+    }
+}
+
+/// The settings of this process.
+pub fn get() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+        let (settings, complaints) = Settings::read(|name| std::env::var_os(name));
+        for complaint in complaints {
+            write_line(format_args!("{complaint}"));
+        }
+        settings
+    });
+    &SETTINGS
+}
+
+/// Writes a line to standard error in one piece. A closed stream is not our host's problem.
+pub fn write_line(line: std::fmt::Arguments) {
+    let _ = std::io::stderr().write_all(format!("ferrocl: {line}\n").as_bytes());
+}
+
+/// Writes a line to standard error if `FERROCL_LOG` asks for it.
+#[macro_export]
+macro_rules! log {
+    ($($format:tt)*) => {
+        if $crate::settings::get().log {
+            $crate::settings::write_line(format_args!($($format)*));
+        }
+    };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        Settings::read(|name| variables.iter().find(|v| v.0 == name).map(|v| v.1.into()))
+    }
+
+    #[test]
+    fn the_cache_folder_falls_back_to_xdg_and_then_home() {
+        let all = [("HOME", "/h"), ("XDG_CACHE_HOME", "/x"), ("FERROCL_CACHE_DIR", "/f")];
+        let folder = |count: usize| read(&all[..count]).0.cache_dir;
+        assert_eq!(folder(3), Some("/f".into()));
+        assert_eq!(folder(2), Some("/x/ferrocl".into()));
+        assert_eq!(folder(1), Some("/h/.cache/ferrocl".into()));
+        assert_eq!(folder(0), None);
+        assert_eq!(read(&[("HOME", "/h"), ("FERROCL_CACHE_DIR", "off")]).0.cache_dir, None);
+    }
+
+    #[test]
+    fn a_wrong_value_is_named_and_leaves_the_default() {
+        let (settings, complaints) = read(&[("FERROCL_THREADS", "0"), ("FERROCL_TIER", "llvm")]);
+        assert_eq!((settings.threads, settings.tier), (None, TierChoice::Llvm));
+        assert_eq!(complaints, ["FERROCL_THREADS=0 is ignored: it takes a number above 0"]);
+    }
+}
