@@ -1,1 +1,58 @@
 //! The library's side of the helper process: its messages and its life cycle.
+//!
+//! An application has one `ferrocl-llvm`, started on first use and again whenever it has died. Each
+//! request in flight has a connection of its own and a thread at the other end, so none waits for
+//! another and the library needs no thread. The helper ends when its application does.
+
+mod client;
+mod locate;
+mod messages;
+mod process;
+pub mod wire;
+
+use std::path::PathBuf;
+
+pub use client::Helper;
+pub use messages::{
+    CompileRequest, Compiled, Dumps, GREETING, OptimiseRequest, Optimised, Reply, Request,
+};
+
+/// Why a request got no answer. The text suits a build log.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "Ferrocl's compiler `ferrocl-llvm` is not in {0} or in ../libexec/ferrocl from there; \
+         install it with Ferrocl's scripts/install"
+    )]
+    Missing(PathBuf),
+    #[error(
+        "Ferrocl's compiler {path} does not start: {reason}\nIt needs the libraries of LLVM 22 and \
+         clang 22; on Debian, install libllvm22 and libclang-cpp22"
+    )]
+    CannotStart { path: PathBuf, reason: String },
+    #[error("Ferrocl's compiler {0} is from another version than the library; reinstall Ferrocl")]
+    WrongVersion(PathBuf),
+    #[error("Ferrocl's compiler stopped before it finished: {0}")]
+    Died(String),
+    /// The helper gave the request up: it passed a limit, or met a fault in the compiler.
+    #[error("{0}")]
+    Failed(String),
+    #[error("cannot talk to Ferrocl's compiler: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+/// Starts the helper, if it is not running, and returns without waiting for it.
+pub fn warm_up() {
+    // The first request meets the same error, and has someone to report it to.
+    let _ = Helper::resident().start();
+}
+
+/// Runs the front end. A fault in the source is an answer without a module, not an error.
+pub fn compile(request: CompileRequest) -> Result<Compiled, Error> {
+    Helper::resident().compile(request)
+}
+
+/// Vectorises and optimises one kernel.
+pub fn optimise(request: OptimiseRequest) -> Result<Optimised, Error> {
+    Helper::resident().optimise(request)
+}

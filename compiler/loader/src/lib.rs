@@ -1,1 +1,54 @@
 //! Maps relocatable code into the process with no linker.
+//!
+//! An [`Image`] is one run of bytes, code and read-only data together, in which every relative
+//! reference is already settled. All that is left to do when it is loaded is to write absolute
+//! addresses, so it can be stored and loaded again anywhere.
+
+mod code;
+mod elf;
+mod libcalls;
+
+use serde::{Deserialize, Serialize};
+
+pub use code::{Code, LoadError};
+pub use elf::ElfError;
+pub use libcalls::names as libcall;
+
+/// Code and its read-only data, ready to be loaded at the start of a page.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    pub bytes: Vec<u8>,
+    /// The offset of the function that [`Code::entry`] gives.
+    pub entry: usize,
+    pub relocations: Vec<Relocation>,
+}
+
+/// Eight bytes of an image that hold an absolute address.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relocation {
+    pub offset: usize,
+    /// What the address is counted from: a symbol, or else the start of the image.
+    pub symbol: Option<String>,
+    pub addend: i64,
+}
+
+impl Image {
+    /// The strictest alignment that loading keeps.
+    pub const MAX_ALIGN: usize = 4096;
+
+    /// Appends bytes at the next multiple of `align`, and returns their offset.
+    pub fn append(&mut self, bytes: &[u8], align: usize) -> usize {
+        let offset = self.bytes.len().next_multiple_of(align.max(1));
+        self.bytes.resize(offset, 0);
+        self.bytes.extend_from_slice(bytes);
+        offset
+    }
+
+    /// Writes at `offset` the 32-bit distance from there to `target`, if both are in reach.
+    #[must_use]
+    pub fn patch_relative(&mut self, offset: usize, target: i64) -> Option<()> {
+        let distance = i32::try_from(target.checked_sub(offset as i64)?).ok()?;
+        *self.bytes.get_mut(offset..)?.first_chunk_mut()? = distance.to_le_bytes();
+        Some(())
+    }
+}

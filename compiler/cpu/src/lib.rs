@@ -1,0 +1,12 @@
+//! What the CPU can do, for the vectoriser and both back ends.
+//!
+//! Instructions are chosen from feature bits, never from the CPU's name. Each architecture has one
+//! module, and all of them give the same interface.
+#![forbid(unsafe_code)]
+
+#[cfg(not(target_arch = "x86_64"))]
+compile_error!("Ferrocl generates code for x86-64 only");
+
+mod x86;
+
+pub use x86::{Cpu, Level, UnknownLevel, UnsupportedCpu};

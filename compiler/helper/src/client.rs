@@ -1,0 +1,111 @@
+//! Keeps a helper running, and sends it requests.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crate::process::{LIBRARY_PATH, Process, lock};
+use crate::{CompileRequest, Compiled, Error, OptimiseRequest, Optimised, Reply, Request, locate};
+
+/// A helper that is started on demand, and ended on drop.
+pub struct Helper {
+    /// The process that made this. A child of `fork` must not touch its locks or sockets.
+    owner: u32,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    path: Option<PathBuf>,
+    process: Option<Arc<Process>>,
+    /// Set once the helper has failed to start without the application's library path.
+    needs_library_path: bool,
+}
+
+impl Helper {
+    /// A helper of its own, from this executable or else the one that belongs to the library.
+    pub fn new(path: Option<PathBuf>) -> Self {
+        Self { owner: std::process::id(), state: Mutex::new(State { path, ..State::default() }) }
+    }
+
+    /// The one that this process shares.
+    pub fn resident() -> &'static Self {
+        static RESIDENT: AtomicPtr<Helper> = AtomicPtr::new(std::ptr::null_mut());
+        loop {
+            let current = RESIDENT.load(Ordering::Acquire);
+            // SAFETY: the pointer is null or from a box that is never freed.
+            match unsafe { current.as_ref() } {
+                Some(helper) if helper.owner == std::process::id() => return helper,
+                _ => {}
+            }
+            let new = Box::into_raw(Box::new(Self::new(None)));
+            if RESIDENT.compare_exchange(current, new, Ordering::AcqRel, Ordering::Acquire).is_err()
+            {
+                // SAFETY: the box was never shared.
+                drop(unsafe { Box::from_raw(new) });
+            }
+        }
+    }
+
+    /// Starts the helper if need be, without waiting for it, and gives its process id.
+    pub fn start(&self) -> Result<u32, Error> {
+        Ok(self.process()?.id())
+    }
+
+    pub fn compile(&self, request: CompileRequest) -> Result<Compiled, Error> {
+        match self.call(&Request::Compile(request))? {
+            Reply::Compiled(compiled) => Ok(compiled),
+            other => Err(failure(other)),
+        }
+    }
+
+    pub fn optimise(&self, request: OptimiseRequest) -> Result<Optimised, Error> {
+        match self.call(&Request::Optimise(request))? {
+            Reply::Optimised(optimised) => Ok(optimised),
+            other => Err(failure(other)),
+        }
+    }
+
+    fn process(&self) -> Result<Arc<Process>, Error> {
+        let mut state = lock(&self.state);
+        if let Some(process) = &state.process {
+            return Ok(process.clone());
+        }
+        let path = state.path.clone().map_or_else(locate::helper, Ok)?;
+        let process = Arc::new(Process::spawn(path, state.needs_library_path)?);
+        Ok(state.process.insert(process).clone())
+    }
+
+    /// A helper may have died earlier, or of another request, so a request that finds it dead is
+    /// sent again: once to the next shared helper, and then to one that nothing else can end.
+    fn call(&self, request: &Request) -> Result<Reply, Error> {
+        for _ in 0..2 {
+            let process = self.process()?;
+            let error = match process.call(request) {
+                Ok(reply) => return Ok(reply),
+                Err(error @ Error::Io(_)) => return Err(error),
+                Err(error) => error,
+            };
+            let mut state = lock(&self.state);
+            state.process.take_if(|current| Arc::ptr_eq(current, &process));
+            match error {
+                Error::Died(_) => {}
+                Error::CannotStart { .. } if std::env::var_os(LIBRARY_PATH).is_some() => {
+                    state.needs_library_path = true;
+                }
+                _ => return Err(error),
+            }
+        }
+        let state = lock(&self.state);
+        let (path, with_library_path) = (state.path.clone(), state.needs_library_path);
+        drop(state);
+        Process::spawn(path.map_or_else(locate::helper, Ok)?, with_library_path)?.call(request)
+    }
+}
+
+fn failure(reply: Reply) -> Error {
+    match reply {
+        Reply::Failed(reason) => Error::Failed(reason),
+        _ => Error::Failed("Ferrocl's compiler answered another question".to_owned()),
+    }
+}

@@ -1,0 +1,135 @@
+//! Turns a position-independent x86-64 ELF object into an [`Image`].
+
+use std::collections::HashMap;
+
+use object::elf;
+use object::read::elf::ElfFile64;
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
+    SectionIndex, SectionKind, SymbolIndex,
+};
+
+use crate::{Image, Relocation};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ElfError {
+    #[error("malformed object: {0}")]
+    Malformed(#[from] object::Error),
+    #[error("the object has {0}, which the loader does not support")]
+    Unsupported(String),
+}
+
+/// `jmp *2(%rip)` and padding: a jump through the eight bytes that follow.
+const STUB: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
+
+struct Linker<'data, 'names> {
+    file: ElfFile64<'data, LittleEndian>,
+    rename: &'names dyn Fn(&str) -> String,
+    image: Image,
+    sections: HashMap<SectionIndex, usize>,
+    /// For each symbol that may be far away, the offset of a stub and the address that follows it.
+    stubs: HashMap<SymbolIndex, usize>,
+}
+
+impl Image {
+    /// Lays out an object's code and constants. `entry` names a function in it, and `rename` gives
+    /// the name under which each undefined symbol is to be bound.
+    pub fn from_elf(
+        object: &[u8],
+        entry: &str,
+        rename: impl Fn(&str) -> String,
+    ) -> Result<Self, ElfError> {
+        let mut linker = Linker {
+            file: ElfFile64::parse(object)?,
+            rename: &rename,
+            image: Self::default(),
+            sections: HashMap::new(),
+            stubs: HashMap::new(),
+        };
+        for (offset, relocation) in linker.place_sections()? {
+            linker.relocate(offset, &relocation)?;
+        }
+        let symbol = linker.file.symbol_by_name(entry);
+        let symbol = symbol.ok_or_else(|| unsupported(format!("no function `{entry}`")))?;
+        linker.image.entry = linker.near(symbol.index())?;
+        Ok(linker.image)
+    }
+}
+
+fn unsupported(what: impl Into<String>) -> ElfError {
+    ElfError::Unsupported(what.into())
+}
+
+impl Linker<'_, '_> {
+    /// Copies the sections, and returns their relocations by offset in the image.
+    fn place_sections(&mut self) -> Result<Vec<(usize, object::Relocation)>, ElfError> {
+        let mut relocations = Vec::new();
+        for section in self.file.sections() {
+            let name = section.name()?;
+            match section.kind() {
+                SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString => {}
+                // These are writable only so that they can be relocated.
+                SectionKind::Data if name.starts_with(".data.rel.ro") => {}
+                _ => continue,
+            }
+            if section.align() > Image::MAX_ALIGN as u64 {
+                return Err(unsupported(format!("the over-aligned section {name}")));
+            }
+            let start = self.image.append(section.data()?, section.align() as usize);
+            self.sections.insert(section.index(), start);
+            relocations.extend(section.relocations().map(|(at, what)| (start + at as usize, what)));
+        }
+        Ok(relocations)
+    }
+
+    fn relocate(&mut self, offset: usize, relocation: &object::Relocation) -> Result<(), ElfError> {
+        let (RelocationFlags::Elf { r_type }, RelocationTarget::Symbol(symbol)) =
+            (relocation.flags(), relocation.target())
+        else {
+            return Err(unsupported("a relocation without a symbol"));
+        };
+        let is_far = self.file.symbol_by_index(symbol)?.is_undefined();
+        let target = match r_type {
+            elf::R_X86_64_64 => return self.absolute(offset, symbol, relocation.addend()),
+            elf::R_X86_64_PLT32 if is_far => self.stub(symbol)?,
+            elf::R_X86_64_PLT32 | elf::R_X86_64_PC32 => self.near(symbol)?,
+            elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
+                self.stub(symbol)? + STUB.len()
+            }
+            _ => return Err(unsupported(format!("a relocation of type {r_type:?}"))),
+        };
+        let patched = self.image.patch_relative(offset, target as i64 + relocation.addend());
+        patched.ok_or_else(|| unsupported("a relocation out of range"))
+    }
+
+    /// The offset in the image of a symbol that the object defines.
+    fn near(&self, index: SymbolIndex) -> Result<usize, ElfError> {
+        let symbol = self.file.symbol_by_index(index)?;
+        match symbol.section_index().and_then(|section| self.sections.get(&section)) {
+            Some(start) => Ok(start + symbol.address() as usize),
+            None => Err(unsupported(format!("a direct reference to `{}`", symbol.name()?))),
+        }
+    }
+
+    fn absolute(&mut self, offset: usize, index: SymbolIndex, addend: i64) -> Result<(), ElfError> {
+        let symbol = self.file.symbol_by_index(index)?;
+        let relocation = if symbol.is_undefined() {
+            Relocation { offset, symbol: Some((self.rename)(symbol.name()?)), addend }
+        } else {
+            Relocation { offset, symbol: None, addend: self.near(index)? as i64 + addend }
+        };
+        self.image.relocations.push(relocation);
+        Ok(())
+    }
+
+    fn stub(&mut self, symbol: SymbolIndex) -> Result<usize, ElfError> {
+        if let Some(&offset) = self.stubs.get(&symbol) {
+            return Ok(offset);
+        }
+        let offset = self.image.append(&STUB, 16);
+        let address = self.image.append(&[0; 8], 8);
+        self.absolute(address, symbol, 0)?;
+        self.stubs.insert(symbol, offset);
+        Ok(offset)
+    }
+}
