@@ -1,0 +1,63 @@
+//! The command line that clang gets.
+
+use crate::{Request, files};
+
+const FIXED: &[&str] = &[
+    "-triple=spir64-unknown-unknown",
+    "-O0",
+    "-disable-O0-optnone",
+    "-fdeclare-opencl-builtins",
+    "-nostdsysteminc",
+    "-nobuiltininc",
+    "-cl-kernel-arg-info",
+    "-ferror-limit",
+    "20",
+    // Relaxed math would mark whole expressions for fusing, which our IR cannot say.
+    "-ffp-contract=on",
+    // These leave LLVM less that it may call undefined.
+    "-fno-strict-float-cast-overflow",
+    "-fno-finite-loops",
+    "-no-enable-noundef-analysis",
+    "-DCL_VERSION_3_1=310",
+];
+
+/// What C compilers long accepted with a warning, and clang now refuses by default.
+const OLD_C: &[&str] = &[
+    "-Wno-error=implicit-int",
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+    "-Wno-error=return-mismatch",
+];
+
+/// Asks for no source locations.
+pub const NO_LOCATIONS: &str = "-g0";
+
+/// The arguments for a request, which the name of the language ends.
+pub fn command_line(request: &Request) -> Vec<String> {
+    let given = || request.arguments.iter().map(String::as_str);
+    let mut line = FIXED.to_vec();
+    if !given().any(|argument| argument == "-Werror") {
+        line.extend(OLD_C);
+    }
+    let standard = given().filter_map(|argument| argument.strip_prefix("-cl-std=")).next_back();
+    let standard = standard.unwrap_or("CL1.2").to_ascii_uppercase();
+    if standard == "CL3.1" {
+        line.extend(["-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=310"]);
+    }
+    // Embedded headers lie over the working directory, and come before any other directory.
+    if !request.headers.is_empty() {
+        line.push("-I.");
+    }
+    line.extend(given().filter(|&argument| argument != NO_LOCATIONS).map(|argument| {
+        if argument.eq_ignore_ascii_case("-cl-std=CL3.1") { "-cl-std=CL3.0" } else { argument }
+    }));
+    line.extend(["-I.", "-include", files::PRELUDE_PATH]);
+    line.extend(["-x", if standard.starts_with("CLC++") { "clcpp" } else { "cl" }]);
+
+    // clang passes over the extensions that it does not know.
+    let lists = given().filter_map(|argument| argument.strip_prefix("-cl-ext="));
+    let names = lists.flat_map(|list| list.split(',')).filter_map(|name| name.strip_prefix('+'));
+    let extensions = names.filter(|name| name.starts_with("cl_"));
+    let macros = extensions.map(|name| format!("-D{name}=1"));
+    macros.chain(line.into_iter().map(String::from)).collect()
+}

@@ -1,0 +1,105 @@
+//! What clang's metadata says about a kernel.
+
+use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Kernel, Scalar, TypeQualifiers};
+
+use super::types::{Plain, unsupported};
+use super::{Error, Result, constants};
+use crate::llvm::{Unit, Val};
+
+/// Describes a function, if it is a kernel that the host can see.
+pub fn kernel(unit: Unit, function: Val) -> Result<Option<Kernel>> {
+    if !function.is_kernel() || function.metadata("kernel_arg_type").is_none() {
+        return Ok(None);
+    }
+    let column = |kind| {
+        let cells = function.metadata(kind).unwrap_or_default();
+        move |index: u32| cells.get(index as usize).map(|cell| cell.string()).unwrap_or_default()
+    };
+    let [names, types, accesses, qualifiers] =
+        ["kernel_arg_name", "kernel_arg_type", "kernel_arg_access_qual", "kernel_arg_type_qual"]
+            .map(column);
+    let arguments = (0..).zip(function.parameters()).map(|(index, parameter)| {
+        let qualifiers = qualifiers(index);
+        Ok(Argument {
+            name: names(index).into_owned(),
+            type_name: types(index).into_owned(),
+            kind: argument_kind(unit, function, index, parameter)?,
+            access: match &*accesses(index) {
+                "read_only" => AccessQualifier::ReadOnly,
+                "write_only" => AccessQualifier::WriteOnly,
+                "read_write" => AccessQualifier::ReadWrite,
+                _ => AccessQualifier::None,
+            },
+            qualifiers: TypeQualifiers {
+                is_const: qualifiers.contains("const"),
+                is_restrict: qualifiers.contains("restrict"),
+                is_volatile: qualifiers.contains("volatile"),
+            },
+        })
+    });
+    let required_group_size = numbers(function, "reqd_work_group_size");
+    let required_sub_group_size = numbers(function, "intel_reqd_sub_group_size");
+    Ok(Some(Kernel {
+        name: function.name().into(),
+        arguments: arguments.collect::<Result<_>>()?,
+        required_group_size: required_group_size.and_then(|sizes| sizes.try_into().ok()),
+        required_sub_group_size: required_sub_group_size.and_then(|sizes| sizes.first().copied()),
+        uniform_groups: function
+            .attribute("uniform-work-group-size")
+            .is_some_and(|is| is != "false"),
+        attributes: attributes(function)?,
+    }))
+}
+
+fn numbers(function: Val, kind: &str) -> Option<Vec<u32>> {
+    function.metadata(kind)?.iter().map(|number| Some(number.bits()? as u32)).collect()
+}
+
+fn argument_kind(unit: Unit, function: Val, index: u32, parameter: Val) -> Result<ArgumentKind> {
+    let ty = parameter.ty();
+    if let Some((ty, align)) = function.by_value(index) {
+        let size = u32::try_from(unit.size(ty));
+        let size = size.map_err(|_| Error::unsupported("an argument of over 4 GiB"))?;
+        return Ok(ArgumentKind::Aggregate { size, align: align.unwrap_or(unit.align(ty)) });
+    }
+    if let Some(space) = ty.address_space() {
+        return constants::space(space).map(ArgumentKind::Pointer).ok_or_else(|| unsupported(ty));
+    }
+    match ty.opaque_name().as_deref() {
+        Some("spirv.Image") => Ok(ArgumentKind::Image),
+        Some("spirv.Sampler") => Ok(ArgumentKind::Sampler),
+        Some("spirv.Pipe") => Ok(ArgumentKind::Pipe),
+        Some("spirv.Queue") => Ok(ArgumentKind::Queue),
+        None if Plain::of(ty)?.is_native() => {
+            Ok(ArgumentKind::Value { size: unit.size(ty) as u32 })
+        }
+        _ => Err(Error::unsupported(format_args!("a kernel argument of type '{}'", ty.print()))),
+    }
+}
+
+/// The kernel's attributes, as the source would spell them without blanks.
+fn attributes(function: Val) -> Result<String> {
+    let mut attributes = Vec::new();
+    for name in ["reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"] {
+        if let Some(numbers) = numbers(function, name) {
+            let numbers: Vec<_> = numbers.iter().map(u32::to_string).collect();
+            attributes.push(format!("{name}({})", numbers.join(",")));
+        }
+    }
+    if let Some(&[sample, signed]) = function.metadata("vec_type_hint").as_deref() {
+        let ty = Plain::of(sample.ty())?.ty;
+        let sign = if ty.scalar.is_integer() && signed.is_blank() { "u" } else { "" };
+        let name = match ty.scalar {
+            Scalar::Bool | Scalar::I8 => "char",
+            Scalar::I16 => "short",
+            Scalar::I32 => "int",
+            Scalar::I64 | Scalar::Ptr => "long",
+            Scalar::F16 => "half",
+            Scalar::F32 => "float",
+            Scalar::F64 => "double",
+        };
+        let lanes = if ty.is_vector() { ty.lanes.to_string() } else { String::new() };
+        attributes.push(format!("vec_type_hint({sign}{name}{lanes})"));
+    }
+    Ok(attributes.join(" "))
+}

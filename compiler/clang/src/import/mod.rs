@@ -1,0 +1,123 @@
+//! LLVM IR to our IR.
+//!
+//! A value of LLVM becomes a list of our values, its *parts* (see `types`). What our IR has no
+//! instruction for is spelled out in those that it has. Undefined values and poison are zero.
+
+mod arithmetic;
+mod body;
+mod calls;
+mod casts;
+mod constants;
+mod integers;
+mod kernels;
+mod llvm_intrinsics;
+mod memory;
+mod types;
+mod vectors;
+
+use ferrocl_ir::{Linkage, Location, Module};
+use llvm_sys::LLVMLinkage;
+use llvm_sys::prelude::LLVMModuleRef;
+
+use crate::llvm::{Unit, Val};
+
+/// Something that our IR cannot express. It prints as a line of a build log.
+#[derive(Debug, thiserror::Error)]
+#[error("{place}error: {message}")]
+pub struct Error {
+    place: String,
+    message: String,
+}
+
+type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn new(message: String) -> Self {
+        Self { place: String::new(), message }
+    }
+
+    fn unsupported(what: impl std::fmt::Display) -> Self {
+        Self::new(format!("{what} is not supported"))
+    }
+
+    /// Blames an instruction, if its line is known and no place is yet.
+    fn at(mut self, instruction: Val) -> Self {
+        let (line, column) = instruction.position();
+        if line != 0 && self.place.is_empty() {
+            self.place = format!("{}:{line}:{column}: ", instruction.file());
+        }
+        self
+    }
+
+    /// Blames a function or variable, if no place is yet.
+    fn within(mut self, global: Val) -> Self {
+        if self.place.is_empty() {
+            self.place = format!("in '{}': ", global.name());
+        }
+        self
+    }
+}
+
+/// Translates a module of LLVM whose pointers have 64 bits.
+///
+/// Only functions with the `spir_kernel` convention and clang's metadata become kernels. Locations
+/// in a file whose name is a decimal number get that number as their file index.
+///
+/// # Safety
+/// The module is valid, and no other thread uses its context. Its unnamed globals get names.
+pub unsafe fn import(module: LLVMModuleRef) -> Result<Module> {
+    // SAFETY: the caller's promise.
+    self::module(unsafe { Unit::new(module) })
+}
+
+pub(crate) fn module(unit: Unit) -> Result<Module> {
+    for global in unit.variables().chain(unit.functions()) {
+        if global.name().is_empty() {
+            global.set_name(".unnamed");
+        }
+    }
+    let mut module = Module::default();
+    for variable in unit.variables().filter(|variable| !variable.is_declaration()) {
+        let name = variable.name();
+        if name == "llvm.global_ctors" {
+            return Err(Error::unsupported("a program-scope object with a constructor"));
+        }
+        if !name.starts_with("llvm.") {
+            let data =
+                constants::variable(unit, variable).map_err(|error| error.within(variable))?;
+            module.variables.insert(name.into(), data);
+        }
+    }
+    for function in unit.functions().filter(|function| !function.is_declaration()) {
+        let blame = |error: Error| error.within(function);
+        let body = body::function(unit, function, &mut module.files).map_err(blame)?;
+        module.functions.insert(function.name().into(), body);
+        module.kernels.extend(kernels::kernel(unit, function).map_err(blame)?);
+    }
+    Ok(module)
+}
+
+fn linkage(global: Val) -> Linkage {
+    match global.linkage() {
+        LLVMLinkage::LLVMExternalLinkage => Linkage::External,
+        LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage => Linkage::Internal,
+        _ => Linkage::Weak,
+    }
+}
+
+fn location(instruction: Val, files: &mut Vec<String>) -> Location {
+    let (line, column) = instruction.position();
+    if line == 0 {
+        return Location::default();
+    }
+    let name = instruction.file();
+    let known = name.parse().ok().or_else(|| files.iter().rposition(|file| *file == name));
+    let file = known.unwrap_or_else(|| {
+        files.push(name.into_owned());
+        files.len() - 1
+    });
+    match u16::try_from(file) {
+        Ok(file) => Location { file, column: column as u16, line },
+        Err(_) => Location::default(),
+    }
+}

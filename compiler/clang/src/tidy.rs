@@ -1,0 +1,79 @@
+//! Turns clang's raw output into compact SSA, without letting LLVM act on undefined behaviour
+//! that OpenCL C defines or leaves merely unspecified.
+
+use llvm_sys::{LLVMOpcode, LLVMValueKind};
+
+use crate::llvm::{Shape, Ty, Unit, Val};
+use crate::{Error, intrinsics};
+
+/// clang puts a kernel's body in a function with this prefix, which other kernels can call.
+const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
+
+pub fn tidy(unit: Unit) -> Result<(), Error> {
+    merge_kernels_with_bodies(unit);
+    let mut risky = Vec::new();
+    for instruction in unit.functions().flat_map(Val::blocks).flat_map(|block| block.instructions())
+    {
+        remove_poison(instruction);
+        risky.extend(total_form(instruction).map(|name| (instruction, name)));
+    }
+    for (instruction, name) in risky {
+        unit.replace_by_call(instruction, &name);
+    }
+    let pipeline = c"function(sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>)";
+    unit.run_passes(pipeline).map_err(Error::new)
+}
+
+/// Our kernels are ordinary functions, so the body, which has the same metadata, can be the kernel.
+fn merge_kernels_with_bodies(unit: Unit) {
+    let bodies = unit.functions().filter(|function| function.name().starts_with(KERNEL_BODY));
+    for body in bodies.collect::<Vec<_>>() {
+        let name = body.name()[KERNEL_BODY.len()..].to_owned();
+        if let Some(kernel) = unit.function(&name) {
+            kernel.replace_uses(body);
+            kernel.delete();
+        }
+        body.set_name(&name);
+        body.make_kernel();
+    }
+}
+
+/// clang folds a constant division by zero to poison, which would take branches away with it.
+fn remove_poison(instruction: Val) {
+    if instruction.opcode() == Some(LLVMOpcode::LLVMShuffleVector) {
+        return;
+    }
+    for (index, operand) in (0..).zip(instruction.operands()) {
+        if operand.kind() == LLVMValueKind::LLVMPoisonValueKind {
+            instruction.set_operand(index, operand.ty().zero());
+        }
+    }
+}
+
+/// The function that does what an instruction does, for all operands, if the instruction does not.
+fn total_form(instruction: Val) -> Option<String> {
+    use LLVMOpcode::*;
+    let result = || suffix(instruction.ty());
+    let conversion =
+        |name| format!("llvm.{name}.sat.{}.{}", result(), suffix(instruction.operand(0).ty()));
+    let prefix = match instruction.opcode()? {
+        LLVMFPToSI => return Some(conversion("fptosi")),
+        LLVMFPToUI => return Some(conversion("fptoui")),
+        LLVMSDiv => intrinsics::SDIV,
+        LLVMUDiv => intrinsics::UDIV,
+        LLVMSRem => intrinsics::SREM,
+        LLVMURem => intrinsics::UREM,
+        _ => return None,
+    };
+    let safe = instruction.operand(1).signed().is_some_and(|divisor| divisor > 0);
+    (!safe).then(|| format!("{prefix}{}", result()))
+}
+
+/// A type as LLVM spells it in the name of an intrinsic.
+fn suffix(ty: Ty) -> String {
+    match ty.shape() {
+        Shape::Vector(element, lanes) => format!("v{lanes}{}", suffix(element)),
+        Shape::Float(scalar) => format!("f{}", scalar.bits()),
+        _ => ty.print(),
+    }
+}
