@@ -1,1 +1,33 @@
-//! The OpenCL C API.
+//! The OpenCL C API: every `cl*` symbol, the dispatch table, handles and argument checks.
+//!
+//! # Safety
+//! All entry points have one contract, the specification's: each pointer is null or valid for the
+//! size that the other arguments give it, and each handle is null or a live object of any type.
+//! Their bodies, and the `unsafe fn`s that they pass arguments on to, rely on just that.
+
+#![allow(non_snake_case, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
+#![allow(clippy::too_many_arguments)]
+
+mod api;
+mod dispatch;
+mod entry;
+mod handle;
+mod info;
+mod submission;
+
+/// What every module of entry points needs.
+mod prelude {
+    pub(crate) use std::ffi::{c_char, c_void};
+    pub(crate) use std::sync::Arc;
+
+    pub(crate) use ferrocl_runtime::{
+        Context, Device, Error, Event, Memory, Queue, Result, Sampler, ensure,
+    };
+    pub(crate) use opencl_sys::*;
+
+    pub(crate) use crate::dispatch::{Entry, entries, extension_entries};
+    pub(crate) use crate::entry::{UserData, create, list, status, store, with_error_code};
+    pub(crate) use crate::handle::{Handle, Object, RawHandle, object};
+    pub(crate) use crate::info::Answer;
+    pub(crate) use crate::submission::Submission;
+}

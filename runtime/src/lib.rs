@@ -1,1 +1,30 @@
 //! Objects, memory, the event graph and the scheduler.
+//!
+//! Objects are shared through `Arc`. The API layer has checked arguments against the
+//! specification before they arrive here; flags and command types are only kept for it.
+
+mod callback;
+mod context;
+mod device;
+mod error;
+mod event;
+pub mod kernel;
+pub mod launch;
+pub mod machine;
+pub mod memory;
+mod object;
+pub mod process;
+pub mod program;
+mod queue;
+mod sampler;
+pub mod scheduler;
+
+pub use context::Context;
+pub use device::Device;
+pub use error::{Error, Result, ensure};
+pub use event::{Event, Stage, Status};
+pub use memory::Memory;
+pub use object::{Destructors, Header, lock};
+pub use queue::{Command, Order, Queue, Request};
+pub use sampler::{Addressing, Sampler};
+pub use scheduler::{Arenas, Scheduler, Tiles};

@@ -1,0 +1,7 @@
+//! Programs.
+
+use crate::prelude::*;
+
+pub const ENTRIES: &[Entry] = entries![];
+
+pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![];

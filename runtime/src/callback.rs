@@ -1,0 +1,92 @@
+//! The thread that calls the application's event callbacks, in order and outside all our locks.
+//!
+//! A callback may want a lock that the application holds while it waits for the event, so neither
+//! the waiting thread nor a worker may call it.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::lock;
+use crate::process::{self, PerProcess};
+
+/// How long a wait is drawn out for callbacks that are due.
+const GRACE: Duration = Duration::from_millis(20);
+
+type Call = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+struct Caller {
+    state: Mutex<State>,
+    posted: Condvar,
+    returned: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    due: VecDeque<Call>,
+    posted: u64,
+    returned: u64,
+    /// Whether the running callback has outlasted the grace, so that nobody need wait for it again.
+    overdue: bool,
+    started: bool,
+}
+
+static CALLER: PerProcess<Caller> = PerProcess::new();
+
+thread_local!(static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
+
+/// Has `call` called soon.
+pub fn post(call: impl FnOnce() + Send + 'static) {
+    let caller = CALLER.get_or_init(Caller::default);
+    let mut state = lock(&caller.state);
+    state.due.push_back(Box::new(call));
+    state.posted += 1;
+    state.started = state.started || process::spawn("ferrocl-notify", || caller.serve()).is_ok();
+    drop(state);
+    caller.posted.notify_one();
+}
+
+/// Calls `call` now, unless that would nest callbacks, which a chain of them would do without end.
+pub fn call_or_post(call: impl FnOnce() + Send + 'static) {
+    if IN_CALLBACK.replace(true) {
+        post(call);
+    } else {
+        call();
+        IN_CALLBACK.set(false);
+    }
+}
+
+/// Gives the callbacks that are due a moment to return.
+///
+/// The specification does not promise that they have when a wait ends, but programs count on it.
+pub fn settle() {
+    let Some(caller) = CALLER.get().filter(|_| !IN_CALLBACK.get()) else { return };
+    let state = lock(&caller.state);
+    let due = state.posted;
+    let (mut state, wait) = caller
+        .returned
+        .wait_timeout_while(state, GRACE, |state| state.returned < due && !state.overdue)
+        .unwrap_or_else(PoisonError::into_inner);
+    state.overdue |= wait.timed_out();
+}
+
+impl Caller {
+    fn serve(&self) {
+        IN_CALLBACK.set(true);
+        let mut state = lock(&self.state);
+        loop {
+            let Some(call) = state.due.pop_front() else {
+                state = self.posted.wait(state).unwrap_or_else(PoisonError::into_inner);
+                continue;
+            };
+            drop(state);
+            call();
+            state = lock(&self.state);
+            state.returned += 1;
+            state.overdue = false;
+            self.returned.notify_all();
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Contexts.
+
+use std::sync::Arc;
+
+use crate::{Destructors, Device, Header};
+
+pub struct Context {
+    pub header: Header,
+    pub devices: Vec<Arc<Device>>,
+    /// The properties as the application gave them.
+    pub properties: Vec<isize>,
+    pub destructors: Destructors,
+}
+
+impl Context {
+    pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>) -> Arc<Self> {
+        let (header, destructors) = Default::default();
+        Arc::new(Self { header, devices, properties, destructors })
+    }
+
+    pub fn has_device(&self, device: &Arc<Device>) -> bool {
+        self.devices.iter().any(|own| Arc::ptr_eq(own, device))
+    }
+}

@@ -1,0 +1,1 @@
+//! Launches of a kernel over a range.

@@ -1,0 +1,89 @@
+//! Memory for buffers: aligned, zeroed, and on huge pages when it is large.
+
+use std::alloc::{self, Layout};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ferrocl_ir::abi;
+use memmap2::{Advice, MmapOptions, MmapRaw};
+
+use crate::{Error, Result};
+
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// Room after the end, so that a kernel that strays by an element or two spares the heap.
+const MARGIN_BYTES: usize = 128;
+
+/// Large allocations start at different multiples of this into their first page. Were they all
+/// aligned alike, their elements of the same index would compete for one set of each cache.
+const STAGGER_BYTES: usize = 4096 + 5 * abi::ALIGN as usize;
+const STAGGERS: usize = 16;
+
+/// Memory that kernels and the host may use at the same time, and so is never borrowed as a slice.
+pub struct Allocation {
+    address: *mut u8,
+    source: Source,
+}
+
+enum Source {
+    Heap(Layout),
+    Mapping { _pages: MmapRaw },
+}
+
+// SAFETY: this only owns the bytes; whoever uses the address orders the accesses.
+unsafe impl Send for Allocation {}
+// SAFETY: as above.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    /// `size` bytes, aligned to [`abi::ALIGN`].
+    pub fn new(size: usize) -> Result<Self> {
+        Self::aligned(size, 1)
+    }
+
+    /// `size` bytes, aligned also to `align`, a power of two.
+    pub fn aligned(size: usize, align: usize) -> Result<Self> {
+        let layout = Layout::from_size_align(
+            size.saturating_add(MARGIN_BYTES),
+            align.max(abi::ALIGN as usize),
+        );
+        let allocate = |layout: Layout| match layout.size() {
+            ..HUGE_PAGE_BYTES => Self::on_heap(layout),
+            _ => Self::on_huge_pages(layout),
+        };
+        layout.ok().and_then(allocate).ok_or(Error::MemObjectAllocationFailure)
+    }
+
+    fn on_heap(layout: Layout) -> Option<Self> {
+        // SAFETY: the margin makes the size non-zero.
+        let address = unsafe { alloc::alloc_zeroed(layout) };
+        (!address.is_null()).then(|| Self { address, source: Source::Heap(layout) })
+    }
+
+    fn on_huge_pages(layout: Layout) -> Option<Self> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_BYTES;
+        let stagger = stagger - stagger % layout.align();
+        let align = layout.align().max(HUGE_PAGE_BYTES);
+        let length = layout.size().checked_add(stagger + align)?;
+        let pages = MmapRaw::from(MmapOptions::new().len(length).map_anon().ok()?);
+        let start = pages.as_mut_ptr().align_offset(align);
+        // Whole pages only, so that a short tail does not cost a huge one. It is mere advice.
+        let whole = (stagger + layout.size()) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+        _ = pages.advise_range(Advice::HugePage, start, whole);
+        let address = pages.as_mut_ptr().wrapping_add(start + stagger);
+        Some(Self { address, source: Source::Mapping { _pages: pages } })
+    }
+
+    pub fn address(&self) -> *mut u8 {
+        self.address
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Source::Heap(layout) = self.source {
+            // SAFETY: allocated with this layout in `on_heap`.
+            unsafe { alloc::dealloc(self.address, layout) };
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Living in another program's process: its forks, signals, stacks and floating-point mode.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::sync::Once;
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::thread::{Builder, JoinHandle};
+use std::{io, ptr};
+
+use crate::{Error, Result};
+
+/// The stack of our own threads. Only the pages that get used cost memory.
+const OWN_STACK_BYTES: usize = 64 << 20;
+
+/// The free stack that an application's thread needs for us to compile or run kernels on it.
+const BORROWED_STACK_BYTES: usize = 1 << 20;
+
+/// How many forks lie between the process that loaded the library and this one.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+/// A lazily made value that a forked child makes anew.
+///
+/// The child leaks the parent's value, whose threads are gone and whose locks may be held.
+pub struct PerProcess<T> {
+    current: AtomicPtr<(u32, T)>,
+    owns: PhantomData<T>,
+}
+
+impl<T: Send + Sync> PerProcess<T> {
+    pub const fn new() -> Self {
+        Self { current: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
+    }
+
+    /// The value, if this process has made it.
+    pub fn get(&self) -> Option<&T> {
+        // SAFETY: a published box is freed only by `drop`.
+        let (generation, value) = unsafe { self.current.load(Ordering::Acquire).as_ref() }?;
+        (*generation == GENERATION.load(Ordering::Relaxed)).then_some(value)
+    }
+
+    /// The value. Racing threads may each call `make`; one result is kept.
+    pub fn get_or_init(&self, make: impl Fn() -> T) -> &T {
+        loop {
+            let seen = self.current.load(Ordering::Acquire);
+            if let Some(value) = self.get() {
+                return value;
+            }
+            count_forks();
+            let made = Box::into_raw(Box::new((GENERATION.load(Ordering::Relaxed), make())));
+            let swap =
+                self.current.compare_exchange(seen, made, Ordering::AcqRel, Ordering::Acquire);
+            if swap.is_err() {
+                // SAFETY: the box was never published.
+                drop(unsafe { Box::from_raw(made) });
+            }
+        }
+    }
+}
+
+impl<T: Send + Sync> Default for PerProcess<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Drop for PerProcess<T> {
+    fn drop(&mut self) {
+        let current = *self.current.get_mut();
+        // SAFETY: the pointer is null or a box, and no borrow of `self` is left.
+        unsafe {
+            if !current.is_null() && (*current).0 == GENERATION.load(Ordering::Relaxed) {
+                drop(Box::from_raw(current));
+            }
+        }
+    }
+}
+
+fn count_forks() {
+    extern "C" fn in_child() {
+        GENERATION.fetch_add(1, Ordering::Relaxed);
+    }
+    static REGISTER: Once = Once::new();
+    // SAFETY: the handler only touches an atomic, and the library is never unloaded.
+    REGISTER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+}
+
+/// Starts a thread that takes none of the application's signals, in the neutral floating-point mode.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    without_signals(|| {
+        builder(name).spawn(|| {
+            let _mode = NeutralFloatMode::enter();
+            body();
+        })
+    })
+}
+
+fn builder(name: &str) -> Builder {
+    Builder::new().name(name.to_owned()).stack_size(OWN_STACK_BYTES)
+}
+
+/// Runs `body` with all signals blocked but faults, so that the threads it starts inherit that.
+fn without_signals<R>(body: impl FnOnce() -> R) -> R {
+    let mut blocked = MaybeUninit::uninit();
+    let mut before = MaybeUninit::uninit();
+    // SAFETY: `sigfillset` initialises one set and `pthread_sigmask` the other.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+    }
+    let result = body();
+    // SAFETY: `before` was written above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    result
+}
+
+/// Whether the calling thread has the stack to compile and run kernels.
+///
+/// A coroutine on a stack of its own making does not, as its size is unknown.
+pub fn has_large_stack() -> bool {
+    thread_local!(static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) });
+    let (low, high) = BOUNDS.get().unwrap_or_else(|| {
+        let stack = stack_bounds();
+        BOUNDS.set(Some((stack.start, stack.end)));
+        (stack.start, stack.end)
+    });
+    let here = ptr::from_ref(&low).addr();
+    (low.saturating_add(BORROWED_STACK_BYTES)..high).contains(&here)
+}
+
+fn stack_bounds() -> Range<usize> {
+    let mut attributes = MaybeUninit::uninit();
+    let (mut low, mut size) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only if they were initialised.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    low.addr()..low.addr() + size
+}
+
+/// Runs `body` here, or on a thread of ours if the caller's stack is small.
+pub fn on_large_stack<R: Send>(body: impl FnOnce() -> R + Send) -> Result<R> {
+    if has_large_stack() {
+        return Ok(body());
+    }
+    std::thread::scope(|scope| {
+        let thread = without_signals(|| builder("ferrocl-call").spawn_scoped(scope, body));
+        thread.ok().and_then(|thread| thread.join().ok()).ok_or(Error::OutOfHostMemory)
+    })
+}
+
+/// While this lives, the thread rounds to nearest, keeps denormals and traps on nothing.
+/// Afterwards its mode and exception flags are as they were.
+pub struct NeutralFloatMode {
+    saved: u32,
+    this_thread: PhantomData<*const ()>,
+}
+
+impl NeutralFloatMode {
+    #[inline]
+    pub fn enter() -> Self {
+        let saved = control::read();
+        if saved & !control::FLAGS != control::NEUTRAL {
+            control::write(control::NEUTRAL);
+        }
+        Self { saved, this_thread: PhantomData }
+    }
+}
+
+impl Drop for NeutralFloatMode {
+    #[inline]
+    fn drop(&mut self) {
+        if control::read() != self.saved {
+            control::write(self.saved);
+        }
+    }
+}
+
+/// The MXCSR register.
+#[cfg(target_arch = "x86_64")]
+mod control {
+    use std::arch::asm;
+
+    pub const NEUTRAL: u32 = 0x1f80;
+    pub const FLAGS: u32 = 0x3f;
+
+    #[inline]
+    pub fn read() -> u32 {
+        let mut value = 0;
+        // SAFETY: writes the four bytes of `value`.
+        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut value, options(nostack)) };
+        value
+    }
+
+    #[inline]
+    pub fn write(value: u32) {
+        // SAFETY: the value is the default or one that the register held.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const value, options(nostack)) };
+    }
+}

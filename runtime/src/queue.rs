@@ -1,0 +1,156 @@
+//! Command queues, which turn their order into edges of the event graph.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crate::event::Events;
+use crate::{Context, Device, Event, Header, Result, Scheduler, Status, callback, lock};
+
+/// Work for a device. It owns whatever it needs, and a command buffer may run it many times.
+pub trait Command: Send + Sync + 'static {
+    /// Whether the command is sure to take no more than some microseconds.
+    ///
+    /// If so, and nothing blocks it, the enqueue runs it on the spot. Any other command is left for
+    /// the thread that waits for it, and goes to a worker at a flush or after a moment.
+    fn is_brief(&self) -> bool {
+        false
+    }
+
+    fn run(&self, scheduler: &Scheduler) -> Result<()>;
+}
+
+impl<F: Fn(&Scheduler) -> Result<()> + Send + Sync + 'static> Command for F {
+    fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        self(scheduler)
+    }
+}
+
+/// How a command is ordered in an out-of-order queue. In an in-order queue both always hold.
+#[derive(Clone, Copy, Default)]
+pub struct Order {
+    pub after_earlier: bool,
+    pub before_later: bool,
+}
+
+/// A command on its way into a queue.
+#[derive(Default)]
+pub struct Request<'a> {
+    pub command_type: u32,
+    /// `None` for a command that only orders others.
+    pub command: Option<Box<dyn Command>>,
+    pub wait_list: &'a [Arc<Event>],
+    pub order: Order,
+    /// Whether the caller is going to wait for the command, and so may as well run it.
+    pub blocking: bool,
+}
+
+pub struct Queue {
+    pub header: Header,
+    pub context: Arc<Context>,
+    pub device: Arc<Device>,
+    /// The properties as the application gave them.
+    pub properties: Vec<u64>,
+    in_order: AtomicBool,
+    profiled: AtomicBool,
+    pending: Mutex<Pending>,
+}
+
+/// Commands that have not ended. Every such command is here, or one that is here waits for it.
+#[derive(Default)]
+struct Pending {
+    last_sequence: u64,
+    /// The latest command that waits for all earlier ones.
+    last_join: Option<Arc<Event>>,
+    /// The commands after that one, by sequence number.
+    since_join: BTreeMap<u64, Arc<Event>>,
+    /// The latest command that all later ones wait for.
+    last_barrier: Option<Arc<Event>>,
+}
+
+impl Queue {
+    /// An in-order queue without profiling.
+    pub fn new(context: Arc<Context>, device: Arc<Device>, properties: Vec<u64>) -> Arc<Self> {
+        let (header, profiled, pending) = Default::default();
+        let in_order = AtomicBool::new(true);
+        Arc::new(Self { header, context, device, properties, in_order, profiled, pending })
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        self.in_order.load(Ordering::Relaxed)
+    }
+
+    pub fn is_profiled(&self) -> bool {
+        self.profiled.load(Ordering::Relaxed)
+    }
+
+    /// Sets how the commands that follow are run.
+    pub fn configure(&self, in_order: bool, profiled: bool) {
+        self.in_order.store(in_order, Ordering::Relaxed);
+        self.profiled.store(profiled, Ordering::Relaxed);
+    }
+
+    pub fn enqueue(self: &Arc<Self>, request: Request) -> Arc<Event> {
+        let Request { command_type, command, wait_list, order, blocking } = request;
+        let run_here = blocking || command.as_ref().is_none_or(|command| command.is_brief());
+        let in_order = self.is_in_order();
+
+        let mut pending = lock(&self.pending);
+        pending.last_sequence += 1;
+        let event = Event::queued(self, pending.last_sequence, command_type, command);
+        let mut earlier = Events::new();
+        if in_order || order.after_earlier {
+            earlier.extend(pending.last_join.replace(event.clone()));
+            if !pending.since_join.is_empty() {
+                earlier.extend(std::mem::take(&mut pending.since_join).into_values());
+            }
+        } else {
+            earlier.extend(pending.last_barrier.clone());
+            pending.since_join.insert(event.sequence, event.clone());
+        }
+        // Dropping an event can call the application, so the replaced one outlives the lock.
+        let replaced =
+            (in_order || order.before_later).then(|| pending.last_barrier.replace(event.clone()));
+        drop(pending);
+        drop(replaced);
+
+        // A failure that is already past is passed on only by name, which keeps the queue usable.
+        earlier.iter().for_each(|blocker| _ = event.wait_for(blocker));
+        let ended = wait_list.iter().filter_map(|blocker| event.wait_for(blocker));
+        if event.unblock(ended.min().is_some_and(Status::has_failed)) {
+            let scheduler = self.device.scheduler();
+            if run_here && scheduler.admits_caller() {
+                event.run().into_iter().for_each(Event::hand_off);
+            } else {
+                scheduler.start_soon(event.clone());
+            }
+        }
+        event
+    }
+
+    /// Forgets a command that has ended.
+    pub(crate) fn retire(&self, event: &Arc<Event>) {
+        let mut pending = lock(&self.pending);
+        pending.last_join.take_if(|join| Arc::ptr_eq(join, event));
+        pending.last_barrier.take_if(|barrier| Arc::ptr_eq(barrier, event));
+        pending.since_join.remove(&event.sequence);
+    }
+
+    /// Starts the commands that are ready.
+    pub fn flush(&self) {
+        self.device.scheduler().flush();
+    }
+
+    /// Waits for all commands enqueued so far, and works on them meanwhile.
+    pub fn finish(self: &Arc<Self>) {
+        let pending = lock(&self.pending);
+        let last = pending.last_sequence;
+        let events: Events =
+            pending.last_join.iter().chain(pending.since_join.values()).cloned().collect();
+        drop(pending);
+        for event in &events {
+            event.wait_running(|other| other.precedes(self, last));
+        }
+        callback::settle();
+    }
+}
