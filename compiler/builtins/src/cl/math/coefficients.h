@@ -1,0 +1,203 @@
+// Written by fit_polynomials.py. Coefficients start with the constant term, and errors
+// are relative, in units of half the type's epsilon.
+#pragma once
+
+#define HORNER_1(x, c) (c)
+#define HORNER_2(x, c, ...) MAD(HORNER_1(x, __VA_ARGS__), x, c)
+#define HORNER_3(x, c, ...) MAD(HORNER_2(x, __VA_ARGS__), x, c)
+#define HORNER_4(x, c, ...) MAD(HORNER_3(x, __VA_ARGS__), x, c)
+#define HORNER_5(x, c, ...) MAD(HORNER_4(x, __VA_ARGS__), x, c)
+#define HORNER_6(x, c, ...) MAD(HORNER_5(x, __VA_ARGS__), x, c)
+#define HORNER_7(x, c, ...) MAD(HORNER_6(x, __VA_ARGS__), x, c)
+#define HORNER_8(x, c, ...) MAD(HORNER_7(x, __VA_ARGS__), x, c)
+#define HORNER_9(x, c, ...) MAD(HORNER_8(x, __VA_ARGS__), x, c)
+#define HORNER_10(x, c, ...) MAD(HORNER_9(x, __VA_ARGS__), x, c)
+#define HORNER_11(x, c, ...) MAD(HORNER_10(x, __VA_ARGS__), x, c)
+#define HORNER_12(x, c, ...) MAD(HORNER_11(x, __VA_ARGS__), x, c)
+#define HORNER_13(x, c, ...) MAD(HORNER_12(x, __VA_ARGS__), x, c)
+#define HORNER_14(x, c, ...) MAD(HORNER_13(x, __VA_ARGS__), x, c)
+#define HORNER_15(x, c, ...) MAD(HORNER_14(x, __VA_ARGS__), x, c)
+#define HORNER_16(x, c, ...) MAD(HORNER_15(x, __VA_ARGS__), x, c)
+#define HORNER_17(x, c, ...) MAD(HORNER_16(x, __VA_ARGS__), x, c)
+#define HORNER_18(x, c, ...) MAD(HORNER_17(x, __VA_ARGS__), x, c)
+#define HORNER_19(x, c, ...) MAD(HORNER_18(x, __VA_ARGS__), x, c)
+#define HORNER_20(x, c, ...) MAD(HORNER_19(x, __VA_ARGS__), x, c)
+#define HORNER_21(x, c, ...) MAD(HORNER_20(x, __VA_ARGS__), x, c)
+
+#if REAL_BITS == 32
+#define LN2_SHORT (0x1.62e4p-1f)
+#define LN2_SHORT_REST (0x1.7f7d1cp-20f)
+#define LOG10_2_SHORT (0x1.344p-2f)
+#define LOG10_2_SHORT_REST (0x1.3509f8p-18f)
+#define LOG2_E (0x1.715476p+0f)
+#define LOG2_E_REST (0x1.4ae0cp-26f)
+#define LOG10_E (0x1.bcb7b2p-2f)
+#define LOG10_E_REST (-0x1.5b235ep-27f)
+#define TWO_THIRDS (0x1.555556p-1f)
+#define TWO_THIRDS_REST (-0x1.555556p-26f)
+#define PI_PART_0 (0x1.921fb4p+1f)
+#define PI_PART_1 (0x1.4442dp-23f)
+#define PI_PART_2 (0x1.846988p-47f)
+// e^x = P(x); [-0.3467, 0.3467], error 1.55
+#define EXP(x) HORNER_6(x, 0x1p+0f, 0x1.fffff6p-1f, 0x1.fffdc6p-2f, 0x1.555a72p-3f, \
+    0x1.573a28p-5f, 0x1.0fa75p-7f)
+// 2^x = P(x); [-0.5001, 0.5001], error 1.57
+#define EXP2(x) HORNER_6(x, 0x1p+0f, 0x1.62e42ap-1f, 0x1.ebf9c2p-3f, 0x1.c6b6dcp-5f, \
+    0x1.3ce8d4p-7f, 0x1.5bda54p-10f)
+// 2^x = P(x); [-0.5001, 0.5001], error 0.0508
+#define POW_EXP2(x) HORNER_7(x, 0x1p+0f, 0x1.62e43p-1f, 0x1.ebfbdcp-3f, 0x1.c6af7ap-5f, \
+    0x1.3b2dd2p-7f, 0x1.5f093ep-10f, 0x1.417a9ap-13f)
+// 10^x = P(x); [-0.1506, 0.1506], error 0.0441
+#define EXP10(x) HORNER_7(x, 0x1p+0f, 0x1.26bb1cp+1f, 0x1.53524ap+1f, 0x1.046f9cp+1f, \
+    0x1.2bdap+0f, 0x1.156a38p-1f, 0x1.a63b18p-3f)
+// e^x - 1 = x + x^2 P(x); [-0.3467, 0.3467], error 0.229
+#define EXPM1_TAIL(x) HORNER_5(x, 0x1.fffffep-2f, 0x1.5554b4p-3f, 0x1.5556f2p-5f, 0x1.122546p-7f, \
+    0x1.6b9c64p-10f)
+// sinh(x) = x + x^3 P(x^2); [0, 0.1202], error 0.000777
+#define SINH_TAIL(x) HORNER_3(x, 0x1.555556p-3f, 0x1.110fbep-7f, 0x1.a2e30ep-13f)
+// cosh(x) = 1 + x^2 P(x^2); [0, 0.1202], error 0.00161
+#define COSH_TAIL(x) HORNER_3(x, 0x1p-1f, 0x1.5554e6p-5f, 0x1.6d4f3cp-10f)
+// erfc(x) = e^(x P(x)); [0, 4], error 3.35
+#define ERF_EXPONENT(x) HORNER_7(x, -0x1.20dd78p+0f, -0x1.45f112p-1f, -0x1.a5a646p-4f, \
+    0x1.447a62p-6f, -0x1.0dbb26p-10f, -0x1.285c86p-11f, 0x1.c96494p-14f)
+// erfc(x) = e^(-x^2) (1 - t) P(t - 0), t = x / (x + 2); [0, 0.8347], error 0.886
+#define ERFC_FACTOR(x) HORNER_9(x, 0x1p+0f, -0x1.41ba8cp+0f, 0x1.f1f00cp-2f, 0x1.b77888p-3f, \
+    -0x1.e2b5a6p-4f, -0x1.a36f72p-6f, -0x1.2adebcp-3f, 0x1.7c9fc4p-3f, -0x1.df157ap-5f)
+// log(1 + x) = x + x^2 P(x); [-0.2929, 0.4143], error 0.507
+#define LOG_TAIL(x) HORNER_8(x, -0x1.fffffap-2f, 0x1.5556fp-2f, -0x1.0004a6p-2f, 0x1.98d392p-3f, \
+    -0x1.535cbp-3f, 0x1.317e36p-3f, -0x1.2501b4p-3f, 0x1.65db06p-4f)
+// log(1 + x) = x + x^2 P(x); [-0.25, 0.5], error 0.0847
+#define LOG1P_TAIL(x) HORNER_9(x, -0x1p-1f, 0x1.5555a2p-2f, -0x1.00004p-2f, 0x1.996a04p-3f, \
+    -0x1.54f05p-3f, 0x1.28812p-3f, -0x1.0d8322p-3f, 0x1.ac95bp-4f, -0x1.716954p-5f)
+// log(1 + x) = x + x^2 P(x); [-0.2929, 0.4143], error 22
+#define NATIVE_LOG_TAIL(x) HORNER_6(x, -0x1.00011cp-1f, 0x1.55304ap-2f, -0x1.fe586ap-3f, \
+    0x1.a2cfe8p-3f, -0x1.7ca40ap-3f, 0x1.e9356cp-4f)
+// log((1 + x) / (1 - x)) = 2x + x^3 P(x^2); [0, 0.02945], error 0.0136
+#define POW_LOG_TAIL(x) HORNER_3(x, 0x1.55557ap-1f, 0x1.995ed2p-2f, 0x1.31e132p-2f)
+// (1 - x)^(-1/2) = 1 + x P(x); [-0.0692, 0.0676], error 0.391
+#define RSQRT_STEP(x) HORNER_4(x, 0x1.ffff8ep-2f, 0x1.7fffecp-2f, 0x1.417b6cp-2f, 0x1.18cf3p-2f)
+// (1 - x)^(-1/3) = 1 + x P(x); [-0.107, 0.101], error 48.7
+#define CBRT_STEP(x) HORNER_3(x, 0x1.5555c8p-2f, 0x1.c9c266p-3f, 0x1.6250cp-3f)
+// (1 - x)^(-1/2) = 1 + x P(x); [-0.0692, 0.0676], error 17.4
+#define NATIVE_RSQRT_STEP(x) HORNER_3(x, 0x1.ffffdcp-2f, 0x1.8116cap-2f, 0x1.40bfe6p-2f)
+// sin(x) = x P(x^2); [0, 2.512], error 0.118
+#define SIN_FACTOR(x) HORNER_5(x, 0x1p+0f, -0x1.55554cp-3f, 0x1.110edp-7f, -0x1.9f6df2p-13f, \
+    0x1.5d92d8p-19f)
+// sin(pi x) = x P(x^2); [0, 0.25], error 0.482
+#define SINPI_FACTOR(x) HORNER_5(x, 0x1.921fb6p+1f, -0x1.4abbfp+2f, 0x1.466f3ep+1f, \
+    -0x1.32e974p-1f, 0x1.4701eap-4f)
+// sin(x) = x P(x^2); [0, 0.64], error 0.0765
+#define QUADRANT_SIN(x) HORNER_4(x, 0x1p+0f, -0x1.555544p-3f, 0x1.1106aep-7f, -0x1.990f94p-13f)
+// cos(x) = P(x^2); [0, 0.64], error 0.757
+#define QUADRANT_COS(x) HORNER_4(x, 0x1p+0f, -0x1.ffffaap-2f, 0x1.553cccp-5f, -0x1.640436p-10f)
+// atan(x) = x + x^3 P(x^2); [0, 1], error 0.377
+#define ATAN_TAIL(x) HORNER_8(x, -0x1.5554dcp-2f, 0x1.9978ecp-3f, -0x1.230a96p-3f, 0x1.b4dee6p-4f, \
+    -0x1.3551c8p-4f, 0x1.61f264p-5f, -0x1.0c1e8cp-6f, 0x1.7eb8bcp-9f)
+// asin(x) = x + x^3 P(x^2); [0, 0.25], error 0.0815
+#define ASIN_TAIL(x) HORNER_5(x, 0x1.5555c8p-3f, 0x1.330204p-4f, 0x1.747bb6p-5f, 0x1.8c3e9p-6f, \
+    0x1.595cp-5f)
+// sin(x) = x P(x^2); [0, 2.512], error 20.1
+#define NATIVE_SIN_FACTOR(x) HORNER_4(x, 0x1p+0f, -0x1.5550d4p-3f, 0x1.106b4ap-7f, \
+    -0x1.845dfep-13f)
+#endif
+
+#if REAL_BITS == 64
+#define LN2_SHORT (0x1.62e42fefa4p-1)
+#define LN2_SHORT_REST (-0x1.8432a1b0e2634p-43)
+#define LOG10_2_SHORT (0x1.34413509f8p-2)
+#define LOG10_2_SHORT_REST (-0x1.80433b83b532ap-44)
+#define LOG2_E (0x1.71547652b82fep+0)
+#define LOG2_E_REST (0x1.777d0ffda0d24p-56)
+#define LOG10_E (0x1.bcb7b1526e50ep-2)
+#define LOG10_E_REST (0x1.95355baaafad3p-57)
+#define TWO_THIRDS (0x1.5555555555555p-1)
+#define TWO_THIRDS_REST (0x1.5555555555555p-55)
+#define PI_PART_0 (0x1.921fb54442d18p+1)
+#define PI_PART_1 (0x1.1a62633145c06p-53)
+#define PI_PART_2 (0x1.c1cd129024e08p-106)
+// e^x = P(x); [-0.3467, 0.3467], error 0.0334
+#define EXP(x) HORNER_12(x, 0x1p+0, 0x1p+0, 0x1.000000000000ap-1, 0x1.555555555550bp-3, \
+    0x1.555555555078dp-5, 0x1.1111111124aadp-7, 0x1.6c16c1843f278p-10, 0x1.a01a013701fb3p-13, \
+    0x1.a01999f820df7p-16, 0x1.71df0ed96ab5p-19, 0x1.28ad7551782f4p-22, 0x1.ad9c9fc97df6dp-26)
+// 2^x = P(x); [-0.5001, 0.5001], error 0.0373
+#define EXP2(x) HORNER_12(x, 0x1p+0, 0x1.62e42fefa39efp-1, 0x1.ebfbdff82c59cp-3, \
+    0x1.c6b08d704a0d4p-5, 0x1.3b2ab6fba11efp-7, 0x1.5d87fe78b3ad1p-10, 0x1.4309130c03a03p-13, \
+    0x1.ffcbfbf92e63dp-17, 0x1.62bfcdd521d4dp-20, 0x1.b5260c8d4308fp-24, 0x1.e611b4f30da8cp-28, \
+    0x1.e810c7f720b68p-32)
+// 2^x = P(x); [-0.5001, 0.5001], error 0.0373
+#define POW_EXP2(x) HORNER_12(x, 0x1p+0, 0x1.62e42fefa39efp-1, 0x1.ebfbdff82c59cp-3, \
+    0x1.c6b08d704a0d4p-5, 0x1.3b2ab6fba11efp-7, 0x1.5d87fe78b3ad1p-10, 0x1.4309130c03a03p-13, \
+    0x1.ffcbfbf92e63dp-17, 0x1.62bfcdd521d4dp-20, 0x1.b5260c8d4308fp-24, 0x1.e611b4f30da8cp-28, \
+    0x1.e810c7f720b68p-32)
+// 10^x = P(x); [-0.1506, 0.1506], error 0.0396
+#define EXP10(x) HORNER_12(x, 0x1p+0, 0x1.26bb1bbb55516p+1, 0x1.53524c73cea6fp+1, \
+    0x1.0470591de2b7bp+1, 0x1.2bd7609fd665dp+0, 0x1.1429ffd210f81p-1, 0x1.a7ed709c9b301p-3, \
+    0x1.16e4df1a2de93p-4, 0x1.4116664d2dddcp-6, 0x1.489962bd9da05p-8, 0x1.2f6c095bfea1cp-10, \
+    0x1.f85c8c14c51a3p-13)
+// e^x - 1 = x + x^2 P(x); [-0.3467, 0.3467], error 0.167
+#define EXPM1_TAIL(x) HORNER_10(x, 0x1.0000000000005p-1, 0x1.555555555554ep-3, \
+    0x1.5555555552259p-5, 0x1.11111111150f8p-7, 0x1.6c16c17ed05f9p-10, 0x1.a01a018623742p-13, \
+    0x1.a019a7b1fd24ap-16, 0x1.71de684093141p-19, 0x1.28a19444377c8p-22, 0x1.ae96c4ac7fd5fp-26)
+// sinh(x) = x + x^3 P(x^2); [0, 0.1202], error 0.00244
+#define SINH_TAIL(x) HORNER_5(x, 0x1.5555555555559p-3, 0x1.111111110f624p-7, \
+    0x1.a01a01b0250c8p-13, 0x1.71ddf79e956bfp-19, 0x1.af601a406020bp-26)
+// cosh(x) = 1 + x^2 P(x^2); [0, 0.1202], error 0.0304
+#define COSH_TAIL(x) HORNER_5(x, 0x1.000000000000bp-1, 0x1.5555555550252p-5, \
+    0x1.6c16c18544461p-10, 0x1.a019977b14f12p-16, 0x1.28af8caa7a25fp-22)
+// erfc(x) = e^(x P(x)); [0, 6], error 2.31
+#define ERF_EXPONENT(x) HORNER_21(x, -0x1.20dd750429b6cp+0, -0x1.45f306dc9cbeap-1, \
+    -0x1.a4f4e2a14f214p-4, 0x1.396685704197cp-6, 0x1.b6b761b6d5f0dp-13, -0x1.bca73e32dae48p-10, \
+    0x1.356c9e9e8619dp-11, -0x1.b541459285afep-16, -0x1.0c98cfe7d47c2p-14, 0x1.e492432b81dccp-16, \
+    -0x1.282a5750ead97p-19, -0x1.181f3372e1347p-18, 0x1.8838f12460621p-19, -0x1.3918a4deedbcfp-20, \
+    0x1.62a5a41867c7cp-22, -0x1.2b08c7647d241p-24, 0x1.77d79ac217c3fp-27, -0x1.570a8cdbe8e0ap-30, \
+    0x1.addadaee9b8aap-34, -0x1.4a3aed177cd3bp-38, 0x1.d3daa7bfcaf12p-44)
+// erfc(x) = e^(-x^2) (1 - t) P(t - 0.5), t = x / (x + 4); [-0.5, 0.3722], error 1.45
+#define ERFC_FACTOR(x) HORNER_21(x, 0x1.18932bf08e155p-2, -0x1.f3fe31ecb49bfp-2, \
+    0x1.8be202d26c5b5p-1, -0x1.14eacb1ad017ep+0, 0x1.52cac23716852p+0, -0x1.645fd8a4d64b5p+0, \
+    0x1.38dbd2c73993ep+0, -0x1.b00c051ccdaeap-1, 0x1.908f481511d97p-2, -0x1.269b746850379p-5, \
+    -0x1.dd289a2b634d6p-4, 0x1.72cef84c0ab72p-4, -0x1.e74bd3736932fp-9, -0x1.3c8d118df1d02p-5, \
+    0x1.3a4962fc3a0c4p-6, 0x1.817ca43499cbcp-7, -0x1.bcc98cf7682ccp-7, -0x1.736272501b8fcp-9, \
+    0x1.cdc14bd1590a7p-8, 0x1.67fe0d9770409p-11, -0x1.0a0b46da5cf5fp-9)
+// log((1 + x) / (1 - x)) = 2x + x^3 P(x^2); [0, 0.02945], error 0.0112
+#define LOG_TAIL(x) HORNER_7(x, 0x1.5555555555592p-1, 0x1.999999997fed5p-2, 0x1.24924941e76f9p-2, \
+    0x1.c71c520df22f5p-3, 0x1.74663e78ac8b4p-3, 0x1.39a1bba445879p-3, 0x1.2f05b14b5187ep-3)
+// log((1 + x) / (1 - x)) = 2x + x^3 P(x^2); [0, 0.04], error 0.135
+#define LOG1P_TAIL(x) HORNER_7(x, 0x1.5555555555776p-1, 0x1.99999998f0b6ep-2, \
+    0x1.249249b229ff5p-2, 0x1.c71c015fbdc3fp-3, 0x1.7474e36e45698p-3, 0x1.3852c9ad45134p-3, \
+    0x1.3abe8b4e8d595p-3)
+// log((1 + x) / (1 - x)) = 2x + 2x^3 / 3 + x^5 P(x^2); [0, 0.02945], error 0.000101
+#define POW_LOG_TAIL(x) HORNER_7(x, 0x1.9999999999b31p-2, 0x1.2492492457b76p-2, \
+    0x1.c71c722d9277cp-3, 0x1.745ce9d3b6aa7p-3, 0x1.3b1eeef48b6dbp-3, 0x1.0f7fa3ba5e7c4p-3, \
+    0x1.0e4545e799d06p-3)
+// (1 - x)^(-1/2) = 1 + x P(x); [-0.0692, 0.0676], error 9.32e+09
+#define RSQRT_STEP(x) HORNER_3(x, 0x1.ffffdc50f0c77p-2, 0x1.8116cb1179ff9p-2, \
+    0x1.40bf7b9532baep-2)
+// (1 - x)^(-1/3) = 1 + x P(x); [-0.107, 0.101], error 2.62e+10
+#define CBRT_STEP(x) HORNER_3(x, 0x1.5555c72bba772p-2, 0x1.c9c2633457416p-3, 0x1.6251b173989acp-3)
+// sin(x) = x P(x^2); [0, 2.512], error 0.00327
+#define SIN_FACTOR(x) HORNER_9(x, 0x1p+0, -0x1.5555555555555p-3, 0x1.11111111110c5p-7, \
+    -0x1.a01a01a014926p-13, 0x1.71de3a527c1e2p-19, -0x1.ae6454c14edbap-26, 0x1.6123c7c01faafp-33, \
+    -0x1.ae420bede9ef2p-41, 0x1.8808d8f1ceb4dp-49)
+// sin(pi x) = x P(x^2); [0, 0.25], error 0.36
+#define SINPI_FACTOR(x) HORNER_9(x, 0x1.921fb54442d18p+1, -0x1.4abbce625be0fp+2, \
+    0x1.466bc67757ff5p+1, -0x1.32d2cce4ddbfep-1, 0x1.507833e74691fp-4, -0x1.e306fb73a9f1dp-8, \
+    0x1.e8db745544f7bp-12, -0x1.6bda0b329e3edp-16, 0x1.2abb2218dd58cp-21)
+// sin(x) = x P(x^2); [0, 0.64], error 0.0429
+#define QUADRANT_SIN(x) HORNER_7(x, 0x1p+0, -0x1.5555555555545p-3, 0x1.111111110f26dp-7, \
+    -0x1.a01a019b4e192p-13, 0x1.71de34ccf087bp-19, -0x1.ae5ddfc633319p-26, 0x1.5d6bdd383f0bap-33)
+// cos(x) = P(x^2); [0, 0.64], error 0.717
+#define QUADRANT_COS(x) HORNER_7(x, 0x1p+0, -0x1.fffffffffff7cp-2, 0x1.555555554dc12p-5, \
+    -0x1.6c16c162c0193p-10, 0x1.a019f6fd7a789p-16, -0x1.27ded57636702p-22, 0x1.1b6af29537339p-29)
+// atan(x) = x + x^3 P(x^2); [0, 1], error 0.269
+#define ATAN_TAIL(x) HORNER_19(x, -0x1.555555555544cp-2, 0x1.9999999984111p-3, \
+    -0x1.2492491fa2211p-3, 0x1.c71c709e1ee21p-4, -0x1.745d02316f762p-4, 0x1.3b12b2ee2fad7p-4, \
+    -0x1.11089d2f6e97ap-4, 0x1.e1781942662fp-5, -0x1.ad32c314e6c47p-5, 0x1.7ee412316f8e2p-5, \
+    -0x1.4f45656eb9ef1p-5, 0x1.171657688976p-5, -0x1.a728059ed133cp-6, 0x1.162dae8e9300dp-6, \
+    -0x1.2cf9b03bd76c5p-7, 0x1.f971e8d2d3f62p-9, -0x1.312e323346a13p-10, 0x1.d3c2783c79f75p-13, \
+    -0x1.53ec2854a66cap-16)
+// asin(x) = x + x^3 P(x^2); [0, 0.25], error 0.134
+#define ASIN_TAIL(x) HORNER_12(x, 0x1.555555555539p-3, 0x1.333333336e838p-4, 0x1.6db6db4277bb1p-5, \
+    0x1.f1c72c3a06a95p-6, 0x1.6e89f4231bc2cp-6, 0x1.1c6be38ad00efp-6, 0x1.c6fd9960fe09fp-7, \
+    0x1.8ec41490dffdep-7, 0x1.abc57d7037ae3p-8, 0x1.3ffba37c398c9p-6, -0x1.09de5ddcde342p-6, \
+    0x1.0571545b532ddp-5)
+#endif

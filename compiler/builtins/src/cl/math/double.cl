@@ -1,0 +1,3 @@
+// The math, common and geometric functions of double.
+#define REAL_BITS 64
+#include "functions.h"

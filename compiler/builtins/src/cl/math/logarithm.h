@@ -1,0 +1,118 @@
+// Logarithms, and the inverse hyperbolic functions that are built on them.
+#pragma once
+
+#include "real.h"
+
+// x = significand * 2^exponent.
+typedef struct {
+    real significand, exponent;
+} Binade;
+
+// Splits a positive normal x so that its significand is in [least, 2 least), around 1.
+HELPER Binade split_normal(real x, real least) {
+#if REAL_BITS == 32
+    word offset = bits_of(x) - bits_of(least);
+    real exponent = (signed_word)offset >> FRACTION_BITS;
+#else
+    // Few CPUs convert vectors of 64-bit integers.
+    word offset = bits_of(x) + (bits_of(1) - bits_of(least));
+    real exponent = from_bits(offset >> FRACTION_BITS | bits_of(SHIFTER)) - (SHIFTER + BIAS);
+#endif
+    return (Binade){from_bits((offset & FRACTION_MASK) + bits_of(least)), exponent};
+}
+
+#define SQRT_HALF ((real)M_SQRT1_2)
+
+// Splits any x. Where log(x) is infinite or a NaN, so is the exponent.
+HELPER Binade split_anything(real x) {
+    bool tiny = x < LEAST_NORMAL;
+    Binade parts = split_normal(x * choose(tiny, power_of_two(64), 1), SQRT_HALF);
+    real special = choose(x == 0, -REAL_INFINITY, choose(x > 0, x, REAL_NAN));
+    real exponent = parts.exponent - choose(tiny, 64, 0);
+    return (Binade){parts.significand, choose((x > 0) & (x < REAL_INFINITY), exponent, special)};
+}
+
+HELPER Binade split(real x) {
+    Binade parts = split_normal(x, SQRT_HALF);
+    if (!is_finite_from(x, LEAST_NORMAL)) parts = split_anything(x);
+    return parts;
+}
+
+// log(1 + f) = f + left * right. A series in f would be too long for double, which divides first.
+typedef struct {
+    real left, right;
+} Excess;
+
+#if REAL_BITS == 32
+#define DEFINE_EXCESS(name, TAIL) \
+    HELPER Excess name(real f) { return (Excess){f * f, TAIL(f)}; }
+#else
+#define DEFINE_EXCESS(name, TAIL)                          \
+    HELPER Excess name(real f) {                           \
+        real s = f / (f + 2);                              \
+        real square = s * s;                               \
+        return (Excess){s, MAD(square, TAIL(square), -f)}; \
+    }
+#endif
+DEFINE_EXCESS(log_excess, LOG_TAIL)
+DEFINE_EXCESS(log1p_excess, LOG1P_TAIL)
+
+BUILTIN real log(real x) {
+    Binade parts = split(x);
+    real f = parts.significand - 1;
+    Excess excess = log_excess(f);
+    return MAD(parts.exponent, LN2, MAD(excess.left, excess.right, f));
+}
+
+HELPER real log2_of(Binade parts) {
+    real f = parts.significand - 1;
+    Excess excess = log_excess(f);
+    return MAD(f, LOG2_E, MAD(excess.left * excess.right, LOG2_E, parts.exponent));
+}
+
+BUILTIN real log2(real x) { return log2_of(split(x)); }
+
+// The large terms are added last, which makes the logarithms of powers of ten whole.
+BUILTIN real log10(real x) {
+    Binade parts = split(x);
+    real f = parts.significand - 1;
+    Excess excess = log_excess(f);
+    real rest = within(parts.exponent, 2 * BIAS) * LOG10_2_SHORT_REST;
+    rest = MAD(f, LOG10_E, MAD(excess.left * excess.right, LOG10_E, rest));
+    return MAD(parts.exponent, LOG10_2_SHORT, rest);
+}
+
+BUILTIN real log1p(real x) {
+    // In this range of significands, f is exact unless the exponent dwarfs its error.
+    const real least = 0.75f;
+    real sum = x + 1;
+    real exponent = split_normal(sum, least).exponent;
+    real shrink = from_bits(bits_of(1) - ((bits_of(sum) - bits_of(least)) & ~FRACTION_MASK));
+    real f = MAD(x, shrink, shrink - 1);
+    Excess excess = log1p_excess(f);
+    real result = COPYSIGN(MAD(exponent, LN2, MAD(excess.left, excess.right, f)), x);
+    if (!((sum > 0) & (sum < power_of_two(BIAS - 2)))) result = log(sum);
+    return result;
+}
+
+// From here on, x + 1 is x, and the inverse hyperbolic functions are log(2x).
+#define HYPERBOLA_IS_STRAIGHT 0x1p60f
+
+BUILTIN real asinh(real x) {
+    real a = ABS(x);
+    bool large = a > HYPERBOLA_IS_STRAIGHT;
+    real excess = MAD(a, a / (1 + SQRT(MAD(a, a, 1))), a);
+    return COPYSIGN(log1p(choose(large, a, excess)) + choose(large, LN2, 0), x);
+}
+
+BUILTIN real acosh(real x) {
+    bool large = x > HYPERBOLA_IS_STRAIGHT;
+    real t = choose(x < 1, REAL_NAN, x - 1);
+    real excess = t + SQRT(MAD(t, t, t + t));
+    return log1p(choose(large, x, excess)) + choose(large, LN2, 0);
+}
+
+BUILTIN real atanh(real x) {
+    real a = ABS(x);
+    return COPYSIGN(0.5f * log1p((a + a) / (1 - a)), x);
+}

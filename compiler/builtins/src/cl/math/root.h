@@ -1,0 +1,84 @@
+// Square and cube roots. A number's bits are nearly its logarithm, which gives the first guesses.
+#pragma once
+
+#include "real.h"
+
+BUILTIN real sqrt(real x) { return SQRT(x); }
+
+// Within 3.5% of 1 / sqrt(x), for a positive normal x.
+HELPER real guess_rsqrt(real x) {
+    const word offset = (word)((1.5 * BIAS - 0.06757) * (FRACTION_MASK + 1));
+    return from_bits(offset - (bits_of(x) >> 1));
+}
+
+// Several times as fast as a vector square root and division.
+HELPER real normal_rsqrt(real x) {
+    real y = guess_rsqrt(x);
+    real error = FMA(x * y, -y, 1);
+    y = MAD(y * error, RSQRT_STEP(error), y);
+#if REAL_BITS == 64
+    error = FMA(x * y, -y, 1);
+    y = MAD(y * error, MAD(error, 0.375, 0.5), y);
+#endif
+    return y;
+}
+
+BUILTIN real rsqrt(real x) {
+    real result = normal_rsqrt(x);
+    if (!is_finite_from(x, LEAST_NORMAL)) result = 1 / SQRT(x);
+    return result;
+}
+
+// Within 3.5% of 1 / cbrt(x). The division of x's bits by three is done on a shifted number.
+HELPER real guess_inverse_cbrt(real x) {
+    const int dropped = REAL_BITS - FRACTION_BITS;
+    const real unit = power_of_two(FRACTION_BITS);
+    const real offset = (real)(4.0 / 3 * BIAS - 0.0662) * power_of_two(FRACTION_BITS - dropped);
+    real shifted = from_bits(bits_of(x) >> dropped | bits_of(unit));
+    return from_bits(bits_of(MAD(shifted, (real)(-1.0 / 3), offset + unit + unit / 3)) << dropped);
+}
+
+BUILTIN real cbrt(real x) {
+    const real third = 1.0 / 3;
+    real a = ABS(x);
+    real factor = 1;
+    // The last step's remainder must not underflow.
+    if (!is_finite_from(a, LEAST_NORMAL * power_of_two(60))) {
+        bool ordinary = (a > 0) & (a < 1);
+        factor = choose(ordinary, power_of_two(-40), a);
+        a = choose(ordinary, a * power_of_two(120), 1);
+    }
+    real y = guess_inverse_cbrt(a);
+    real error = MAD(a * y, -(y * y), 1);
+    y = MAD(y * error, CBRT_STEP(error), y);
+#if REAL_BITS == 64
+    y = MAD(y * third, MAD(a * y, -(y * y), 1), y);
+#endif
+    real square = y * y;
+    real root = a * square;
+    root = MAD(FMA(root * root, -root, a), square * third, root);
+    return COPYSIGN(root * factor, x);
+}
+
+// A sum of squares from here up has lost nothing that matters to underflow.
+#define LEAST_SAFE_SUM (LEAST_NORMAL * power_of_two(FRACTION_BITS + 2))
+
+// For a sum of squares that overflowed or is not safe, a factor for its terms that avoids both.
+HELPER real rescue_factor(real sum) {
+    const int octaves = BY_WIDTH(100, 600);
+    return choose(sum < 1, power_of_two(octaves), power_of_two(-octaves));
+}
+
+BUILTIN real hypot(real x, real y) {
+    real sum = MAD(x, x, y * y);
+    real factor = 1;
+    if (!is_finite_from(sum, LEAST_SAFE_SUM)) {
+        real rescue = rescue_factor(sum);
+        bool infinite = (ABS(x) == REAL_INFINITY) | (ABS(y) == REAL_INFINITY);
+        x *= rescue;
+        y *= rescue;
+        sum = choose(infinite, REAL_INFINITY, MAD(x, x, y * y));
+        factor = 1 / rescue;
+    }
+    return SQRT(sum) * factor;
+}

@@ -1,0 +1,110 @@
+// Sine, cosine and tangent, of radians and of half turns.
+#pragma once
+
+#include "real.h"
+
+// Angles beyond this are passed on: from float to double, and from double to the host.
+#define LARGEST_ANGLE BY_WIDTH(0x1p17f, 0x1p40)
+#if REAL_BITS == 32
+BUILTIN double sin(double), cos(double), tan(double);
+#define OF_LARGE_ANGLE(name, x) ((float)name((double)(x)))
+#else
+INTRINSIC double __ferrocl_host_sin(double), __ferrocl_host_cos(double), __ferrocl_host_tan(double);
+#define OF_LARGE_ANGLE(name, x) __ferrocl_host_##name(x)
+#endif
+
+// x - n * unit * pi, where the unit is a power of two.
+HELPER real reduce(real x, real n, real unit) {
+    real rest = FMA(n, -unit * PI_PART_1, FMA(n, -unit * PI_PART_0, x));
+    return MAD(n, -unit * PI_PART_2, rest);
+}
+
+// Rounding could take the result past 1, which would make a NaN of a later acos or sqrt(1 - s^2).
+HELPER real half_turn_sine(real r) {
+    real square = r * r;
+    return within(r * SIN_FACTOR(square), 1);
+}
+
+BUILTIN real sin(real x) {
+    real shifted = MAD(x, INVERSE_PI, SHIFTER);
+    real result = flip_sign(half_turn_sine(reduce(x, shifted - SHIFTER, 1)), parity(shifted));
+    if (ABS(x) > LARGEST_ANGLE) result = OF_LARGE_ANGLE(sin, x);
+    return result;
+}
+
+BUILTIN real cos(real x) {
+    real shifted = MAD(x, INVERSE_PI, 0.5f) + SHIFTER;
+    real n = (shifted - SHIFTER) - 0.5f;
+    real result = flip_sign(half_turn_sine(reduce(x, n, 1)), parity(shifted));
+    if (ABS(x) > LARGEST_ANGLE) result = OF_LARGE_ANGLE(cos, x);
+    return result;
+}
+
+// The sine and cosine of the part of an angle that is left after whole quarter turns.
+typedef struct {
+    real sine, cosine;
+    word quarters;
+} Quadrant;
+
+HELPER Quadrant quadrant(real r, real shifted) {
+    real square = r * r;
+    return (Quadrant){r * QUADRANT_SIN(square), QUADRANT_COS(square), bits_of(shifted)};
+}
+
+HELPER Quadrant quadrant_of(real x) {
+    real shifted = MAD(x, 2 * INVERSE_PI, SHIFTER);
+    return quadrant(reduce(x, shifted - SHIFTER, 0.5f), shifted);
+}
+
+HELPER real sine_and_cosine(Quadrant q, real *cosine) {
+    bool odd = q.quarters & 1;
+    word sign = q.quarters << (REAL_BITS - 2);
+    *cosine = flip_sign(choose(odd, q.sine, q.cosine), sign + SIGN_BIT / 2);
+    return flip_sign(choose(odd, q.cosine, q.sine), sign);
+}
+
+BUILTIN real sincos(real x, real *cosine_out) {
+    real cosine;
+    real sine = sine_and_cosine(quadrant_of(x), &cosine);
+    if (ABS(x) > LARGEST_ANGLE) {
+        sine = OF_LARGE_ANGLE(sin, x);
+        cosine = OF_LARGE_ANGLE(cos, x);
+    }
+    *cosine_out = cosine;
+    return sine;
+}
+
+HELPER real tangent(Quadrant q) {
+    bool odd = q.quarters & 1;
+    return choose(odd, -q.cosine, q.sine) / choose(odd, q.sine, q.cosine);
+}
+
+BUILTIN real tan(real x) {
+    real result = tangent(quadrant_of(x));
+    if (ABS(x) > LARGEST_ANGLE) result = OF_LARGE_ANGLE(tan, x);
+    return result;
+}
+
+// |x| less the nearest even number: exact, in [-1, 1], and never -0.
+HELPER real less_whole_turns(real x) { return FMA(RINT(ABS(x) * 0.5f), -2, ABS(x)); }
+
+HELPER real half_turn_sinpi(real r) {
+    real square = r * r;
+    return within(r * SINPI_FACTOR(square), 1);
+}
+
+BUILTIN real sinpi(real x) {
+    real y = less_whole_turns(x);
+    return flip_sign(half_turn_sinpi(at_least(at_most(y, 1 - y), -1 - y)), bits_of(x));
+}
+
+BUILTIN real cospi(real x) { return half_turn_sinpi(0.5f - ABS(less_whole_turns(x))); }
+
+BUILTIN real tanpi(real x) {
+    real y = less_whole_turns(x);
+    real shifted = MAD(y, 2, SHIFTER);
+    real rest = MAD(shifted - SHIFTER, -0.5f, y);
+    // The zeros and poles at 1/2, 1 and -1 take their signs from the angles just below them.
+    rest = choose((rest == 0) & ((y > 0) | (y == -1)), -0.0f, rest);
+    return flip_sign(tangent(quadrant(rest * PI, shifted)), bits_of(x));
+}
