@@ -280,7 +280,7 @@ class Samples:
             *coefficients, level = mp.lu_solve(rows, [self.values[peak] for peak in peaks])
             errors = self.errors(coefficients)
             if max(map(abs, errors)) < 1.01 * abs(level):
-                return coefficients
+                return list(coefficients)
             peaks = alternating_peaks(errors, 0.9999 * abs(level), terms + 1)
         raise ArithmeticError(f"the fit of {terms} terms does not settle")
 
@@ -291,7 +291,9 @@ def shortest(fit: Fit, real: Format) -> tuple[list[mpf], mpf]:
     pinned = [] if fit.first is None else [mpf(fit.first)]
     free = whole.without(pinned[0]) if pinned else whole
     unit = mpf(2) ** -real.precision
-    terms = next(n for n in range(2, MOST_TERMS) if free.worst(free.minimax(n)) <= fit.budget * unit)
+    terms = next(
+        n for n in range(2, MOST_TERMS) if free.worst(free.minimax(n)) <= fit.budget * unit
+    )
     coefficients = pinned
     for _ in range(min(LEADING_TERMS, terms - 1)):
         coefficients.append(real.round(free.minimax(terms)[0]))

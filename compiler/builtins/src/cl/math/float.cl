@@ -1,4 +1,4 @@
-// The math, common and geometric functions of float, with the less accurate forms that it alone has.
+// The math, common and geometric functions of float, and the less accurate forms that it alone has.
 #define REAL_BITS 32
 #include "functions.h"
 

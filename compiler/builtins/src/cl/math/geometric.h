@@ -21,29 +21,29 @@ BUILTIN real length(real p) { return ABS(p); }
 BUILTIN real distance(real p, real q) { return ABS(p - q); }
 BUILTIN real normalize(real p) { return choose(p != p, p, sign(p)); }
 
-#define DEFINE_LENGTHS(vector)                                                          \
-    BUILTIN real length(vector p) {                                                     \
-        real sum = dot(p, p);                                                           \
-        real factor = 1;                                                                \
-        if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                     \
-            real rescue = rescue_factor(sum);                                           \
-            sum = dot(p * rescue, p * rescue);                                          \
-            factor = 1 / rescue;                                                        \
-        }                                                                               \
-        return SQRT(sum) * factor;                                                      \
-    }                                                                                   \
-    BUILTIN real distance(vector p, vector q) { return length(p - q); }                 \
-    BUILTIN vector normalize(vector p) {                                                \
-        real sum = dot(p, p);                                                           \
-        if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                     \
-            p *= rescue_factor(sum);                                                    \
-            vector units = ABS(p) == REAL_INFINITY ? (vector)1 : (vector)0;             \
-            vector towards_infinity = __builtin_elementwise_copysign(units, p);         \
-            p = dot(p, p) == REAL_INFINITY ? towards_infinity : p;                      \
-            /* The zero vector stays as it is, and a NaN spreads to all components. */  \
-            sum = choose(dot(p, p) == 0, 1, dot(p, p));                                 \
-        }                                                                               \
-        return p * normal_rsqrt(sum);                                                   \
+#define DEFINE_LENGTHS(vector)                                                         \
+    BUILTIN real length(vector p) {                                                    \
+        real sum = dot(p, p);                                                          \
+        real factor = 1;                                                               \
+        if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                    \
+            real rescue = rescue_factor(sum);                                          \
+            sum = dot(p * rescue, p * rescue);                                         \
+            factor = 1 / rescue;                                                       \
+        }                                                                              \
+        return SQRT(sum) * factor;                                                     \
+    }                                                                                  \
+    BUILTIN real distance(vector p, vector q) { return length(p - q); }                \
+    BUILTIN vector normalize(vector p) {                                               \
+        real sum = dot(p, p);                                                          \
+        if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                    \
+            p *= rescue_factor(sum);                                                   \
+            vector units = ABS(p) == REAL_INFINITY ? (vector)1 : (vector)0;            \
+            vector towards_infinity = __builtin_elementwise_copysign(units, p);        \
+            p = dot(p, p) == REAL_INFINITY ? towards_infinity : p;                     \
+            /* The zero vector stays as it is, and a NaN spreads to all components. */ \
+            sum = choose(dot(p, p) == 0, 1, dot(p, p));                                \
+        }                                                                              \
+        return p * normal_rsqrt(sum);                                                  \
     }
 DEFINE_LENGTHS(real2)
 DEFINE_LENGTHS(real3)

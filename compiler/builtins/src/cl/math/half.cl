@@ -72,11 +72,11 @@ BUILTIN half nextafter(half x, half y) {
 // No square of a half leaves the range of float.
 #define WIDE(n, p) __builtin_convertvector(p, float##n)
 #define NARROW(n, p) __builtin_convertvector(p, half##n)
-#define GEOMETRIC(n)                                                                         \
-    BUILTIN float dot(float##n, float##n), fast_length(float##n);                            \
-    BUILTIN float##n normalize(float##n);                                                    \
-    BUILTIN half dot(half##n p, half##n q) { return dot(WIDE(n, p), WIDE(n, q)); }           \
-    BUILTIN half length(half##n p) { return fast_length(WIDE(n, p)); }                       \
+#define GEOMETRIC(n)                                                                             \
+    BUILTIN float dot(float##n, float##n), fast_length(float##n);                                \
+    BUILTIN float##n normalize(float##n);                                                        \
+    BUILTIN half dot(half##n p, half##n q) { return dot(WIDE(n, p), WIDE(n, q)); }               \
+    BUILTIN half length(half##n p) { return fast_length(WIDE(n, p)); }                           \
     BUILTIN half distance(half##n p, half##n q) { return fast_length(WIDE(n, p) - WIDE(n, q)); } \
     BUILTIN half##n normalize(half##n p) { return NARROW(n, normalize(WIDE(n, p))); }
 #define CROSS(n)                                \

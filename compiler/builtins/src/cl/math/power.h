@@ -70,7 +70,7 @@ HELPER real small_power(real x, word n) {
     return low * (choose(n & 4, x4, 1) * choose(n & 8, x4 * x4, 1));
 }
 
-// The low bits of y's whole number, shifted. Less SHIFTER, it equals y only if y is a small exponent.
+// The low bits of y, shifted. Less SHIFTER, this equals y only if y is a small whole exponent.
 HELPER real small_exponent(real y) {
     return from_bits((bits_of(y + SHIFTER) & SMALL_EXPONENTS) | bits_of(SHIFTER));
 }
