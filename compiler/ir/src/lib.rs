@@ -12,13 +12,18 @@
 
 pub mod abi;
 mod builder;
+mod cfg;
+pub mod eval;
 mod function;
 mod instruction;
 mod kernel;
 mod module;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
+pub use cfg::{Cfg, Dominators};
 pub use function::{Block, BlockData, Function, Slot, SlotData, Value};
 pub use instruction::{
     Access, AtomicOp, BinaryOp, Conversion, Edge, Flags, Inst, Location, Op, Predicate, Query,
@@ -26,4 +31,6 @@ pub use instruction::{
 };
 pub use kernel::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
 pub use module::{Linkage, Module, Name, Relocation, Space, Variable};
+pub use text::{ParseError, parse};
 pub use types::{Scalar, Type};
+pub use verify::{VerifyError, verify, verify_function};
