@@ -1,1 +1,36 @@
 //! Analyses and transformations that know nothing of work-groups.
+//!
+//! No pass recurses over blocks or values, so the size of a kernel never threatens the stack.
+#![forbid(unsafe_code)]
+
+mod calls;
+mod canonicalise_loops;
+mod dead_code;
+mod edges;
+mod expand_memory_ops;
+mod inline;
+mod link;
+mod loops;
+mod lower_switches;
+mod make_reducible;
+mod promote;
+mod replacements;
+mod scalarise;
+mod simplify;
+mod ssa;
+
+pub use calls::{extract, find_recursion, prune, references};
+pub use canonicalise_loops::canonicalise_loops;
+pub use dead_code::{remove_dead_code, remove_unreachable_blocks};
+pub use expand_memory_ops::expand_memory_ops;
+pub use ferrocl_ir::{Cfg, Dominators};
+pub use inline::inline;
+pub use link::{LinkError, link};
+pub use loops::{Loop, Loops};
+pub use lower_switches::lower_switches;
+pub use make_reducible::{is_reducible, make_reducible};
+pub use promote::promote;
+pub use replacements::Replacements;
+pub use scalarise::scalarise;
+pub use simplify::simplify;
+pub use ssa::repair_ssa;

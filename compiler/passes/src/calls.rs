@@ -1,0 +1,77 @@
+//! Walks the graph of names that functions and variables refer to.
+
+use std::collections::BTreeMap;
+
+use ferrocl_ir::{Function, Module, Name, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The names that the definition of `name` calls or takes the address of, with repeats.
+pub fn references<'m>(module: &'m Module, name: &str) -> impl Iterator<Item = &'m Name> + use<'m> {
+    let insts = module.functions.get(name).into_iter().flat_map(Function::insts);
+    let used = insts.filter_map(|inst| match &inst.op {
+        Op::Call(name) | Op::Address(name) => Some(name),
+        _ => None,
+    });
+    let relocations = module.variables.get(name).into_iter().flat_map(|data| &data.relocations);
+    used.chain(relocations.map(|relocation| &relocation.target))
+}
+
+fn reached(module: &Module, roots: &[Name]) -> FxHashSet<Name> {
+    let mut reached = FxHashSet::default();
+    let mut pending: Vec<_> = roots.iter().collect();
+    while let Some(name) = pending.pop() {
+        if reached.insert(name.clone()) {
+            pending.extend(references(module, name));
+        }
+    }
+    reached
+}
+
+/// Drops the functions, variables and kernels that the roots do not reach.
+pub fn prune(module: &mut Module, roots: &[Name]) {
+    let reached = reached(module, roots);
+    module.functions.retain(|name, _| reached.contains(name));
+    module.variables.retain(|name, _| reached.contains(name));
+    module.kernels.retain(|kernel| reached.contains(&kernel.name));
+}
+
+/// A copy of one kernel and of what it reaches. A kernel that it calls is a plain function there.
+pub fn extract(module: &Module, kernel: &str) -> Module {
+    fn copy<T: Clone>(items: &BTreeMap<Name, T>, names: &FxHashSet<Name>) -> BTreeMap<Name, T> {
+        names.iter().filter_map(|name| Some((name.clone(), items.get(name)?.clone()))).collect()
+    }
+    let reached = reached(module, &[kernel.into()]);
+    Module {
+        functions: copy(&module.functions, &reached),
+        variables: copy(&module.variables, &reached),
+        kernels: module.kernel(kernel).into_iter().cloned().collect(),
+        files: module.files.clone(),
+    }
+}
+
+/// Functions that each call the next, and the last of them the first.
+pub fn find_recursion(module: &Module) -> Option<Vec<Name>> {
+    // For each function that was entered, whether it is still on the path.
+    let mut is_open = FxHashMap::default();
+    for root in module.functions.keys() {
+        let mut path: Vec<(&Name, _)> = Vec::new();
+        let mut next = Some(root);
+        loop {
+            match next.map(|name| (name, is_open.get(name))) {
+                Some((name, Some(true))) => {
+                    let names = path.iter().map(|&(name, _)| name.clone());
+                    return Some(names.skip_while(|caller| caller != name).collect());
+                }
+                Some((name, None)) if module.functions.contains_key(name) => {
+                    is_open.insert(name, true);
+                    path.push((name, references(module, name)));
+                }
+                Some(_) => {}
+                None => is_open.extend(path.pop().map(|(name, _)| (name, false))),
+            }
+            let Some((_, callees)) = path.last_mut() else { break };
+            next = callees.next();
+        }
+    }
+    None
+}
