@@ -1,3 +1,35 @@
-//! Side-by-side benchmarks.
+//! Side-by-side benchmarks of Ferrocl, PoCL and Intel's CPU runtime, through the system's loader.
 
-fn main() {}
+mod devices;
+mod job;
+mod kernels;
+mod latency;
+mod measure;
+mod opencl;
+mod report;
+mod suite;
+
+use clap::Parser;
+
+/// Compares Ferrocl with PoCL and Intel's CPU runtime
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Checks and times the kernel suite
+    Kernels(suite::Options),
+    /// Times start-up, builds and launches
+    Latency(latency::Options),
+    #[command(hide = true)]
+    Measure,
+    #[command(hide = true)]
+    Probe,
+}
+
+fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Kernels(options) => suite::run(&options),
+        Command::Latency(options) => latency::run(&options),
+        Command::Measure => devices::serve(measure::steady_seconds),
+        Command::Probe => devices::serve(latency::probe),
+    }
+}

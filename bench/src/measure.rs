@@ -1,0 +1,96 @@
+//! Runs one job on the process's device: checks its results and finds its steady time.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::job::{Argument, Job, Launch, Memory};
+use crate::opencl::{Device, Kernel, MemoryObject, Queue};
+
+/// Fewer launches than this with no gain take three times the patience to count as steady.
+const STEADY_LAUNCHES: u32 = 10;
+/// A launch is a gain if it takes less than this share of the best time so far.
+const GAIN: f64 = 0.97;
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+/// A kernel with its arguments set.
+pub struct Prepared<'a> {
+    queue: &'a Queue,
+    kernel: Kernel<'a>,
+    launch: &'a Launch,
+    outputs: Vec<(&'a Memory, MemoryObject)>,
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(queue: &'a Queue, job: &'a Job) -> Result<Self> {
+        let kernel = queue.build(&job.source, &job.kernel)?;
+        let mut outputs = Vec::new();
+        for (index, argument) in (0..).zip(&job.launch.arguments) {
+            match argument {
+                Argument::Scalar(bytes) => kernel.set_scalar(index, bytes)?,
+                Argument::Local(size) => kernel.set_local(index, *size)?,
+                Argument::Memory(memory) => {
+                    let object = queue.memory(memory.size(), memory.image_width)?;
+                    kernel.set_memory(index, &object)?;
+                    if memory.is_output() {
+                        outputs.push((memory, object));
+                    } else if let Some(initial) = &memory.initial {
+                        queue.write(&object, initial)?;
+                    }
+                }
+            }
+        }
+        Ok(Self { queue, kernel, launch: &job.launch, outputs })
+    }
+
+    pub fn enqueue(&self) -> Result<()> {
+        self.kernel.enqueue(&self.launch.global, &self.launch.local)
+    }
+
+    /// Launches once, and gives the seconds from the enqueue to the end of `clFinish`.
+    fn time(&self) -> Result<f64> {
+        for (memory, object) in &self.outputs {
+            if let Some(initial) = &memory.initial {
+                self.queue.write(object, initial)?;
+            }
+        }
+        let start = Instant::now();
+        self.enqueue()?;
+        self.queue.finish()?;
+        Ok(start.elapsed().as_secs_f64())
+    }
+
+    /// Launches once over spoilt outputs, and compares them with the reference.
+    pub fn check(&self) -> Result<()> {
+        for (memory, object) in &self.outputs {
+            self.queue.write(object, &vec![0xff; memory.size()])?;
+        }
+        self.time()?;
+        self.outputs.iter().try_for_each(|(memory, object)| memory.check(&self.queue.read(object)?))
+    }
+}
+
+/// The best time of a job, once `patience` has passed with no gain. A device may swap in better
+/// code as it goes, so both the first launch and the last are checked.
+pub fn steady_seconds((job, patience): (Job, Duration)) -> Result<f64> {
+    let queue = Device::first()?.queue()?;
+    let prepared = Prepared::new(&queue, &job)?;
+    prepared.check().context("first launch")?;
+    let start = Instant::now();
+    let (mut best, mut gained, mut launches) = (f64::INFINITY, start, 0);
+    let steady = |launches, quiet: Duration| {
+        quiet >= if launches < STEADY_LAUNCHES { 3 * patience } else { patience }
+    };
+    while best.is_infinite()
+        || !(steady(launches, gained.elapsed()) || start.elapsed() > LONGEST_WAIT)
+    {
+        let seconds = prepared.time()?;
+        launches += 1;
+        if seconds < GAIN * best {
+            (gained, launches) = (Instant::now(), 0);
+        }
+        best = best.min(seconds);
+    }
+    prepared.check().context("last launch")?;
+    Ok(best)
+}

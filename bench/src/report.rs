@@ -1,0 +1,45 @@
+//! The columns that both benchmarks print: one figure for each device, and their ratio.
+
+use std::collections::BTreeMap;
+
+use clap::ValueEnum;
+
+use crate::devices::Vendor;
+
+/// Less is better. A device that failed or did not run has no entry.
+pub type Figures = BTreeMap<Vendor, f64>;
+
+/// How many times better Ferrocl's figure is than the better peer's.
+pub fn speed_up(figures: &Figures) -> Option<f64> {
+    let peers = figures.iter().filter(|(vendor, _)| **vendor != Vendor::Ferrocl);
+    Some(peers.map(|(_, figure)| *figure).reduce(f64::min)? / figures.get(&Vendor::Ferrocl)?)
+}
+
+fn row(cell: impl Fn(&Vendor) -> Option<String>, last: Option<String>) -> String {
+    let cells = Vendor::value_variants().iter().map(cell).chain([last]);
+    cells.map(|cell| format!("{:>10}", cell.as_deref().unwrap_or("-"))).collect()
+}
+
+pub fn header() -> String {
+    row(|vendor| Some(vendor.title().into()), Some("ratio".into()))
+}
+
+pub fn cells(figures: &Figures) -> String {
+    let ratio = speed_up(figures).map(|ratio| format!("{ratio:.2}x"));
+    row(|vendor| figures.get(vendor).map(|figure| format!("{figure:.2}")), ratio)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ratio_is_to_the_better_peer_and_needs_both_sides() {
+        let all = [(Vendor::Ferrocl, 2.0), (Vendor::Pocl, 8.0), (Vendor::Intel, 6.0)];
+        let ratio = |figures: &[(Vendor, f64)]| speed_up(&figures.iter().copied().collect());
+        assert_eq!(
+            [&all[..], &all[..2], &all[..1], &all[1..]].map(ratio),
+            [Some(3.0), Some(4.0), None, None]
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! Runs the kernel suite on each device and prints the comparison.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::devices::{Selection, Vendor, ask};
+use crate::kernels::{CASES, Case};
+use crate::report::{Figures, cells, header, speed_up};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Runs only the kernels whose name or class contains one of these
+    filters: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Writes the times to a JSON file
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Takes the times of the devices that do not run from a saved file
+    #[arg(long, value_name = "FILE")]
+    reuse: Option<PathBuf>,
+    /// How long a time must go without improving to count as steady
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = 300)]
+    patience: u64,
+    /// Shows what each device prints, Ferrocl's log included
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+/// The last vector width that Ferrocl's log names.
+fn width(log: &str) -> Option<u32> {
+    let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    log.split("width ").skip(1).filter_map(number).last()
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let wanted = |case: &&Case| {
+        let matches = |filter: &String| case.kernel.contains(filter) || case.class.contains(filter);
+        options.filters.is_empty() || options.filters.iter().any(matches)
+    };
+    let cases: Vec<&Case> = CASES.iter().filter(wanted).collect();
+    ensure!(!cases.is_empty(), "no kernel matches");
+    let drivers = options.selection.drivers()?;
+    let mut times: BTreeMap<String, Figures> = match &options.reuse {
+        Some(path) => {
+            serde_json::from_slice(&std::fs::read(path).context(path.display().to_string())?)?
+        }
+        None => BTreeMap::new(),
+    };
+    let cache = tempfile::tempdir()?;
+    let (mut ratios, mut failures) = (Vec::new(), 0);
+    println!("{:<22}{}{:>7}", "milliseconds", header(), "width");
+    for case in cases {
+        let request = postcard::to_stdvec(&(case.job(), Duration::from_millis(options.patience)))?;
+        let figures = times.entry(case.kernel.into()).or_default();
+        let (mut notes, mut lanes) = (String::new(), None);
+        for driver in &drivers {
+            let mut command = driver.command("measure", cache.path())?;
+            if std::env::var_os("FERROCL_LOG").is_none() {
+                command.env("FERROCL_LOG", "1");
+            }
+            let (seconds, log) = ask::<f64>(&mut command, &request)?;
+            if driver.vendor == Vendor::Ferrocl {
+                lanes = width(&log);
+                failures += usize::from(seconds.is_err());
+            }
+            if options.verbose {
+                notes += &log;
+            }
+            figures.remove(&driver.vendor);
+            match seconds {
+                Ok(seconds) => _ = figures.insert(driver.vendor, seconds * 1e3),
+                Err(error) => notes += &format!("    {} failed: {error}\n", driver.vendor.title()),
+            }
+        }
+        let lanes = lanes.map_or("-".into(), |lanes| lanes.to_string());
+        print!("{:<22}{}{lanes:>7}\n{notes}", case.kernel, cells(figures));
+        ratios.extend(speed_up(figures).map(|ratio| (ratio, case.kernel)));
+    }
+    if let Some((lowest, kernel)) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+        let mean =
+            (ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        println!("\nGeometric mean over {} kernels: {mean:.2}x the faster peer", ratios.len());
+        println!("Lowest: {lowest:.2}x, {kernel}");
+    }
+    if let Some(path) = &options.save {
+        std::fs::write(path, serde_json::to_string_pretty(&times)?)
+            .context(path.display().to_string())?;
+    }
+    ensure!(failures == 0, "{failures} of the kernels failed on Ferrocl");
+    Ok(())
+}
