@@ -1,0 +1,58 @@
+//! Lays compiled functions out in one image, and settles the calls between them.
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+use ferrocl_ir::Name;
+use ferrocl_loader::{Image, Relocation};
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+
+const FUNCTION_ALIGN: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Linker {
+    image: Image,
+    functions: FxHashMap<Name, usize>,
+    /// The offset, callee and addend of each call within the image.
+    calls: Vec<(usize, Name, i64)>,
+}
+
+impl Linker {
+    /// Adds the function just compiled, whose external names are indices into `symbols`.
+    pub fn add(&mut self, name: &Name, context: &Context, symbols: &[Name]) -> Result<(), Error> {
+        let code = context.compiled_code().expect("the function has been compiled");
+        let align = FUNCTION_ALIGN.max(code.buffer.alignment as usize);
+        let start = self.image.append(code.code_buffer(), align);
+        self.functions.insert(name.clone(), start);
+        for relocation in code.buffer.relocs() {
+            let unexpected = || Error::Internal(format!("unexpected {relocation:?}"));
+            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target
+            else {
+                return Err(unexpected());
+            };
+            let symbol = &symbols[context.func.params.user_named_funcs()[name].index as usize];
+            let (offset, addend) = (start + relocation.offset as usize, relocation.addend);
+            match relocation.kind {
+                Reloc::X86CallPCRel4 => self.calls.push((offset, symbol.clone(), addend)),
+                Reloc::Abs8 => {
+                    let symbol = Some(symbol.to_string());
+                    self.image.relocations.push(Relocation { offset, symbol, addend });
+                }
+                _ => return Err(unexpected()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, entry: &str) -> Result<Image, Error> {
+        for (offset, callee, addend) in self.calls {
+            let target = self.functions[&callee] as i64 + addend;
+            self.image.patch_relative(offset, target).ok_or(Error::TooLarge)?;
+        }
+        let missing = || Error::Internal(format!("no function `{entry}`"));
+        self.image.entry = *self.functions.get(entry).ok_or_else(missing)?;
+        Ok(self.image)
+    }
+}
