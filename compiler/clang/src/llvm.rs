@@ -136,7 +136,8 @@ methods! { Unit<'_>;
         LLVMOffsetOfElement(LLVMGetModuleDataLayout(self.0), ty.0, field)
     }
     /// Runs a pipeline in the syntax of `opt -passes`.
-    fn run_passes(self, pipeline: &CStr) -> Result<(), String> {
+    fn run_passes(self, pipeline: &str) -> Result<(), String> {
+        let pipeline = CString::new(pipeline).map_err(|error| error.to_string())?;
         let options = LLVMCreatePassBuilderOptions();
         let failure = LLVMRunPasses(self.0, pipeline.as_ptr(), std::ptr::null_mut(), options);
         LLVMDisposePassBuilderOptions(options);
@@ -384,6 +385,9 @@ methods! { Val;
     fn make_kernel(self) { LLVMSetFunctionCallConv(self.0, LLVMCallConv::LLVMSPIRKERNELCallConv as u32) }
     /// Ends the life of the handle, and of those of the function's parts.
     fn delete(self) { LLVMDeleteFunction(self.0) }
+    fn has(self, name: &str) -> bool {
+        !LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute_kind(name)).is_null()
+    }
     fn parameter_has(self, index: u32, name: &str) -> bool {
         !LLVMGetEnumAttributeAtIndex(self.0, index + 1, attribute_kind(name)).is_null()
     }

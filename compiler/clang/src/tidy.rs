@@ -9,6 +9,8 @@ use crate::{Error, intrinsics};
 /// clang puts a kernel's body in a function with this prefix, which other kernels can call.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
+const PASSES: &str = "sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>";
+
 pub fn tidy(unit: Unit) -> Result<(), Error> {
     merge_kernels_with_bodies(unit);
     let mut risky = Vec::new();
@@ -20,8 +22,14 @@ pub fn tidy(unit: Unit) -> Result<(), Error> {
     for (instruction, name) in risky {
         unit.replace_by_call(instruction, &name);
     }
-    let pipeline = c"function(sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>)";
-    unit.run_passes(pipeline).map_err(Error::new)
+    let inlines = |function: Val| !function.is_kernel() && function.has("alwaysinline");
+    let pipeline = match unit.functions().any(inlines) {
+        true => {
+            format!("function({PASSES}),always-inline,function({PASSES},early-cse,adce),globaldce")
+        }
+        false => format!("function({PASSES})"),
+    };
+    unit.run_passes(&pipeline).map_err(Error::new)
 }
 
 /// Our kernels are ordinary functions, so the body, which has the same metadata, can be the kernel.
