@@ -126,3 +126,6 @@ fn define(module: &mut Module, key: &Name) -> Result<(), Undefined> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

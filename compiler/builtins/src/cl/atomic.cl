@@ -97,7 +97,7 @@ FETCH(ulong, long, add) FETCH(ulong, long, sub)
 // Unlike `fmin` and `fmax`, the atomic forms put -0 below +0.
 #define FLOAT_FETCHES(T, S, U)                                                \
     HELPER T pick(bool prefers_x, T old, T x) {                               \
-        return (x == x) & (prefers_x | (old != old)) ? x : old;               \
+        return ((x == x) & (prefers_x | (old != old))) ? x : old;             \
     }                                                                         \
     HELPER bool is_below(T a, T b) { return (a < b) | ((a == b) & (as_##S(a) < as_##S(b))); } \
     FLOAT_FETCH(T, U, add, old + x)                                           \

@@ -26,8 +26,8 @@ EACH_INTEGER(INTEGER_OPERATIONS)
 #define FLOAT_OPERATIONS(T, S, U)                                        \
     HELPER T op_add(T a, T b) { return a + b; }                          \
     HELPER T op_mul(T a, T b) { return a * b; }                          \
-    HELPER T op_min(T a, T b) { return (b < a) | (a != a) ? b : a; }     \
-    HELPER T op_max(T a, T b) { return (b > a) | (a != a) ? b : a; }
+    HELPER T op_min(T a, T b) { return ((b < a) | (a != a)) ? b : a; }   \
+    HELPER T op_max(T a, T b) { return ((b > a) | (a != a)) ? b : a; }
 EACH_FLOAT(FLOAT_OPERATIONS)
 
 HELPER uint group_items(void) {
