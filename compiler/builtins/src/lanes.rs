@@ -77,8 +77,7 @@ impl Lanewise<'_> {
             _ => b.splat(arg, self.lanes),
         });
         let widened: Vec<Value> = widened.collect();
-        let mut rare = None;
-        let common = plan.emit(b, self.lanes, &widened, &mut rare);
+        let (common, rare) = plan.emit(b, self.lanes, &widened);
         let Some(rare) = rare else { return common.first().copied() };
         let join = b.function.add_block();
         b.jump(Edge::new(join, common));

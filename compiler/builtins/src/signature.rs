@@ -140,6 +140,10 @@ impl<'a> Demangler<'a> {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
 
+    fn has_qualifiers(&self) -> bool {
+        self.rest.starts_with(['U', 'r', 'V', 'K'])
+    }
+
     fn number(&mut self) -> Option<usize> {
         let (digits, rest) = self.rest.split_at(self.rest.find(|c: char| !c.is_ascii_digit())?);
         self.rest = rest;
@@ -178,14 +182,18 @@ impl<'a> Demangler<'a> {
             self.eat("_").then_some(())?;
             Parameter { lanes, ..self.parameter(depth + 1)? }
         } else if self.eat("P") {
-            match self.parameter(depth + 1)? {
+            let is_private = !self.has_qualifiers();
+            let target = self.parameter(depth + 1)?;
+            // The private address space is a qualifier too, though no letters stand for it.
+            self.seen.extend(is_private.then_some(target));
+            match target {
                 opaque if opaque.data().is_none() => Parameter::value(opaque.base, 1),
                 local @ Parameter { passing: Passing::LocalPointer, .. } => local,
                 target => Parameter { passing: Passing::Pointer, ..target },
             }
         } else if self.eat("U7_Atomic") {
             self.parameter(depth + 1)?
-        } else if self.rest.starts_with(['U', 'r', 'V', 'K']) {
+        } else if self.has_qualifiers() {
             let is_local = self.eat("U") && matches!(self.name()?, "AS3" | "CLlocal");
             self.rest = self.rest.trim_start_matches(['r', 'V', 'K']);
             let target = self.parameter(depth + 1)?;

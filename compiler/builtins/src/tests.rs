@@ -24,6 +24,7 @@ fn a_key_ignores_spaces_qualifiers_and_access() {
         ("_Z16atomic_fetch_addPU3AS4VU7_Atomicii", "atomic_fetch_add.ptr_int.int."),
         ("_Z15get_image_width14ocl_image2d_wo", "get_image_width.image2d."),
         ("_Z17wait_group_eventsiPU3AS49ocl_event", "wait_group_events.int.event."),
+        ("_Z1fPi12memory_orderS1_", "f.ptr_int.memory_order.memory_order."),
         ("_Z9truncated", "truncated."),
         ("_Z99short", "_Z99short"),
         ("_Z1fS0_", "_Z1fS0_"),
@@ -60,7 +61,7 @@ fn a_function_of_one_block_stays_whole_on_vectors() {
 
 #[test]
 fn a_declaration_with_other_types_is_undefined() {
-    let source = "__attribute__((overloadable)) long clz(int); long f(int x) { return clz(x); }";
+    let source = "long _Z3clzi(int); long f(int x) { return _Z3clzi(x); }";
     let error = linked(source, Options::default()).unwrap_err();
     assert_eq!(error.to_string(), "undefined function 'clz(int)'");
     assert!(!provides("_Z3clzf"));
@@ -68,7 +69,9 @@ fn a_declaration_with_other_types_is_undefined() {
 
 /// The extensions and features of clang's whose functions the library leaves out.
 const LEFT_OUT: &str = "-cl_khr_gl_msaa_sharing,-cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,\
-    -cl_amd_media_ops,-cl_amd_media_ops2,-cl_intel_subgroups_short,\
+    -cl_amd_media_ops,-cl_amd_media_ops2,-cl_intel_subgroups_short,-cl_intel_subgroups_char,\
+    -cl_intel_bfloat16_conversions,-cl_intel_subgroups_long,\
+    -cl_intel_subgroup_buffer_prefetch,-cl_intel_subgroup_local_block_io,\
     -cl_intel_device_side_avc_motion_estimation,-__opencl_c_device_enqueue";
 
 #[test]

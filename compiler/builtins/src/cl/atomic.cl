@@ -79,8 +79,8 @@ ACCESS(half, ushort)
     FETCH(T, M, add) FETCH(T, M, sub) FETCH(T, M, min) FETCH(T, M, max) \
     FETCH(T, M, and) FETCH(T, M, or) FETCH(T, M, xor)
 FETCHES(int, int) FETCHES(uint, uint) FETCHES(long, long) FETCHES(ulong, ulong)
-// `atomic_uintptr_t` with a `ptrdiff_t`.
-FETCH(ulong, long, add) FETCH(ulong, long, sub)
+// Atomics as large as a pointer take operands of either sign.
+FETCHES(ulong, long) FETCHES(long, ulong)
 
 #define FLOAT_FETCH(T, U, op, update)                                         \
     SHARED T fetch_##op(volatile T *place, T x) {                             \
