@@ -15,8 +15,8 @@ pub struct Target {
 /// Facts that hold for every launch of one variant of a kernel. The default assumes nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Specialisation {
-    /// The size of every group, so the range is uniform. It only matters to a kernel that
-    /// [observes groups](crate::Traits::observes_groups).
+    /// The size of every group, so the range is uniform. Tiles are then groups, so it is
+    /// best left out unless the kernel [observes groups](crate::Traits::observes_groups).
     pub local_size: Option<[u32; 3]>,
     /// The global offset is zero.
     pub zero_offset: bool,
@@ -26,7 +26,8 @@ pub struct Specialisation {
     pub small_objects: bool,
     /// Positions of the buffer arguments whose memory no other argument reaches.
     pub disjoint: Vec<u32>,
-    /// Positions and bits of scalar or sampler arguments.
+    /// Positions and bits of scalar or sampler arguments. For an image, the bits are those of its
+    /// layout, the first word of its descriptor.
     pub constants: Vec<(u32, u64)>,
 }
 

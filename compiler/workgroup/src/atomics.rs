@@ -1,0 +1,116 @@
+//! Atomics that need no lock, and loops that wait for another work-item.
+
+use cranelift_entity::SecondaryMap;
+use ferrocl_ir::{AtomicOp, BinaryOp, Builder, Op, Predicate, Type, Value};
+use ferrocl_passes::{Cfg, Dominators, Loops};
+use rustc_hash::FxHashSet;
+
+use crate::definitions::{Definitions, rewrite_insts, substitute};
+use crate::item::{Input, ItemFunction};
+
+/// The addresses of atomics that lie in local memory, which one thread alone touches.
+pub fn local_addresses(item: &ItemFunction) -> FxHashSet<Value> {
+    let mut atomics = item.function.insts().filter(|i| matches!(i.op, Op::Atomic(_))).peekable();
+    if atomics.peek().is_none() {
+        return FxHashSet::default();
+    }
+    let definitions = Definitions::new(&item.function);
+    let is_local = |root: &Value| item.input_of(*root).is_some_and(Input::is_local_memory);
+    let addresses = atomics.map(|inst| inst.args[0]);
+    addresses.filter(|&address| definitions.roots(address).iter().all(is_local)).collect()
+}
+
+/// Turns the atomics on local memory into plain accesses, in a function of one work-item.
+pub fn unlock(item: &mut ItemFunction) {
+    let local = local_addresses(item);
+    if local.is_empty() {
+        return;
+    }
+    let mut results = SecondaryMap::new();
+    rewrite_insts(&mut item.function, |builder, inst| match inst.op {
+        Op::Atomic(op) if local.contains(&inst.args[0]) => {
+            let ty = inst.results.first().map(|&result| builder.ty(result));
+            if let Some(old) = unlocked(builder, op, &inst.args, ty) {
+                results[inst.result()] = Some(old);
+            }
+        }
+        _ => builder.push(inst),
+    });
+    substitute(&mut item.function, &results);
+}
+
+/// Appends an atomic operation as plain accesses; `ty` is the type of its result, if it has one.
+pub fn unlocked(
+    builder: &mut Builder,
+    op: AtomicOp,
+    args: &[Value],
+    ty: Option<Type>,
+) -> Option<Value> {
+    let old = ty.map(|ty| builder.load(ty, args[0]));
+    let new = match (op, old) {
+        (AtomicOp::Load, _) => return old,
+        (AtomicOp::CompareExchange, Some(old)) => {
+            let expected = builder.compare(Predicate::Eq, old, args[1]);
+            builder.select(expected, args[2], old)
+        }
+        _ => match (arithmetic(op), old) {
+            (Some(op), Some(old)) => builder.binary(op, old, args[1]),
+            _ => args[1],
+        },
+    };
+    builder.store(args[0], new);
+    old
+}
+
+/// The operation that gives the new value from the old one and the operand.
+pub fn arithmetic(op: AtomicOp) -> Option<BinaryOp> {
+    Some(match op {
+        AtomicOp::Add => BinaryOp::Add,
+        AtomicOp::Sub => BinaryOp::Sub,
+        AtomicOp::And => BinaryOp::And,
+        AtomicOp::Or => BinaryOp::Or,
+        AtomicOp::Xor => BinaryOp::Xor,
+        AtomicOp::SMin => BinaryOp::SMin,
+        AtomicOp::SMax => BinaryOp::SMax,
+        AtomicOp::UMin => BinaryOp::UMin,
+        AtomicOp::UMax => BinaryOp::UMax,
+        AtomicOp::Load | AtomicOp::Store | AtomicOp::CompareExchange | AtomicOp::Exchange => {
+            return None;
+        }
+    })
+}
+
+/// Whether a branch in a loop depends on an atomic or volatile read in that loop.
+///
+/// Such a loop may wait for another work-item, as a spin lock does. In lock-step the holder
+/// would never get to release the lock.
+pub fn may_wait(item: &ItemFunction) -> bool {
+    let function = &item.function;
+    let observes = |op: &Op| match op {
+        Op::Load(access) => access.volatile,
+        op => matches!(op, Op::Atomic(_)),
+    };
+    if !function.insts().any(|inst| observes(&inst.op)) {
+        return false;
+    }
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(function, &cfg, &Dominators::new(&cfg));
+    let definitions = Definitions::new(function);
+    loops.all().any(|cycle| {
+        let terminators = loops.blocks(cycle).iter().map(|&b| &function.blocks[b].terminator);
+        let mut work: Vec<Value> = terminators.flat_map(|t| t.operands()).copied().collect();
+        let mut seen = FxHashSet::default();
+        while let Some(value) = work.pop() {
+            let inside = definitions.block(value).is_some_and(|b| loops.contains(cycle, b));
+            if !inside || !seen.insert(value) {
+                continue;
+            }
+            match definitions.inst(value) {
+                Some(inst) if observes(&inst.op) => return true,
+                Some(inst) => work.extend(&inst.args),
+                None => work.extend(definitions.incoming(value)),
+            }
+        }
+        false
+    })
+}

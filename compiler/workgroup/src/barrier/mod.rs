@@ -1,0 +1,79 @@
+//! Cuts an item function at its barriers.
+//!
+//! A region is all that a work-item can run from the start, or from one barrier, up to the next
+//! barrier or the end. The entry function runs a region for every work-item, and then the region
+//! that they stopped before. Regions may share code, so any flow of control works, however
+//! barriers sit in loops and branches.
+//!
+//! A value that lives across a barrier is computed again if that is cheap, kept once if the whole
+//! group agrees on it, and otherwise kept in an array with an element for each work-item.
+
+mod induction;
+mod live;
+mod region;
+
+use ferrocl_ir::{Block, Builder, Function, Op};
+
+use crate::item::ItemFunction;
+use crate::vector::Analysis;
+
+/// The offset in the shared memory of the `I32` that names the next region; 0 ends the tile.
+pub const NEXT_REGION: i64 = 0;
+
+pub struct Region {
+    pub item: ItemFunction,
+    /// The regions that may follow; 0 stands for the end.
+    pub successors: Vec<u32>,
+}
+
+pub struct Regions {
+    /// The first is where the kernel starts.
+    pub regions: Vec<Region>,
+    /// What each work-item keeps across barriers.
+    pub kept_bytes: u64,
+    /// What the group keeps across barriers.
+    pub shared_bytes: u64,
+}
+
+pub fn has_barriers(function: &Function) -> bool {
+    function.insts().any(|inst| inst.op == Op::Barrier)
+}
+
+pub fn split(mut item: ItemFunction) -> Regions {
+    if !has_barriers(&item.function) {
+        let regions = vec![Region { item, successors: vec![0] }];
+        return Regions { regions, kept_bytes: 0, shared_bytes: 0 };
+    }
+    let resumes = cut_blocks(&mut item.function);
+    crate::vector::canonicalise(&mut item.function);
+    let mut analysis = Analysis::across_group(&item);
+    if induction::separate_uniform_steps(&mut item.function, &analysis) {
+        analysis = Analysis::across_group(&item);
+    }
+    let live = live::Plan::new(&item, &analysis, &resumes);
+    let regions = (0..=resumes.len()).map(|index| region::build(&item, &live, index)).collect();
+    Regions { regions, kept_bytes: live.kept_bytes, shared_bytes: live.shared_bytes }
+}
+
+/// Replaces each barrier by a jump to a new block, and returns those blocks.
+fn cut_blocks(function: &mut Function) -> Vec<Block> {
+    let mut resumes = Vec::new();
+    for block in function.blocks.keys() {
+        let first = resumes.len();
+        while let Some(at) = function.blocks[block].insts.iter().rposition(|i| i.op == Op::Barrier)
+        {
+            let resume = function.add_block();
+            let data = &mut function.blocks[block];
+            let (rest, location) = (data.insts.split_off(at + 1), data.location);
+            let terminator = std::mem::take(&mut data.terminator);
+            // One barrier does the work of several in a row.
+            while data.insts.pop_if(|inst| inst.op == Op::Barrier).is_some() {}
+            let data = &mut function.blocks[resume];
+            (data.insts, data.terminator, data.location) = (rest, terminator, location);
+            Builder::new(function, block).jump(resume);
+            resumes.push(resume);
+        }
+        resumes[first..].reverse();
+    }
+    resumes
+}

@@ -1,0 +1,92 @@
+//! Side tables that lead from a value to where it comes from.
+
+use cranelift_entity::SecondaryMap;
+use ferrocl_ir::{Block, Function, Inst, Op, Value};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+/// The instruction or the edge arguments behind each value of one function.
+pub struct Definitions<'f> {
+    insts: SecondaryMap<Value, Option<&'f Inst>>,
+    blocks: SecondaryMap<Value, Option<Block>>,
+    incoming: SecondaryMap<Value, SmallVec<[Value; 2]>>,
+}
+
+impl<'f> Definitions<'f> {
+    pub fn new(function: &'f Function) -> Self {
+        let mut table = Self {
+            insts: SecondaryMap::new(),
+            blocks: SecondaryMap::new(),
+            incoming: SecondaryMap::new(),
+        };
+        for (block, data) in &function.blocks {
+            for value in data.definitions() {
+                table.blocks[value] = Some(block);
+            }
+            for inst in &data.insts {
+                for &result in &inst.results {
+                    table.insts[result] = Some(inst);
+                }
+            }
+            for edge in data.terminator.edges() {
+                for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                    table.incoming[param].push(arg);
+                }
+            }
+        }
+        table
+    }
+
+    pub fn inst(&self, value: Value) -> Option<&'f Inst> {
+        self.insts[value]
+    }
+
+    /// The block that defines a value; none for a constant.
+    pub fn block(&self, value: Value) -> Option<Block> {
+        self.blocks[value]
+    }
+
+    /// What the edges pass for a block parameter.
+    pub fn incoming(&self, param: Value) -> &[Value] {
+        &self.incoming[param]
+    }
+
+    /// The values that a pointer may be derived from by offsets, selects and block parameters.
+    pub fn roots(&self, pointer: Value) -> SmallVec<[Value; 2]> {
+        let mut roots = SmallVec::new();
+        let mut seen = FxHashSet::default();
+        let mut work = vec![pointer];
+        while let Some(value) = work.pop() {
+            if !seen.insert(value) {
+                continue;
+            }
+            match self.inst(value).map(|inst| (&inst.op, &inst.args)) {
+                Some((Op::Offset { .. }, args)) => work.push(args[0]),
+                Some((Op::Select, args)) => work.extend(&args[1..]),
+                None if !self.incoming(value).is_empty() => work.extend(self.incoming(value)),
+                _ => roots.push(value),
+            }
+        }
+        roots
+    }
+}
+
+/// Builds a block anew: `rewrite` appends what stands for each instruction, in the same block.
+pub fn rewrite_insts(
+    function: &mut Function,
+    mut rewrite: impl FnMut(&mut ferrocl_ir::Builder, Inst),
+) {
+    for block in function.blocks.keys() {
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let mut builder = ferrocl_ir::Builder::new(function, block);
+        for inst in insts {
+            builder.location = inst.location;
+            rewrite(&mut builder, inst);
+        }
+    }
+}
+
+/// Replaces every use of each key by its value.
+pub fn substitute(function: &mut Function, replacements: &SecondaryMap<Value, Option<Value>>) {
+    function.replace_uses(|value| replacements[value].unwrap_or(value));
+}

@@ -1,0 +1,124 @@
+//! Writes the loops that run one region for every work-item of a tile.
+
+use ferrocl_ir::{BinaryOp, Builder, Conversion, Edge, Flags, Predicate, Type, Value};
+
+use super::inputs::Inputs;
+use super::{Callee, Code};
+use crate::vector::Geometry;
+
+pub fn run(builder: &mut Builder, inputs: &Inputs, code: &Code, geometry: &Geometry) {
+    let main = code.fast.as_ref().or(code.general.as_ref()).expect("a region has a version");
+    let zero = builder.constant(Type::I64, 0);
+    let [width, height, depth] = inputs.extents;
+    repeat(builder, zero, depth, 1, |builder, layer| {
+        repeat(builder, zero, height, main.rows, |builder, row| {
+            repeat(builder, zero, width, main.lanes, |builder, lane| {
+                match (&code.fast, &code.general) {
+                    (Some(fast), Some(general)) => {
+                        fast_or_general(
+                            builder,
+                            inputs,
+                            [fast, general],
+                            geometry,
+                            [lane, row, layer],
+                        );
+                    }
+                    _ => drop(call(builder, inputs, main, [lane, row, layer])),
+                }
+            });
+        });
+    });
+}
+
+/// Offers a packet to the fast version if it is whole, and otherwise, or if that refuses, runs its
+/// work-items in the general version.
+fn fast_or_general(
+    builder: &mut Builder,
+    inputs: &Inputs,
+    [fast, general]: [&Callee; 2],
+    geometry: &Geometry,
+    place: [Value; 3],
+) {
+    let mut is_whole = builder.constant(Type::BOOL, 1);
+    let ends = [(0, fast.lanes), (1, fast.rows)].map(|(axis, step)| {
+        let end = advance(builder, place[axis], step);
+        if step == 1 || geometry.extent(axis).is_some_and(|extent| u64::from(extent) % step == 0) {
+            return end;
+        }
+        let fits = builder.compare(Predicate::ULe, end, inputs.extents[axis]);
+        is_whole = builder.binary(BinaryOp::And, is_whole, fits);
+        builder.binary(BinaryOp::UMin, end, inputs.extents[axis])
+    });
+    let [attempt, fall_back, done] = [(); 3].map(|()| builder.function.add_block());
+    builder.branch(is_whole, attempt, fall_back);
+
+    builder.block = attempt;
+    match call(builder, inputs, fast, place) {
+        Some(ran) => builder.branch(ran, done, fall_back),
+        None => builder.jump(done),
+    }
+
+    builder.block = fall_back;
+    repeat(builder, place[1], ends[1], 1, |builder, row| {
+        repeat(builder, place[0], ends[0], general.lanes, |builder, lane| {
+            call_until(builder, inputs, general, [lane, row, place[2]], ends[0]);
+        });
+    });
+    builder.jump(done);
+    builder.block = done;
+}
+
+fn call(
+    builder: &mut Builder,
+    inputs: &Inputs,
+    callee: &Callee,
+    place: [Value; 3],
+) -> Option<Value> {
+    call_until(builder, inputs, callee, place, inputs.extents[0])
+}
+
+/// Runs the packet at a place, with no lane from `end` on. Returns whether a guarded one ran.
+fn call_until(
+    builder: &mut Builder,
+    inputs: &Inputs,
+    callee: &Callee,
+    place: [Value; 3],
+    end: Value,
+) -> Option<Value> {
+    let mut arguments = inputs.arguments(builder, callee, place);
+    if callee.partial {
+        let rest = builder.binary(BinaryOp::Sub, end, place[0]);
+        let count = builder.binary_constant(BinaryOp::UMin, rest, callee.lanes);
+        arguments.push(builder.convert(Conversion::Truncate, count, Type::I32));
+    }
+    let results: &[Type] = if callee.guarded { &[Type::BOOL] } else { &[] };
+    builder.call(callee.name.clone(), &arguments, results).first().copied()
+}
+
+fn advance(builder: &mut Builder, index: Value, step: u64) -> Value {
+    let step = builder.constant(Type::I64, step);
+    builder.binary_with(BinaryOp::Add, Flags::NO_WRAP, index, step)
+}
+
+/// Writes a loop over `start..end`, which is not empty.
+fn repeat(
+    builder: &mut Builder,
+    start: Value,
+    end: Value,
+    step: u64,
+    body: impl FnOnce(&mut Builder, Value),
+) {
+    let bounds = builder.function.bits(start).zip(builder.function.bits(end));
+    if bounds.is_some_and(|(start, end)| end - start <= step) {
+        return body(builder, start);
+    }
+    let [head, done] = [(); 2].map(|()| builder.function.add_block());
+    let index = builder.function.add_param(head, Type::I64);
+    builder.jump(Edge::new(head, [start]));
+    builder.block = head;
+    body(builder, index);
+    let next = advance(builder, index, step);
+    let more = builder.compare(Predicate::ULt, next, end);
+    builder.branch(more, Edge::new(head, [next]), done);
+    builder.block = done;
+}

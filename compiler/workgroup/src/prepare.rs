@@ -1,0 +1,151 @@
+//! The first step of either tier: inlines calls, settles `MulAdd` and applies a launch's facts.
+
+use cranelift_entity::SecondaryMap;
+use ferrocl_ir::{
+    ArgumentKind, BinaryOp, Flags, Function, Kernel, Module, Name, Op, Query, Space, Type,
+};
+use rustc_hash::FxHashMap;
+
+use crate::definitions::{rewrite_insts, substitute};
+use crate::traits::{is_sub_group_op, sub_group_size};
+use crate::{Goal, Specialisation, Target};
+
+/// A function with more private memory than this is inlined, which moves it off the stack.
+const STACK_BYTES: u64 = 512;
+
+/// A function this small costs less to compile in place than to call.
+const TINY_FUNCTION: u64 = 24;
+
+/// Past this many instructions after inlining, a kernel keeps its calls.
+const INLINED_LIMIT: u64 = 200_000;
+
+pub fn prepare(module: &mut Module, facts: &Specialisation, target: &Target, goal: Goal) {
+    let kernel = module.kernels[0].clone();
+    for function in module.functions.values_mut() {
+        settle_mul_add(function, target);
+    }
+    let summaries = summarise(module, &kernel.name);
+    let everything = goal == Goal::Speed && summaries[&kernel.name].size <= INLINED_LIMIT;
+    ferrocl_passes::inline(module, &kernel.name, |name| {
+        let wanted = |callee: &Summary| callee.needs_context || callee.size <= TINY_FUNCTION;
+        everything || summaries.get(name).is_some_and(wanted)
+    });
+    ferrocl_passes::prune(module, std::slice::from_ref(&kernel.name));
+
+    let sub_group_size = sub_group_size(module);
+    let function = module.functions.get_mut(&kernel.name).expect("a kernel has a function");
+    if goal == Goal::Speed {
+        // Brings the loads of an image's layout to the argument itself.
+        ferrocl_passes::simplify(function);
+    }
+    apply_facts(function, &kernel, facts, sub_group_size);
+    ferrocl_passes::promote(function);
+    ferrocl_passes::simplify(function);
+}
+
+fn settle_mul_add(function: &mut Function, target: &Target) {
+    rewrite_insts(function, |builder, mut inst| {
+        if inst.op == Op::MulAdd {
+            if target.has_fma {
+                inst.op = Op::Fma;
+            } else {
+                let product = builder.binary(BinaryOp::FMul, inst.args[0], inst.args[1]);
+                inst.op = Op::Binary(BinaryOp::FAdd, Flags::NONE);
+                inst.args = [product, inst.args[2]][..].into();
+            }
+        }
+        builder.push(inst);
+    });
+}
+
+/// A function together with all that it calls.
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    /// Whether it works only as a part of the kernel's own function.
+    needs_context: bool,
+    size: u64,
+}
+
+fn summarise(module: &Module, root: &Name) -> FxHashMap<Name, Summary> {
+    let mut summaries = FxHashMap::<Name, Summary>::default();
+    let mut work = vec![(root, false)];
+    while let Some((name, callees_done)) = work.pop() {
+        let Some(function) = module.functions.get(name) else { continue };
+        let callees = function.insts().filter_map(|inst| match &inst.op {
+            Op::Call(callee) => Some(callee),
+            _ => None,
+        });
+        if callees_done {
+            let mut summary = summarise_body(module, function);
+            for callee in callees.filter_map(|callee| summaries.get(callee)) {
+                summary.needs_context |= callee.needs_context;
+                summary.size = summary.size.saturating_add(callee.size);
+            }
+            summaries.insert(name.clone(), summary);
+        } else if !summaries.contains_key(name) {
+            summaries.insert(name.clone(), Summary::default());
+            work.push((name, true));
+            work.extend(callees.map(|callee| (callee, false)));
+        }
+    }
+    summaries
+}
+
+fn summarise_body(module: &Module, function: &Function) -> Summary {
+    let is_local =
+        |name: &Name| module.variables.get(name).is_some_and(|v| v.space == Space::Local);
+    let uses_context = function.insts().any(|inst| match &inst.op {
+        Op::Query(_) | Op::Barrier => true,
+        Op::Address(name) => is_local(name),
+        op => is_sub_group_op(op),
+    });
+    let stack = function.slots.values().map(|slot| slot.size).fold(0, u64::saturating_add);
+    Summary {
+        needs_context: uses_context || stack > STACK_BYTES,
+        size: function.insts().count() as u64,
+    }
+}
+
+fn apply_facts(function: &mut Function, kernel: &Kernel, facts: &Specialisation, sub_group: u32) {
+    let mut known = SecondaryMap::new();
+    let mut layouts = FxHashMap::default();
+    for &(position, bits) in &facts.constants {
+        let param = function.params()[position as usize];
+        if kernel.arguments[position as usize].kind == ArgumentKind::Image {
+            layouts.insert(param, bits);
+        } else {
+            known[param] = Some(function.constant(function.ty(param), bits));
+        }
+    }
+    function.restrict.extend(&facts.disjoint);
+    function.restrict.sort_unstable();
+    function.restrict.dedup();
+
+    let local_size =
+        |dimension: u8| facts.local_size.map(|size| u64::from(size[usize::from(dimension)]));
+    rewrite_insts(function, |builder, mut inst| {
+        let answer = match inst.op {
+            Op::Query(Query::LocalSize(dimension) | Query::EnqueuedLocalSize(dimension)) => {
+                if kernel.uniform_groups {
+                    inst.op = Op::Query(Query::EnqueuedLocalSize(dimension));
+                }
+                local_size(dimension)
+            }
+            Op::Load(_) if builder.ty(inst.result()) == Type::I64 => {
+                layouts.get(&inst.args[0]).copied()
+            }
+            Op::Query(Query::LocalId(dimension)) if local_size(dimension) == Some(1) => Some(0),
+            Op::Query(Query::GlobalOffset(_)) if facts.zero_offset => Some(0),
+            Op::Query(Query::MaxSubGroupSize) => Some(sub_group.into()),
+            _ => None,
+        };
+        match answer {
+            Some(answer) => {
+                let result = inst.result();
+                known[result] = Some(builder.constant(builder.ty(result), answer));
+            }
+            None => builder.push(inst),
+        }
+    });
+    substitute(function, &known);
+}

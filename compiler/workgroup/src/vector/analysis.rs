@@ -1,0 +1,186 @@
+//! Finds the shapes of values and the flow of control together, since each depends on the other.
+
+use cranelift_entity::SecondaryMap;
+use ferrocl_ir::{Block, Function, Inst, Op, Value};
+use smallvec::SmallVec;
+
+use super::flow::Flow;
+use super::guard::{Guard, Speculator};
+use super::shape::{self, Certainty, Shape};
+use super::{Geometry, Packet};
+use crate::item::{Input, ItemFunction};
+
+/// The packet that a function is analysed for.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    pub packet: Packet,
+    pub geometry: Geometry,
+    pub small_objects: bool,
+    /// Whether the code may have guards, and refuse a packet for which they fail.
+    pub speculate: bool,
+    /// Whether the last lanes may have no work-item. Such a packet has one row.
+    pub partial: bool,
+}
+
+pub struct Analysis {
+    shapes: SecondaryMap<Value, Shape>,
+    pub flow: Flow,
+    /// Whether the rows of a packet may have different masks.
+    pub masks_per_row: bool,
+    /// What the shapes rely on, operands before their users.
+    pub guards: Vec<Guard>,
+}
+
+impl Analysis {
+    pub fn new(item: &ItemFunction, setting: &Setting) -> Self {
+        let Setting { packet, geometry, .. } = setting;
+        let seed = |input| match input {
+            Input::Position(dimension) if dimension == geometry.axes[0] => Shape::strided(1),
+            Input::Position(dimension) if dimension == geometry.axes[1] => {
+                Shape::UNIFORM.with_rows(packet.rows > 1)
+            }
+            Input::Item | Input::Copy => Shape::strided(1).with_rows(packet.rows > 1),
+            _ => Shape::UNIFORM,
+        };
+        let speculator = setting.speculate.then(|| Speculator::new(item, setting));
+        Solver::solve(
+            item,
+            seed,
+            Scope::Packet { small_objects: setting.small_objects },
+            speculator,
+        )
+    }
+
+    /// Tells the values that a whole work-group agrees on from the others.
+    pub fn across_group(item: &ItemFunction) -> Self {
+        let seed = |input| match input {
+            Input::Position(_) | Input::Item | Input::Copy => Shape::VARYING,
+            _ => Shape::UNIFORM,
+        };
+        Solver::solve(item, seed, Scope::Group, None)
+    }
+
+    pub fn shape(&self, value: Value) -> Shape {
+        self.shapes[value]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    /// Work-items that run in lock-step.
+    Packet { small_objects: bool },
+    /// Work-items that run at different times.
+    Group,
+}
+
+/// Sweeps the blocks in order until nothing changes. Only the shapes of block parameters and what
+/// back edges carry outlast a sweep, and those only grow.
+struct Solver<'f> {
+    function: &'f Function,
+    analysis: Analysis,
+    /// The block parameters that some edge has given a shape.
+    reached: SecondaryMap<Value, bool>,
+    scope: Scope,
+    speculator: Option<Speculator<'f>>,
+    changed: bool,
+}
+
+impl<'f> Solver<'f> {
+    fn solve(
+        item: &'f ItemFunction,
+        seed: impl Fn(Input) -> Shape,
+        scope: Scope,
+        speculator: Option<Speculator<'f>>,
+    ) -> Analysis {
+        let function = &item.function;
+        let mut shapes = SecondaryMap::new();
+        for (input, param) in item.params() {
+            shapes[param] = seed(input);
+        }
+        let flow = Flow::new(function);
+        let analysis = Analysis { shapes, flow, masks_per_row: false, guards: Vec::new() };
+        let reached = SecondaryMap::new();
+        let mut solver = Self { function, analysis, reached, scope, speculator, changed: true };
+        while std::mem::take(&mut solver.changed) {
+            solver.analysis.flow.restart();
+            solver.analysis.guards.clear();
+            for index in 0..solver.analysis.flow.order.len() {
+                solver.visit(solver.analysis.flow.order[index]);
+            }
+        }
+        solver.analysis
+    }
+
+    fn visit(&mut self, block: Block) {
+        let data = &self.function.blocks[block];
+        for inst in data.insts.iter().filter(|inst| !inst.results.is_empty()) {
+            let shape = self.shape_of(inst);
+            for &result in &inst.results {
+                self.analysis.shapes[result] = shape;
+            }
+        }
+
+        let analysis = &mut self.analysis;
+        let condition = data.terminator.operands().first().map(|&value| analysis.shapes[value]);
+        let condition = condition.unwrap_or_default();
+        if condition.per_row && !analysis.masks_per_row {
+            (analysis.masks_per_row, self.changed) = (true, true);
+        }
+        let targets: SmallVec<[Block; 2]> = data.terminator.successors().collect();
+        self.changed |= analysis.flow.advance(block, &targets, !condition.is_uniform());
+
+        for edge in data.terminator.edges() {
+            let blends = analysis.flow.may_wait_at(block, edge.target);
+            let params = &self.function.blocks[edge.target].params;
+            for (&param, &arg) in params.iter().zip(&edge.args) {
+                let mut shape = analysis.shapes[arg];
+                if blends {
+                    let per_row = shape.per_row || analysis.masks_per_row;
+                    shape = shape.at_best(Certainty::Likely).with_rows(per_row);
+                }
+                if std::mem::replace(&mut self.reached[param], true) {
+                    shape = shape.join(analysis.shapes[param]);
+                }
+                let is_new = std::mem::replace(&mut analysis.shapes[param], shape) != shape;
+                self.changed |= is_new && analysis.flow.is_back_edge(block, edge.target);
+            }
+        }
+    }
+
+    fn shape_of(&mut self, inst: &'f Inst) -> Shape {
+        let Analysis { shapes, guards, masks_per_row, .. } = &mut self.analysis;
+        let per_row = inst.args.iter().any(|&arg| shapes[arg].per_row);
+        let is_flat = inst.args.iter().all(|&arg| shapes[arg].is_flat());
+        let in_lock_step = self.scope != Scope::Group;
+        let flat_if = |flat| if flat { Shape::UNIFORM } else { Shape::VARYING }.with_rows(per_row);
+        match inst.op {
+            Op::Load(access) => flat_if(is_flat && (in_lock_step || !access.volatile)),
+            Op::SubGroupBallot => flat_if(in_lock_step),
+            Op::SubGroupShuffle => {
+                flat_if(in_lock_step && inst.args.iter().any(|&arg| shapes[arg].is_flat()))
+            }
+            Op::Atomic(_) | Op::Call(_) => {
+                let params = self.function.params().iter();
+                let has_rows = params.into_iter().any(|&param| shapes[param].per_row);
+                Shape::VARYING.with_rows(has_rows || *masks_per_row)
+            }
+            _ if !inst.op.is_elementwise(1, 1) || self.function.ty(inst.result()).is_vector() => {
+                flat_if(is_flat)
+            }
+            _ => {
+                let shape_of = |value| shapes[value];
+                let small_objects = self.scope == Scope::Packet { small_objects: true };
+                let proven = shape::transfer(self.function, inst, shape_of, small_objects);
+                let proven = proven.with_rows(per_row);
+                let speculator = self.speculator.as_ref();
+                match speculator.and_then(|speculator| speculator.propose(inst, shape_of, proven)) {
+                    Some((guard, shape)) => {
+                        guards.push(guard);
+                        shape
+                    }
+                    None => proven,
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Chooses the packets for a function, and the dimension that their rows follow.
+//!
+//! A function gets up to two versions. The *fast* one takes whole packets, often several registers
+//! wide or several rows high, and may have guards. The *general* one is a register wide and takes
+//! whatever is left: the edges of a tile, and the packets that fail a guard.
+
+use super::cost::estimate;
+use super::{Analysis, Geometry, Packet, Setting};
+use crate::Target;
+use crate::item::{Input, ItemFunction};
+
+/// The most instructions that the fast version may come to, counted in registers.
+const FAST_SIZE: u32 = 8000;
+
+/// A larger packet must save this much, as it costs compile time and leaves wider edges.
+const WORTHWHILE: f64 = 0.94;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub fast: Option<Setting>,
+    pub general: Option<Setting>,
+}
+
+impl Choice {
+    /// The most work-items that run together.
+    pub fn items(&self) -> u32 {
+        self.fast
+            .iter()
+            .chain(&self.general)
+            .map(|setting| setting.packet.items())
+            .max()
+            .unwrap_or(1)
+    }
+}
+
+/// What bounds the choice, besides the function and the tile.
+#[derive(Clone, Copy)]
+pub struct Limits<'a> {
+    pub target: &'a Target,
+    pub small_objects: bool,
+    /// The most work-items in a packet.
+    pub items: u32,
+    /// The sub-group size, if packets must be sub-groups.
+    pub sub_group: Option<u16>,
+}
+
+impl Limits<'_> {
+    /// The lanes of 32 bits in a register, or fewer if a row of the tile is shorter.
+    fn natural_lanes(&self, geometry: &Geometry) -> u16 {
+        let row = geometry.extent(0).map_or(u32::MAX, u32::next_power_of_two);
+        self.sub_group.unwrap_or((self.target.vector_bits / 32).min(row).min(self.items) as u16)
+    }
+
+    fn setting(&self, geometry: Geometry, lanes: u16, rows: u16) -> Setting {
+        let (packet, small_objects) = (Packet { lanes, rows }, self.small_objects);
+        Setting { packet, geometry, small_objects, speculate: true, partial: false }
+    }
+
+    fn cycles(&self, item: &ItemFunction, setting: &Setting) -> (f64, Analysis) {
+        let analysis = Analysis::new(item, setting);
+        (estimate(&item.function, &analysis, Some(setting.packet), self.target), analysis)
+    }
+}
+
+/// Lets rows follow dimension 1 instead of 0 if that is much better, as when the kernel takes its
+/// column from `get_global_id(1)`.
+pub fn choose_geometry(
+    items: &[&ItemFunction],
+    size: Option<[u32; 3]>,
+    limits: &Limits,
+) -> Geometry {
+    let along = |axes| Geometry { axes, flat: limits.sub_group.is_some(), size };
+    let usual = along([0, 1, 2]);
+    let uses =
+        |dimension| items.iter().any(|item| item.inputs.contains(&Input::Position(dimension)));
+    let other = match size {
+        _ if usual.flat => return usual,
+        Some([1, 1, _]) => return along([2, 0, 1]),
+        Some([1, _, _]) => return along([1, 2, 0]),
+        Some([_, 1, _]) => return along([0, 2, 1]),
+        _ if uses(1) => along([1, 0, 2]),
+        _ => return usual,
+    };
+    let cycles = |geometry: Geometry| {
+        let setting = limits.setting(geometry, limits.natural_lanes(&geometry).max(2), 1);
+        let total: f64 = items.iter().map(|item| limits.cycles(item, &setting).0).sum();
+        total / f64::from(setting.packet.items())
+    };
+    if uses(0) && cycles(other) < 0.6 * cycles(usual) { other } else { usual }
+}
+
+/// The versions to write, or the reason why one work-item at a time is better.
+pub fn choose(
+    item: &ItemFunction,
+    geometry: Geometry,
+    limits: &Limits,
+) -> Result<Choice, &'static str> {
+    let natural = limits.natural_lanes(&geometry);
+    if natural < 2 {
+        return Err("a packet would hold one work-item");
+    }
+    let extent = geometry.extent(0);
+    let partial = extent.is_none_or(|extent| extent % u32::from(natural) != 0);
+    let general = Setting { speculate: false, partial, ..limits.setting(geometry, natural, 1) };
+    let (general_cycles, analysis) = limits.cycles(item, &general);
+    let scalar_cycles = estimate(&item.function, &analysis, None, limits.target);
+
+    let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
+    let row = extent.unwrap_or(1024);
+    // The cycles for each work-item; masks make the general version dearer than it looks.
+    let mut best = (leftover(row) / f64::from(row) * if partial { 1.25 } else { 1.0 }, None);
+    for packet in candidates(item, &geometry, natural, limits) {
+        let setting = limits.setting(geometry, packet.lanes, packet.rows);
+        let (cycles, analysis) = limits.cycles(item, &setting);
+        let lanes = u32::from(packet.lanes);
+        // A guard on the local id fails in one packet of a row, about every other time.
+        let refused = if analysis.guards.iter().any(|guard| guard.is_local) { 0.5 } else { 0.0 };
+        let accepted = f64::from(row / lanes) - refused;
+        let total = accepted * cycles / f64::from(packet.rows)
+            + refused * leftover(lanes)
+            + leftover(row % lanes);
+        let each = total / f64::from(row);
+        if each < best.0 * WORTHWHILE {
+            let is_enough =
+                analysis.guards.is_empty() && extent.is_some_and(|row| row % lanes == 0);
+            best = (each, Some((setting, is_enough)));
+        }
+    }
+    if best.0 > scalar_cycles && limits.sub_group.is_none() {
+        return Err("its gathers, scatters or divergence would cost more than vectors gain");
+    }
+    Ok(match best.1 {
+        Some((fast, is_enough)) => {
+            Choice { fast: Some(fast), general: (!is_enough).then_some(general) }
+        }
+        None => Choice { fast: None, general: Some(general) },
+    })
+}
+
+/// The packets that fit the tile and the limits, smallest first.
+fn candidates(
+    item: &ItemFunction,
+    geometry: &Geometry,
+    natural: u16,
+    limits: &Limits,
+) -> Vec<Packet> {
+    let size = item.function.insts().count() as u32;
+    // The runtime makes tiles long in dimension 0 alone.
+    let longest = geometry.extent(0).unwrap_or(if geometry.axes[0] == 0 { 64 } else { 16 });
+    let may_have_rows =
+        geometry.size.is_some() || item.inputs.contains(&Input::Position(geometry.axes[1]));
+    let mut packets = Vec::new();
+    for lanes in [natural / 2, natural, 2 * natural, 4 * natural, 8 * natural] {
+        for rows in [1, 2, 4, 8] {
+            let packet = Packet { lanes, rows };
+            let fits_row = (2..=longest.min(64)).contains(&lanes.into())
+                && (lanes >= natural || longest < natural.into());
+            let fits_height = geometry.extent(1).is_none_or(|height| height % u32::from(rows) == 0);
+            let is_allowed = match limits.sub_group {
+                Some(size) => packet == Packet { lanes: size, rows: 1 },
+                None => packet.items() <= limits.items && (rows == 1 || may_have_rows),
+            };
+            let registers = packet.items().div_ceil(limits.target.vector_bits / 32);
+            if fits_row
+                && fits_height
+                && is_allowed
+                && registers <= 16
+                && size * registers <= FAST_SIZE
+            {
+                packets.push(packet);
+            }
+        }
+    }
+    packets.sort_by_key(|packet| (packet.items(), packet.rows));
+    packets
+}

@@ -1,0 +1,318 @@
+//! Estimates the cycles that a function takes, for one work-item at a time or for a packet.
+//!
+//! A loop's body, or the code outside all loops, takes as long as the slower of two things: issuing
+//! its instructions, and waiting for its chains of dependent results. A wider packet fills the
+//! waits and shares scalar work, until its values no longer fit the registers.
+
+use ferrocl_ir::{BinaryOp, Block, Function, Inst, Op, Scalar, Terminator, UnaryOp, Value};
+use ferrocl_passes::Loop;
+use rustc_hash::FxHashMap;
+
+use super::shape::Certainty;
+use super::widen::Pattern;
+use super::{Analysis, Packet};
+use crate::Target;
+
+/// How often a loop is taken to go round.
+const TRIPS: f64 = 24.0;
+
+/// How many instructions the CPU looks ahead to overlap one pass of some code with the next.
+const WINDOW: f64 = 100.0;
+
+const SCALAR_OP: f64 = 0.3;
+const VECTOR_OP: f64 = 0.5;
+const SCALAR_REGISTERS: f64 = 13.0;
+
+/// The cycles for one packet, or without a packet for one work-item.
+pub fn estimate(
+    function: &Function,
+    analysis: &Analysis,
+    packet: Option<Packet>,
+    target: &Target,
+) -> f64 {
+    let model = Model { function, analysis, packet, target };
+    let loops = &analysis.flow.loops;
+    let mut bodies = FxHashMap::<Option<Loop>, Vec<Block>>::default();
+    for &block in &analysis.flow.order {
+        bodies.entry(loops.of(block)).or_default().push(block);
+    }
+    let mut passes = FxHashMap::from_iter([(None, 1.0)]);
+    let mut total = model.body(&bodies[&None], false);
+    for cycle in loops.all() {
+        let body = &bodies[&Some(cycle)];
+        let count =
+            passes[&loops.parent(cycle)] * TRIPS * model.frequency(body[0]) * model.waste(cycle);
+        passes.insert(Some(cycle), count);
+        total += count * model.body(body, true);
+    }
+    let rows = packet.map_or(1.0, |packet| f64::from(packet.rows));
+    total + analysis.guards.len() as f64 * rows * 2.0 * SCALAR_OP
+}
+
+struct Model<'a> {
+    function: &'a Function,
+    analysis: &'a Analysis,
+    packet: Option<Packet>,
+    target: &'a Target,
+}
+
+impl Model<'_> {
+    /// How often a block runs for each pass of its loop. Host calls are the library's rare cases.
+    fn frequency(&self, block: Block) -> f64 {
+        let calls =
+            || self.function.blocks[block].insts.iter().any(|i| matches!(i.op, Op::Call(_)));
+        if !self.analysis.flow.is_converged(block) && calls() { 0.01 } else { 1.0 }
+    }
+
+    /// A packet goes round a divergent loop until its slowest work-item is done.
+    fn waste(&self, cycle: Loop) -> f64 {
+        let flow = &self.analysis.flow;
+        let leaves = |&block: &Block| {
+            let mut targets = self.function.blocks[block].terminator.successors();
+            flow.is_divergent(block) && targets.any(|target| !flow.loops.contains(cycle, target))
+        };
+        // An exit that follows the ids, as in a grid-stride loop, is taken by all at about one time.
+        let by_data = |&block: &Block| {
+            let condition = self.function.blocks[block].terminator.operands()[0];
+            self.analysis.shape(condition).certainty == Certainty::Varying
+        };
+        let diverges = flow.loops.blocks(cycle).iter().any(|block| leaves(block) && by_data(block));
+        match self.packet.filter(|_| diverges) {
+            Some(packet) => f64::from(packet.items()).powf(0.2),
+            None => 1.0,
+        }
+    }
+
+    /// The cycles for one pass of the blocks that belong to one loop, or to none.
+    fn body(&self, blocks: &[Block], is_loop: bool) -> f64 {
+        let mut issue = 1.0;
+        // For each value, its distance from the start of the pass and from the previous pass.
+        let mut depths = FxHashMap::<Value, (f64, Option<f64>)>::default();
+        for &param in self.function.blocks[blocks[0]].params.iter().filter(|_| is_loop) {
+            depths.insert(param, (0.0, Some(0.0)));
+        }
+        let (mut longest, mut recurrence) = (0.0_f64, 0.0_f64);
+        let latest = |depths: &FxHashMap<_, (f64, Option<f64>)>, values: &[Value]| {
+            let known = values.iter().filter_map(|value| depths.get(value));
+            known.fold((0.0_f64, None), |(a, b): (f64, Option<f64>), &(c, d)| {
+                (a.max(c), max_known(b, d))
+            })
+        };
+        for &block in blocks {
+            let (data, frequency) = (&self.function.blocks[block], self.frequency(block));
+            for inst in &data.insts {
+                issue += frequency * self.issue(inst, block);
+                let latency = frequency * self.latency(inst);
+                let (start, carried) = latest(&depths, &inst.args);
+                longest = longest.max(start + latency);
+                for &result in &inst.results {
+                    depths.insert(result, (start + latency, carried.map(|depth| depth + latency)));
+                }
+            }
+            issue += frequency * self.branch(block);
+            for edge in data.terminator.edges() {
+                for (&param, &arg) in
+                    self.function.blocks[edge.target].params.iter().zip(&edge.args)
+                {
+                    if edge.target == blocks[0] {
+                        recurrence = recurrence.max(latest(&depths, &[arg]).1.unwrap_or(0.0));
+                    } else {
+                        depths.insert(param, latest(&depths, &[param, arg]));
+                    }
+                }
+            }
+        }
+        let overlap = (WINDOW / (3.0 * issue)).max(1.0);
+        (issue * self.spill_factor(blocks)).max(recurrence).max(longest / overlap)
+    }
+
+    fn rows(&self, value: Value) -> f64 {
+        let per_row = self.analysis.shape(value).per_row;
+        self.packet.filter(|_| per_row).map_or(1.0, |packet| packet.rows.into())
+    }
+
+    /// The registers that all lanes of one component of a value fill, in one row.
+    fn registers(&self, value: Value) -> f64 {
+        let bits = match self.function.ty(value).scalar {
+            Scalar::Bool if self.target.has_cheap_masks => 8,
+            Scalar::Bool | Scalar::Ptr => 32,
+            scalar => scalar.bits(),
+        };
+        let lanes = self.packet.map_or(1, |packet| u32::from(packet.lanes));
+        (lanes * bits).div_ceil(self.target.vector_bits).into()
+    }
+
+    fn is_vector(&self, value: Value) -> bool {
+        self.packet.is_some() && !self.analysis.shape(value).has_scalar()
+    }
+
+    fn branch(&self, block: Block) -> f64 {
+        let data = &self.function.blocks[block];
+        let Terminator::Branch(condition, edges) = &data.terminator else { return 0.0 };
+        if !self.analysis.flow.is_divergent(block) {
+            return 0.5;
+        }
+        let blends = edges.iter().flat_map(|edge| &self.function.blocks[edge.target].params);
+        let blends: f64 = blends.map(|&param| self.registers(param) * self.rows(param)).sum();
+        match self.packet {
+            Some(_) => {
+                1.5 + VECTOR_OP
+                    * (2.0 * self.registers(*condition) * self.rows(*condition) + blends)
+            }
+            // Now and then it is mispredicted.
+            None => 1.5,
+        }
+    }
+
+    fn issue(&self, inst: &Inst, block: Block) -> f64 {
+        let values = || inst.args.iter().chain(&inst.results).copied();
+        let rows = values().map(|value| self.rows(value)).fold(1.0, f64::max);
+        let lanes = self.packet.map_or(1.0, |packet| f64::from(packet.lanes));
+        let all_rows = self.packet.map_or(1.0, |packet| f64::from(packet.rows));
+        let one_row = match inst.op {
+            Op::Load(_) | Op::Store(_) => self.access(inst, block),
+            Op::Extract(_) | Op::Build | Op::Splat => 0.0,
+            Op::Atomic(_) if self.analysis.shape(inst.args[0]).is_flat() => return 12.0 * all_rows,
+            Op::Atomic(_) => {
+                return (if self.packet.is_some() { 6.5 } else { 6.0 }) * lanes * all_rows;
+            }
+            Op::Call(_) => return 40.0 * lanes * all_rows,
+            _ if inst.results.iter().any(|&result| self.is_vector(result)) => {
+                let registers = values().map(|value| self.registers(value)).fold(1.0, f64::max);
+                registers * self.vector_op(inst)
+            }
+            Op::Binary(BinaryOp::FDiv, _) | Op::Unary(UnaryOp::Sqrt) => 3.0,
+            _ if self.divides(inst) => 8.0,
+            _ if values().any(|value| self.function.ty(value).scalar.is_float()) => VECTOR_OP,
+            _ => SCALAR_OP,
+        };
+        rows * one_row
+    }
+
+    fn divides(&self, inst: &Inst) -> bool {
+        use BinaryOp::*;
+        matches!(inst.op, Op::Binary(SDiv | UDiv | SRem | URem, _))
+            && !self.function.is_constant(inst.args[1])
+    }
+
+    /// The cycles for one register.
+    fn vector_op(&self, inst: &Inst) -> f64 {
+        use BinaryOp::*;
+        let bits = f64::from(self.target.vector_bits);
+        let is_long = self.function.ty(inst.result()).scalar == Scalar::I64;
+        match inst.op {
+            Op::Binary(FDiv, _) | Op::Unary(UnaryOp::Sqrt) => bits / 45.0,
+            _ if self.divides(inst) => bits / 14.0,
+            Op::Binary(SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh, _) if is_long => {
+                bits / 40.0
+            }
+            Op::Binary(SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh, _) => 4.0,
+            Op::Binary(Mul, _) if is_long => 2.0,
+            Op::Binary(Mul, _) => 1.0,
+            Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount) => 4.0,
+            _ => VECTOR_OP,
+        }
+    }
+
+    fn access(&self, inst: &Inst, block: Block) -> f64 {
+        let is_store = matches!(inst.op, Op::Store(_));
+        let value = if is_store { inst.args[1] } else { inst.result() };
+        let (shape, ty) = (self.analysis.shape(inst.args[0]), self.function.ty(value));
+        let unit = if is_store { 1.0 } else { 0.5 };
+        let Some(packet) = self.packet else { return unit * f64::from(ty.lanes.div_ceil(4)) };
+        let (lanes, components) = (f64::from(packet.lanes), f64::from(ty.lanes));
+        let registers = self.registers(value);
+        let has_hardware = ty.scalar.bytes() >= 4 && (!is_store || self.target.has_cheap_masks);
+        let each = match (has_hardware, self.analysis.flow.is_converged(block)) {
+            (true, _) => 0.6 + unit,
+            (false, true) => 1.5 + unit,
+            (false, false) => 3.0 + unit,
+        };
+        let scattered = lanes * components.min(1.0 + components / 2.0) * each;
+        let near = match Pattern::of(shape, ty) {
+            Pattern::Flat => unit * components,
+            Pattern::Dense { .. } if ty.lanes == 1 => 1.5 * unit * registers,
+            Pattern::Dense { .. } => registers * components * (unit + components.log2()),
+            Pattern::Spaced(spacing) if !is_store || self.target.has_cheap_masks => {
+                registers * f64::from(spacing) * (unit + components.log2().max(0.5))
+            }
+            Pattern::Spaced(_) | Pattern::Scattered => return scattered,
+        };
+        if shape.is_exact() { near } else { near + 2.0 * registers + 0.3 * scattered }
+    }
+
+    fn latency(&self, inst: &Inst) -> f64 {
+        let Some(&result) = inst.results.first() else { return 0.0 };
+        let is_float = self.function.ty(result).scalar.is_float();
+        match inst.op {
+            Op::Load(_)
+                if self.packet.is_some() && !self.analysis.shape(inst.args[0]).is_exact() =>
+            {
+                20.0
+            }
+            Op::Load(_) => 6.0,
+            Op::Binary(BinaryOp::FDiv, _) | Op::Unary(UnaryOp::Sqrt) => 16.0,
+            _ if self.divides(inst) => 25.0,
+            Op::Binary(BinaryOp::Mul, _) if self.is_vector(result) => 10.0,
+            Op::Binary(BinaryOp::Mul, _) | Op::Compare(_) => 3.0,
+            Op::Extract(_) | Op::Build | Op::Offset { .. } => 0.0,
+            Op::Select | Op::Unary(UnaryOp::FAbs | UnaryOp::FNeg) => 1.0,
+            _ if is_float => 4.0,
+            _ => 1.0,
+        }
+    }
+
+    /// How much slower the blocks get from moving values to the stack and back.
+    fn spill_factor(&self, blocks: &[Block]) -> f64 {
+        if self.packet.is_none() {
+            return 1.0;
+        }
+        // The first and last step at which each value is needed; outside values have no first.
+        let mut spans = FxHashMap::<Value, (Option<usize>, usize)>::default();
+        let mut step = 0;
+        for data in blocks.iter().map(|&block| &self.function.blocks[block]) {
+            spans.extend(data.params.iter().map(|&param| (param, (Some(step), step))));
+            for inst in &data.insts {
+                step += 1;
+                inst.args.iter().for_each(|&arg| spans.entry(arg).or_default().1 = step);
+                spans.extend(inst.results.iter().map(|&result| (result, (Some(step), step))));
+            }
+            step += 1;
+            data.terminator.uses().for_each(|value| spans.entry(value).or_default().1 = step);
+        }
+        let mut changes = vec![[0.0; 2]; step + 1];
+        for (value, (first, last)) in
+            spans.into_iter().filter(|(v, _)| !self.function.is_constant(*v))
+        {
+            let ty = self.function.ty(value);
+            let (file, size) = match self.is_vector(value) {
+                _ if ty.is_vector()
+                    || (ty.scalar == Scalar::Bool && self.target.has_cheap_masks) =>
+                {
+                    continue;
+                }
+                true => (0, self.registers(value)),
+                // A broadcast can come straight from memory.
+                false if ty.scalar.is_float() => continue,
+                false => (1, 1.0),
+            };
+            // So can a value that the blocks only read.
+            let size = size * self.rows(value) * if first.is_some() { 1.0 } else { 0.5 };
+            changes[first.unwrap_or(0)][file] += size;
+            changes[if first.is_some() { last } else { step }][file] -= size;
+        }
+        let excess = |file: usize, registers: f64| {
+            let live = changes.iter().scan(0.0, |live, change| {
+                *live += change[file];
+                Some(*live)
+            });
+            (1.0 - registers / live.fold(1.0, f64::max)).max(0.0)
+        };
+        1.0 + 1.6 * excess(0, f64::from(self.target.vector_registers) - 3.0)
+            + 0.3 * excess(1, SCALAR_REGISTERS)
+    }
+}
+
+fn max_known(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    a.into_iter().chain(b).reduce(f64::max)
+}

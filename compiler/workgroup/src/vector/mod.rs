@@ -1,0 +1,65 @@
+//! Whole-function vectorisation: one call runs a packet of work-items in lock-step.
+//!
+//! [`analysis`] finds how each value varies over the packet ([`shape`]) and where work-items part
+//! ([`flow`]), helped by [`guard`]s that a packet checks before it starts. [`choice`] picks the
+//! packet by its [`cost`], and [`widen`] writes the code. The terms are those of Karrenberg and Hack (2012) and of
+//! Moll and Hack (2018).
+
+mod analysis;
+mod choice;
+mod cost;
+mod flow;
+mod guard;
+mod shape;
+mod widen;
+
+use ferrocl_ir::Function;
+
+pub use analysis::{Analysis, Setting};
+pub use choice::{Choice, Limits, choose, choose_geometry};
+pub use widen::{Widened, widen};
+
+/// The work-items that run together: some rows of neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packet {
+    /// The length of a row, which is the width of a vector: a power of two from 2 to 64.
+    pub lanes: u16,
+    /// Each row has instructions of its own, except for the values that the rows share.
+    pub rows: u16,
+}
+
+impl Packet {
+    pub fn items(self) -> u32 {
+        u32::from(self.lanes) * u32::from(self.rows)
+    }
+}
+
+/// How packets lie in a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    /// The dimension along a row, the one across rows, and the third.
+    pub axes: [u8; 3],
+    /// Whether the tile is one long row of local linear ids instead.
+    pub flat: bool,
+    /// The size of every tile, by dimension, if it is known.
+    pub size: Option<[u32; 3]>,
+}
+
+impl Geometry {
+    /// The tile's length along one of [`Geometry::axes`], if it is known.
+    pub fn extent(&self, axis: usize) -> Option<u32> {
+        match (self.flat, axis) {
+            (true, 0) => self.size.map(|size| size.iter().product()),
+            (true, _) => Some(1),
+            (false, _) => self.size.map(|size| size[usize::from(self.axes[axis])]),
+        }
+    }
+}
+
+/// Brings control flow into the form that the analysis needs, and merges no blocks.
+pub fn canonicalise(function: &mut Function) {
+    ferrocl_passes::lower_switches(function);
+    ferrocl_passes::make_reducible(function);
+    ferrocl_passes::lower_switches(function);
+    ferrocl_passes::canonicalise_loops(function);
+}

@@ -1,0 +1,273 @@
+//! Writes the function that runs one packet.
+//!
+//! Each value of the source has a [`Form`]. Blocks are written in the order of the flow, with
+//! masks and block parameters in slots; SSA form is restored at the end.
+
+mod address;
+mod arithmetic;
+mod control;
+mod guards;
+mod lanes;
+mod memory;
+
+pub use memory::Pattern;
+
+use cranelift_entity::SecondaryMap;
+use ferrocl_ir::{BinaryOp, Builder, Function, Inst, Op, Scalar, Slot, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+use super::shape::Shape;
+use super::{Analysis, Packet, Setting};
+use crate::Target;
+use crate::definitions::Definitions;
+use crate::item::{Input, ItemFunction};
+
+/// A function that runs a packet.
+pub struct Widened {
+    /// If `guarded`, it returns whether it ran. If `partial`, a last `I32` counts the live lanes.
+    pub function: Function,
+    /// The input behind each parameter, for lane 0 of the given row.
+    pub inputs: Vec<(Input, u16)>,
+    pub packet: Packet,
+    pub guarded: bool,
+    pub partial: bool,
+    /// What an author might want to know, by source line.
+    pub remarks: Vec<(u32, &'static str)>,
+}
+
+/// One value for each row, or one that all rows share.
+type Rows = SmallVec<[Value; 2]>;
+
+fn at(rows: &Rows, row: usize) -> Value {
+    rows[row % rows.len()]
+}
+
+/// What stands for a scalar of the source: its lane 0 if the shape has a stride, and all its
+/// lanes unless the stride is exact.
+#[derive(Clone, Default)]
+struct Form {
+    scalars: Rows,
+    vectors: Rows,
+}
+
+struct Widener<'a> {
+    source: &'a Function,
+    definitions: Definitions<'a>,
+    analysis: &'a Analysis,
+    setting: &'a Setting,
+    target: &'a Target,
+    builder: Builder<'a>,
+    lanes: u16,
+    forms: SecondaryMap<Value, Form>,
+    /// The forms of the components of each vector that the source loads.
+    loaded: FxHashMap<Value, Vec<Form>>,
+    /// The lanes that run the current block; none if that is all of them.
+    mask: Option<Rows>,
+    local_atomics: FxHashSet<Value>,
+    /// Memory that any scalar access may touch in place of an address that no lane wants.
+    harmless: Option<Slot>,
+    remarks: Vec<(u32, &'static str)>,
+}
+
+/// Widens a function that is scalar but for its loads and stores, and in canonical form.
+pub fn widen(
+    item: &ItemFunction,
+    analysis: &Analysis,
+    setting: &Setting,
+    target: &Target,
+) -> Widened {
+    let guarded = !analysis.guards.is_empty();
+    let mut function = Function::new(&[], if guarded { &[Type::BOOL] } else { &[] });
+    let entry = function.entry();
+    let mut inputs = Vec::new();
+    let mut forms = SecondaryMap::<Value, Form>::new();
+    for (position, (input, param)) in (0..).zip(item.params()) {
+        if item.function.restrict.contains(&position) {
+            function.restrict.push(inputs.len() as u32);
+        }
+        for row in 0..if analysis.shape(param).per_row { setting.packet.rows } else { 1 } {
+            forms[param].scalars.push(function.add_param(entry, item.function.ty(param)));
+            inputs.push((input, row));
+        }
+    }
+    let live_lanes = setting.partial.then(|| function.add_param(entry, Type::I32));
+
+    let mut widener = Widener {
+        source: &item.function,
+        definitions: Definitions::new(&item.function),
+        analysis,
+        setting,
+        target,
+        builder: Builder::new(&mut function, entry),
+        lanes: setting.packet.lanes,
+        forms,
+        loaded: FxHashMap::default(),
+        mask: None,
+        local_atomics: crate::atomics::local_addresses(item),
+        harmless: None,
+        remarks: Vec::new(),
+    };
+    widener.check_guards();
+    let entry_mask = live_lanes.map(|count| widener.first_lanes(count));
+    widener.write_blocks(entry_mask);
+    let remarks = widener.remarks;
+
+    ferrocl_passes::repair_ssa(&mut function);
+    ferrocl_passes::promote(&mut function);
+    ferrocl_passes::simplify(&mut function);
+    Widened { function, inputs, packet: setting.packet, guarded, partial: setting.partial, remarks }
+}
+
+impl Widener<'_> {
+    fn write_inst(&mut self, inst: &Inst) {
+        self.builder.location = inst.location;
+        match inst.op {
+            Op::Load(access) => self.load(inst, access),
+            Op::Store(access) => self.store(inst, access),
+            Op::Extract(lane) => {
+                self.forms[inst.result()] = self.component(inst.args[0], lane);
+            }
+            // A store takes its vector apart again.
+            Op::Build | Op::Splat | Op::Prefetch => {}
+            Op::Fence => self.builder.effect(Op::Fence, &[]),
+            Op::Atomic(op) => self.atomic(inst, op),
+            Op::Call(_) => self.call(inst),
+            Op::SubGroupBallot => self.ballot(inst),
+            Op::SubGroupShuffle => self.sub_group_shuffle(inst),
+            _ => self.arithmetic(inst),
+        }
+    }
+
+    fn shape(&self, value: Value) -> Shape {
+        self.analysis.shape(value)
+    }
+
+    fn rows_of(&self, shape: Shape) -> usize {
+        if shape.per_row { self.setting.packet.rows.into() } else { 1 }
+    }
+
+    fn wide(&self, scalar: Scalar) -> Type {
+        Type::new(scalar, self.lanes)
+    }
+
+    fn remark(&mut self, what: &'static str) {
+        self.remarks.push((self.builder.location.line, what));
+    }
+
+    /// Lane 0 of a value whose shape has a scalar.
+    fn scalar(&mut self, value: Value, row: usize) -> Value {
+        match self.source.lanes(value) {
+            Some(lanes) => self.builder.function.constant_lanes(self.source.ty(value), lanes),
+            None => at(&self.forms[value].scalars, row),
+        }
+    }
+
+    /// All lanes of a value.
+    fn vector(&mut self, value: Value, row: usize) -> Value {
+        let shape = self.shape(value);
+        if !shape.is_exact() {
+            return at(&self.forms[value].vectors, row);
+        }
+        let first = self.scalar(value, row);
+        self.spread(first, shape.stride)
+    }
+
+    /// The vector that starts with `first` and rises by `stride`.
+    fn spread(&mut self, first: Value, stride: i64) -> Value {
+        let scalar = self.builder.ty(first).scalar;
+        if stride != 0 && scalar == Scalar::Ptr {
+            let steps = self.steps(Scalar::I64, stride);
+            return self.builder.offset(first, steps, 1);
+        }
+        let all = self.builder.splat(first, self.lanes);
+        if stride == 0 {
+            return all;
+        }
+        let steps = self.steps(scalar, stride);
+        self.builder.binary(BinaryOp::Add, all, steps)
+    }
+
+    /// The constant `0, stride, 2 * stride, ...`.
+    fn steps(&mut self, scalar: Scalar, stride: i64) -> Value {
+        let steps: Vec<u64> =
+            (0..self.lanes.into()).map(|lane| stride.wrapping_mul(lane) as u64).collect();
+        self.builder.function.constant_lanes(self.wide(scalar), &steps)
+    }
+
+    /// The mask of the first `count` lanes.
+    fn first_lanes(&mut self, count: Value) -> Value {
+        let (lanes, count) = (self.steps(Scalar::I32, 1), self.builder.splat(count, self.lanes));
+        self.builder.compare(ferrocl_ir::Predicate::SLt, lanes, count)
+    }
+
+    /// One component of a vector of the source, as scalars if the vector's shape is flat.
+    fn component(&mut self, vector: Value, lane: u16) -> Form {
+        let ty = self.source.ty(vector);
+        if let Some(components) = self.loaded.get(&vector) {
+            return components[usize::from(lane)].clone();
+        }
+        if let Some(bits) = self.source.lane_bits(vector, lane) {
+            return Form {
+                scalars: smallvec![self.builder.constant(ty.element(), bits)],
+                ..Form::default()
+            };
+        }
+        let part = match self.definitions.inst(vector).filter(|_| ty.is_vector()) {
+            Some(built) => built.args[usize::from(lane) % built.args.len()],
+            None => vector,
+        };
+        let rows = 0..self.rows_of(self.shape(part));
+        match self.shape(vector).is_flat() {
+            true => Form {
+                scalars: rows.map(|row| self.scalar(part, row)).collect(),
+                ..Form::default()
+            },
+            false => Form {
+                vectors: rows.map(|row| self.vector(part, row)).collect(),
+                ..Form::default()
+            },
+        }
+    }
+
+    /// The mask for work that is done once for each of `rows` rows; one row stands for all.
+    fn row_mask(&mut self, row: usize, rows: usize) -> Option<Value> {
+        let mask = self.mask.clone()?;
+        Some(if rows == 1 { self.union(&mask) } else { at(&mask, row) })
+    }
+
+    fn union(&mut self, masks: &Rows) -> Value {
+        masks[1..].iter().fold(masks[0], |all, &mask| self.builder.binary(BinaryOp::Or, all, mask))
+    }
+
+    fn mask_or_all(&mut self, mask: Option<Value>) -> Value {
+        mask.unwrap_or_else(|| self.builder.constant(self.wide(Scalar::Bool), 1))
+    }
+
+    fn any(&mut self, mask: Value) -> Value {
+        self.builder.value(Op::Reduce(BinaryOp::Or), &[mask], Type::BOOL)
+    }
+
+    fn all(&mut self, mask: Value) -> Value {
+        self.builder.value(Op::Reduce(BinaryOp::And), &[mask], Type::BOOL)
+    }
+
+    /// Writes `if condition { write(true) } else { write(false) }` and merges the results.
+    fn either(
+        &mut self,
+        condition: Value,
+        mut write: impl FnMut(&mut Self, bool) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let [yes, no, merge] = [(); 3].map(|()| self.builder.function.add_block());
+        self.builder.branch(condition, yes, no);
+        let mut results = Vec::new();
+        for (block, holds) in [(yes, true), (no, false)] {
+            self.builder.block = block;
+            results = write(self, holds);
+            self.builder.jump(ferrocl_ir::Edge::new(merge, results.clone()));
+        }
+        self.builder.block = merge;
+        let function = &mut *self.builder.function;
+        results.iter().map(|&result| function.add_param(merge, function.ty(result))).collect()
+    }
+}
