@@ -1,0 +1,34 @@
+//! Tests of the passes: on files, on whole modules, and on random and huge functions.
+
+mod generate;
+mod interpret;
+mod modules;
+mod properties;
+
+use ferrocl_filetest::Pass;
+use ferrocl_ir::{Function, Module};
+use ferrocl_passes as passes;
+
+fn each(module: &mut Module, pass: impl FnMut(&mut Function)) {
+    module.functions.values_mut().for_each(pass);
+}
+
+const PASSES: &[Pass] = &[
+    ("canonicalise_loops", |module| each(module, passes::canonicalise_loops)),
+    ("expand_memory_ops", |module| each(module, passes::expand_memory_ops)),
+    ("inline", |module| passes::inline(module, &"main".into(), |name| &**name != "kept")),
+    ("lower_switches", |module| each(module, passes::lower_switches)),
+    ("make_reducible", |module| each(module, passes::make_reducible)),
+    ("promote", |module| each(module, passes::promote)),
+    ("prune", |module| passes::prune(module, &["main".into()])),
+    ("remove_dead_code", |module| each(module, passes::remove_dead_code)),
+    ("repair_ssa", |module| each(module, passes::repair_ssa)),
+    ("scalarise", |module| each(module, |function| passes::scalarise(function, false))),
+    ("scalarise_arithmetic", |module| each(module, |function| passes::scalarise(function, true))),
+    ("simplify", |module| each(module, passes::simplify)),
+];
+
+#[test]
+fn files_give_their_expected_output() {
+    ferrocl_filetest::run(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files"), PASSES);
+}
