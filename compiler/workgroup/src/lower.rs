@@ -9,7 +9,7 @@ use crate::barrier::{self, Region, Regions};
 use crate::entry::{self, Callee, Code, Plan};
 use crate::item::ItemFunction;
 use crate::traits::{is_sub_group_op, sub_group_size};
-use crate::vector::{self, Analysis, Choice, Geometry, Limits, Setting};
+use crate::vector::{self, Analysis, Choice, Geometry, Limits, Setting, Widened};
 use crate::{Goal, Specialisation, Target, atomics, private};
 
 /// The most private memory that the work-items of one packet may touch together.
@@ -87,7 +87,7 @@ struct Parts {
 
 enum Versions {
     Narrow(ItemFunction),
-    Wide { fast: Option<vector::Widened>, general: Option<vector::Widened> },
+    Wide { fast: Option<Box<Widened>>, general: Option<Box<Widened>> },
 }
 
 /// One work-item at a time, with the source's vector types left whole.
@@ -149,7 +149,12 @@ fn widen(
                 width = width.max(choice.items());
                 remarks.push(format!("region {index}: {}", describe(&choice)));
                 let write = |setting: Setting| {
-                    vector::widen(&item, &Analysis::new(&item, &setting), &setting, limits.target)
+                    Box::new(vector::widen(
+                        &item,
+                        &Analysis::new(&item, &setting),
+                        &setting,
+                        limits.target,
+                    ))
                 };
                 let (fast, general) = (choice.fast.map(write), choice.general.map(write));
                 notes.extend(
@@ -206,7 +211,7 @@ impl Parts {
                     Code { fast: None, general: Some(general) }
                 }
                 Versions::Wide { fast, general } => {
-                    let mut callee = |version, widened: vector::Widened| Callee {
+                    let mut callee = |version, widened: Box<Widened>| Callee {
                         name: add(index, version, widened.function),
                         inputs: widened.inputs,
                         lanes: widened.packet.lanes.into(),

@@ -42,13 +42,10 @@ impl Analysis {
             Input::Item | Input::Copy => Shape::strided(1).with_rows(packet.rows > 1),
             _ => Shape::UNIFORM,
         };
+        let scope =
+            Scope::Packet { has_rows: packet.rows > 1, small_objects: setting.small_objects };
         let speculator = setting.speculate.then(|| Speculator::new(item, setting));
-        Solver::solve(
-            item,
-            seed,
-            Scope::Packet { small_objects: setting.small_objects },
-            speculator,
-        )
+        Solver::solve(item, seed, scope, speculator)
     }
 
     /// Tells the values that a whole work-group agrees on from the others.
@@ -68,7 +65,7 @@ impl Analysis {
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
     /// Work-items that run in lock-step.
-    Packet { small_objects: bool },
+    Packet { has_rows: bool, small_objects: bool },
     /// Work-items that run at different times.
     Group,
 }
@@ -148,7 +145,7 @@ impl<'f> Solver<'f> {
     }
 
     fn shape_of(&mut self, inst: &'f Inst) -> Shape {
-        let Analysis { shapes, guards, masks_per_row, .. } = &mut self.analysis;
+        let Analysis { shapes, guards, .. } = &mut self.analysis;
         let per_row = inst.args.iter().any(|&arg| shapes[arg].per_row);
         let is_flat = inst.args.iter().all(|&arg| shapes[arg].is_flat());
         let in_lock_step = self.scope != Scope::Group;
@@ -160,16 +157,14 @@ impl<'f> Solver<'f> {
                 flat_if(in_lock_step && inst.args.iter().any(|&arg| shapes[arg].is_flat()))
             }
             Op::Atomic(_) | Op::Call(_) => {
-                let params = self.function.params().iter();
-                let has_rows = params.into_iter().any(|&param| shapes[param].per_row);
-                Shape::VARYING.with_rows(has_rows || *masks_per_row)
+                Shape::VARYING.with_rows(matches!(self.scope, Scope::Packet { has_rows: true, .. }))
             }
             _ if !inst.op.is_elementwise(1, 1) || self.function.ty(inst.result()).is_vector() => {
                 flat_if(is_flat)
             }
             _ => {
                 let shape_of = |value| shapes[value];
-                let small_objects = self.scope == Scope::Packet { small_objects: true };
+                let small_objects = matches!(self.scope, Scope::Packet { small_objects: true, .. });
                 let proven = shape::transfer(self.function, inst, shape_of, small_objects);
                 let proven = proven.with_rows(per_row);
                 let speculator = self.speculator.as_ref();

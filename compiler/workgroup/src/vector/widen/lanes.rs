@@ -15,7 +15,7 @@ impl Widener<'_> {
         self.builder.slot_address(slot)
     }
 
-    fn to_memory(&mut self, address: Value, value: Value) {
+    fn put_in_memory(&mut self, address: Value, value: Value) {
         let ty = self.builder.ty(value);
         let value = self.builder.convert(
             Conversion::ZeroExtend,
@@ -36,7 +36,7 @@ impl Widener<'_> {
 
     fn spill(&mut self, vector: Value) -> Value {
         let memory = self.lane_memory(self.builder.ty(vector).scalar);
-        self.to_memory(memory, vector);
+        self.put_in_memory(memory, vector);
         memory
     }
 
@@ -114,7 +114,7 @@ impl Widener<'_> {
                     operands.iter().map(|&operand| this.lane_of(operand, lane)).collect();
                 for (result, &memory) in write(this, &args, &types).into_iter().zip(&outputs) {
                     let address = this.lane_in(memory, this.builder.ty(result).scalar, lane);
-                    this.to_memory(address, result);
+                    this.put_in_memory(address, result);
                 }
             });
             for ((form, ty), memory) in forms.iter_mut().zip(&types).zip(outputs) {
