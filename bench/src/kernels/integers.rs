@@ -30,7 +30,7 @@ pub fn split_mix() -> Launch {
 }
 
 pub fn sha1_block() -> Launch {
-    let n = 160_000;
+    let n = 48_000;
     let block = integers(16, 1 << 31);
     let digests = table(n, |nonce| {
         let mut w = [nonce as u32; 80];

@@ -1,0 +1,141 @@
+//! Packaged programs and libraries that use OpenCL, each run through its own tests.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::command;
+use crate::results::Outcome;
+use crate::runner::{Judge, Plan, Test};
+
+/// The drivers that we wrote for clients with no tests in their package.
+const DRIVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/clients");
+
+/// A test belongs to the quick part if its name starts with one of these.
+const QUICK: [&str; 8] = [
+    "clinfo",
+    "clfft",
+    "erlang",
+    "opencv",
+    "pyopencl/arrays",
+    "libgpuarray/test_basic",
+    "clblast/xdotc",
+    "clblast/xgemv",
+];
+
+const FFT_RUNS: [&str; 5] = [
+    "-x 1024",
+    "-x 64 -y 64",
+    "-x 1000 --double",
+    "-x 16 -y 16 -z 16 --inv",
+    "-x 4096 -o --inLayout 5 --outLayout 3",
+];
+
+const ERLANG_EXAMPLES: [&str; 4] = ["cl_bandwidth", "cl_map", "cl_mul", "cl_square_float"];
+
+/// The other files of libgpuarray's tests need CUDA or no device.
+const GPUARRAY_TESTS: [&str; 6] = [
+    "test_basic",
+    "test_blas",
+    "test_elemwise",
+    "test_gpu_ndarray",
+    "test_operations",
+    "test_reduction",
+];
+
+fn by_exit_code(success: bool, _: &str) -> Outcome {
+    Outcome::passed_if(success)
+}
+
+/// These programs print a failure and go on.
+fn by_text(success: bool, output: &str, needed: &str, failures: &[&str]) -> Outcome {
+    Outcome::passed_if(
+        success && output.contains(needed) && !failures.iter().any(|text| output.contains(text)),
+    )
+}
+
+fn pytest(variables: &[&str], python: &Path, arguments: Vec<OsString>) -> Vec<OsString> {
+    let pytest = command![
+        "PYTHONDONTWRITEBYTECODE=1",
+        python,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider"
+    ];
+    variables.iter().map(Into::into).chain(pytest).chain(arguments).collect()
+}
+
+/// The files of a folder whose names start with `prefix`, each with the rest of its stem.
+fn files(folder: &Path, prefix: &str, provider: &str) -> Result<Vec<(String, PathBuf)>> {
+    let named =
+        |path: PathBuf| Some((path.file_stem()?.to_str()?.strip_prefix(prefix)?.into(), path));
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut files: Vec<_> = entries.filter_map(|entry| named(entry.path())).collect();
+    ensure!(!files.is_empty(), "no {prefix}* in {}; it comes from {provider}", folder.display());
+    files.sort();
+    Ok(files)
+}
+
+pub fn plan(quick: bool, venv: &Path) -> Result<Plan> {
+    let (python, drivers) = (venv.join("bin/python"), Path::new(DRIVERS));
+    python.metadata().with_context(|| format!("no {}", python.display()))?;
+    let mut tests = Vec::new();
+    let mut add = |name: String, command, judge: Judge| tests.push(Test { name, command, judge });
+
+    add("clinfo".into(), command!["clinfo"], |success, output| {
+        by_text(success, output, "Device Name", &[": error ", "size mismatch"])
+    });
+    add("clpeak".into(), command!["clpeak"], |success, output| {
+        by_text(success, output, "Kernel launch latency", &["Tests skipped", "Build Log"])
+    });
+    for run in FFT_RUNS {
+        let command =
+            ["clFFT-client", "-c"].into_iter().chain(run.split(' ')).map(Into::into).collect();
+        add(format!("clfft/{run}"), command, |success, output| {
+            by_text(success, output, "PASS", &["FAIL"])
+        });
+    }
+    for example in ERLANG_EXAMPLES {
+        add(
+            format!("erlang/{example}"),
+            command!["escript", drivers.join("example.escript"), example],
+            by_exit_code,
+        );
+    }
+    for file in GPUARRAY_TESTS {
+        // Debian's module is not visible to another Python.
+        let arguments = command!["--pyargs", format!("pygpu.tests.{file}")];
+        let command = pytest(&["DEVICE=opencl0:0"], Path::new("/usr/bin/python3"), arguments);
+        add(format!("libgpuarray/{file}"), command, by_exit_code);
+    }
+    for (routine, program) in
+        files(Path::new("/usr/bin"), "clblast_test_", "Debian's clblast-tests")?
+    {
+        add(format!("clblast/{routine}"), command![program, "-q"], |success, output| {
+            by_text(success, output, "test(s) passed", &[])
+        });
+    }
+    add(
+        "opencv/umat".into(),
+        pytest(&[], &python, command![drivers.join("test_opencv.py")]),
+        by_exit_code,
+    );
+    let mut pyopencl = vec![("arrays".into(), drivers.join("test_pyopencl.py"))];
+    if !quick {
+        pyopencl.extend(files(&venv.join("pyopencl-source/test"), "test_", "scripts/conformance")?);
+    }
+    for (name, file) in pyopencl {
+        add(
+            format!("pyopencl/{name}"),
+            pytest(&["PYOPENCL_TEST=0:0"], &python, command![file]),
+            by_exit_code,
+        );
+    }
+
+    tests.retain(|test| !quick || QUICK.iter().any(|start| test.name.starts_with(start)));
+    let expected = include_str!("../expected/clients.txt");
+    Ok(Plan { name: "clients", tests, expected, timeout_seconds: if quick { 300 } else { 3600 } })
+}
