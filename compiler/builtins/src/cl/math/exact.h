@@ -53,7 +53,7 @@ BUILTIN real nextafter(real x, real y) {
 // they are, with the exponent 0.
 typedef struct {
     real fraction;
-    int exponent;
+    signed_word exponent;
 } Fraction;
 
 HELPER Fraction fraction_of(real x) {
@@ -79,7 +79,7 @@ BUILTIN int ilogb(real x) {
 }
 
 BUILTIN real logb(real x) {
-    real exponent = choose(x == 0, -REAL_INFINITY, fraction_of(x).exponent - 1);
+    real exponent = choose(x == 0, -REAL_INFINITY, (int)fraction_of(x).exponent - 1);
     return choose(ABS(x) < REAL_INFINITY, exponent, ABS(x));
 }
 
@@ -87,7 +87,7 @@ BUILTIN real ldexp(real x, int n) {
     if ((uint)n + (BIAS - 1) >= 2 * BIAS) {
         // Only the second of two steps may round.
         Fraction parts = fraction_of(x);
-        int total = clamped(parts.exponent + clamped(n, 4 * BIAS), 2 * BIAS - 8);
+        int total = clamped((int)parts.exponent + clamped(n, 4 * BIAS), 2 * BIAS - 8);
         x = parts.fraction * power_of_two(total >> 1);
         n = total - (total >> 1);
     }
@@ -109,25 +109,24 @@ BUILTIN real fmod(real x, real y) {
     return result;
 }
 
-// The nearest quotient of |x| by |y|, shifted, and the remainder of x, if they are valid.
+// The nearest quotient of |x| by |y|, shifted, and the remainder of x. The remainder is a NaN
+// where the host must be asked.
 typedef struct {
     real shifted, rest;
-    bool valid;
 } Division;
 
 HELPER Division divide_to_nearest(real x, real y) {
     real quotient = RINT(ABS(x) / ABS(y));
     real rest = FMA(-quotient, ABS(y), ABS(x));
     real step = choose(ABS(rest) > ABS(y) - ABS(rest), COPYSIGN(1, rest), 0);
-    bool valid = (quotient < LARGEST_QUOTIENT) & (rest == rest);
     rest = flip_sign(MAD(-step, ABS(y), rest), bits_of(x));
-    return (Division){quotient + step + SHIFTER, rest, valid};
+    return (Division){quotient + step + SHIFTER, choose(quotient < LARGEST_QUOTIENT, rest, REAL_NAN)};
 }
 
 BUILTIN real remainder(real x, real y) {
     Division division = divide_to_nearest(x, y);
     real result = division.rest;
-    if (!division.valid) result = __ferrocl_host_remainder(x, y);
+    if (result != result) result = __ferrocl_host_remainder(x, y);
     return result;
 }
 
@@ -135,7 +134,7 @@ BUILTIN real remquo(real x, real y, int *quotient) {
     Division division = divide_to_nearest(x, y);
     real result = division.rest;
     int low_bits = (int)bits_of(division.shifted);
-    if (!division.valid) {
+    if (result != result) {
         result = __ferrocl_host_remainder(x, y);
         low_bits = __ferrocl_host_quotient(ABS(x), ABS(y));
     }

@@ -14,25 +14,17 @@
 #define WITH(name, type)             \
     BUILTIN float name(float, type); \
     BUILTIN half name(half x, type other) { return name((float)x, other); }
-#define TWO_RESULTS(name)                     \
-    BUILTIN float name(float, float *);       \
-    BUILTIN half name(half x, half *out) {    \
-        float second;                         \
-        half first = name((float)x, &second); \
-        *out = second;                        \
-        return first;                         \
-    }
 
 UNARY(acos) UNARY(acosh) UNARY(acospi) UNARY(asin) UNARY(asinh) UNARY(asinpi)
 UNARY(atan) UNARY(atanh) UNARY(atanpi) BINARY(atan2) BINARY(atan2pi)
-UNARY(cos) UNARY(cosh) UNARY(cospi) UNARY(sin) UNARY(sinh) UNARY(sinpi) TWO_RESULTS(sincos)
+UNARY(cos) UNARY(cosh) UNARY(cospi) UNARY(sin) UNARY(sinh) UNARY(sinpi)
 UNARY(tan) UNARY(tanh) UNARY(tanpi)
 UNARY(exp) UNARY(exp2) UNARY(exp10) UNARY(expm1) UNARY(erf) UNARY(erfc)
 UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(logb)
 UNARY(tgamma) UNARY(lgamma) WITH(lgamma_r, int *)
 UNARY(sqrt) UNARY(rsqrt) UNARY(cbrt) BINARY(hypot)
 BINARY(pow) BINARY(powr) WITH(pown, int) WITH(rootn, int)
-UNARY(ceil) UNARY(floor) UNARY(rint) UNARY(round) UNARY(trunc) TWO_RESULTS(modf)
+UNARY(ceil) UNARY(floor) UNARY(rint) UNARY(round) UNARY(trunc)
 BINARY(fdim) BINARY(fmax) BINARY(fmin) BINARY(maxmag) BINARY(minmag)
 BINARY(fmod) BINARY(remainder) WITH(frexp, int *) WITH(ldexp, int) TERNARY(mad)
 BINARY(min) BINARY(max) TERNARY(clamp) TERNARY(mix) BINARY(step) TERNARY(smoothstep)
@@ -52,13 +44,23 @@ BUILTIN half remquo(half x, half y, int *quotient) { return remquo((float)x, (fl
 // The product is exact in double, and the sum is too wherever it is near a tie between two halves.
 BUILTIN half fma(half a, half b, half c) { return convert_half((double)a * b + c); }
 
-BUILTIN float fract(float, float *);
+BUILTIN half sincos(half x, half *cosine) {
+    *cosine = cos(x);
+    return sin(x);
+}
+
+BUILTIN half modf(half x, half *whole) {
+    *whole = trunc(x);
+    half fraction = x - trunc(x);
+    return copysign(fabs(x) == INFINITY ? 0 : fraction, x);
+}
+
 BUILTIN half fract(half x, half *whole) {
-    const float below_one = 1 - HALF_EPSILON / 2;
-    float floored;
-    float fraction = fract((float)x, &floored);
-    *whole = floored;
-    return fraction > below_one ? below_one : fraction;
+    const half below_one = 1 - HALF_EPSILON / 2;
+    *whole = floor(x);
+    half fraction = min((half)(x - floor(x)), below_one), zero = copysign((half)0, x);
+    bool keeps_sign = (x == 0) | (fabs(x) == INFINITY);
+    return keeps_sign ? zero : fraction;
 }
 
 BUILTIN half nextafter(half x, half y) {
