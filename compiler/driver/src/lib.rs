@@ -1,8 +1,38 @@
 //! What the runtime calls to build and run kernels: options, tiers, cache and binaries.
+//!
+//! Source, a binary or a link gives a [`Unit`]. An [`Executable`] adds the program's variables and
+//! its [`Kernel`]s, which get machine code when first launched. [`Arguments`] and a [`Range`] make
+//! a [`Launch`], which runs on whichever threads the runtime lends it.
 
+mod arguments;
+mod binary;
+mod cache;
 pub mod capabilities;
+mod check;
+mod code;
+mod executable;
+mod facts;
+mod geometry;
+mod kernel;
+mod launch;
 pub mod limits;
+mod options;
+mod run;
 pub mod settings;
+mod stack;
+mod tiers;
+mod unit;
+mod variables;
 
+pub use arguments::{Arguments, Reach};
+pub use binary::BinaryError;
+pub use executable::Executable;
+pub use ferrocl_cpu as cpu;
 pub use ferrocl_host as host;
 pub use ferrocl_ir as ir;
+pub use geometry::Range;
+pub use kernel::Kernel;
+pub use launch::{Launch, LaunchError};
+pub use run::{Body, Threads, Work};
+pub use options::{CompileOptions, InvalidOption, LinkOptions};
+pub use unit::{Built, Header, Unit, UnitKind};

@@ -23,5 +23,8 @@ pub const MAX_PARAMETER_BYTES: u64 = 4096;
 /// The size of one program-scope variable.
 pub const MAX_GLOBAL_VARIABLE_BYTES: u64 = 64 << 20;
 
-/// The size of a program's source text, or of its intermediate language or binary.
+/// The size of a program's source text or SPIR-V module.
 pub const MAX_PROGRAM_BYTES: u64 = 64 << 20;
+
+/// The size of a program binary.
+pub const MAX_BINARY_BYTES: u64 = 1 << 30;

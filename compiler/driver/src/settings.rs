@@ -6,6 +6,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use ferrocl_cpu::Level;
+use ferrocl_helper::Dumps;
+
 /// Which back end makes the code that runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TierChoice {
@@ -16,15 +19,8 @@ pub enum TierChoice {
     Llvm,
 }
 
-/// A level of the instruction set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum IsaCap {
-    Sse42,
-    Avx2,
-    Avx512,
-}
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub tier: TierChoice,
     /// The most threads that run kernels.
@@ -32,7 +28,10 @@ pub struct Settings {
     /// The folder of the disk cache. With none, nothing is cached.
     pub cache_dir: Option<PathBuf>,
     pub log: bool,
-    pub isa_cap: Option<IsaCap>,
+    /// The forms of each optimised kernel that the log shows.
+    pub dumps: Dumps,
+    pub perf_map: bool,
+    pub isa_cap: Option<Level>,
 }
 
 /// One environment variable.
@@ -76,10 +75,29 @@ pub const TABLE: &[Setting] = &[
     },
     Setting {
         name: "FERROCL_LOG",
-        values: "0 or 1",
-        meaning: "Whether the compiler's decisions go to standard error",
+        values: "0, 1, or a list of ir, llvm and asm with commas",
+        meaning: "What the compiler writes to standard error",
         apply: |settings, value| {
-            choose(value, &[("0", false), ("1", true)]).map(|log| settings.log = log)
+            let mut dumps = Dumps::default();
+            for word in value.to_str()?.split(',') {
+                match word {
+                    "0" | "1" => {}
+                    "ir" => dumps.ir = true,
+                    "llvm" => dumps.llvm = true,
+                    "asm" => dumps.assembly = true,
+                    _ => return None,
+                }
+            }
+            (settings.log, settings.dumps) = (value != "0", dumps);
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_PERF_MAP",
+        values: "0 or 1",
+        meaning: "Whether kernels are named in a map file for perf",
+        apply: |settings, value| {
+            choose(value, &[("0", false), ("1", true)]).map(|wanted| settings.perf_map = wanted)
         },
     },
     Setting {
@@ -87,9 +105,7 @@ pub const TABLE: &[Setting] = &[
         values: "sse4.2, avx2 or avx512",
         meaning: "The highest level of the instruction set that kernels may use",
         apply: |settings, value| {
-            use IsaCap::{Avx2, Avx512, Sse42};
-            let choices = [("sse4.2", Sse42), ("avx2", Avx2), ("avx512", Avx512)];
-            choose(value, &choices).map(|cap| settings.isa_cap = Some(cap))
+            value.to_str()?.parse().ok().map(|cap| settings.isa_cap = Some(cap))
         },
     },
 ];

@@ -1,0 +1,133 @@
+//! The arguments of a kernel object, laid out as compiled code reads them.
+
+use std::sync::Arc;
+
+use ferrocl_ir::abi;
+use smallvec::SmallVec;
+
+use crate::geometry::Geometry;
+use crate::{Kernel, LaunchError, Range};
+
+/// The memory that a kernel can reach through a pointer argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// These addresses of a memory object, and no others.
+    Object(std::ops::Range<usize>),
+    /// Memory of unknown extent, which the host may use while the kernel runs.
+    Shared,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Binding {
+    Unset,
+    Value,
+    Local(u64),
+    Memory(Reach),
+}
+
+const LINE_BYTES: usize = abi::ALIGN as usize;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(128))]
+struct Line([u8; LINE_BYTES]);
+
+const _: () = assert!(align_of::<Line>() == LINE_BYTES);
+
+/// An argument block, with no allocation of its own unless it is large.
+#[derive(Clone)]
+pub(crate) struct Block(SmallVec<[Line; 2]>);
+
+impl Block {
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: lines are plain bytes with no padding.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() * LINE_BYTES) }
+    }
+
+    fn write(&mut self, offset: u64, bytes: &[u8]) {
+        let size = self.0.len() * LINE_BYTES;
+        // SAFETY: lines are plain bytes with no padding, and we hold the only reference.
+        let block = unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), size) };
+        block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Up to eight bytes, zero-extended.
+    pub fn word(&self, offset: u64, size: usize) -> u64 {
+        let bytes = &self.bytes()[offset as usize..][..size];
+        bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+}
+
+/// The setters take a position that exists and a value of the argument's kind and size.
+#[derive(Clone)]
+pub struct Arguments {
+    pub(crate) kernel: Arc<Kernel>,
+    pub(crate) block: Block,
+    pub(crate) bindings: Vec<Binding>,
+    /// The last range and thread count, since most launches repeat them.
+    last_shape: Option<(Range, usize, Geometry)>,
+}
+
+impl Arguments {
+    pub fn new(kernel: Arc<Kernel>) -> Self {
+        let lines = (kernel.layout.size as usize).div_ceil(LINE_BYTES);
+        let block = Block(SmallVec::from_elem(Line([0; LINE_BYTES]), lines));
+        let bindings = vec![Binding::Unset; kernel.layout.offsets.len()];
+        Self { kernel, block, bindings, last_shape: None }
+    }
+
+    /// Sets a scalar, a vector, a struct, or the eight bytes of a sampler.
+    pub fn set_value(&mut self, position: usize, bytes: &[u8]) {
+        self.block.write(self.kernel.layout.offsets[position], bytes);
+        self.bindings[position] = Binding::Value;
+    }
+
+    pub fn set_local(&mut self, position: usize, bytes: u64) {
+        self.bindings[position] = Binding::Local(bytes);
+    }
+
+    /// Sets a pointer to global or constant memory, or to what describes an image or a pipe.
+    pub fn set_pointer(&mut self, position: usize, address: usize, reach: Reach) {
+        self.block.write(self.kernel.layout.offsets[position], &address.to_ne_bytes());
+        self.bindings[position] = Binding::Memory(reach);
+    }
+
+    /// The local memory that the kernel's variables and arguments ask for, without padding.
+    pub fn local_bytes(&self) -> Result<u64, LaunchError> {
+        let own = self.kernel.traits()?.local_bytes;
+        Ok(self.bindings.iter().fold(own, |total, binding| match binding {
+            Binding::Local(bytes) => total.saturating_add(*bytes),
+            _ => total,
+        }))
+    }
+
+    /// Gives each local argument its place, and returns the size of the local arena.
+    pub(crate) fn place_locals(&mut self) -> Result<u64, LaunchError> {
+        let mut end = self.kernel.traits()?.local_bytes;
+        for (binding, &offset) in self.bindings.iter().zip(&self.kernel.layout.offsets) {
+            if let Binding::Local(bytes) = binding {
+                self.block.write(offset, &end.to_ne_bytes());
+                end += bytes.next_multiple_of(abi::ALIGN);
+            }
+        }
+        Ok(end)
+    }
+
+    pub(crate) fn geometry(&mut self, range: &Range, threads: usize) -> Result<Geometry, LaunchError> {
+        if self.bindings.contains(&Binding::Unset) {
+            return Err(LaunchError::UnsetArgument);
+        }
+        match &self.last_shape {
+            Some(last) if (&last.0, last.1) == (range, threads) => Ok(last.2),
+            _ => {
+                let geometry = Geometry::new(&self.kernel, range, threads)?;
+                self.last_shape = Some((*range, threads, geometry));
+                Ok(geometry)
+            }
+        }
+    }
+
+    /// The local size that a launch of this range would have.
+    pub fn local_size(&mut self, range: &Range, threads: usize) -> Result<[u64; 3], LaunchError> {
+        Ok(self.geometry(range, threads)?.local)
+    }
+}

@@ -1,0 +1,72 @@
+//! Program binaries, in the format of `docs/program-binaries.md`.
+
+use std::sync::Arc;
+
+use crate::{Unit, UnitKind, limits, stack};
+
+const MAGIC: &[u8; 8] = b"FERROCL\0";
+const VERSION: u32 = 1;
+
+/// The kinds, by the values of `cl_program_binary_type`.
+const KINDS: [(UnitKind, u32); 3] =
+    [(UnitKind::Object, 1), (UnitKind::Library, 2), (UnitKind::Executable, 4)];
+
+const RELAXED_MATH: u32 = 1;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BinaryError {
+    #[error("this is not a program binary of Ferrocl")]
+    Foreign,
+    #[error("the binary has format version {0}, which this Ferrocl does not read")]
+    Version(u32),
+    #[error("the binary is truncated or altered")]
+    Damaged,
+    #[error("the binary holds no valid program: {0}")]
+    Invalid(String),
+}
+
+fn take_word(bytes: &mut &[u8]) -> Result<u32, BinaryError> {
+    let (word, rest) = bytes.split_first_chunk().ok_or(BinaryError::Damaged)?;
+    *bytes = rest;
+    Ok(u32::from_le_bytes(*word))
+}
+
+/// Puts the header before the part that the checksum covers.
+fn seal(body: &[u8]) -> Vec<u8> {
+    [MAGIC, &VERSION.to_le_bytes()[..], blake3::hash(body).as_bytes(), body].concat()
+}
+
+impl Unit {
+    pub fn to_binary(&self) -> Vec<u8> {
+        let kind = KINDS.iter().find(|row| row.0 == self.kind).map_or(0, |row| row.1);
+        let flags = if self.relaxed_math { RELAXED_MATH } else { 0 };
+        let text = self.module.to_string();
+        seal(&[&kind.to_le_bytes(), &flags.to_le_bytes(), text.as_bytes()].concat())
+    }
+
+    pub fn from_binary(binary: &[u8]) -> Result<Self, BinaryError> {
+        let invalid = |reason: &dyn std::fmt::Display| BinaryError::Invalid(reason.to_string());
+        let mut rest = binary.strip_prefix(MAGIC).ok_or(BinaryError::Foreign)?;
+        match take_word(&mut rest)? {
+            VERSION => {}
+            other => return Err(BinaryError::Version(other)),
+        }
+        let (&digest, mut body) = rest.split_first_chunk().ok_or(BinaryError::Damaged)?;
+        if body.len() as u64 > limits::MAX_BINARY_BYTES {
+            return Err(invalid(&"it is too large"));
+        }
+        if blake3::hash(body) != digest {
+            return Err(BinaryError::Damaged);
+        }
+        let (kind, flags) = (take_word(&mut body)?, take_word(&mut body)?);
+        let kind = KINDS.iter().find(|row| row.1 == kind && flags & !RELAXED_MATH == 0);
+        let kind = kind.ok_or_else(|| invalid(&"its type or a flag is unknown"))?.0;
+        let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
+        let module = stack::with_room(|| {
+            let module = ferrocl_ir::text::parse(text).map_err(|error| invalid(&error))?;
+            ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
+            Ok(Arc::new(module))
+        })?;
+        Ok(Self { kind, module, relaxed_math: flags & RELAXED_MATH != 0, digest })
+    }
+}

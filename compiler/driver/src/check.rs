@@ -1,0 +1,93 @@
+//! What makes a module unfit to run: recursion, and names that nothing defines.
+//!
+//! Only what a kernel reaches counts, as with a C linker that drops unused code.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use ferrocl_ir::{Location, Module, Name, Op, Space};
+
+use crate::limits;
+
+/// The faults of a module as lines of a build log, or nothing.
+pub fn faults(module: &Module) -> String {
+    let mut walk =
+        Walk { module, on_path: BTreeMap::new(), variables: BTreeSet::new(), log: String::new() };
+    for kernel in &module.kernels {
+        walk.calls_from(&kernel.name);
+    }
+    for (name, variable) in &module.variables {
+        let limit = limits::MAX_GLOBAL_VARIABLE_BYTES;
+        if variable.space != Space::Local && variable.size > limit {
+            let message = format_args!("the variable '{name}' is over the limit of {limit} bytes");
+            walk.report(Location::default(), message);
+        }
+    }
+    walk.log
+}
+
+struct Walk<'a> {
+    module: &'a Module,
+    /// Each function that was seen, and whether it is among the callers of the current one.
+    on_path: BTreeMap<&'a Name, bool>,
+    variables: BTreeSet<&'a Name>,
+    log: String,
+}
+
+impl<'a> Walk<'a> {
+    /// Visits the call graph depth first, with a stack of our own: call chains can be very long.
+    fn calls_from(&mut self, root: &'a Name) {
+        let mut path = Vec::new();
+        let mut called = Some((root, Location::default()));
+        loop {
+            if let Some((name, location)) = called.take() {
+                let mut fault = None;
+                match (self.on_path.get(name), self.module.functions.get(name)) {
+                    (Some(true), _) => fault = Some("is recursive, which OpenCL does not allow"),
+                    (Some(false), _) => {}
+                    (None, Some(function)) => {
+                        self.on_path.insert(name, true);
+                        path.push((name, function.insts()));
+                    }
+                    (None, None) => {
+                        self.on_path.insert(name, false);
+                        fault = (!ferrocl_builtins::provides(name)).then_some("is not defined");
+                    }
+                }
+                if let Some(fault) = fault {
+                    let name = ferrocl_builtins::describe(name);
+                    self.report(location, format_args!("the function '{name}' {fault}"));
+                }
+            }
+            let Some((name, insts)) = path.last_mut() else { return };
+            match insts.next().map(|inst| (&inst.op, inst.location)) {
+                Some((Op::Call(callee), location)) => called = Some((callee, location)),
+                Some((Op::Address(variable), location)) => self.variables_from(variable, location),
+                Some(_) => {}
+                None => {
+                    self.on_path.insert(name, false);
+                    path.pop();
+                }
+            }
+        }
+    }
+
+    fn variables_from(&mut self, root: &'a Name, location: Location) {
+        let mut pending = vec![root];
+        while let Some(name) = pending.pop() {
+            match self.module.variables.get(name) {
+                _ if !self.variables.insert(name) => {}
+                Some(variable) => pending.extend(variable.relocations.iter().map(|it| &it.target)),
+                None => self.report(location, format_args!("the variable '{name}' is not defined")),
+            }
+        }
+    }
+
+    fn report(&mut self, location: Location, message: std::fmt::Arguments) {
+        let Location { file, line, column } = location;
+        if let Some(file) = self.module.files.get(usize::from(file)).filter(|_| line != 0) {
+            let _ = write!(self.log, "{file}:{line}:{column}: ");
+        }
+        let _ = writeln!(self.log, "error: {message}");
+    }
+}

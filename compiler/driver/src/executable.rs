@@ -1,0 +1,43 @@
+//! A program that is ready to run: its variables and its kernels.
+
+use std::sync::Arc;
+
+use ferrocl_ir::Space;
+
+use crate::variables::Variables;
+use crate::{Built, Kernel, Unit};
+
+pub struct Executable {
+    unit: Unit,
+    kernels: Vec<Arc<Kernel>>,
+}
+
+impl Executable {
+    /// Checks that the unit is a whole program, and gives its variables their initial values.
+    /// No machine code is made until a kernel is launched.
+    pub fn new(unit: Unit) -> Built<Self> {
+        unit.complete().and_then(|unit| {
+            let Some(variables) = Variables::allocate(&unit.module.variables).map(Arc::new) else {
+                return Built::failure("there is no memory for the program's variables");
+            };
+            let kernel = |index| Arc::new(Kernel::new(unit.clone(), index, variables.clone()));
+            let kernels = (0..unit.module.kernels.len()).map(kernel).collect();
+            Built::success(Self { unit, kernels })
+        })
+    }
+
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// In the order of the source.
+    pub fn kernels(&self) -> &[Arc<Kernel>] {
+        &self.kernels
+    }
+
+    /// The size of the variables in the global address space together.
+    pub fn global_variable_bytes(&self) -> u64 {
+        let variables = self.unit.module.variables.values();
+        variables.filter(|variable| variable.space == Space::Global).map(|it| it.size).sum()
+    }
+}

@@ -1,0 +1,124 @@
+//! The shape of a launch: its checks, a local size when none is given, and its tiles.
+
+use ferrocl_workgroup::Traits;
+
+use crate::{Kernel, LaunchError, limits};
+
+/// An ND-range as the application gives it. Unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: Option<[u64; 3]>,
+}
+
+/// A checked range, cut into groups and tiles.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub local: [u64; 3],
+    pub groups: [u64; 3],
+    pub tile: [u64; 3],
+    pub tiles: [u64; 3],
+    /// Whether all groups have the same size.
+    pub is_uniform: bool,
+    pub items: u64,
+}
+
+/// Enough tiles for each thread that uneven ones even out.
+const TILES_PER_THREAD: u64 = 8;
+
+/// The vectoriser's widest packet, in dimension 0 and in rows.
+const PACKET: [u64; 2] = [64, 8];
+
+const WIDEST_TILE: u64 = 4096;
+
+/// The largest group that we choose: what programs written for GPUs are used to.
+const CHOSEN_GROUP_SIZE: u64 = 256;
+
+fn count(sizes: [u64; 3], parts: [u64; 3]) -> [u64; 3] {
+    [0, 1, 2].map(|dimension| sizes[dimension].div_ceil(parts[dimension]))
+}
+
+impl Geometry {
+    pub fn new(kernel: &Kernel, range: &Range, threads: usize) -> Result<Self, LaunchError> {
+        let Range { offset, global, .. } = *range;
+        if offset.iter().zip(global).any(|(offset, size)| offset.checked_add(size).is_none()) {
+            return Err(LaunchError::GlobalOffset);
+        }
+        let items = global.into_iter().try_fold(1, u64::checked_mul);
+        let items = if global.contains(&0) { 0 } else { items.ok_or(LaunchError::GlobalSize)? };
+        let (signature, traits) = (kernel.signature(), kernel.traits()?);
+        let (max_group, threads) = (kernel.max_group_size()?, threads as u64);
+        let required = signature.required_group_size.map(|size| size.map(u64::from));
+        let given = range.local.or(required);
+        let local = given.unwrap_or_else(|| {
+            let share = (items / (threads * TILES_PER_THREAD)).max(limits::PREFERRED_GROUP_MULTIPLE);
+            choose_local(global, share.min(CHOSEN_GROUP_SIZE).min(max_group))
+        });
+        if local.iter().any(|&size| size > limits::MAX_GROUP_SIZE) {
+            return Err(LaunchError::ItemSize);
+        }
+        if !(1..=max_group).contains(&local.iter().product()) || required.unwrap_or(local) != local {
+            return Err(LaunchError::GroupSize);
+        }
+        let is_uniform = global.iter().zip(local).all(|(size, part)| size.is_multiple_of(part));
+        if !is_uniform && signature.uniform_groups && items != 0 {
+            return Err(LaunchError::GroupSize);
+        }
+        let tile = if traits.observes_groups || items == 0 {
+            local
+        } else {
+            choose_tile(global, traits, threads)
+        };
+        let (groups, tiles) = (count(global, local), count(global, tile));
+        Ok(Self { local, groups, tile, tiles, is_uniform, items })
+    }
+}
+
+/// A group of at most `limit` items that divides the range, with long rows of whole vectors.
+fn choose_local(global: [u64; 3], mut limit: u64) -> [u64; 3] {
+    let mut multiple = limits::PREFERRED_GROUP_MULTIPLE;
+    global.map(|size| {
+        let divisors = || (1..=limit.min(size)).rev().filter(|&part| size.is_multiple_of(part));
+        let whole_vectors = divisors().find(|part| part.is_multiple_of(multiple));
+        let part = whole_vectors.or_else(|| divisors().next()).unwrap_or(1);
+        (limit, multiple) = (limit / part, 1);
+        part
+    })
+}
+
+/// The largest box of whole packets that leaves each thread several tiles.
+fn choose_tile(global: [u64; 3], traits: &Traits, threads: u64) -> [u64; 3] {
+    let width = global[0].div_ceil(global[0].div_ceil(WIDEST_TILE)).next_multiple_of(PACKET[0]);
+    let width = width.min(global[0]);
+    let height = PACKET[1] * (PACKET[0] / width).max(1);
+    let mut tile = [width, height.min(global[1]), 1];
+    let mut shrink = |dimension: usize, granule: u64, wanted: u64| {
+        while tile[dimension] > granule && count(global, tile).iter().product::<u64>() < wanted {
+            tile[dimension] = (tile[dimension] / 2).next_multiple_of(granule);
+        }
+    };
+    shrink(0, PACKET[0], threads * TILES_PER_THREAD);
+    shrink(1, PACKET[1], threads * TILES_PER_THREAD);
+    // Tiles smaller than a packet waste lanes, which only long work-items make up for.
+    if traits.has_loops && threads > 1 {
+        shrink(1, 1, threads * 2);
+        shrink(0, limits::PREFERRED_GROUP_MULTIPLE, threads * 2);
+        shrink(0, 1, threads);
+    }
+    tile
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chosen_group_divides_the_range_and_prefers_whole_vectors() {
+        assert_eq!(choose_local([1 << 20, 1, 1], 256), [256, 1, 1]);
+        assert_eq!(choose_local([2000, 30, 1], 256), [80, 3, 1]);
+        assert_eq!(choose_local([1009, 64, 7], 256), [1, 64, 1]);
+        assert_eq!(choose_local([0, 3, 1], 256), [1, 3, 1]);
+    }
+}

@@ -1,0 +1,202 @@
+//! One kernel of an executable: what is known about it, and how its code is made or found.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use ferrocl_ir::abi::ArgumentLayout;
+use ferrocl_ir::{ArgumentKind, AtomicOp, Conversion, Function, Module, Op, Scalar};
+use ferrocl_workgroup::{Specialisation, Traits};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{self, Key};
+use crate::code::{self, Code, Relocatable};
+use crate::launch::Cost;
+use crate::tiers::Tiers;
+use crate::variables::Variables;
+use crate::{LaunchError, Unit, limits, log, settings, stack};
+
+/// What launches need to know about a kernel's body.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub traits: Traits,
+    /// Whether it reads pointers from memory or makes them from numbers, and so may reach memory
+    /// that no argument names.
+    pub makes_pointers: bool,
+}
+
+/// A kernel's cache entry. The code is there once the Cranelift tier has been needed.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    summary: Summary,
+    baseline: Option<Relocatable>,
+}
+
+/// What the first question about a kernel finds out.
+struct Study {
+    entry: Entry,
+    is_cached: bool,
+    /// The kernel with its built-ins, if the cache could not answer, until a back end takes it.
+    linked: std::sync::Mutex<Option<Module>>,
+}
+
+pub struct Kernel {
+    unit: Unit,
+    index: usize,
+    variables: Arc<Variables>,
+    pub(crate) layout: ArgumentLayout,
+    /// The positions and sizes of the arguments that are scalar integers.
+    pub(crate) integers: Vec<(usize, usize)>,
+    study: OnceLock<Result<Study, LaunchError>>,
+    baseline: OnceLock<Result<Code, LaunchError>>,
+    pub(crate) tiers: Tiers,
+    pub(crate) cost: Cost,
+}
+
+fn makes_pointers(function: &Function) -> bool {
+    function.insts().any(|inst| {
+        let is_source = match inst.op {
+            Op::Convert(Conversion::Bitcast, _) => !function.is_constant(inst.args[0]),
+            Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(AtomicOp::Load) => true,
+            _ => false,
+        };
+        is_source && function.ty(inst.result()).scalar == Scalar::Ptr
+    })
+}
+
+impl Kernel {
+    pub(crate) fn new(unit: Unit, index: usize, variables: Arc<Variables>) -> Self {
+        let signature = &unit.module.kernels[index];
+        let function = &unit.module.functions[&signature.name];
+        let types = function.params().iter().map(|&param| function.ty(param));
+        let integers = (signature.arguments.iter().zip(types).enumerate())
+            .filter(|(_, (argument, _))| matches!(argument.kind, ArgumentKind::Value { .. }))
+            .filter(|(_, (_, ty))| ty.scalar.is_integer() && !ty.is_vector())
+            .map(|(position, (_, ty))| (position, ty.bytes() as usize))
+            .collect();
+        Self {
+            layout: ArgumentLayout::of(signature),
+            integers,
+            unit,
+            index,
+            variables,
+            study: OnceLock::new(),
+            baseline: OnceLock::new(),
+            tiers: Tiers::default(),
+            cost: Cost::default(),
+        }
+    }
+
+    /// The kernel's name, arguments and attributes.
+    pub fn signature(&self) -> &ferrocl_ir::Kernel {
+        &self.unit.module.kernels[self.index]
+    }
+
+    pub fn traits(&self) -> Result<&Traits, LaunchError> {
+        Ok(&self.summary()?.traits)
+    }
+
+    /// The largest group whose private memory fits, where all of it is kept across barriers.
+    pub fn max_group_size(&self) -> Result<u64, LaunchError> {
+        let traits = self.traits()?;
+        let is_light = traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES / limits::MAX_GROUP_SIZE;
+        Ok(if is_light || !traits.has_barriers {
+            limits::MAX_GROUP_SIZE
+        } else {
+            1 << (limits::PRIVATE_MEMORY_BYTES / traits.private_bytes).max(1).ilog2()
+        })
+    }
+
+    pub(crate) fn summary(&self) -> Result<&Summary, LaunchError> {
+        Ok(&self.study()?.entry.summary)
+    }
+
+    fn key(&self, facts: Option<&Specialisation>) -> Result<Key, LaunchError> {
+        let inputs = (self.unit.digest, self.unit.relaxed_math, self.index, code::cpu()?, facts);
+        Ok(Key::new(if facts.is_some() { "variant" } else { "kernel" }, &inputs))
+    }
+
+    /// The kernel alone with its built-ins, and whether the user's part of it makes pointers.
+    fn link(&self) -> Result<(Module, bool), LaunchError> {
+        let mut module = ferrocl_passes::extract(&self.unit.module, &self.signature().name);
+        let makes_pointers = module.functions.values().any(makes_pointers);
+        let options = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
+        ferrocl_builtins::link(&mut module, &options).map_err(LaunchError::compiler)?;
+        Ok((module, makes_pointers))
+    }
+
+    fn study(&self) -> Result<&Study, LaunchError> {
+        let study = || {
+            if let Some(entry) = cache::shared().load(self.key(None)?) {
+                return Ok(Study { entry, is_cached: true, linked: None.into() });
+            }
+            stack::with_room(|| {
+                let (module, makes_pointers) = self.link()?;
+                let traits = ferrocl_workgroup::inspect(&module);
+                let entry = Entry { summary: Summary { traits, makes_pointers }, baseline: None };
+                Ok(Study { entry, is_cached: false, linked: Some(module).into() })
+            })
+        };
+        self.study.get_or_init(study).as_ref().map_err(Clone::clone)
+    }
+
+    fn take_linked(&self) -> Result<Module, LaunchError> {
+        let kept = self.study()?.linked.lock().ok().and_then(|mut linked| linked.take());
+        kept.map_or_else(|| Ok(self.link()?.0), Ok)
+    }
+
+    /// The Cranelift tier's code, which suits every launch.
+    pub(crate) fn baseline(&self) -> Result<&Code, LaunchError> {
+        let name = &self.signature().name;
+        let load = |code: &Relocatable| code.load(format_args!("{name} (cranelift)"), &self.variables);
+        let make = || {
+            let entry = &self.study()?.entry;
+            if let Some(code) = &entry.baseline {
+                log!("{name}: Cranelift's code is in the cache");
+                return load(code);
+            }
+            let start = Instant::now();
+            let code =
+                stack::with_room(|| Relocatable::baseline(self.take_linked()?, &self.variables))?;
+            log!("{name}: Cranelift took {:.1?}", start.elapsed());
+            let loaded = load(&code);
+            let entry = Entry { summary: entry.summary.clone(), baseline: Some(code) };
+            cache::shared().store(self.key(None)?, &entry);
+            loaded
+        };
+        self.baseline.get_or_init(make).as_ref().map_err(Clone::clone)
+    }
+
+    fn load_variant(&self, code: &Relocatable) -> Result<Code, LaunchError> {
+        let name = &self.signature().name;
+        code.remarks.iter().for_each(|remark| log!("{name}: {remark}"));
+        code.load(format_args!("{name}"), &self.variables)
+    }
+
+    /// The LLVM tier's code for these facts, if an earlier process left it in the cache.
+    pub(crate) fn cached_variant(&self, facts: &Specialisation) -> Option<Code> {
+        let dumps = settings::get().dumps;
+        if dumps.ir || dumps.llvm || dumps.assembly {
+            return None;
+        }
+        let code = cache::shared().load(self.key(Some(facts)).ok()?)?;
+        log!("{}: LLVM's code is in the cache for {facts:?}", self.signature().name);
+        self.load_variant(&code).ok()
+    }
+
+    /// The LLVM tier's code for these facts.
+    pub(crate) fn variant(&self, facts: &Specialisation) -> Result<Code, LaunchError> {
+        if let Some(code) = self.cached_variant(facts) {
+            return Ok(code);
+        }
+        let start = Instant::now();
+        let module = stack::with_room(|| self.take_linked())?;
+        let code = Relocatable::optimised(module, facts.clone(), &self.variables)?;
+        log!("{}: LLVM took {:.1?} for {facts:?}", self.signature().name, start.elapsed());
+        cache::shared().store(self.key(Some(facts))?, &code);
+        let study = self.study()?;
+        if !study.is_cached && self.baseline.get().is_none() {
+            cache::shared().store(self.key(None)?, &study.entry);
+        }
+        self.load_variant(&code)
+    }
+}

@@ -1,0 +1,174 @@
+//! One launch of a kernel: checked when it is made, and run later.
+
+use std::hash::Hasher;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use ferrocl_host::LaunchState;
+use ferrocl_ir::abi;
+
+use crate::arguments::{Binding, Block};
+use crate::facts::{Facts, Observed};
+use crate::geometry::Geometry;
+use crate::run::Run;
+use crate::{Arguments, Kernel, Range, Reach, Threads, limits};
+
+/// A launch that is shorter than this is over before another thread could join it.
+const TINY_NANOSECONDS: f32 = 12_000.0;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LaunchError {
+    #[error("an argument is not set")]
+    UnsetArgument,
+    #[error("the offset and the global size overflow")]
+    GlobalOffset,
+    #[error("the number of work-items overflows")]
+    GlobalSize,
+    #[error("a dimension of the local size is too large")]
+    ItemSize,
+    #[error("the local size does not suit the kernel or the range")]
+    GroupSize,
+    #[error("the kernel needs more than {} bytes of local memory", limits::LOCAL_MEMORY_BYTES)]
+    LocalMemory,
+    #[error("a work-item needs more than {} bytes of private memory", limits::PRIVATE_MEMORY_BYTES)]
+    PrivateMemory,
+    #[error("there is not enough memory")]
+    OutOfMemory,
+    #[error("{0}")]
+    Compiler(Arc<str>),
+}
+
+impl LaunchError {
+    pub(crate) fn compiler(reason: impl std::fmt::Display) -> Self {
+        Self::Compiler(reason.to_string().into())
+    }
+}
+
+/// What a kernel's last launch cost. It only steers scheduling, so a torn reading does no harm.
+#[derive(Default)]
+pub(crate) struct Cost {
+    /// The bits of an `f32`, or 0 before the first launch.
+    item_nanoseconds: AtomicU32,
+    /// A hash of what the trip counts of that launch's loops are likely to depend on.
+    conditions: AtomicU64,
+}
+
+impl Cost {
+    /// The nanoseconds of CPU time that these items will take, if the last launch was a like one.
+    fn expect(&self, conditions: u64, items: u64) -> Option<f32> {
+        let bits = self.item_nanoseconds.load(Relaxed);
+        (bits != 0 && self.conditions.load(Relaxed) == conditions)
+            .then(|| f32::from_bits(bits) * items as f32)
+    }
+
+    fn record(&self, conditions: u64, item_nanoseconds: f32) {
+        self.item_nanoseconds.store(item_nanoseconds.to_bits(), Relaxed);
+        self.conditions.store(conditions, Relaxed);
+    }
+}
+
+pub struct Launch {
+    kernel: Arc<Kernel>,
+    block: Block,
+    range: Range,
+    geometry: Geometry,
+    facts: Facts,
+    local_bytes: u64,
+    threads: usize,
+    conditions: u64,
+    is_tiny: bool,
+}
+
+impl Launch {
+    /// Checks a launch for a device with this many threads, copies its arguments, and compiles
+    /// the kernel if it has no code yet.
+    pub fn new(arguments: &mut Arguments, range: &Range, threads: usize) -> Result<Self, LaunchError> {
+        let geometry = arguments.geometry(range, threads)?;
+        if arguments.local_bytes()? > limits::LOCAL_MEMORY_BYTES {
+            return Err(LaunchError::LocalMemory);
+        }
+        let local_bytes = arguments.place_locals()?;
+        let kernel = &arguments.kernel;
+        let summary = kernel.summary()?;
+        let traits = &summary.traits;
+        if traits.private_bytes > limits::PRIVATE_MEMORY_BYTES {
+            return Err(LaunchError::PrivateMemory);
+        }
+        let facts = Facts::of(arguments, summary, range, &geometry);
+        if geometry.items != 0 {
+            kernel.tiers.prepare(Observed { kernel, facts, block: &arguments.block })?;
+        }
+
+        let mut hasher = rustc_hash::FxHasher::default();
+        if traits.has_loops {
+            hasher.write_u64(geometry.items);
+            for &(position, size) in &kernel.integers {
+                hasher.write_u64(arguments.block.word(kernel.layout.offsets[position], size));
+            }
+        }
+        let conditions = hasher.finish();
+        let expected = kernel.cost.expect(conditions, geometry.items);
+        let expected = if traits.has_loops {
+            // A loop may be waiting for the host, which must then get control back.
+            let sees_host = summary.makes_pointers
+                || arguments.bindings.contains(&Binding::Memory(Reach::Shared));
+            expected.filter(|_| !sees_host)
+        } else {
+            expected.or(Some(traits.instructions as f32 / 4.0 * geometry.items as f32))
+        };
+        Ok(Self {
+            kernel: Arc::clone(kernel),
+            block: arguments.block.clone(),
+            range: *range,
+            geometry,
+            facts,
+            local_bytes,
+            threads,
+            conditions,
+            is_tiny: expected.is_some_and(|nanoseconds| nanoseconds <= TINY_NANOSECONDS),
+        })
+    }
+
+    /// Whether running the launch costs less than handing it to another thread.
+    pub fn is_tiny(&self) -> bool {
+        self.is_tiny
+    }
+
+    /// Runs every work-item, and writes out what the kernel printed.
+    ///
+    /// # Safety
+    /// The memory of the arguments is alive, and the kernel keeps within it.
+    pub unsafe fn run(&self, threads: &dyn Threads) -> Result<(), LaunchError> {
+        let Geometry { local, groups, tile, tiles, items, .. } = self.geometry;
+        if items == 0 {
+            return Ok(());
+        }
+        let (kernel, host) = (&self.kernel, LaunchState::default());
+        let launch = Observed { kernel, facts: self.facts, block: &self.block };
+        let run = Run {
+            launch,
+            abi: abi::Launch {
+                work_dim: self.range.dimensions.into(),
+                global_offset: self.range.offset,
+                global_size: self.range.global,
+                local_size: local,
+                num_groups: groups,
+                tile_size: tile,
+                num_tiles: tiles,
+                arguments: self.block.bytes().as_ptr(),
+                host: std::ptr::from_ref(&host).cast_mut().cast(),
+            },
+            local_bytes: self.local_bytes,
+            calls_host: kernel.traits()?.calls_host,
+            // A launch that waited in its queue knows what those before it cost.
+            expected: kernel.cost.expect(self.conditions, items),
+            threads,
+        };
+        // SAFETY: the caller answers for the arguments.
+        let spent = unsafe { run.all(self.is_tiny, self.threads as u64) };
+        host.flush();
+        kernel.cost.record(self.conditions, spent?);
+        Ok(())
+    }
+}

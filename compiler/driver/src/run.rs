@@ -1,0 +1,172 @@
+//! Runs the tiles of a launch: on Cranelift's code until LLVM's is there, and then on that.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use ferrocl_ir::abi;
+
+use crate::LaunchError;
+use crate::code::Code;
+use crate::facts::Observed;
+
+/// How long a thread stays in Cranelift's code before it looks for better.
+const STRETCH: Duration = Duration::from_micros(100);
+
+/// The least work that is worth a trip to the scheduler.
+const GRAIN_NANOSECONDS: f32 = 4_000.0;
+
+/// Numbered pieces of work, and the memory that a thread needs for them.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    pub count: u64,
+    /// The fewest pieces that are worth handing out at once.
+    pub grain: u64,
+    pub local_bytes: u64,
+    pub private_bytes: u64,
+}
+
+/// Runs a range of pieces with the local and the private arena.
+pub type Body<'a> = dyn Fn(*mut u8, *mut u8, Range<u64>) + Sync + 'a;
+
+/// The threads that the runtime lends to a launch.
+///
+/// # Safety
+/// Arenas have the sizes asked for and [`abi::ALIGN`], and each serves one call at a time.
+pub unsafe trait Threads {
+    /// Calls `body`, in the default floating-point mode, with non-empty ranges that cover the
+    /// work once, and returns when all calls have.
+    fn run(&self, work: Work, body: &Body) -> Result<(), LaunchError>;
+}
+
+pub struct Run<'a> {
+    pub launch: Observed<'a>,
+    pub abi: abi::Launch,
+    pub local_bytes: u64,
+    pub calls_host: bool,
+    /// The nanoseconds of CPU time that the launch is likely to take.
+    pub expected: Option<f32>,
+    pub threads: &'a dyn Threads,
+}
+
+/// Code with all that a call of it needs but the arenas.
+struct Call<'a> {
+    entry: abi::Entry,
+    abi: &'a abi::Launch,
+    work: Work,
+    /// The size of the argument block, if host functions may ask which memory is private.
+    argument_bytes: Option<usize>,
+}
+
+// SAFETY: the pointers in `abi` lead to the argument block, which nothing writes, and to the
+// host's state, which is made to be shared.
+unsafe impl Sync for Call<'_> {}
+
+impl Call<'_> {
+    /// Runs tiles with arenas that [`Threads`] gave for `self.work`, and returns the time taken.
+    unsafe fn timed(&self, local: *mut u8, private: *mut u8, tiles: Range<u64>) -> Duration {
+        let start = Instant::now();
+        // SAFETY: the code suits the launch, and the caller answers for the memory.
+        let call = || unsafe { (self.entry)(self.abi, local, private, tiles.start, tiles.end) };
+        let span = |start: *const u8, bytes: usize| start.addr()..start.addr() + bytes;
+        match self.argument_bytes {
+            None => call(),
+            Some(bytes) => ferrocl_host::with_private_memory(
+                span(local, self.work.local_bytes as usize),
+                [span(private, self.work.private_bytes as usize), span(self.abi.arguments, bytes)],
+                call,
+            ),
+        }
+        start.elapsed()
+    }
+}
+
+impl Run<'_> {
+    fn tiles(&self) -> u64 {
+        self.abi.num_tiles.iter().product()
+    }
+
+    fn call(&self, code: &Code, count: u64, grain: u64) -> Result<Call<'_>, LaunchError> {
+        let private_bytes = code.frame.bytes(self.abi.tile_size.iter().product());
+        let private_bytes = private_bytes.ok_or(LaunchError::OutOfMemory)?;
+        Ok(Call {
+            entry: code.entry(),
+            abi: &self.abi,
+            work: Work { count, grain, local_bytes: self.local_bytes, private_bytes },
+            argument_bytes: self.calls_host.then(|| self.launch.block.bytes().len()),
+        })
+    }
+
+    /// Runs every tile, and returns the nanoseconds of CPU time for each work-item.
+    ///
+    /// # Safety
+    /// The memory of the arguments is alive, and the kernel keeps within it.
+    pub unsafe fn all(&self, is_tiny: bool, threads: u64) -> Result<f32, LaunchError> {
+        let (launch, tiles) = (self.launch, self.tiles());
+        let tiers = &launch.kernel.tiers;
+        let grain = match self.expected {
+            _ if is_tiny => tiles,
+            Some(nanoseconds) => (tiles as f32 * GRAIN_NANOSECONDS / nanoseconds) as u64,
+            None => 1,
+        };
+        let (mut variant, mut first, mut spent) = (tiers.select(launch), 0, Duration::ZERO);
+        // SAFETY: the caller answers for the arguments.
+        unsafe {
+            if variant.is_none() && grain >= tiles {
+                spent = self.rest(launch.kernel.baseline()?, 0, grain)?;
+                tiers.pay_rent(launch, spent, Duration::ZERO);
+            } else if variant.is_none() {
+                (first, spent) = self.until_optimised(threads)?;
+                variant = tiers.select(launch).filter(|_| first < tiles);
+            }
+            if let Some((variant, code)) = variant {
+                spent = self.rest(code, first, grain)?;
+                tiers.refine(launch, variant, spent);
+            } else {
+                first = 0;
+            }
+        }
+        let items = self.abi.global_size.iter().product::<u64>() as f32;
+        Ok(spent.as_nanos() as u64 as f32 / (items * ((tiles - first) as f32 / tiles as f32)))
+    }
+
+    /// Runs the tiles from `first` on with one code, and returns the CPU time.
+    unsafe fn rest(&self, code: &Code, first: u64, grain: u64) -> Result<Duration, LaunchError> {
+        let call = self.call(code, self.tiles() - first, grain)?;
+        let nanoseconds = AtomicU64::new(0);
+        self.threads.run(call.work, &|local, private, tiles| {
+            // SAFETY: the arenas are those of `call.work`.
+            let spent = unsafe { call.timed(local, private, first + tiles.start..first + tiles.end) };
+            nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
+        })?;
+        Ok(Duration::from_nanos(nanoseconds.into_inner()))
+    }
+
+    /// Runs tiles from the start on Cranelift's code, in short stretches, until none is left or
+    /// LLVM's code is there. Returns their number and the CPU time.
+    unsafe fn until_optimised(&self, threads: u64) -> Result<(u64, Duration), LaunchError> {
+        let (launch, tiles) = (self.launch, self.tiles());
+        let tiers = &launch.kernel.tiers;
+        let call = self.call(launch.kernel.baseline()?, threads.min(tiles), 1)?;
+        let (next, nanoseconds) = (AtomicU64::new(0), AtomicU64::new(0));
+        self.threads.run(call.work, &|local, private, _| {
+            let mut stretch = 1;
+            while tiers.select(launch).is_none() {
+                let end = |first| first + ((tiles - first) / (2 * threads)).clamp(1, stretch);
+                let advance = |first| (first < tiles).then(|| end(first));
+                let Ok(first) = next.fetch_update(Relaxed, Relaxed, advance) else { break };
+                let taken = end(first) - first;
+                // SAFETY: the arenas are those of `call.work`.
+                let spent = unsafe { call.timed(local, private, first..first + taken) };
+                nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
+                // A short stretch is mostly cold caches and page faults, and predicts nothing.
+                let left = if spent < STRETCH { 0 } else { tiles - next.load(Relaxed) };
+                let ahead = spent.as_nanos() as f64 * left as f64 / taken as f64;
+                tiers.pay_rent(launch, spent, Duration::from_nanos(ahead as u64));
+                stretch = if spent < STRETCH { taken * 2 } else { taken.div_ceil(2) };
+            }
+        })?;
+        Ok((next.into_inner(), Duration::from_nanos(nanoseconds.into_inner())))
+    }
+}

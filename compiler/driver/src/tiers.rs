@@ -1,0 +1,231 @@
+//! When a kernel gets LLVM's code, and which of its variants runs a launch.
+//!
+//! The rule is that of renting skis: time spent on slower code is counted, and faster code is
+//! ordered once that time is a share of what making it costs. So a program of tiny kernels orders
+//! nothing, and no program loses more than a constant factor to a perfect choice.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::code::Code;
+use crate::facts::{Assumptions, Constant, Observed};
+use crate::settings::{self, TierChoice};
+use crate::{Kernel, LaunchError, log};
+
+/// The most variants of one kernel. The last assumes nothing.
+const MAX_VARIANTS: usize = 10;
+
+/// Past this many, a new variant assumes only what all before it do.
+const EXACT_VARIANTS: usize = 6;
+
+/// Past this many, none is made just to be faster than one that already suits.
+const REFINED_VARIANTS: usize = 5;
+
+/// The most variants that are made at once with no launch waiting for them.
+const MAX_BACKGROUND_JOBS: u32 = 2;
+
+/// A shorter launch never waits for code: it would be the one slow launch among thousands.
+const SHORTEST_WAITING_LAUNCH: Duration = Duration::from_micros(200);
+
+/// Launches on LLVM's code that are shorter than this gain nothing from a better variant.
+const SHORTEST_REFINED_LAUNCH: Duration = Duration::from_micros(10);
+
+static BACKGROUND_JOBS: AtomicU32 = AtomicU32::new(0);
+
+pub struct Variant {
+    assumed: Assumptions,
+    strength: u32,
+    ordered: Instant,
+    code: OnceLock<Result<Code, LaunchError>>,
+}
+
+/// How long launches on LLVM's code have run with things that a variant could assume.
+#[derive(Default)]
+struct History {
+    /// Time on variants that assume less than their launches showed.
+    loose: Duration,
+    /// Each integer argument's last value, and the time and launches since it changed.
+    steady: Vec<(Constant, Duration, u32)>,
+}
+
+#[derive(Default)]
+pub struct Tiers {
+    /// Filled from the start under the lock of `history`, and read without it.
+    variants: [OnceLock<Box<Variant>>; MAX_VARIANTS],
+    history: Mutex<History>,
+    finished: Condvar,
+    /// Nanoseconds on Cranelift's code since a variant was last ordered.
+    rent: AtomicU64,
+    has_asked_cache: AtomicBool,
+}
+
+/// A rough guess at how long LLVM takes over a kernel.
+fn price(kernel: &Kernel) -> Duration {
+    let instructions = kernel.traits().map_or(0, |traits| traits.instructions);
+    Duration::from_micros(instructions.saturating_mul(20).saturating_add(15_000))
+}
+
+impl Tiers {
+    fn variants(&self) -> impl Iterator<Item = &Variant> {
+        self.variants.iter().map_while(|slot| slot.get().map(Box::as_ref))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The best variant that has code and suits the launch.
+    pub fn select(&self, launch: Observed) -> Option<(&Variant, &Code)> {
+        let ready = self.variants().filter_map(|it| Some((it, it.code.get()?.as_ref().ok()?)));
+        ready.filter(|(it, _)| launch.satisfies(&it.assumed)).max_by_key(|(it, _)| it.strength)
+    }
+
+    /// Makes sure that some code suits the launch.
+    pub fn prepare(&self, launch: Observed) -> Result<(), LaunchError> {
+        if self.select(launch).is_some() {
+            return Ok(());
+        }
+        let kernel = launch.kernel;
+        match settings::get().tier {
+            TierChoice::Llvm => {
+                let variant = self.find_or_add(launch).0;
+                return self.make(kernel, variant).as_ref().map(drop).map_err(Clone::clone);
+            }
+            TierChoice::Auto if !self.has_asked_cache.load(Relaxed) => {
+                self.has_asked_cache.store(true, Relaxed);
+                let assumed = launch.assumptions();
+                if let Some(code) = kernel.cached_variant(&assumed.specialisation())
+                    && let Some(variant) = self.add(&self.lock(), assumed)
+                    && variant.code.set(Ok(code)).is_ok()
+                {
+                    return Ok(());
+                }
+            }
+            TierChoice::Auto | TierChoice::Cranelift => {}
+        }
+        kernel.baseline().map(drop)
+    }
+
+    /// Takes the next free slot, unless the generic variant's is the only one left.
+    fn add(&self, _lock: &MutexGuard<History>, assumed: Assumptions) -> Option<&Variant> {
+        let slot = self.variants.get(self.variants().count())?;
+        let is_last = std::ptr::eq(slot, &self.variants[MAX_VARIANTS - 1]);
+        (!is_last || assumed == Assumptions::default()).then(|| {
+            let (strength, ordered) = (assumed.strength(), Instant::now());
+            &**slot.get_or_init(|| Box::new(Variant { assumed, strength, ordered, code: OnceLock::new() }))
+        })
+    }
+
+    /// A variant that suits the launch, with or without code, and whether it is new.
+    fn find_or_add(&self, launch: Observed) -> (&Variant, bool) {
+        let lock = self.lock();
+        if let Some(variant) = self.variants().find(|variant| launch.satisfies(&variant.assumed)) {
+            return (variant, false);
+        }
+        let mut assumed = launch.assumptions();
+        if self.variants().count() >= EXACT_VARIANTS {
+            self.variants().for_each(|variant| assumed.keep_common(&variant.assumed));
+        }
+        let variant = self.add(&lock, assumed).or_else(|| self.add(&lock, Assumptions::default()));
+        (variant.expect("a generic variant would have suited, so its slot is free"), true)
+    }
+
+    fn make<'a>(&self, kernel: &Kernel, variant: &'a Variant) -> &'a Result<Code, LaunchError> {
+        let code = variant.code.get_or_init(|| {
+            catch_unwind(AssertUnwindSafe(|| kernel.variant(&variant.assumed.specialisation())))
+                .unwrap_or_else(|_| Err(LaunchError::compiler("the compiler panicked")))
+                .inspect_err(|error| log!("{}: no code from LLVM: {error}", kernel.signature().name))
+        });
+        // Taking the lock orders this after a waiter's look at the code.
+        drop(self.lock());
+        self.finished.notify_all();
+        code
+    }
+
+    /// Makes a variant's code on a thread of its own.
+    fn order(&self, kernel: &Arc<Kernel>, variant: &Variant) {
+        let index = self.variants().take_while(|other| !std::ptr::eq(*other, variant)).count();
+        let kernel = Arc::clone(kernel);
+        let job = move || {
+            if let Some(variant) = kernel.tiers.variants[index].get() {
+                kernel.tiers.make(&kernel, variant);
+            }
+            BACKGROUND_JOBS.fetch_sub(1, Relaxed);
+        };
+        BACKGROUND_JOBS.fetch_add(1, Relaxed);
+        if let Err(error) = std::thread::Builder::new().name("ferrocl-tiers".into()).spawn(job) {
+            BACKGROUND_JOBS.fetch_sub(1, Relaxed);
+            let _ = variant.code.set(Err(LaunchError::compiler(error)));
+        }
+    }
+
+    /// Counts time that a launch `spent` on Cranelift's code, with about `ahead` still to go.
+    /// This orders LLVM's code when that is due, and waits for it if the launch is large.
+    pub fn pay_rent(&self, launch: Observed, spent: Duration, ahead: Duration) {
+        if settings::get().tier != TierChoice::Auto {
+            return;
+        }
+        let price = price(launch.kernel);
+        let earlier = Duration::from_nanos(self.rent.fetch_add(spent.as_nanos() as u64, Relaxed));
+        let rent = ahead.saturating_add(earlier + spent);
+        let waits = ahead >= SHORTEST_WAITING_LAUNCH && rent >= price / 2;
+        if !waits && (rent < price / 8 || BACKGROUND_JOBS.load(Relaxed) >= MAX_BACKGROUND_JOBS) {
+            return;
+        }
+        let (variant, is_new) = self.find_or_add(launch);
+        if is_new {
+            self.rent.store(0, Relaxed);
+            self.order(launch.kernel, variant);
+        }
+        if waits {
+            // The price is a guess, and the helper may be stuck or, after a fork, not ours.
+            let patience = (price * 16).saturating_sub(variant.ordered.elapsed());
+            let is_pending = |_: &mut History| variant.code.get().is_none();
+            drop(self.finished.wait_timeout_while(self.lock(), patience, is_pending));
+        }
+    }
+
+    /// Counts time that a launch spent on a variant, and orders a better one when that is due.
+    pub fn refine(&self, launch: Observed, used: &Variant, spent: Duration) {
+        if spent < SHORTEST_REFINED_LAUNCH {
+            return;
+        }
+        let count = self.variants().count();
+        if count >= REFINED_VARIANTS {
+            return;
+        }
+        let (kernel, mut history) = (launch.kernel, self.lock());
+        if used.assumed.facts != launch.facts {
+            history.loose += spent;
+        }
+        for (index, &integer) in kernel.integers.iter().enumerate() {
+            let now = Constant::read(kernel, launch.block, integer);
+            match history.steady.get_mut(index) {
+                Some((last, time, launches)) if *last == now => {
+                    (*time, *launches) = (*time + spent, launches.saturating_add(1));
+                }
+                Some(entry) => *entry = (now, spent, 1),
+                None => history.steady.push((now, spent, 1)),
+            }
+        }
+        // Each further variant has to be earned twice over.
+        let due = price(kernel) * (4 << count);
+        let steady = history.steady.iter().filter(|it| it.1 >= due && it.2 > 2).map(|it| it.0);
+        let gains_constants = steady.clone().any(|it| !used.assumed.constants.contains(&it));
+        let is_busy = || self.variants().any(|variant| variant.code.get().is_none());
+        if (!gains_constants && history.loose < due / 8) || is_busy() {
+            return;
+        }
+        let mut assumed = launch.assumptions();
+        assumed.constants.extend(steady);
+        history.loose = Duration::ZERO;
+        if self.variants().all(|variant| variant.assumed != assumed)
+            && let Some(variant) = self.add(&history, assumed)
+        {
+            self.order(kernel, variant);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Units: the IR of a whole program, as compiling and linking make it.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use ferrocl_helper::{CompileRequest, Compiled};
+use ferrocl_ir::Module;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{self, Digest, Key};
+use crate::{CompileOptions, check, limits, log, stack};
+
+/// An embedded header: the name that includes it, and its text.
+pub type Header = (String, Vec<u8>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnitKind {
+    Object,
+    Library,
+    Executable,
+}
+
+/// What a program binary holds. Clones share the module.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub(crate) kind: UnitKind,
+    pub(crate) module: Arc<Module>,
+    /// Whether the relaxed forms of the math functions may be used.
+    pub(crate) relaxed_math: bool,
+    /// Equal digests mean equal modules.
+    pub(crate) digest: Digest,
+}
+
+/// The outcome of a step that writes a build log. With no product, the log says why.
+#[derive(Debug)]
+pub struct Built<T> {
+    pub product: Option<T>,
+    pub log: String,
+}
+
+impl<T> Built<T> {
+    pub fn success(product: T) -> Self {
+        Self { product: Some(product), log: String::new() }
+    }
+
+    pub(crate) fn failure(reason: impl std::fmt::Display) -> Self {
+        Self { product: None, log: format!("error: {reason}\n") }
+    }
+
+    /// Takes the product through another step, and keeps both logs.
+    pub fn and_then<U>(self, step: impl FnOnce(T) -> Built<U>) -> Built<U> {
+        let next = self.product.map_or(Built { product: None, log: String::new() }, step);
+        Built { product: next.product, log: self.log + &next.log }
+    }
+}
+
+/// The front end's result for a source, and the state of the file system that it rests on.
+#[derive(Serialize, Deserialize)]
+struct Translation {
+    module: Arc<Module>,
+    digest: Digest,
+    log: String,
+    /// Each file that was looked for, with the digest of its text if it was there.
+    files: Vec<(OsString, Option<Digest>)>,
+    directory: Option<OsString>,
+}
+
+impl Translation {
+    fn is_current(&self, directory: &Option<OsString>) -> bool {
+        let is_unchanged = |(path, expected): &(OsString, Option<Digest>)| {
+            let path = Path::new(directory.as_deref().unwrap_or_default()).join(path);
+            let text = path.is_file().then(|| std::fs::read(path).ok()).flatten();
+            text.map(|text| blake3::hash(&text).into()) == *expected
+        };
+        self.files.is_empty()
+            || (self.directory == *directory && self.files.iter().all(is_unchanged))
+    }
+
+    /// The translation from the cache, or else from the helper. The error is the build log.
+    fn of(source: &[u8], headers: Vec<Header>, arguments: Vec<String>) -> Result<Self, String> {
+        let key = Key::new("translation", &(blake3::hash(source).as_bytes(), &headers, &arguments));
+        let directory = std::env::current_dir().ok().map(OsString::from);
+        if let Some(found) = cache::shared().load(key).filter(|it: &Self| it.is_current(&directory))
+        {
+            log!("a program's source is in the cache");
+            return Ok(found);
+        }
+        let request = CompileRequest {
+            source: source.to_vec(),
+            arguments,
+            headers,
+            directory: directory.clone(),
+        };
+        let Compiled { module, log, includes, missing, uses_time } =
+            ferrocl_helper::compile(request).map_err(|error| format!("error: {error}\n"))?;
+        let Some(module) = module else { return Err(log) };
+        let read = includes.into_iter().map(|(path, text)| (path, Some(blake3::hash(&text).into())));
+        let files = read.chain(missing.into_iter().map(|path| (path, None))).collect();
+        let digest = cache::digest(&module);
+        let translation = Self { module: Arc::new(module), digest, log, files, directory };
+        if !uses_time {
+            cache::shared().store(key, &translation);
+        }
+        Ok(translation)
+    }
+}
+
+impl Unit {
+    fn new(kind: UnitKind, module: Module, relaxed_math: bool) -> Self {
+        Self { kind, digest: cache::digest(&module), module: Arc::new(module), relaxed_math }
+    }
+
+    pub fn kind(&self) -> UnitKind {
+        self.kind
+    }
+
+    /// Compiles OpenCL C to an object.
+    pub fn compile(source: &[u8], headers: Vec<Header>, options: &CompileOptions) -> Built<Self> {
+        if source.len() as u64 > limits::MAX_PROGRAM_BYTES {
+            let limit = limits::MAX_PROGRAM_BYTES;
+            return Built::failure(format_args!("the source is over the limit of {limit} bytes"));
+        }
+        match Translation::of(source, headers, options.front_end_arguments()) {
+            Ok(Translation { module, digest, log, .. }) => {
+                let (kind, relaxed_math) = (UnitKind::Object, options.relaxed_math);
+                Built { product: Some(Self { kind, module, relaxed_math, digest }), log }
+            }
+            Err(log) => Built { product: None, log },
+        }
+    }
+
+    /// Links objects and libraries into a library.
+    pub fn link(inputs: &[Self]) -> Built<Self> {
+        let modules = inputs.iter().map(|input| Module::clone(&input.module)).collect();
+        let mut module = match stack::with_room(|| ferrocl_passes::link(modules)) {
+            Ok(module) => module,
+            Err(error) => return Built::failure(error),
+        };
+        let relaxed_math = inputs.iter().all(|input| input.relaxed_math);
+        // Code that was compiled for uniform groups may be called from any kernel.
+        if module.kernels.iter().any(|kernel| kernel.uniform_groups) {
+            module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = true);
+        }
+        Built::success(Self::new(UnitKind::Library, module, relaxed_math))
+    }
+
+    /// The executable that this unit makes by itself.
+    pub(crate) fn complete(self) -> Built<Self> {
+        let log = check::faults(&self.module);
+        Built { product: log.is_empty().then_some(Self { kind: UnitKind::Executable, ..self }), log }
+    }
+}
