@@ -1,1 +1,138 @@
-//! Kernels and their arguments.
+//! Kernel objects and their arguments.
+
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
+pub use ferrocl_driver::Kernel as Compiled;
+pub use ferrocl_driver::ir::Kernel as Signature;
+use ferrocl_driver::{Arguments, Reach};
+
+use crate::program::{Attachment, Program};
+use crate::{Context, Device, Error, Header, Memory, Result, ensure, lock};
+
+/// A value for an argument, which the caller has checked against the argument's kind.
+pub enum Value<'a> {
+    Bytes(&'a [u8]),
+    Local(u64),
+    /// A buffer, an image, a pipe, or a null pointer.
+    Memory(Option<&'a Arc<Memory>>),
+    /// An address in memory that host and device share.
+    Shared(usize),
+}
+
+#[derive(Clone)]
+pub(crate) struct Bound {
+    /// The arguments for each of the program's devices that has this kernel.
+    pub arguments: Vec<Option<Arguments>>,
+    /// The memory object of each argument. Being an argument does not keep an object alive.
+    pub objects: Vec<Option<Weak<Memory>>>,
+}
+
+pub struct Kernel {
+    pub header: Header,
+    attachment: Attachment,
+    /// The kernel for each of the program's devices that has it, which is at least one.
+    compiled: Vec<Option<Arc<Compiled>>>,
+    bound: Mutex<Bound>,
+}
+
+impl Kernel {
+    pub fn new(program: &Arc<Program>, name: &[u8]) -> Result<Arc<Self>> {
+        let (attachment, executables) = program.attach()?;
+        let is_named = |kernel: &&Arc<Compiled>| kernel.signature().name.as_bytes() == name;
+        let compiled: Vec<_> = (executables.iter())
+            .map(|executable| executable.as_ref()?.kernels().iter().find(is_named).cloned())
+            .collect();
+        let mut signatures = compiled.iter().flatten().map(|kernel| &kernel.signature().arguments);
+        let first = signatures.next().ok_or(Error::InvalidKernelName)?;
+        ensure(signatures.all(|other| other == first), Error::InvalidKernelDefinition)?;
+        let arguments = compiled.iter().map(|kernel| kernel.clone().map(Arguments::new)).collect();
+        let bound = Mutex::new(Bound { arguments, objects: vec![None; first.len()] });
+        Ok(Arc::new(Self { header: Header::default(), attachment, compiled, bound }))
+    }
+
+    /// The names of a program's kernels for any of its devices, in the order of the source.
+    pub fn names(program: &Arc<Program>) -> Result<Vec<Arc<str>>> {
+        let (_, executables) = program.attach()?;
+        let kernels = executables.iter().flatten().flat_map(|executable| executable.kernels());
+        let mut seen = std::collections::HashSet::new();
+        let names = kernels.map(|kernel| kernel.signature().name.clone());
+        Ok(names.filter(|name| seen.insert(name.clone())).collect())
+    }
+
+    /// A kernel object with the same arguments.
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            header: Header::default(),
+            attachment: self.program().attach()?.0,
+            compiled: self.compiled.clone(),
+            bound: Mutex::new(self.bound().clone()),
+        }))
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        self.attachment.program()
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.program().context
+    }
+
+    pub fn signature(&self) -> &Signature {
+        self.compiled.iter().flatten().next().expect("a kernel has a device").signature()
+    }
+
+    /// The place in the program of a device that can run this kernel. A sub-device that is not
+    /// the program's runs the code of its parent.
+    pub(crate) fn position(&self, device: &Arc<Device>) -> Result<usize> {
+        std::iter::successors(Some(device), |device| device.parent.as_ref())
+            .filter_map(|device| self.program().position(device).ok())
+            .find(|&position| self.compiled[position].is_some())
+            .ok_or(Error::InvalidProgramExecutable)
+    }
+
+    /// The kernel as it is for a device.
+    pub fn compiled(&self, device: &Arc<Device>) -> Result<&Compiled> {
+        self.compiled[self.position(device)?].as_deref().ok_or(Error::InvalidProgramExecutable)
+    }
+
+    pub(crate) fn bound(&self) -> MutexGuard<'_, Bound> {
+        lock(&self.bound)
+    }
+
+    /// Calls `body` with the arguments for a device.
+    pub(crate) fn with_arguments<T>(
+        &self,
+        device: &Arc<Device>,
+        body: impl FnOnce(&mut Arguments, &[Option<Weak<Memory>>]) -> Result<T>,
+    ) -> Result<T> {
+        let position = self.position(device)?;
+        let Bound { arguments, objects } = &mut *self.bound();
+        body(arguments[position].as_mut().ok_or(Error::InvalidProgramExecutable)?, objects)
+    }
+
+    /// The local memory of the kernel's variables and of the arguments that are set.
+    pub fn local_bytes(&self, device: &Arc<Device>) -> Result<u64> {
+        self.with_arguments(device, |arguments, _| Ok(arguments.local_bytes()?))
+    }
+
+    pub fn set_argument(&self, position: usize, value: Value) {
+        let mut bound = self.bound();
+        bound.objects[position] = match value {
+            Value::Memory(memory) => memory.map(Arc::downgrade),
+            _ => None,
+        };
+        for arguments in bound.arguments.iter_mut().flatten() {
+            match value {
+                Value::Bytes(bytes) => arguments.set_value(position, bytes),
+                Value::Local(size) => arguments.set_local(position, size),
+                Value::Memory(None) => arguments.set_pointer(position, 0, Reach::Object(0..0)),
+                Value::Memory(Some(memory)) => {
+                    let start = memory.address().addr();
+                    let reach = Reach::Object(start..start + memory.size());
+                    arguments.set_pointer(position, memory.argument().expose_provenance(), reach);
+                }
+                Value::Shared(address) => arguments.set_pointer(position, address, Reach::Shared),
+            }
+        }
+    }
+}

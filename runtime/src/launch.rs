@@ -1,1 +1,75 @@
-//! Launches of a kernel over a range.
+//! The command that runs a kernel over an ND-range.
+
+use std::sync::Arc;
+
+pub use ferrocl_driver::Range;
+use ferrocl_driver::{Body, LaunchError, Threads, Work, log};
+use smallvec::SmallVec;
+
+use crate::kernel::Kernel;
+use crate::{Command, Device, Error, Memory, Result, Scheduler, Tiles};
+
+impl From<LaunchError> for Error {
+    fn from(error: LaunchError) -> Self {
+        log!("a launch is refused: {error}");
+        match error {
+            LaunchError::UnsetArgument => Self::InvalidKernelArgs,
+            LaunchError::GlobalOffset => Self::InvalidGlobalOffset,
+            LaunchError::GlobalSize => Self::InvalidGlobalWorkSize,
+            LaunchError::ItemSize => Self::InvalidWorkItemSize,
+            LaunchError::GroupSize => Self::InvalidWorkGroupSize,
+            LaunchError::LocalMemory
+            | LaunchError::PrivateMemory
+            | LaunchError::OutOfMemory
+            | LaunchError::Compiler(_) => Self::OutOfResources,
+        }
+    }
+}
+
+/// A launch with the arguments that its kernel had when it was made.
+pub struct Launch {
+    launch: ferrocl_driver::Launch,
+    _objects: SmallVec<[Arc<Memory>; 6]>,
+}
+
+impl Launch {
+    pub fn new(kernel: &Kernel, device: &Arc<Device>, range: &Range) -> Result<Self> {
+        // Dropping an object can call the application, so these outlive the kernel's lock.
+        let mut held = SmallVec::new();
+        let launch = kernel.with_arguments(device, |arguments, objects| {
+            for object in objects.iter().flatten() {
+                held.push(object.upgrade().ok_or(Error::InvalidKernelArgs)?);
+            }
+            Ok(ferrocl_driver::Launch::new(arguments, range, device.compute_units())?)
+        })?;
+        Ok(Self { launch, _objects: held })
+    }
+
+    /// The local size that a launch of this range gets.
+    pub fn local_size(kernel: &Kernel, device: &Arc<Device>, range: &Range) -> Result<[u64; 3]> {
+        let threads = device.compute_units();
+        kernel.with_arguments(device, |arguments, _| Ok(arguments.local_size(range, threads)?))
+    }
+}
+
+// SAFETY: `run_tiles` gives each thread arenas of its own, of these sizes and aligned.
+unsafe impl Threads for Scheduler {
+    fn run(&self, work: Work, body: &Body) -> Result<(), LaunchError> {
+        let Work { count, grain, local_bytes, private_bytes } = work;
+        let tiles = Tiles { count, grain, local_bytes, private_bytes };
+        self.run_tiles(tiles, |arenas, range| body(arenas.local, arenas.private, range))
+            .map_err(|_| LaunchError::OutOfMemory)
+    }
+}
+
+impl Command for Launch {
+    fn is_brief(&self) -> bool {
+        self.launch.is_tiny()
+    }
+
+    fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any
+        // memory, are the application's to answer for.
+        Ok(unsafe { self.launch.run(scheduler) }?)
+    }
+}

@@ -1,1 +1,211 @@
-//! Programs and their builds.
+//! Programs, and what has been built from them for each of their devices.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+pub use ferrocl_driver::{Built, Header as EmbeddedHeader, Unit, UnitKind};
+use ferrocl_driver::{CompileOptions, Executable, InvalidOption, LinkOptions};
+
+use crate::{Context, Device, Error, Header, Result, ensure, lock};
+
+/// What a program was made from.
+pub enum Origin {
+    Source(Vec<u8>),
+    /// One for each device.
+    Binaries(Vec<Unit>),
+    Link,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BuildStatus {
+    #[default]
+    None,
+    InProgress,
+    Success,
+    Error,
+}
+
+/// The last build, compilation or link for one device.
+#[derive(Clone, Default)]
+pub struct Build {
+    pub status: BuildStatus,
+    pub options: Vec<u8>,
+    pub log: String,
+    pub unit: Option<Unit>,
+    pub executable: Option<Arc<Executable>>,
+}
+
+impl Build {
+    fn of_unit(Built { product, log }: Built<Unit>) -> Self {
+        let status = if product.is_some() { BuildStatus::Success } else { BuildStatus::Error };
+        Self { status, log, unit: product, ..Self::default() }
+    }
+
+    fn of_executable(unit: Built<Unit>) -> Self {
+        let Built { product, log } = unit.and_then(Executable::new);
+        let unit = Built { product: product.as_ref().map(|it| it.unit().clone()), log };
+        Self { executable: product.map(Arc::new), ..Self::of_unit(unit) }
+    }
+
+    fn refused(fault: &InvalidOption) -> Self {
+        Self::of_unit(Built { product: None, log: format!("{fault}\n") })
+    }
+}
+
+pub struct Program {
+    pub header: Header,
+    pub context: Arc<Context>,
+    pub devices: Vec<Arc<Device>>,
+    pub origin: Origin,
+    /// One for each device.
+    builds: Mutex<Vec<Build>>,
+    /// The kernel objects that exist. It rises only under the lock of `builds`.
+    kernels: AtomicUsize,
+}
+
+/// A kernel object's hold on its program, which cannot be built again while one exists.
+pub struct Attachment(Arc<Program>);
+
+impl Attachment {
+    pub fn program(&self) -> &Arc<Program> {
+        &self.0
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.0.kernels.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// Makes a build that panics a failed one, so that its program is not left in progress.
+fn contained(build: impl FnOnce() -> Build) -> Build {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(build)).unwrap_or_else(|_| {
+        let log = "error: a fault in Ferrocl's compiler; FERROCL_LOG=1 shows where\n".into();
+        Build::of_unit(Built { product: None, log })
+    })
+}
+
+impl Program {
+    pub fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
+        let mut builds = vec![Build::default(); devices.len()];
+        if let Origin::Binaries(units) = &origin {
+            builds.iter_mut().zip(units).for_each(|(build, unit)| build.unit = Some(unit.clone()));
+        }
+        let (header, kernels) = Default::default();
+        Arc::new(Self { header, context, devices, origin, builds: builds.into(), kernels })
+    }
+
+    /// The place of a device in [`Self::devices`].
+    pub fn position(&self, device: &Arc<Device>) -> Result<usize> {
+        self.devices.iter().position(|own| Arc::ptr_eq(own, device)).ok_or(Error::InvalidDevice)
+    }
+
+    /// The state of each device.
+    pub fn builds(&self) -> Vec<Build> {
+        lock(&self.builds).clone()
+    }
+
+    /// The executable of each device, if any has one, and a hold that keeps them.
+    pub fn attach(self: &Arc<Self>) -> Result<(Attachment, Vec<Option<Arc<Executable>>>)> {
+        let builds = lock(&self.builds);
+        let executables: Vec<_> = builds.iter().map(|build| build.executable.clone()).collect();
+        ensure(executables.iter().any(Option::is_some), Error::InvalidProgramExecutable)?;
+        self.kernels.fetch_add(1, Ordering::Relaxed);
+        Ok((Attachment(self.clone()), executables))
+    }
+
+    /// Replaces the builds of the devices at these positions with what `make` gives for each.
+    /// Tells whether all succeeded.
+    fn replace(
+        &self,
+        positions: &[usize],
+        options: &[u8],
+        mut make: impl FnMut(usize) -> Build,
+    ) -> Result<bool> {
+        let mut builds = lock(&self.builds);
+        let is_busy = builds.iter().any(|build| build.status == BuildStatus::InProgress);
+        ensure(!is_busy && self.kernels.load(Ordering::Relaxed) == 0, Error::InvalidOperation)?;
+        let options = || options.to_vec();
+        for &position in positions {
+            builds[position] =
+                Build { status: BuildStatus::InProgress, options: options(), ..Build::default() };
+        }
+        drop(builds);
+        let made: Vec<_> = positions.iter().map(|&position| contained(|| make(position))).collect();
+        let succeeded = made.iter().all(|build| build.status == BuildStatus::Success);
+        let mut builds = lock(&self.builds);
+        for (&position, build) in positions.iter().zip(made) {
+            builds[position] = Build { options: options(), ..build };
+        }
+        Ok(succeeded)
+    }
+
+    /// The options, or else `invalid`, with the reason in the log of these devices.
+    fn parse(&self, positions: &[usize], options: &[u8], invalid: Error) -> Result<CompileOptions> {
+        CompileOptions::parse(&String::from_utf8_lossy(options)).or_else(|fault| {
+            self.replace(positions, options, |_| Build::refused(&fault))?;
+            Err(invalid)
+        })
+    }
+
+    /// Makes an executable for the devices at these positions, and tells whether that succeeded.
+    pub fn build(&self, positions: &[usize], options: &[u8]) -> Result<bool> {
+        let parsed = || self.parse(positions, options, Error::InvalidBuildOptions);
+        match &self.origin {
+            Origin::Source(source) => {
+                let parsed = parsed()?;
+                let make = || Build::of_executable(Unit::compile(source, Vec::new(), &parsed));
+                let mut made = None;
+                self.replace(positions, options, |_| made.get_or_insert_with(make).clone())
+            }
+            Origin::Binaries(units) => {
+                parsed()?;
+                let make = |at: usize| Build::of_executable(Built::success(units[at].clone()));
+                self.replace(positions, options, make)
+            }
+            Origin::Link => Err(Error::InvalidOperation),
+        }
+    }
+
+    /// Makes an object for the devices at these positions, and tells whether that succeeded.
+    pub fn compile(
+        &self,
+        positions: &[usize],
+        options: &[u8],
+        headers: &[EmbeddedHeader],
+    ) -> Result<bool> {
+        let Origin::Source(source) = &self.origin else { return Err(Error::InvalidOperation) };
+        let parsed = self.parse(positions, options, Error::InvalidCompilerOptions)?;
+        let make = || Build::of_unit(Unit::compile(source, headers.to_vec(), &parsed));
+        let mut made = None;
+        self.replace(positions, options, |_| made.get_or_insert_with(make).clone())
+    }
+
+    /// The object or library that this program has for a device.
+    fn linkable(&self, device: &Arc<Device>) -> Option<Unit> {
+        let unit = lock(&self.builds)[self.position(device).ok()?].unit.clone();
+        unit.filter(|unit| unit.kind() != UnitKind::Executable)
+    }
+
+    /// Links programs into a new one, and tells whether that succeeded.
+    pub fn link(
+        context: Arc<Context>,
+        devices: Vec<Arc<Device>>,
+        options: &[u8],
+        inputs: &[Arc<Self>],
+    ) -> Result<(Arc<Self>, bool)> {
+        let parsed = LinkOptions::parse(&String::from_utf8_lossy(options));
+        let parsed = parsed.map_err(|_| Error::InvalidLinkerOptions)?;
+        let units_for = |device| inputs.iter().filter_map(|it| it.linkable(device)).collect();
+        let units: Vec<Vec<Unit>> = devices.iter().map(units_for).collect();
+        let positions: Vec<_> = (0..units.len()).filter(|&at| !units[at].is_empty()).collect();
+        let are_whole = positions.iter().all(|&at| units[at].len() == inputs.len());
+        ensure(are_whole && !positions.is_empty(), Error::InvalidOperation)?;
+        let finish = if parsed.create_library { Build::of_unit } else { Build::of_executable };
+        let program = Self::new(context, devices, Origin::Link);
+        let succeeded =
+            program.replace(&positions, options, |at| finish(Unit::link(&units[at])))?;
+        Ok((program, succeeded))
+    }
+}

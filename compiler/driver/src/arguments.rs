@@ -112,7 +112,11 @@ impl Arguments {
         Ok(end)
     }
 
-    pub(crate) fn geometry(&mut self, range: &Range, threads: usize) -> Result<Geometry, LaunchError> {
+    pub(crate) fn geometry(
+        &mut self,
+        range: &Range,
+        threads: usize,
+    ) -> Result<Geometry, LaunchError> {
         if self.bindings.contains(&Binding::Unset) {
             return Err(LaunchError::UnsetArgument);
         }

@@ -63,7 +63,7 @@ impl Unit {
         let kind = kind.ok_or_else(|| invalid(&"its type or a flag is unknown"))?.0;
         let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
         let module = stack::with_room(|| {
-            let module = ferrocl_ir::text::parse(text).map_err(|error| invalid(&error))?;
+            let module = ferrocl_ir::parse(text).map_err(|error| invalid(&error))?;
             ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
             Ok(Arc::new(module))
         })?;

@@ -86,7 +86,7 @@ impl Cache {
     fn paths(&self, key: Key) -> Option<(PathBuf, PathBuf)> {
         let name = blake3::Hash::from(key.0).to_hex();
         let shard = self.folder.as_ref()?.join(&name[..1]);
-        let file = shard.join(name);
+        let file = shard.join(name.as_str());
         Some((shard, file))
     }
 
@@ -97,7 +97,8 @@ impl Cache {
         let mut bytes = vec![0; metadata.len() as usize];
         file.read_exact(&mut bytes).ok()?;
         let (checksum, value) = bytes.split_first_chunk()?;
-        (blake3::keyed_hash(&key.0, value) == *checksum).then(|| postcard::from_bytes(value).ok())?
+        (blake3::keyed_hash(&key.0, value) == *checksum)
+            .then(|| postcard::from_bytes(value).ok())?
     }
 
     pub fn store(&self, key: Key, value: &impl Serialize) {

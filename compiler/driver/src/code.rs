@@ -44,7 +44,8 @@ impl Relocatable {
         ferrocl_workgroup::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
         let lowered = ferrocl_workgroup::lower(module, &facts, &cpu.target(), Goal::Latency);
         let constants = added_constants(&lowered.module, program);
-        let image = ferrocl_cranelift::compile(lowered.module, cpu).map_err(LaunchError::compiler)?;
+        let image =
+            ferrocl_cranelift::compile(lowered.module, cpu).map_err(LaunchError::compiler)?;
         Ok(Self { image, frame: lowered.frame, constants, remarks: Vec::new() })
     }
 
@@ -70,7 +71,11 @@ impl Relocatable {
     }
 
     /// Maps the code. It may run for as long as `program` lives.
-    pub fn load(&self, name: std::fmt::Arguments, program: &Variables) -> Result<Code, LaunchError> {
+    pub fn load(
+        &self,
+        name: std::fmt::Arguments,
+        program: &Variables,
+    ) -> Result<Code, LaunchError> {
         let constants = Variables::allocate(&self.constants).ok_or(LaunchError::OutOfMemory)?;
         let resolve = |symbol: &str| {
             let variable = program.address(symbol).or_else(|| constants.address(symbol));

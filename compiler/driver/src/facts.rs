@@ -51,30 +51,43 @@ fn object(binding: &Binding) -> Option<&ops::Range<usize>> {
 
 /// The buffer arguments whose addresses no other argument covers.
 fn disjoint_buffers(arguments: &Arguments) -> u64 {
-    let objects = || arguments.bindings.iter().enumerate().filter_map(|(at, it)| Some((at, object(it)?)));
+    let objects =
+        || arguments.bindings.iter().enumerate().filter_map(|(at, it)| Some((at, object(it)?)));
     let declared = &arguments.kernel.signature().arguments;
     let mut disjoint = 0;
     for (position, own) in objects().take_while(|&(position, _)| position < 64) {
-        let overlaps = objects()
-            .any(|(other, theirs)| other != position && own.start < theirs.end && theirs.start < own.end);
-        let is_buffer =
-            matches!(declared[position].kind, ArgumentKind::Pointer(Space::Global | Space::Constant));
+        let overlaps = objects().any(|(other, theirs)| {
+            other != position && own.start < theirs.end && theirs.start < own.end
+        });
+        let is_buffer = matches!(
+            declared[position].kind,
+            ArgumentKind::Pointer(Space::Global | Space::Constant)
+        );
         disjoint |= u64::from(is_buffer && !overlaps) << position;
     }
     disjoint
 }
 
 impl Facts {
-    pub fn of(arguments: &Arguments, summary: &Summary, range: &Range, geometry: &Geometry) -> Self {
-        let is_closed =
-            !summary.makes_pointers && !arguments.bindings.contains(&Binding::Memory(Reach::Shared));
+    pub fn of(
+        arguments: &Arguments,
+        summary: &Summary,
+        range: &Range,
+        geometry: &Geometry,
+    ) -> Self {
+        let is_closed = !summary.makes_pointers
+            && !arguments.bindings.contains(&Binding::Memory(Reach::Shared));
         let is_small = |size: u64| size <= Specialisation::SMALL;
         let mut objects = arguments.bindings.iter().filter_map(object);
         Self {
             local_size: (summary.traits.observes_groups && geometry.is_uniform)
                 .then(|| geometry.local.map(|size| size as u32)),
             zero_offset: range.offset == [0; 3],
-            small_range: range.offset.iter().zip(range.global).all(|(at, size)| is_small(at + size)),
+            small_range: range
+                .offset
+                .iter()
+                .zip(range.global)
+                .all(|(at, size)| is_small(at + size)),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
             disjoint: if is_closed { disjoint_buffers(arguments) } else { 0 },
         }
@@ -110,7 +123,8 @@ impl Observed<'_> {
     }
 
     pub fn satisfies(self, assumed: &Assumptions) -> bool {
-        let holds = |it: &Constant| Constant::read(self.kernel, self.block, (it.position, it.size)) == *it;
+        let holds =
+            |it: &Constant| Constant::read(self.kernel, self.block, (it.position, it.size)) == *it;
         assumed.facts.common(self.facts) == assumed.facts && assumed.constants.iter().all(holds)
     }
 }

@@ -53,13 +53,15 @@ impl Geometry {
         let required = signature.required_group_size.map(|size| size.map(u64::from));
         let given = range.local.or(required);
         let local = given.unwrap_or_else(|| {
-            let share = (items / (threads * TILES_PER_THREAD)).max(limits::PREFERRED_GROUP_MULTIPLE);
+            let share =
+                (items / (threads * TILES_PER_THREAD)).max(limits::PREFERRED_GROUP_MULTIPLE);
             choose_local(global, share.min(CHOSEN_GROUP_SIZE).min(max_group))
         });
         if local.iter().any(|&size| size > limits::MAX_GROUP_SIZE) {
             return Err(LaunchError::ItemSize);
         }
-        if !(1..=max_group).contains(&local.iter().product()) || required.unwrap_or(local) != local {
+        if !(1..=max_group).contains(&local.iter().product()) || required.unwrap_or(local) != local
+        {
             return Err(LaunchError::GroupSize);
         }
         let is_uniform = global.iter().zip(local).all(|(size, part)| size.is_multiple_of(part));

@@ -98,7 +98,8 @@ impl Kernel {
     /// The largest group whose private memory fits, where all of it is kept across barriers.
     pub fn max_group_size(&self) -> Result<u64, LaunchError> {
         let traits = self.traits()?;
-        let is_light = traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES / limits::MAX_GROUP_SIZE;
+        let is_light =
+            traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES / limits::MAX_GROUP_SIZE;
         Ok(if is_light || !traits.has_barriers {
             limits::MAX_GROUP_SIZE
         } else {
@@ -147,7 +148,8 @@ impl Kernel {
     /// The Cranelift tier's code, which suits every launch.
     pub(crate) fn baseline(&self) -> Result<&Code, LaunchError> {
         let name = &self.signature().name;
-        let load = |code: &Relocatable| code.load(format_args!("{name} (cranelift)"), &self.variables);
+        let load =
+            |code: &Relocatable| code.load(format_args!("{name} (cranelift)"), &self.variables);
         let make = || {
             let entry = &self.study()?.entry;
             if let Some(code) = &entry.baseline {

@@ -83,7 +83,11 @@ pub struct Launch {
 impl Launch {
     /// Checks a launch for a device with this many threads, copies its arguments, and compiles
     /// the kernel if it has no code yet.
-    pub fn new(arguments: &mut Arguments, range: &Range, threads: usize) -> Result<Self, LaunchError> {
+    pub fn new(
+        arguments: &mut Arguments,
+        range: &Range,
+        threads: usize,
+    ) -> Result<Self, LaunchError> {
         let geometry = arguments.geometry(range, threads)?;
         if arguments.local_bytes()? > limits::LOCAL_MEMORY_BYTES {
             return Err(LaunchError::LocalMemory);

@@ -33,6 +33,6 @@ pub use ferrocl_ir as ir;
 pub use geometry::Range;
 pub use kernel::Kernel;
 pub use launch::{Launch, LaunchError};
-pub use run::{Body, Threads, Work};
 pub use options::{CompileOptions, InvalidOption, LinkOptions};
+pub use run::{Body, Threads, Work};
 pub use unit::{Built, Header, Unit, UnitKind};

@@ -137,7 +137,8 @@ impl Run<'_> {
         let nanoseconds = AtomicU64::new(0);
         self.threads.run(call.work, &|local, private, tiles| {
             // SAFETY: the arenas are those of `call.work`.
-            let spent = unsafe { call.timed(local, private, first + tiles.start..first + tiles.end) };
+            let spent =
+                unsafe { call.timed(local, private, first + tiles.start..first + tiles.end) };
             nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
         })?;
         Ok(Duration::from_nanos(nanoseconds.into_inner()))
@@ -153,7 +154,7 @@ impl Run<'_> {
         self.threads.run(call.work, &|local, private, _| {
             let mut stretch = 1;
             while tiers.select(launch).is_none() {
-                let end = |first| first + ((tiles - first) / (2 * threads)).clamp(1, stretch);
+                let end = |first: u64| first + ((tiles - first) / (2 * threads)).clamp(1, stretch);
                 let advance = |first| (first < tiles).then(|| end(first));
                 let Ok(first) = next.fetch_update(Relaxed, Relaxed, advance) else { break };
                 let taken = end(first) - first;

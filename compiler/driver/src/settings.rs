@@ -19,7 +19,6 @@ pub enum TierChoice {
     Llvm,
 }
 
-
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub tier: TierChoice,

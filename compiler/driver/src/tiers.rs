@@ -115,7 +115,9 @@ impl Tiers {
         let is_last = std::ptr::eq(slot, &self.variants[MAX_VARIANTS - 1]);
         (!is_last || assumed == Assumptions::default()).then(|| {
             let (strength, ordered) = (assumed.strength(), Instant::now());
-            &**slot.get_or_init(|| Box::new(Variant { assumed, strength, ordered, code: OnceLock::new() }))
+            &**slot.get_or_init(|| {
+                Box::new(Variant { assumed, strength, ordered, code: OnceLock::new() })
+            })
         })
     }
 
@@ -137,7 +139,9 @@ impl Tiers {
         let code = variant.code.get_or_init(|| {
             catch_unwind(AssertUnwindSafe(|| kernel.variant(&variant.assumed.specialisation())))
                 .unwrap_or_else(|_| Err(LaunchError::compiler("the compiler panicked")))
-                .inspect_err(|error| log!("{}: no code from LLVM: {error}", kernel.signature().name))
+                .inspect_err(|error| {
+                    log!("{}: no code from LLVM: {error}", kernel.signature().name)
+                })
         });
         // Taking the lock orders this after a waiter's look at the code.
         drop(self.lock());

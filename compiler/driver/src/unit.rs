@@ -95,7 +95,8 @@ impl Translation {
         let Compiled { module, log, includes, missing, uses_time } =
             ferrocl_helper::compile(request).map_err(|error| format!("error: {error}\n"))?;
         let Some(module) = module else { return Err(log) };
-        let read = includes.into_iter().map(|(path, text)| (path, Some(blake3::hash(&text).into())));
+        let read =
+            includes.into_iter().map(|(path, text)| (path, Some(blake3::hash(&text).into())));
         let files = read.chain(missing.into_iter().map(|path| (path, None))).collect();
         let digest = cache::digest(&module);
         let translation = Self { module: Arc::new(module), digest, log, files, directory };
@@ -148,6 +149,9 @@ impl Unit {
     /// The executable that this unit makes by itself.
     pub(crate) fn complete(self) -> Built<Self> {
         let log = check::faults(&self.module);
-        Built { product: log.is_empty().then_some(Self { kind: UnitKind::Executable, ..self }), log }
+        Built {
+            product: log.is_empty().then_some(Self { kind: UnitKind::Executable, ..self }),
+            log,
+        }
     }
 }
