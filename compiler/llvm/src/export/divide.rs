@@ -1,0 +1,138 @@
+//! Integer division. It never traps, whatever its flags promise, since it may have been moved to
+//! where the promise does not hold. Vectors are divided as floats, which the CPU does lane-wide.
+
+use ferrocl_ir::{BinaryOp, Function, Inst, Op, Scalar, Type};
+use llvm_sys::LLVMIntPredicate::*;
+use llvm_sys::LLVMOpcode::*;
+
+use super::function::Body;
+use crate::sys::Value;
+
+#[derive(Clone, Copy)]
+struct Division {
+    ty: Type,
+    is_signed: bool,
+    is_remainder: bool,
+}
+
+impl Division {
+    fn of(function: &Function, inst: &Inst) -> Option<Self> {
+        let (is_signed, is_remainder) = match inst.op {
+            Op::Binary(BinaryOp::SDiv, _) => (true, false),
+            Op::Binary(BinaryOp::UDiv, _) => (false, false),
+            Op::Binary(BinaryOp::SRem, _) => (true, true),
+            Op::Binary(BinaryOp::URem, _) => (false, true),
+            _ => return None,
+        };
+        Some(Self { ty: function.ty(inst.result()), is_signed, is_remainder })
+    }
+}
+
+/// Whether an instruction is a division that LLVM leaves undefined for some dividend.
+pub(super) fn needs_guard(function: &Function, inst: &Inst) -> bool {
+    Division::of(function, inst).is_some_and(|division| {
+        let is_bad =
+            |&bits: &u64| bits == 0 || division.is_signed && bits == division.ty.scalar.mask();
+        function.lanes(inst.args[1]).is_none_or(|lanes| lanes.iter().any(is_bad))
+    })
+}
+
+impl Body<'_, '_> {
+    pub(super) fn divide(&self, inst: &Inst, a: Value, b: Value) -> Value {
+        let unit = self.unit;
+        let division = Division::of(self.function, inst).expect("the instruction is a division");
+        let ty = division.ty;
+        if !needs_guard(self.function, inst) {
+            return self.divide_natively(division, a, b);
+        }
+        // A guard on poison guards nothing.
+        let (a, b) = (unit.freeze(a), unit.freeze(b));
+        let one = self.constant(ty, 1);
+        let b = unit.select(unit.compare(LLVMIntEQ, b, self.constant(ty, 0)), one, b);
+        match ty.scalar {
+            _ if !ty.is_vector() => self.divide_without_overflow(division, a, b),
+            Scalar::I64 => self.divide_long_vectors(division, a, b),
+            _ => self.divide_as_floats(division, a, b),
+        }
+    }
+
+    fn divide_natively(&self, division: Division, a: Value, b: Value) -> Value {
+        let opcode = match (division.is_signed, division.is_remainder) {
+            (true, false) => LLVMSDiv,
+            (false, false) => LLVMUDiv,
+            (true, true) => LLVMSRem,
+            (false, true) => LLVMURem,
+        };
+        self.unit.binary(opcode, a, b)
+    }
+
+    /// Whether a signed quotient does not fit.
+    fn overflows(&self, ty: Type, a: Value, b: Value) -> Value {
+        let is = |value, bits| self.unit.compare(LLVMIntEQ, value, self.constant(ty, bits));
+        self.unit.binary(LLVMAnd, is(a, 1 << (ty.scalar.bits() - 1)), is(b, u64::MAX))
+    }
+
+    fn divide_without_overflow(&self, division: Division, a: Value, mut b: Value) -> Value {
+        if division.is_signed {
+            b = self.unit.select(
+                self.overflows(division.ty, a, b),
+                self.constant(division.ty, 1),
+                b,
+            );
+        }
+        self.divide_natively(division, a, b)
+    }
+
+    /// Divides lanes of at most 32 bits by a divisor that is not zero.
+    ///
+    /// Moving the dividend half a unit away from zero puts the quotient at least `1 / 2b` from any
+    /// whole number, far more than two roundings lose. So a reciprocal serves, and it can be
+    /// hoisted out of the loops in which the divisor stays the same.
+    fn divide_as_floats(&self, division: Division, a: Value, b: Value) -> Value {
+        let (unit, ty) = (self.unit, division.ty);
+        let floats =
+            ty.with_scalar(if ty.scalar == Scalar::I32 { Scalar::F64 } else { Scalar::F32 });
+        let (to_float, to_integer) =
+            if division.is_signed { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
+        let [x, y] = [a, b].map(|value| unit.cast(to_float, value, unit.ty(floats)));
+        let mut half = self.float(floats, 0.5);
+        if division.is_signed {
+            half = unit.simple("llvm.copysign", &[half, x]);
+        }
+        let reciprocal = unit.binary(LLVMFDiv, self.float(floats, 1.0), y);
+        let quotient = unit.binary(LLVMFMul, unit.binary(LLVMFAdd, x, half), reciprocal);
+        let mut quotient = unit.freeze(unit.cast(to_integer, quotient, unit.ty(ty)));
+        if division.is_signed {
+            quotient = unit.select(self.overflows(ty, a, b), a, quotient);
+        }
+        if !division.is_remainder {
+            return quotient;
+        }
+        unit.binary(LLVMSub, a, unit.binary(LLVMMul, quotient, b))
+    }
+
+    /// 64-bit operands are mostly ids and sizes, so the case where all fit 31 bits gets a path.
+    fn divide_long_vectors(&self, division: Division, a: Value, b: Value) -> Value {
+        let (unit, ty) = (self.unit, division.ty);
+        let [short, long, join] = [(); 3].map(|()| unit.add_block(self.handle));
+        let limit = self.constant(ty, i32::MAX as u64);
+        let fits = unit.compare(LLVMIntULE, unit.binary(LLVMOr, a, b), limit);
+        unit.branch(unit.simple("llvm.vector.reduce.and", &[fits]), short, long);
+
+        unit.position_at_end(short);
+        let narrow = Division { ty: ty.with_scalar(Scalar::I32), is_signed: true, ..division };
+        let [x, y] = [a, b].map(|value| unit.cast(LLVMTrunc, value, unit.ty(narrow.ty)));
+        let from_short = unit.cast(LLVMZExt, self.divide_as_floats(narrow, x, y), unit.ty(ty));
+        unit.jump(join);
+
+        unit.position_at_end(long);
+        let from_long = self.divide_without_overflow(division, a, b);
+        unit.jump(join);
+
+        unit.position_at_end(join);
+        let result = unit.phi(unit.ty(ty));
+        result.add_incoming(from_short, short);
+        result.add_incoming(from_long, long);
+        result
+    }
+}

@@ -1,0 +1,184 @@
+//! A function's blocks, values and calls. Other instructions are handed on by kind.
+
+use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Terminator, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Exporter, Purpose, unroll};
+use crate::sys::{self, Attribute, Unit};
+
+pub(super) struct Body<'a, 'e> {
+    pub exporter: &'e mut Exporter<'a>,
+    pub unit: &'a Unit,
+    pub function: &'a Function,
+    pub handle: sys::Value,
+    values: Vec<Option<sys::Value>>,
+    blocks: FxHashMap<Block, sys::Block>,
+    pub slots: Vec<sys::Value>,
+}
+
+pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, handle: sys::Value) {
+    let unit = exporter.unit;
+    if let Some(debug) = &mut exporter.debug {
+        debug.start_function(handle);
+    }
+    let cfg = ferrocl_passes::Cfg::new(function);
+    let order = cfg.order();
+    let mut body = Body {
+        exporter,
+        unit,
+        function,
+        handle,
+        values: vec![None; function.values().len()],
+        blocks: order.iter().map(|&block| (block, unit.add_block(handle))).collect(),
+        slots: Vec::new(),
+    };
+    for &block in order {
+        body.open(block);
+    }
+    let mut terminators = FxHashMap::default();
+    for &block in order {
+        unit.position_at_end(body.blocks[&block]);
+        let data = &function.blocks[block];
+        for inst in &data.insts {
+            body.locate(inst.location);
+            body.inst(inst);
+        }
+        body.locate(data.location);
+        terminators.insert(block, body.terminator(&data.terminator));
+    }
+    if body.exporter.purpose == Purpose::RoundTrip {
+        for latches in unroll::loops_that_index_slots(function, order) {
+            let latches: Vec<_> = latches.iter().map(|latch| terminators[latch]).collect();
+            unit.set_loop_hint(&latches, "llvm.loop.unroll.full");
+        }
+    }
+}
+
+impl Body<'_, '_> {
+    pub fn value(&mut self, value: Value) -> sys::Value {
+        let (unit, function) = (self.unit, self.function);
+        *self.values[value.as_u32() as usize].get_or_insert_with(|| {
+            let ty = function.ty(value);
+            let words = function.lanes(value).expect("a value is defined before it is used");
+            let lanes: Vec<_> = words.iter().map(|&bits| unit.scalar(ty.scalar, bits)).collect();
+            if let [lane] = lanes[..] {
+                unit.splat(lane, ty.lanes)
+            } else {
+                sys::constant_vector(&lanes)
+            }
+        })
+    }
+
+    /// A constant with these bits in every lane.
+    pub fn constant(&self, ty: Type, bits: u64) -> sys::Value {
+        self.unit.splat(self.unit.scalar(ty.scalar, bits), ty.lanes)
+    }
+
+    fn define(&mut self, value: Value, handle: sys::Value) {
+        self.values[value.as_u32() as usize] = Some(handle);
+    }
+
+    fn locate(&mut self, location: Location) {
+        if let Some(debug) = &mut self.exporter.debug {
+            debug.set_location(location);
+        }
+    }
+
+    /// Defines a block's parameters, and in the entry block the slots.
+    fn open(&mut self, block: Block) {
+        let (unit, function) = (self.unit, self.function);
+        let is_entry = block == function.entry();
+        unit.position_at_end(self.blocks[&block]);
+        for (position, &param) in (0..).zip(&function.blocks[block].params) {
+            let ty = unit.ty(function.ty(param));
+            self.define(param, if is_entry { self.handle.param(position) } else { unit.phi(ty) });
+        }
+        if is_entry {
+            self.slots = function.slots.values().map(|s| unit.allocate(s.size, s.align)).collect();
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
+        let result = match &inst.op {
+            _ if self.is_opaque(inst) => Some(self.opaque(inst, args)),
+            Op::Call(callee) => Some(self.call(callee, inst, &args)),
+            op if op.is_pure() => Some(self.pure(inst, &args)),
+            _ => self.memory(inst, &args),
+        };
+        match (&inst.results[..], result) {
+            (&[only], Some(result)) => self.define(only, result),
+            (results, Some(aggregate)) => {
+                for (position, &result) in (0..).zip(results) {
+                    self.define(result, self.unit.field(aggregate, position));
+                }
+            }
+            (_, None) => {}
+        }
+    }
+
+    pub fn return_type(&self, inst: &Inst) -> sys::Type {
+        let types = inst.results.iter().map(|&result| self.unit.ty(self.function.ty(result)));
+        self.unit.return_type(&types.collect::<Vec<_>>())
+    }
+
+    fn call(&mut self, name: &ferrocl_ir::Name, inst: &Inst, args: &[sys::Value]) -> sys::Value {
+        let result = self.return_type(inst);
+        let params: Vec<_> = args.iter().map(|arg| arg.ty()).collect();
+        let callee = self.exporter.callee(name, result.function(&params));
+        let call = self.unit.call(callee, args, result);
+        if !self.exporter.module.functions.contains_key(name) {
+            for (position, &arg) in (0..).zip(&inst.args) {
+                if matches!(self.function.ty(arg), Type::BOOL | Type::I8 | Type::I16) {
+                    self.unit.set_argument_attribute(call, position, Attribute::Flag("zeroext"));
+                }
+            }
+        }
+        call
+    }
+
+    fn terminator(&mut self, terminator: &Terminator) -> sys::Value {
+        let unit = self.unit;
+        let targets = self.edges(terminator.edges());
+        let operands: Vec<_> = terminator.operands().iter().map(|&v| self.value(v)).collect();
+        match terminator {
+            Terminator::Jump(_) => unit.jump(targets[0]),
+            Terminator::Branch(..) => unit.branch(operands[0], targets[0], targets[1]),
+            Terminator::Switch { value, cases, .. } => {
+                let switch = unit.switch(operands[0], targets[cases.len()]);
+                for (&case, &target) in cases.iter().zip(&targets) {
+                    switch.add_case(self.constant(self.function.ty(*value), case), target);
+                }
+                switch
+            }
+            Terminator::Return(_) => unit.return_values(&operands),
+            Terminator::Unreachable => {
+                let zeros = self.function.results.iter().map(|&ty| unit.ty(ty).zero());
+                unit.return_values(&zeros.collect::<Vec<_>>())
+            }
+        }
+    }
+
+    /// Feeds the targets' phi nodes, and gives the block that each edge is to go to. A phi node has
+    /// one value for each predecessor, so a second edge to a target goes by a block of its own.
+    fn edges(&mut self, edges: &[Edge]) -> Vec<sys::Block> {
+        let (unit, function) = (self.unit, self.function);
+        let source = unit.current_block();
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut targets = Vec::new();
+        for edge in edges {
+            let (mut from, mut target) = (source, self.blocks[&edge.target]);
+            if !edge.args.is_empty() && !seen.insert(edge.target) {
+                from = unit.add_block(self.handle);
+                unit.position_at_end(from);
+                unit.jump(std::mem::replace(&mut target, from));
+                unit.position_at_end(source);
+            }
+            for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                self.value(param).add_incoming(self.value(arg), from);
+            }
+            targets.push(target);
+        }
+        targets
+    }
+}

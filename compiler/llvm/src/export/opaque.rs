@@ -1,0 +1,110 @@
+//! Carries through the round trip the instructions that LLVM lacks, or would hand back in pieces.
+//!
+//! Each becomes a call of an undefined function that is known by its number, and whose attributes
+//! tell LLVM how it may be moved. After the import the calls become the instructions again.
+
+use ferrocl_ir::{BinaryOp, Conversion, Inst, Module, Name, Op};
+use rustc_hash::FxHashMap;
+
+use super::function::Body;
+use super::{PREFIX, Purpose, divide};
+use crate::sys::{self, Attribute};
+
+const OPAQUE_PREFIX: &str = "opaque.";
+
+#[derive(Default)]
+pub(super) struct Opaque {
+    /// By number, each operation and how many operands are its own.
+    ops: Vec<(Op, usize)>,
+    functions: FxHashMap<(Op, sys::Type), sys::Value>,
+}
+
+impl Body<'_, '_> {
+    pub(super) fn is_opaque(&self, inst: &Inst) -> bool {
+        self.exporter.purpose == Purpose::RoundTrip
+            && match inst.op {
+                Op::Query(_) | Op::Barrier | Op::SubGroupBallot | Op::SubGroupShuffle => true,
+                Op::MulAdd | Op::Reduce(_) | Op::MaskBits | Op::Prefetch | Op::Fence => true,
+                Op::MaskedLoad(_) | Op::MaskedStore(_) | Op::Gather(_) | Op::Scatter(_) => true,
+                Op::Binary(BinaryOp::SMulHigh | BinaryOp::UMulHigh, _) => true,
+                Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned, _) => true,
+                _ => divide::needs_guard(self.function, inst),
+            }
+    }
+
+    pub(super) fn opaque(&mut self, inst: &Inst, mut args: Vec<sys::Value>) -> sys::Value {
+        let orders_memory = matches!(inst.op, Op::Barrier | Op::SubGroupBallot | Op::Fence);
+        if orders_memory {
+            // Other work-items write through these too, which `noalias` alone would rule out.
+            args.extend(self.function.restrict.iter().map(|&position| self.handle.param(position)));
+        }
+        let (unit, result) = (self.unit, self.return_type(inst));
+        let ty = result.function(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
+        let Opaque { ops, functions } = &mut self.exporter.opaque;
+        let callee = *functions.entry((inst.op.clone(), ty)).or_insert_with(|| {
+            let function = unit.add_function(&format!("{OPAQUE_PREFIX}{}", ops.len()), ty);
+            ops.push((inst.op.clone(), inst.args.len()));
+            unit.set_attributes(
+                function,
+                &[Attribute::Flag("nounwind"), Attribute::Flag("willreturn")],
+            );
+            unit.set_attributes(function, attributes(&inst.op));
+            function
+        });
+        unit.call(callee, &args, result)
+    }
+}
+
+fn attributes(op: &Op) -> &'static [Attribute<'static>] {
+    /// Two bits for each kind of memory say whether it is read and written; the second kind is the
+    /// memory that the program cannot reach.
+    const NO_MEMORY: Attribute = Attribute::Number("memory", 0);
+    const HIDDEN_MEMORY: Attribute = Attribute::Number("memory", 0b11 << 2);
+    const CONVERGENT: Attribute = Attribute::Flag("convergent");
+    match op {
+        _ if op.is_pure() => {
+            &[NO_MEMORY, Attribute::Flag("speculatable"), Attribute::Flag("nosync")]
+        }
+        Op::Prefetch => &[HIDDEN_MEMORY],
+        // Its result depends on who else is active, so two alike are not one.
+        Op::SubGroupShuffle => &[HIDDEN_MEMORY, CONVERGENT],
+        Op::Barrier | Op::SubGroupBallot => &[CONVERGENT],
+        _ => &[],
+    }
+}
+
+impl Opaque {
+    /// Gives the imported functions their instructions and names back, and all else that the
+    /// original module had.
+    pub(super) fn restore(&self, imported: Module, original: &Module) -> Result<Module, String> {
+        let own_name = |name: &Name| match name.strip_prefix(PREFIX) {
+            Some(own) => Ok(Name::from(own)),
+            None => Err(format!("the name `{name}` is new")),
+        };
+        let mut functions = std::collections::BTreeMap::new();
+        for (name, mut function) in imported.functions {
+            for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
+                let (Op::Call(name) | Op::Address(name)) = &mut inst.op else { continue };
+                let number = name.strip_prefix(OPAQUE_PREFIX).and_then(|n| n.parse::<usize>().ok());
+                match number.and_then(|number| self.ops.get(number)) {
+                    Some((op, operands)) => {
+                        inst.op = op.clone();
+                        inst.args.truncate(*operands);
+                    }
+                    None => *name = own_name(name)?,
+                }
+            }
+            let name = own_name(&name)?;
+            let before = &original.functions[&name];
+            function.linkage = before.linkage;
+            function.restrict.clone_from(&before.restrict);
+            functions.insert(name, function);
+        }
+        Ok(Module {
+            functions,
+            variables: original.variables.clone(),
+            kernels: original.kernels.clone(),
+            files: original.files.clone(),
+        })
+    }
+}

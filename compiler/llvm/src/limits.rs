@@ -1,0 +1,114 @@
+//! Bounds the time and memory that a request may take.
+//!
+//! Neither clang nor LLVM can be interrupted, so a request that goes too far gets its answer from
+//! the watching thread, which then ends the process. The library sends the others again.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use ferrocl_helper::{Reply, Request, wire};
+
+use crate::server;
+
+const COMPILE_TIME: Duration = Duration::from_secs(60);
+const OPTIMISE_TIME: Duration = Duration::from_secs(120);
+const MEMORY_BYTES: u64 = 2 << 30;
+
+/// A process that is left this large with nothing to do makes way for a fresh one.
+const IDLE_MEMORY_BYTES: u64 = 512 << 20;
+
+const INTERVAL: Duration = Duration::from_millis(100);
+
+struct Running {
+    connection: Arc<UnixStream>,
+    /// Counts the CPU time of the request's thread, so that a busy machine fails no build.
+    clock: libc::clockid_t,
+    started: Duration,
+    allowed: Duration,
+}
+
+static RUNNING: Mutex<Vec<Running>> = Mutex::new(Vec::new());
+static STARTED: Condvar = Condvar::new();
+
+fn running() -> MutexGuard<'static, Vec<Running>> {
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A request that the calling thread is working on.
+pub struct Job<'a>(&'a Arc<UnixStream>);
+
+impl<'a> Job<'a> {
+    pub fn start(request: &Request, connection: &'a Arc<UnixStream>) -> Self {
+        let allowed = match request {
+            Request::Compile(_) => COMPILE_TIME,
+            Request::Optimise(_) => OPTIMISE_TIME,
+        };
+        let mut clock = 0;
+        // SAFETY: the thread is this one, and the pointer is to a live local.
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) };
+        let started = read_clock(clock);
+        running().push(Running { connection: connection.clone(), clock, started, allowed });
+        STARTED.notify_one();
+        Self(connection)
+    }
+
+    pub fn finish(self, reply: &Reply) -> io::Result<()> {
+        running().retain(|job| !Arc::ptr_eq(&job.connection, self.0));
+        wire::send(self.0, reply)?;
+        let running = running();
+        if running.is_empty() && private_bytes() > IDLE_MEMORY_BYTES {
+            server::exit();
+        }
+        Ok(())
+    }
+}
+
+/// Starts the watching thread, which sleeps while no request is running.
+pub fn watch() {
+    std::thread::spawn(|| {
+        loop {
+            drop(STARTED.wait_while(running(), |running| running.is_empty()));
+            std::thread::sleep(INTERVAL);
+            let running = running();
+            if let Some((job, limit)) = offender(&running) {
+                let reason = format!("error: the program needs more than {limit} to compile");
+                let _ = wire::send(&job.connection, &Reply::Failed(reason));
+                server::exit();
+            }
+        }
+    });
+}
+
+/// The request that has passed a limit, with the limit in words.
+fn offender(running: &[Running]) -> Option<(&Running, String)> {
+    let used = |job: &Running| read_clock(job.clock).saturating_sub(job.started);
+    if let Some(job) = running.iter().find(|job| used(job) > job.allowed) {
+        return Some((job, format!("{} seconds", job.allowed.as_secs())));
+    }
+    // Memory is not counted by thread, but it takes time to fill.
+    let longest = running.iter().max_by_key(|job| used(job))?;
+    (private_bytes() > MEMORY_BYTES)
+        .then(|| (longest, format!("{} GiB of memory", MEMORY_BYTES >> 30)))
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live local; a bad clock leaves it as it is.
+    unsafe { libc::clock_gettime(clock, &raw mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// The resident memory that no file backs.
+fn private_bytes() -> u64 {
+    let text = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    let pages: Vec<u64> = text.split(' ').map_while(|field| field.parse().ok()).collect();
+    // SAFETY: it takes no pointer.
+    let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    if let [_, resident, shared, ..] = pages[..] {
+        resident.saturating_sub(shared) * page_bytes
+    } else {
+        0
+    }
+}

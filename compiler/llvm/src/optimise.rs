@@ -1,0 +1,140 @@
+//! The tier for speed: from a kernel to vectorised machine code.
+
+use std::cell::RefCell;
+use std::ffi::CStr;
+use std::fmt::{Display, Write};
+
+use ferrocl_cpu::Cpu;
+use ferrocl_helper::{Dumps, OptimiseRequest, Optimised};
+use ferrocl_ir::{Module, abi};
+use ferrocl_loader::Image;
+use ferrocl_workgroup::Goal;
+
+use crate::export;
+use crate::sys::Machine;
+
+/// The settings that LLVM offers only for the whole process.
+pub const OPTIONS: &[&CStr] = &[
+    // The size up to which a loop over a private array is unrolled.
+    c"-pragma-unroll-threshold=6000",
+];
+
+/// Simplifies one work-item's code before it is vectorised. Nothing here rewrites index arithmetic
+/// or copies control flow, since the vectoriser reads strides and barriers from them as written.
+const SCALAR_PASSES: &[&str] = &[
+    "sroa<modify-cfg>",
+    "early-cse<memssa>",
+    "instsimplify",
+    "simplifycfg",
+    "loop-mssa(loop-instsimplify,loop-rotate,licm<allowspeculation>)",
+    "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>",
+    "sroa<modify-cfg>",
+    "early-cse<memssa>",
+    "simplifycfg",
+    "gvn<no-pre>",
+    "memcpyopt",
+    "sroa<modify-cfg>",
+    "loop-mssa(licm<allowspeculation>)",
+    "dse",
+    "adce",
+    "instsimplify",
+    "simplifycfg",
+];
+
+/// Cleans up a lowered module, once its regions are inlined.
+const CODE_PASSES: &[&str] = &[
+    "sroa<modify-cfg>",
+    "early-cse<memssa>",
+    "simplifycfg",
+    "instcombine<no-verify-fixpoint>",
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,loop-rotate,licm<allowspeculation>,simple-loop-unswitch)",
+    "simplifycfg",
+    "loop(indvars,loop-deletion,loop-unroll-full)",
+    "sroa<modify-cfg>",
+    "gvn",
+    "instcombine<no-verify-fixpoint>",
+    "dse",
+    "loop-mssa(licm<allowspeculation>)",
+    "adce",
+    "simplifycfg",
+];
+
+/// Where work-items run one at a time, vectors may still be found within one.
+const NARROW_PASSES: &[&str] =
+    &["slp-vectorizer", "vector-combine", "instcombine<no-verify-fixpoint>"];
+
+pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
+    let OptimiseRequest { mut module, facts, cpu, dumps } = request;
+    let mut log = Log { dumps, text: String::new() };
+    let target = cpu.target();
+    with_machine(cpu, |machine| {
+        ferrocl_workgroup::prepare(&mut module, &facts, &target, Goal::Speed);
+        let mut remarks = Vec::new();
+        match simplify(&module, machine) {
+            Ok(simpler) => module = simpler,
+            Err(reason) => remarks.push(format!("not simplified before vectorising: {reason}")),
+        }
+        log.module("IR before lowering", &module);
+        let lowered = ferrocl_workgroup::lower(module, &facts, &target, Goal::Speed);
+        log.module("IR after lowering", &lowered.module);
+        remarks.extend(lowered.remarks);
+        let image = generate(&lowered.module, lowered.width, machine, &mut log)?;
+        Ok(Optimised { image, frame: lowered.frame, width: lowered.width, remarks, dump: log.text })
+    })
+}
+
+pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, String> {
+    export::round_trip(module, machine, &format!("function({})", SCALAR_PASSES.join(",")))
+}
+
+/// Makes the code of a lowered module that runs `width` work-items at a time.
+pub fn generate(
+    module: &Module,
+    width: u32,
+    machine: &Machine,
+    log: &mut Log,
+) -> Result<Image, String> {
+    let unit = export::for_code(module, machine);
+    if cfg!(debug_assertions) {
+        unit.verify()?;
+    }
+    let passes = [CODE_PASSES, if width == 1 { NARROW_PASSES } else { &[] }].concat();
+    machine.run(&unit, &format!("always-inline,globaldce,function({})", passes.join(",")))?;
+    if log.dumps.llvm {
+        log.section("LLVM IR", unit.print());
+    }
+    if log.dumps.assembly {
+        log.section("assembly", machine.assembly(&unit)?);
+    }
+    let object = machine.object(unit)?;
+    Image::from_elf(&object, &export::symbol(abi::ENTRY), export::binding)
+        .map_err(|error| error.to_string())
+}
+
+/// A machine takes milliseconds to set up and serves one thread at a time, so each keeps its last.
+fn with_machine<T>(cpu: Cpu, run: impl FnOnce(&Machine) -> Result<T, String>) -> Result<T, String> {
+    thread_local!(static LAST: RefCell<Option<Machine>> = const { RefCell::new(None) });
+    let kept = LAST.take().filter(|machine| machine.cpu() == cpu);
+    let machine = kept.map_or_else(|| Machine::new(cpu), Ok)?;
+    let result = run(&machine);
+    LAST.set(Some(machine));
+    result
+}
+
+#[derive(Default)]
+pub struct Log {
+    dumps: Dumps,
+    text: String,
+}
+
+impl Log {
+    fn section(&mut self, title: &str, body: impl Display) {
+        writeln!(self.text, "; {title}\n{body}").expect("writing to a string succeeds");
+    }
+
+    fn module(&mut self, title: &str, module: &Module) {
+        if self.dumps.ir {
+            self.section(title, module);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Runs small modules through both back ends, at every instruction set that this CPU has.
+
+mod operations;
+mod round_trip;
+mod structure;
+
+use ferrocl_cpu::{Cpu, Level};
+use ferrocl_ir::{Builder, Function, Linkage, Module, Terminator, Type, Value, abi};
+use ferrocl_loader::Code;
+
+use crate::optimise::{self, Log};
+use crate::sys::{self, Machine};
+
+/// One way to compile a module, and what came of it.
+struct Compiled {
+    way: String,
+    code: Code,
+}
+
+impl Compiled {
+    fn run(&self, input: &[u8], output: &mut [u8]) {
+        // SAFETY: `module_with` gives the entry these parameters, and each test sizes its buffers
+        // for the accesses that it has built.
+        unsafe {
+            let entry: extern "C" fn(*const u8, *mut u8) = std::mem::transmute(self.code.entry());
+            entry(input.as_ptr(), output.as_mut_ptr());
+        }
+    }
+}
+
+/// A module whose entry takes the addresses of its input and output.
+fn module_with(body: impl FnOnce(&mut Builder, Value, Value)) -> Module {
+    let mut function = Function::new(&[Type::PTR, Type::PTR], &[]);
+    function.linkage = Linkage::External;
+    let (entry, input, output) = (function.entry(), function.params()[0], function.params()[1]);
+    let mut builder = Builder::new(&mut function, entry);
+    body(&mut builder, input, output);
+    builder.terminate(Terminator::Return(Vec::new()));
+    Module { functions: [(abi::ENTRY.into(), function)].into(), ..Module::default() }
+}
+
+fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec<Compiled> {
+    ferrocl_ir::verify(module).unwrap();
+    sys::initialise(optimise::OPTIONS);
+    let mut cpus = Level::ALL.map(|level| Cpu::detect(Some(level)).unwrap()).to_vec();
+    cpus.dedup();
+    let mut images = Vec::new();
+    for &cpu in &cpus {
+        let machine = Machine::new(cpu).unwrap();
+        let llvm = optimise::generate(module, 1, &machine, &mut Log::default()).unwrap();
+        images.push((format!("LLVM for {}", cpu.level()), llvm));
+        let cranelift = ferrocl_cranelift::compile(module.clone(), cpu).unwrap();
+        images.push((format!("Cranelift for {}", cpu.level()), cranelift));
+    }
+    let simplified = optimise::simplify(module, &Machine::new(cpus[0]).unwrap()).unwrap();
+    ferrocl_ir::verify(&simplified).unwrap();
+    images.push(("round trip".into(), ferrocl_cranelift::compile(simplified, cpus[0]).unwrap()));
+    images
+        .into_iter()
+        .map(|(way, image)| Compiled { way, code: image.load(resolve).unwrap() })
+        .collect()
+}

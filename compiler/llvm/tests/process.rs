@@ -1,0 +1,103 @@
+//! The helper as the library meets it: a process that starts, answers, dies and goes away.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use ferrocl_cpu::Cpu;
+use ferrocl_helper::{CompileRequest, Compiled, Dumps, Error, Helper, OptimiseRequest};
+
+const KERNEL: &str = "kernel void k(global int *p) { *p = 3; }";
+
+fn helper() -> Helper {
+    Helper::new(Some(env!("CARGO_BIN_EXE_ferrocl-llvm").into()))
+}
+
+fn compile(helper: &Helper, source: &str) -> Result<Compiled, Error> {
+    helper.compile(CompileRequest { source: source.into(), ..CompileRequest::default() })
+}
+
+/// What a build gives when this script stands in for the helper.
+fn error_of_script(script: &str) -> String {
+    let directory = tempfile::tempdir().unwrap();
+    let (text, path) = (directory.path().join("text"), directory.path().join("ferrocl-llvm"));
+    std::fs::write(&text, format!("#!/bin/sh\n{script}\n")).unwrap();
+    // A file that this process has had open for writing may still be open in another test's child.
+    assert!(std::process::Command::new("cp").args([&text, &path]).status().unwrap().success());
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
+    compile(&Helper::new(Some(path)), KERNEL).unwrap_err().to_string()
+}
+
+#[test]
+fn many_threads_get_their_own_answers() {
+    let helper = helper();
+    std::thread::scope(|scope| {
+        for name in (0..8).map(|number| format!("k{number}")) {
+            let helper = &helper;
+            scope.spawn(move || {
+                let compiled = compile(helper, &format!("kernel void {name}() {{}}")).unwrap();
+                assert!(compiled.module.unwrap().kernel(&name).is_some());
+            });
+        }
+    });
+}
+
+#[test]
+fn a_source_error_is_an_answer() {
+    let compiled = compile(&helper(), "kernel void k() { nonsense; }").unwrap();
+    assert!(compiled.module.is_none());
+    assert!(compiled.log.contains("nonsense"), "{}", compiled.log);
+}
+
+#[test]
+fn optimised_code_loads_and_can_be_dumped() {
+    let helper = helper();
+    let request = OptimiseRequest {
+        module: compile(&helper, KERNEL).unwrap().module.unwrap(),
+        facts: Default::default(),
+        cpu: Cpu::detect(None).unwrap(),
+        dumps: Dumps { ir: true, llvm: true, assembly: true },
+    };
+    let optimised = helper.optimise(request).unwrap();
+    optimised.image.load(|_| None).unwrap();
+    for title in ["IR before lowering", "IR after lowering", "LLVM IR", "assembly"] {
+        assert!(optimised.dump.contains(&format!("; {title}\n")), "{title}");
+    }
+}
+
+#[test]
+fn a_killed_helper_is_replaced() {
+    let helper = helper();
+    compile(&helper, KERNEL).unwrap();
+    let first = helper.start().unwrap();
+    // SAFETY: it takes no pointer, and the process is our child.
+    unsafe { libc::kill(first as i32, libc::SIGKILL) };
+    assert!(compile(&helper, KERNEL).unwrap().module.is_some());
+    assert_ne!(helper.start().unwrap(), first);
+}
+
+#[test]
+fn the_helper_keeps_no_inherited_file_and_ends_when_dropped() {
+    // SAFETY: it takes no pointer. The copy, unlike all that Rust opens, survives `exec`.
+    let inherited = unsafe { libc::fcntl(2, libc::F_DUPFD, 200) };
+    assert!(inherited >= 200);
+    let helper = helper();
+    compile(&helper, KERNEL).unwrap();
+    let directory = format!("/proc/{}/fd", helper.start().unwrap());
+    assert!(Path::new(&directory).exists());
+    assert!(Path::new(&format!("{directory}/{inherited}")).read_link().is_err());
+    drop(helper);
+    assert!(!Path::new(&directory).exists());
+}
+
+#[test]
+fn a_missing_llvm_is_named_with_its_package() {
+    let error =
+        error_of_script("echo 'error while loading shared libraries: libLLVM' >&2; exit 127");
+    assert!(error.contains("libraries: libLLVM") && error.contains("install libllvm22"), "{error}");
+}
+
+#[test]
+fn a_helper_that_keeps_dying_is_reported_with_its_last_words() {
+    let error = error_of_script("echo 'out of luck' >&2; kill -9 $$");
+    assert!(error.contains("SIGKILL") && error.contains("out of luck"), "{error}");
+}
