@@ -10,3 +10,11 @@ compile_error!("Ferrocl generates code for x86-64 only");
 mod x86;
 
 pub use x86::{Cpu, Level, UnknownLevel, UnsupportedCpu};
+
+/// For each kind of masked access that has instructions, the bits in the narrowest lane they take.
+#[derive(Clone, Copy, Debug)]
+pub struct MaskedAccesses {
+    pub contiguous: Option<u32>,
+    pub gather: Option<u32>,
+    pub scatter: Option<u32>,
+}

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use ferrocl_workgroup::Target;
 use serde::{Deserialize, Serialize};
 
+use crate::MaskedAccesses;
+
 /// A set of features that code is generated for. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Level {
@@ -104,8 +106,6 @@ pub struct Cpu {
     level: Level,
     /// A bit for each row of [`FEATURES`].
     features: u32,
-    /// Whether a gather instruction beats a load for each lane.
-    fast_gather: bool,
 }
 
 impl Cpu {
@@ -119,12 +119,7 @@ impl Cpu {
         let usable = |row: &Feature| row.level <= level && (row.is_present)();
         let features =
             FEATURES.iter().rev().fold(0, |bits, row| bits << 1 | u32::from(usable(row)));
-        // No feature bit tells how fast gathers are. AMD's are microcoded, and so were Intel's
-        // before the generation that brought `xsavec`.
-        let is_intel = std::arch::x86_64::__cpuid(0).ebx == u32::from_le_bytes(*b"Genu");
-        let fast_gather =
-            level >= Level::Avx2 && is_intel && std::arch::is_x86_feature_detected!("xsavec");
-        Ok(Self { level, features, fast_gather })
+        Ok(Self { level, features })
     }
 
     pub fn level(self) -> Level {
@@ -143,6 +138,15 @@ impl Cpu {
             has_fma: self.level >= Level::Avx2,
             has_cheap_masks: self.level >= Level::Avx512,
         }
+    }
+
+    pub fn masked_accesses(self) -> MaskedAccesses {
+        let (contiguous, gather, scatter) = match self.level {
+            Level::Sse42 => (None, None, None),
+            Level::Avx2 => (Some(32), Some(32), None),
+            Level::Avx512 => (Some(8), Some(32), Some(32)),
+        };
+        MaskedAccesses { contiguous, gather, scatter }
     }
 
     /// The triple that both back ends generate code for.
@@ -172,8 +176,8 @@ impl Cpu {
     /// LLVM's feature string.
     pub fn llvm_features(self) -> String {
         let names = self.rows().map(|row| if row.name == "bmi1" { "bmi" } else { row.name });
-        let gather = if self.fast_gather { "+fast-gather" } else { "-fast-gather" };
-        names.map(|name| format!("+{name},")).collect::<String>() + gather
+        // Even a microcoded gather beats the branch for each lane that LLVM would put in its place.
+        names.map(|name| format!("+{name},")).collect::<String>() + "+fast-gather,+idivq-to-divl"
     }
 
     fn rows(self) -> impl Iterator<Item = &'static Feature> {

@@ -6,7 +6,7 @@ use llvm_sys::LLVMOpcode::*;
 use llvm_sys::LLVMRealPredicate::*;
 
 use super::Purpose;
-use super::function::Body;
+use super::function::{Array, Body};
 use crate::sys::Value;
 
 impl Body<'_, '_> {
@@ -29,7 +29,14 @@ impl Body<'_, '_> {
             Op::Convert(conversion, flags) => {
                 self.convert(conversion, flags, args[0], operand_type(0), ty)
             }
-            Op::Offset { scale } => self.offset(args[0], args[1], operand_type(1), scale),
+            Op::Offset { scale } => {
+                let (base, index) = (operand_type(0), operand_type(1));
+                if !base.is_vector() && index.is_vector() && index.scalar == Scalar::I32 {
+                    self.arrays
+                        .insert(inst.result(), Array { base: args[0], indices: args[1], scale });
+                }
+                self.offset(args[0], args[1], index, scale)
+            }
             Op::Splat => unit.splat(args[0], ty.lanes),
             Op::Build => (0..)
                 .zip(args)

@@ -114,25 +114,14 @@ impl Body<'_, '_> {
     /// 64-bit operands are mostly ids and sizes, so the case where all fit 31 bits gets a path.
     fn divide_long_vectors(&self, division: Division, a: Value, b: Value) -> Value {
         let (unit, ty) = (self.unit, division.ty);
-        let [short, long, join] = [(); 3].map(|()| unit.add_block(self.handle));
         let limit = self.constant(ty, i32::MAX as u64);
         let fits = unit.compare(LLVMIntULE, unit.binary(LLVMOr, a, b), limit);
-        unit.branch(unit.simple("llvm.vector.reduce.and", &[fits]), short, long);
-
-        unit.position_at_end(short);
-        let narrow = Division { ty: ty.with_scalar(Scalar::I32), is_signed: true, ..division };
-        let [x, y] = [a, b].map(|value| unit.cast(LLVMTrunc, value, unit.ty(narrow.ty)));
-        let from_short = unit.cast(LLVMZExt, self.divide_as_floats(narrow, x, y), unit.ty(ty));
-        unit.jump(join);
-
-        unit.position_at_end(long);
-        let from_long = self.divide_without_overflow(division, a, b);
-        unit.jump(join);
-
-        unit.position_at_end(join);
-        let result = unit.phi(unit.ty(ty));
-        result.add_incoming(from_short, short);
-        result.add_incoming(from_long, long);
-        result
+        let short = || {
+            let narrow = Division { ty: ty.with_scalar(Scalar::I32), is_signed: true, ..division };
+            let [x, y] = [a, b].map(|value| unit.cast(LLVMTrunc, value, unit.ty(narrow.ty)));
+            unit.cast(LLVMZExt, self.divide_as_floats(narrow, x, y), unit.ty(ty))
+        };
+        let all_fit = unit.simple("llvm.vector.reduce.and", &[fits]);
+        self.either(all_fit, short, || self.divide_without_overflow(division, a, b))
     }
 }

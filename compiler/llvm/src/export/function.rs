@@ -14,6 +14,14 @@ pub(super) struct Body<'a, 'e> {
     values: Vec<Option<sys::Value>>,
     blocks: FxHashMap<Block, sys::Block>,
     pub slots: Vec<sys::Value>,
+    /// The vectors of addresses that are 32-bit indices into one array.
+    pub arrays: FxHashMap<Value, Array>,
+}
+
+pub(super) struct Array {
+    pub base: sys::Value,
+    pub indices: sys::Value,
+    pub scale: i64,
 }
 
 pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, handle: sys::Value) {
@@ -31,6 +39,7 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
         values: vec![None; function.values().len()],
         blocks: order.iter().map(|&block| (block, unit.add_block(handle))).collect(),
         slots: Vec::new(),
+        arrays: FxHashMap::default(),
     };
     for &block in order {
         body.open(block);
@@ -72,6 +81,38 @@ impl Body<'_, '_> {
     /// A constant with these bits in every lane.
     pub fn constant(&self, ty: Type, bits: u64) -> sys::Value {
         self.unit.splat(self.unit.scalar(ty.scalar, bits), ty.lanes)
+    }
+
+    /// Memory of the function's own that is not in our IR.
+    pub fn temporary(&self, bytes: u32) -> sys::Value {
+        let current = self.unit.current_block();
+        self.unit.position_at_start(self.blocks[&self.function.entry()]);
+        let address = self.unit.allocate(bytes.into(), 16);
+        self.unit.position_at_end(current);
+        address
+    }
+
+    /// Branches to the code that one closure or the other appends, and merges their values.
+    pub fn either(
+        &self,
+        condition: sys::Value,
+        usual: impl Fn() -> sys::Value,
+        rare: impl Fn() -> sys::Value,
+    ) -> sys::Value {
+        let unit = self.unit;
+        let [first, second, join] = [(); 3].map(|()| unit.add_block(self.handle));
+        unit.expect_taken(unit.branch(condition, first, second));
+        let arms: [(_, &dyn Fn() -> _); 2] = [(first, &usual), (second, &rare)];
+        let ends = arms.map(|(block, append)| {
+            unit.position_at_end(block);
+            let end = (append(), unit.current_block());
+            unit.jump(join);
+            end
+        });
+        unit.position_at_end(join);
+        let merged = unit.phi(ends[0].0.ty());
+        ends.into_iter().for_each(|(value, block)| merged.add_incoming(value, block));
+        merged
     }
 
     fn define(&mut self, value: Value, handle: sys::Value) {

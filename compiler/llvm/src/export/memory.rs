@@ -13,16 +13,14 @@ impl Body<'_, '_> {
         let ty = self.return_type(inst);
         match inst.op {
             Op::Load(access) => return Some(self.plain(unit.load(ty, args[0]), access)),
-            Op::MaskedLoad(access) => {
-                return Some(self.masked_read("llvm.masked.load", access, ty, args));
-            }
-            Op::Gather(access) => {
-                return Some(self.masked_read("llvm.masked.gather", access, ty, args));
+            Op::MaskedLoad(access)
+            | Op::MaskedStore(access)
+            | Op::Gather(access)
+            | Op::Scatter(access) => {
+                return self.masked(inst, access, args);
             }
             Op::Atomic(op) => return self.atomic(op, ty, args),
             Op::Store(access) => _ = self.plain(unit.store(args[0], args[1]), access),
-            Op::MaskedStore(access) => self.masked_write("llvm.masked.store", access, args),
-            Op::Scatter(access) => self.masked_write("llvm.masked.scatter", access, args),
             Op::Copy(access) => self.range("llvm.memmove", access, args, &[0, 1]),
             Op::Fill(access) => self.range("llvm.memset", access, args, &[0]),
             Op::Prefetch => {
@@ -33,25 +31,6 @@ impl Body<'_, '_> {
             ref op => unreachable!("{op:?} in a lowered module"),
         }
         None
-    }
-
-    fn masked_read(&self, name: &str, access: Access, ty: Type, args: &[Value]) -> Value {
-        self.masked(name, access, 0, ty, &[args[0], args[1], ty.zero()])
-    }
-
-    fn masked_write(&self, name: &str, access: Access, args: &[Value]) {
-        self.masked(name, access, 1, args[1].ty(), &[args[1], args[0], args[2]]);
-    }
-
-    /// `address` is the position of the address among the operands.
-    fn masked(&self, name: &str, access: Access, address: u32, ty: Type, args: &[Value]) -> Value {
-        // These intrinsics have no volatile form.
-        let pin = || access.volatile.then(|| self.unit.fence(true));
-        pin();
-        let call = self.unit.intrinsic(name, &[ty, args[address as usize].ty()], args);
-        self.align(call, address, access);
-        pin();
-        call
     }
 
     /// A copy or fill, whose operands at `addresses` are pointers.
@@ -65,7 +44,7 @@ impl Body<'_, '_> {
         }
     }
 
-    fn align(&self, call: Value, position: u32, access: Access) {
+    pub(super) fn align(&self, call: Value, position: u32, access: Access) {
         let align = Attribute::Number("align", self.alignment(access).into());
         self.unit.set_argument_attribute(call, position, align);
     }
@@ -99,7 +78,7 @@ impl Body<'_, '_> {
         Some(unit.atomic(update, args[0], args[1]))
     }
 
-    fn plain(&self, instruction: Value, access: Access) -> Value {
+    pub(super) fn plain(&self, instruction: Value, access: Access) -> Value {
         instruction.set_alignment(self.alignment(access));
         instruction.set_volatile(access.volatile);
         instruction

@@ -7,6 +7,7 @@ mod arithmetic;
 mod convert;
 mod divide;
 mod function;
+mod masked;
 mod memory;
 mod opaque;
 mod unroll;

@@ -15,6 +15,10 @@ impl Unit {
         llvm!(LLVMPositionBuilderAtEnd(self.builder, block.0));
     }
 
+    pub fn position_at_start(&self, block: Block) {
+        llvm!(LLVMPositionBuilder(self.builder, block.0, LLVMGetFirstInstruction(block.0)));
+    }
+
     pub fn current_block(&self) -> Block {
         Block(llvm!(LLVMGetInsertBlock(self.builder)))
     }

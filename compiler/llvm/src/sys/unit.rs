@@ -141,6 +141,17 @@ impl Unit {
         }
     }
 
+    /// Tells the layout that a branch mostly takes its first edge.
+    pub fn expect_taken(&self, branch: Value) {
+        llvm! {
+            let name = LLVMMDStringInContext2(self.context, c"branch_weights".as_ptr(), 14);
+            let [often, seldom] = [31, 1].map(|n| LLVMValueAsMetadata(self.scalar(Scalar::I32, n).0));
+            let node = LLVMMDNodeInContext2(self.context, [name, often, seldom].as_mut_ptr(), 3);
+            let kind = LLVMGetMDKindIDInContext(self.context, c"prof".as_ptr(), 4);
+            LLVMSetMetadata(branch.0, kind, LLVMMetadataAsValue(self.context, node));
+        }
+    }
+
     fn attribute(&self, attribute: Attribute) -> LLVMAttributeRef {
         match attribute {
             Attribute::Flag(name) => self.attribute(Attribute::Number(name, 0)),

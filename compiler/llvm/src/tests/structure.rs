@@ -10,10 +10,23 @@ extern "C" fn scale(number: i32, factor: f32) -> i32 {
 
 static OUTSIDE: i32 = 77;
 
+/// The end of a page of sevens, where one that cannot be touched starts.
+fn end_of_sevens() -> usize {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: the mapping is new, and only its first page is opened and written.
+    unsafe {
+        let pages = libc::mmap(std::ptr::null_mut(), 8192, libc::PROT_NONE, flags, -1, 0);
+        assert_eq!(libc::mprotect(pages, 4096, libc::PROT_READ | libc::PROT_WRITE), 0);
+        pages.write_bytes(7, 4096);
+        pages as usize + 4096
+    }
+}
+
 fn resolve(name: &str) -> Option<usize> {
     match name {
         "__ferrocl_host_scale" => Some(scale as *const () as usize),
         "memcpy" => Some(&raw const OUTSIDE as usize),
+        "edge" => Some(end_of_sevens()),
         _ => None,
     }
 }
@@ -66,6 +79,42 @@ fn gathers_skip_bad_addresses_and_the_last_scattered_lane_wins() {
         v6: ptrx8 = offset scale -4 v1, i64x8 [-8, 2000000000, -8, -9, -9, -9, -9, -9]
         scatter align 4 v6, v2, v3";
     check("", "", body, &[8, 0, 6, 5, 4, 3, 2, 1, 3, 8]);
+}
+
+#[test]
+fn narrow_lanes_are_gathered_from_any_place_in_a_word() {
+    let gather = |ty: &str, scale: u32, addresses: &str| {
+        let body = format!(
+            "store align 4 v1, i32x2 [67305985, 134678021]
+            v2: ptr = offset scale 2 v1, i32 1
+            v3: i32x4 = load align 4 v0
+            v4: boolx4 = ne v3, i32x4 3
+            v5: ptrx4 = offset scale {scale} v2, {addresses}
+            v6: {ty}x4 = gather align {scale} v5, v4
+            v7: i32x4 = zero_extend v6
+            store align 4 v1, v7"
+        );
+        move |expected: [i32; 4]| check("", "", &body, &expected)
+    };
+    for index in ["i32x4", "i64x4"] {
+        gather("i8", 1, &format!("{index} [-1, 3, 2000000000, 0]"))([2, 6, 0, 3]);
+        gather("i16", 2, &format!("{index} [-1, 1, 2000000000, 2]"))([0x201, 0x605, 0, 0x807]);
+    }
+}
+
+#[test]
+fn a_masked_load_stops_short_of_a_page_that_it_must_not_touch() {
+    let body = "v2: ptr = address @edge
+        v3: ptr = offset scale 1 v2, i32 -2
+        v4: i32x4 = load align 4 v0
+        v5: boolx4 = slt v4, i32x4 3
+        v6: i8x4 = masked_load align 1 v3, v5
+        masked_store align 1 v3, v6, v5
+        v7: boolx4 = slt v4, i32x4 0
+        v8: i8x4 = masked_load align 1 v2, v7
+        v9: i8x4 = or v6, v8
+        store align 1 v1, v9";
+    check("variable @edge external global size 4 align 1", "", body, &[0x0707]);
 }
 
 #[test]

@@ -1,0 +1,195 @@
+//! Vector accesses under a mask.
+//!
+//! Where the CPU has no instruction for one, LLVM would branch on each lane, which is slow to
+//! compile and, with an irregular mask, to run. Such accesses are spelled out here instead.
+
+use ferrocl_ir::{Access, Inst, Op, Scalar, Type};
+use llvm_sys::LLVMIntPredicate::*;
+use llvm_sys::LLVMOpcode::*;
+
+use super::function::Body;
+use crate::sys::Value;
+
+/// No page is smaller.
+const PAGE_BYTES: u64 = 4096;
+
+impl Body<'_, '_> {
+    pub(super) fn masked(&self, inst: &Inst, access: Access, args: &[Value]) -> Option<Value> {
+        let unit = self.unit;
+        let ty = self.function.ty(*inst.results.first().unwrap_or(&inst.args[1]));
+        let support = self.exporter.cpu.masked_accesses();
+        let has = |least_bits: Option<u32>| least_bits.is_some_and(|bits| bits <= ty.scalar.bits());
+        let is_contiguous_native = has(support.contiguous) || u64::from(ty.bytes()) > PAGE_BYTES;
+        // LLVM's masked accesses have no volatile form.
+        let pin = || access.volatile.then(|| unit.fence(true));
+        pin();
+        let result = match (&inst.op, args) {
+            (Op::MaskedLoad(_), &[address, mask]) if is_contiguous_native => {
+                Some(self.read("llvm.masked.load", access, ty, address, mask))
+            }
+            (Op::MaskedLoad(_), &[address, mask]) => Some(self.load_whole(ty, address, mask)),
+            (Op::Gather(_), &[addresses, mask]) if has(support.gather) => {
+                Some(self.read("llvm.masked.gather", access, ty, addresses, mask))
+            }
+            (Op::Gather(_), &[addresses, mask])
+                if support.gather.is_some() && access.align >= ty.scalar.bytes() =>
+            {
+                Some(self.gather_words(ty, inst.args[0], addresses, mask))
+            }
+            (Op::Gather(_), &[addresses, mask]) => {
+                let (addresses, all) = self.redirect(ty, addresses, mask);
+                let loaded = self.read("llvm.masked.gather", access, ty, addresses, all);
+                Some(unit.select(mask, loaded, unit.ty(ty).zero()))
+            }
+            (Op::MaskedStore(_), &[address, value, mask]) if is_contiguous_native => {
+                self.write("llvm.masked.store", access, address, value, mask)
+            }
+            (Op::MaskedStore(_), &[address, value, mask]) => {
+                self.store_by_lane(ty, address, value, mask)
+            }
+            (_, &[addresses, value, mask]) => {
+                let (addresses, mask) = if has(support.scatter) {
+                    (addresses, mask)
+                } else {
+                    self.redirect(ty, addresses, mask)
+                };
+                self.write("llvm.masked.scatter", access, addresses, value, mask)
+            }
+            (op, _) => unreachable!("{op:?} is not a masked access"),
+        };
+        pin();
+        result
+    }
+
+    fn read(&self, name: &str, access: Access, ty: Type, address: Value, mask: Value) -> Value {
+        let ty = self.unit.ty(ty);
+        let call = self.unit.intrinsic(name, &[ty, address.ty()], &[address, mask, ty.zero()]);
+        self.align(call, 0, access);
+        call
+    }
+
+    fn write(
+        &self,
+        name: &str,
+        access: Access,
+        address: Value,
+        value: Value,
+        mask: Value,
+    ) -> Option<Value> {
+        let call = self.unit.intrinsic(name, &[value.ty(), address.ty()], &[value, address, mask]);
+        self.align(call, 1, access);
+        None
+    }
+
+    /// Points the lanes outside the mask at a spare word, and gives the full mask that then serves.
+    fn redirect(&self, ty: Type, addresses: Value, mask: Value) -> (Value, Value) {
+        let spare = self.unit.splat(self.temporary(8), ty.lanes);
+        (self.unit.select(mask, addresses, spare), self.constant(ty.with_scalar(Scalar::Bool), 1))
+    }
+
+    /// Loads all lanes at once, if they share a page with one that may be loaded.
+    fn load_whole(&self, ty: Type, address: Value, mask: Value) -> Value {
+        let unit = self.unit;
+        let word = |bits| self.constant(Type::I64, bits);
+        let offset = unit.binary(
+            LLVMAnd,
+            unit.cast(LLVMPtrToInt, address, unit.ty(Type::I64)),
+            word(PAGE_BYTES - 1),
+        );
+        let in_one_page =
+            unit.compare(LLVMIntULE, offset, word(PAGE_BYTES - u64::from(ty.bytes())));
+        let is_safe =
+            unit.binary(LLVMAnd, in_one_page, unit.simple("llvm.vector.reduce.or", &[mask]));
+        // Being volatile, the load tells LLVM nothing about the size of the object.
+        let load =
+            |from| self.plain(unit.load(unit.ty(ty), from), Access { align: 1, volatile: true });
+        let loaded = self.either(
+            is_safe,
+            || load(address),
+            || {
+                let copy = self.temporary(ty.bytes());
+                self.copy_lanes(ty, copy, address, mask);
+                load(copy)
+            },
+        );
+        unit.select(mask, loaded, unit.ty(ty).zero())
+    }
+
+    fn store_by_lane(&self, ty: Type, address: Value, value: Value, mask: Value) -> Option<Value> {
+        let store = |to| self.plain(self.unit.store(to, value), Access::aligned(1));
+        let whole = || {
+            store(address);
+            mask
+        };
+        let by_lane = || {
+            let copy = self.temporary(ty.bytes());
+            store(copy);
+            self.copy_lanes(ty, address, copy, mask);
+            mask
+        };
+        self.either(self.unit.simple("llvm.vector.reduce.and", &[mask]), whole, by_lane);
+        None
+    }
+
+    /// A loop over the lanes of the mask.
+    fn copy_lanes(&self, ty: Type, to: Value, from: Value, mask: Value) {
+        let unit = self.unit;
+        let (lane_type, bits_type) = (unit.ty(ty.element()), unit.integer_type(ty.lanes.into()));
+        let (before, bits) = (unit.current_block(), unit.cast(LLVMBitCast, mask, bits_type));
+        let [body, after] = [(); 2].map(|()| unit.add_block(self.handle));
+        let go_on =
+            |bits| unit.branch(unit.compare(LLVMIntNE, bits, bits_type.zero()), body, after);
+        go_on(bits);
+
+        unit.position_at_end(body);
+        let left = unit.phi(bits_type);
+        // With two lanes or more, a lane's number is not negative in as many bits.
+        let lane = unit.simple("llvm.cttz", &[left, self.constant(Type::BOOL, 1)]);
+        let value = self
+            .plain(unit.load(lane_type, unit.offset(lane_type, from, lane)), Access::aligned(1));
+        self.plain(unit.store(unit.offset(lane_type, to, lane), value), Access::aligned(1));
+        let rest = unit.binary(LLVMAnd, left, unit.binary(LLVMSub, left, bits_type.integer(1)));
+        left.add_incoming(bits, before);
+        left.add_incoming(rest, body);
+        go_on(rest);
+        unit.position_at_end(after);
+    }
+
+    /// Gathers 8- or 16-bit lanes by way of the aligned words that hold them. `source` is
+    /// `addresses` in our IR: if it indexes one array, the indices stay 32 bits wide.
+    fn gather_words(
+        &self,
+        ty: Type,
+        source: ferrocl_ir::Value,
+        addresses: Value,
+        mask: Value,
+    ) -> Value {
+        let unit = self.unit;
+        let (words, size) = (ty.with_scalar(Scalar::I32), u64::from(ty.scalar.bytes()));
+        let with = |opcode, value, bits| unit.binary(opcode, value, self.constant(words, bits));
+        // The start of the word around an address, and the distance from there in bytes.
+        let split = |address, lanes| {
+            let low_bits = unit.cast(LLVMPtrToInt, address, unit.ty(words.with_lanes(lanes)));
+            let distance =
+                unit.binary(LLVMAnd, low_bits, self.constant(words.with_lanes(lanes), 4 - size));
+            let back = unit.binary(LLVMSub, distance.ty().zero(), distance);
+            (unit.offset(unit.ty(Type::I8), address, back), distance)
+        };
+        let (addresses, distances) = match self.arrays.get(&source) {
+            Some(array) if array.scale == size as i64 => {
+                let (base, distance) = split(array.base, 1);
+                let within = with(LLVMMul, with(LLVMAnd, array.indices, 4 / size - 1), size);
+                let distances = unit.binary(LLVMAdd, within, unit.splat(distance, ty.lanes));
+                let whole = with(LLVMAShr, array.indices, (4 / size).ilog2().into());
+                let indices = unit.binary(LLVMAdd, whole, with(LLVMLShr, distances, 2));
+                (unit.offset(unit.ty(Type::I32), base, indices), with(LLVMAnd, distances, 3))
+            }
+            _ => split(addresses, ty.lanes),
+        };
+        let loaded = self.read("llvm.masked.gather", Access::aligned(1), words, addresses, mask);
+        let shifted = unit.binary(LLVMLShr, loaded, with(LLVMShl, distances, 3));
+        let lanes =
+            unit.cast(LLVMTrunc, shifted, unit.integer_type(ty.scalar.bits()).lanes(ty.lanes));
+        unit.cast(LLVMBitCast, lanes, unit.ty(ty))
+    }
+}
