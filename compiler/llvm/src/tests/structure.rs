@@ -114,7 +114,7 @@ fn a_masked_load_stops_short_of_a_page_that_it_must_not_touch() {
         v8: i8x4 = masked_load align 1 v2, v7
         v9: i8x4 = or v6, v8
         store align 1 v1, v9";
-    check("variable @edge external global size 4 align 1", "", body, &[0x0707]);
+    check("variable @edge external global size 0 align 1", "", body, &[0x0707]);
 }
 
 #[test]
