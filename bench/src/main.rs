@@ -1,5 +1,6 @@
 //! Side-by-side benchmarks of Ferrocl, PoCL and Intel's CPU runtime, through the system's loader.
 
+mod chart;
 mod devices;
 mod job;
 mod kernels;

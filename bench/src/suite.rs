@@ -22,6 +22,9 @@ pub struct Options {
     /// Takes the times of the devices that do not run from a saved file
     #[arg(long, value_name = "FILE")]
     reuse: Option<PathBuf>,
+    /// Draws the ratios into an SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// How long a time must go without improving to count as steady
     #[arg(long, value_name = "MILLISECONDS", default_value_t = 300)]
     patience: u64,
@@ -80,16 +83,20 @@ pub fn run(options: &Options) -> Result<()> {
         print!("{:<22}{}{lanes:>7}\n{notes}", case.kernel, cells(figures));
         ratios.extend(speed_up(figures).map(|ratio| (ratio, case.kernel)));
     }
-    if let Some((lowest, kernel)) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
-        let mean =
-            (ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        println!("\nGeometric mean over {} kernels: {mean:.2}x the faster peer", ratios.len());
-        println!("Lowest: {lowest:.2}x, {kernel}");
+    let write = |path: &Option<PathBuf>, text: String| match path {
+        Some(path) => std::fs::write(path, text).context(path.display().to_string()),
+        None => Ok(()),
+    };
+    ratios.sort_by(|a, b| b.0.total_cmp(&a.0));
+    if let Some((lowest, kernel)) = ratios.last() {
+        let count = ratios.len();
+        let mean = (ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / count as f64).exp();
+        let summary =
+            format!("Geometric mean over {count} kernels: {mean:.2}x the speed of the faster peer");
+        println!("\n{summary}\nLowest: {lowest:.2}x, {kernel}");
+        write(&options.chart, crate::chart::svg(&summary, &ratios))?;
     }
-    if let Some(path) = &options.save {
-        std::fs::write(path, serde_json::to_string_pretty(&times)?)
-            .context(path.display().to_string())?;
-    }
+    write(&options.save, serde_json::to_string_pretty(&times)?)?;
     ensure!(failures == 0, "{failures} of the kernels failed on Ferrocl");
     Ok(())
 }
