@@ -21,7 +21,7 @@ pub fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
 pub fn silence_panics() {
     static SILENCE: Once = Once::new();
     SILENCE.call_once(|| {
-        if std::env::var_os("FERROCL_LOG").is_none() {
+        if !ferrocl_driver::settings::get().log {
             panic::set_hook(Box::new(|_| ()));
         }
     });
@@ -76,3 +76,19 @@ pub struct UserData(*mut c_void);
 unsafe impl Send for UserData {}
 // SAFETY: as above.
 unsafe impl Sync for UserData {}
+
+/// Gives the application as many `items` as it has room for, and their number.
+pub unsafe fn store_list<T>(
+    items: impl ExactSizeIterator<Item = T>,
+    capacity: cl_uint,
+    first: *mut T,
+    count: *mut cl_uint,
+) {
+    store(count, items.len() as cl_uint);
+    if !first.is_null() {
+        items
+            .take(capacity as usize)
+            .enumerate()
+            .for_each(|(index, item)| first.add(index).write(item));
+    }
+}

@@ -82,6 +82,8 @@ impl<T> Clone for Handle<T> {
 impl<T> Copy for Handle<T> {}
 
 impl<T: Object> Handle<T> {
+    pub const NULL: Self = Self(std::ptr::null(), PhantomData);
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
@@ -121,9 +123,32 @@ impl<T: Object> Handle<T> {
     }
 }
 
+impl Handle<Memory> {
+    /// The memory object, which must belong to `context`.
+    pub fn get_in(self, context: &Arc<Context>) -> Result<Arc<Memory>> {
+        let memory = self.get()?;
+        ensure(Arc::ptr_eq(&memory.context, context), Error::InvalidContext)?;
+        Ok(memory)
+    }
+}
+
 object!(Device, b"Fdev", Error::InvalidDevice);
 object!(Context, b"Fctx", Error::InvalidContext);
 object!(Queue, b"Fque", Error::InvalidCommandQueue);
 object!(Memory, b"Fmem", Error::InvalidMemObject);
 object!(Sampler, b"Fsmp", Error::InvalidSampler);
 object!(Event, b"Fevt", Error::InvalidEvent);
+
+/// The application's callback for the end of an object.
+pub type Destructor = extern "C" fn(RawHandle, UserData);
+
+/// A call of `callback` with the handle that `object` has now, which by then is only a name.
+pub fn destructor<T: Object>(
+    object: &Arc<T>,
+    callback: Option<Destructor>,
+    user_data: UserData,
+) -> Result<impl FnOnce() + Send + use<T>> {
+    let callback = callback.ok_or(Error::InvalidValue)?;
+    let handle = object.handle().expose_provenance();
+    Ok(move || callback(std::ptr::with_exposed_provenance_mut(handle), user_data))
+}

@@ -13,6 +13,7 @@ mod dispatch;
 mod entry;
 mod handle;
 mod info;
+mod properties;
 mod submission;
 
 /// What every module of entry points needs.
@@ -26,8 +27,11 @@ mod prelude {
     pub(crate) use opencl_sys::*;
 
     pub(crate) use crate::dispatch::{Entry, entries, extension_entries};
-    pub(crate) use crate::entry::{UserData, create, list, status, store, with_error_code};
-    pub(crate) use crate::handle::{Handle, Object, RawHandle, object};
+    pub(crate) use crate::entry::{
+        UserData, create, guarded, list, status, store, store_list, with_error_code,
+    };
+    pub(crate) use crate::handle::{Destructor, Handle, Object, RawHandle, destructor, object};
     pub(crate) use crate::info::Answer;
+    pub(crate) use crate::properties::Properties;
     pub(crate) use crate::submission::Submission;
 }

@@ -36,6 +36,11 @@ impl Submission {
         ensure(Arc::ptr_eq(context, &self.queue.context), Error::InvalidContext)
     }
 
+    /// A memory object that may be used in the queue.
+    pub fn memory(&self, handle: Handle<Memory>) -> Result<Arc<Memory>> {
+        handle.get_in(&self.queue.context)
+    }
+
     /// Makes the enqueue wait for the command, if `blocking` is true.
     pub fn blocking(self, blocking: cl_bool) -> Self {
         Self { blocking: blocking != CL_FALSE, ..self }

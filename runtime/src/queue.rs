@@ -26,6 +26,17 @@ impl<F: Fn(&Scheduler) -> Result<()> + Send + Sync + 'static> Command for F {
     }
 }
 
+/// A command that may turn out to have nothing to do.
+impl<C: Command> Command for Option<C> {
+    fn is_brief(&self) -> bool {
+        self.as_ref().is_none_or(C::is_brief)
+    }
+
+    fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        self.as_ref().map_or(Ok(()), |command| command.run(scheduler))
+    }
+}
+
 /// How a command is ordered in an out-of-order queue. In an in-order queue both always hold.
 #[derive(Clone, Copy, Default)]
 pub struct Order {

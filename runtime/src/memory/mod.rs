@@ -4,12 +4,20 @@
 //! object made on the application's memory uses that in place.
 
 mod allocation;
+mod image;
+mod shared;
+mod transfer;
 
 use std::sync::{Arc, Mutex};
 
 pub use allocation::Allocation;
+use ferrocl_host::Pipe;
+use ferrocl_host::image::Descriptor;
+pub use image::{Image, Shape};
+pub use shared::{SharedAllocation, SharedHeap, Sharing};
+pub use transfer::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
-use crate::{Context, Destructors, Error, Header, Result, lock};
+use crate::{Command, Context, Destructors, Error, Header, Result, lock};
 
 /// Where an object's bytes are.
 pub enum Storage {
@@ -44,8 +52,10 @@ impl HostPointer {
     }
 }
 
-pub enum Kind {
+enum Kind {
     Buffer,
+    Image(Image, Descriptor),
+    Pipe { pipe: Pipe, packet_size: u32 },
 }
 
 /// What the application asked for, kept for its queries and checks.
@@ -59,7 +69,7 @@ pub struct Memory {
     pub header: Header,
     pub context: Arc<Context>,
     pub attributes: Attributes,
-    pub kind: Kind,
+    kind: Kind,
     address: HostPointer,
     size: usize,
     /// The addresses that maps have returned and no unmap has taken back.
@@ -70,7 +80,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// An object on `storage`, which holds at least `size` bytes.
+    /// A buffer on `storage`, which holds at least `size` bytes.
     pub fn new(
         context: Arc<Context>,
         attributes: Attributes,
@@ -87,6 +97,46 @@ impl Memory {
         Self { header, context, attributes, kind, address, size, mappings, destructors, storage }
     }
 
+    /// An image on `storage`, which holds all of its pixels.
+    pub fn with_image(
+        context: Arc<Context>,
+        attributes: Attributes,
+        storage: Storage,
+        image: Image,
+    ) -> Self {
+        let buffer = Self::new(context, attributes, storage, image.size());
+        Self { kind: Kind::Image(image, image.descriptor(buffer.address())), ..buffer }
+    }
+
+    /// An empty pipe with room for `capacity` packets.
+    pub fn with_pipe(
+        context: Arc<Context>,
+        attributes: Attributes,
+        packet_size: u32,
+        capacity: u32,
+    ) -> Result<Self> {
+        let pipe = Pipe::new(packet_size, capacity).ok_or(Error::MemObjectAllocationFailure)?;
+        let size = packet_size as usize * capacity as usize;
+        // The pipe keeps its own packets, and no command can reach them.
+        let nowhere = Storage::Host(HostPointer(std::ptr::null_mut()));
+        Ok(Self {
+            kind: Kind::Pipe { pipe, packet_size },
+            ..Self::new(context, attributes, nowhere, size)
+        })
+    }
+
+    /// A pipe's packet size and capacity.
+    pub fn packets(&self) -> Option<(u32, u32)> {
+        let Kind::Pipe { pipe, packet_size } = &self.kind else { return None };
+        Some((*packet_size, pipe.capacity()))
+    }
+
+    /// Copies the first contents into `block`, before any command can use the object.
+    pub fn initialise(self: &Arc<Self>, block: Block, contents: Place) -> Result<()> {
+        let transfer = Transfer::new(contents, Place::within(self, block)?)?;
+        transfer.run(self.context.devices[0].scheduler())
+    }
+
     /// The address of the first byte.
     pub fn address(&self) -> *mut u8 {
         self.address.0
@@ -96,22 +146,33 @@ impl Memory {
         self.size
     }
 
-    pub fn storage(&self) -> &Storage {
-        &self.storage
-    }
-
     pub fn is_buffer(&self) -> bool {
         matches!(self.kind, Kind::Buffer)
     }
 
     pub fn is_image(&self) -> bool {
-        !self.is_buffer()
+        self.image().is_some()
     }
 
-    /// What a kernel gets as its argument: a buffer's address, or that of an image's descriptor.
+    pub fn image(&self) -> Option<&Image> {
+        if let Kind::Image(image, _) = &self.kind { Some(image) } else { None }
+    }
+
+    /// The object that this one was made from, and where in that it starts.
+    pub fn parent(&self) -> Option<(&Arc<Memory>, usize)> {
+        if let Storage::Part { parent, offset } = &self.storage {
+            Some((parent, *offset))
+        } else {
+            None
+        }
+    }
+
+    /// What a kernel gets as its argument: the address of the bytes, the descriptor or the pipe.
     pub fn argument(&self) -> *mut u8 {
         match &self.kind {
             Kind::Buffer => self.address(),
+            Kind::Pipe { pipe, .. } => std::ptr::from_ref(pipe).cast_mut().cast(),
+            Kind::Image(_, descriptor) => std::ptr::from_ref(descriptor).cast_mut().cast(),
         }
     }
 

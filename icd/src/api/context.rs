@@ -1,0 +1,116 @@
+//! Contexts.
+
+use super::device;
+use super::platform::Platform;
+use crate::prelude::*;
+
+pub const ENTRIES: &[Entry] = entries![
+    clCreateContext,
+    clCreateContextFromType,
+    clRetainContext,
+    clReleaseContext,
+    clGetContextInfo,
+    clSetContextDestructorCallback,
+];
+
+/// We never call it: every error is returned by its call or carried by its event.
+type Notify = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
+
+unsafe fn read_properties(
+    properties: *const cl_context_properties,
+    notify: Notify,
+    user_data: *mut c_void,
+) -> Result<Vec<cl_context_properties>> {
+    let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
+    let properties = Properties::read(properties, &known, Error::InvalidProperty)?;
+    let ours = Platform::get().handle().addr() as cl_context_properties;
+    ensure(
+        properties.get(CL_CONTEXT_PLATFORM).is_none_or(|given| given == ours || given == 0),
+        Error::InvalidPlatform,
+    )?;
+    ensure(
+        matches!(properties.get(CL_CONTEXT_INTEROP_USER_SYNC), None | Some(0 | 1)),
+        Error::InvalidProperty,
+    )?;
+    ensure(notify.is_some() || user_data.is_null(), Error::InvalidValue)?;
+    Ok(properties.0)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateContext(
+    properties: *const cl_context_properties,
+    count: cl_uint,
+    handles: *const Handle<Device>,
+    notify: Notify,
+    user_data: *mut c_void,
+    error_code: *mut cl_int,
+) -> cl_context {
+    create(error_code, || {
+        let properties = read_properties(properties, notify, user_data)?;
+        let mut devices = Vec::new();
+        for handle in list(count, handles).filter(|_| count > 0).ok_or(Error::InvalidValue)? {
+            let device = handle.get()?;
+            if !devices.iter().any(|listed| Arc::ptr_eq(listed, &device)) {
+                devices.push(device);
+            }
+        }
+        Ok(Context::new(devices, properties))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateContextFromType(
+    properties: *const cl_context_properties,
+    types: cl_device_type,
+    notify: Notify,
+    user_data: *mut c_void,
+    error_code: *mut cl_int,
+) -> cl_context {
+    create(error_code, || {
+        let properties = read_properties(properties, notify, user_data)?;
+        Ok(Context::new(vec![device::of_type(types)?.clone()], properties))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clRetainContext(context: Handle<Context>) -> cl_int {
+    context.retain()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clReleaseContext(context: Handle<Context>) -> cl_int {
+    context.release()
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetContextInfo(
+    context: Handle<Context>,
+    name: cl_context_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    status(|| {
+        let (context, answer) = (context.get()?, Answer::new(capacity, value, size));
+        match name {
+            CL_CONTEXT_REFERENCE_COUNT => answer.value(context.reference_count()),
+            CL_CONTEXT_NUM_DEVICES => answer.value(context.devices.len() as cl_uint),
+            CL_CONTEXT_DEVICES => answer.objects(&context.devices),
+            CL_CONTEXT_PROPERTIES => answer.array(&context.properties),
+            _ => Err(Error::InvalidValue),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetContextDestructorCallback(
+    context: Handle<Context>,
+    callback: Option<Destructor>,
+    user_data: UserData,
+) -> cl_int {
+    status(|| {
+        let context = context.get()?;
+        context.destructors.push(destructor(&context, callback, user_data)?);
+        Ok(())
+    })
+}

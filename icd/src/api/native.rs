@@ -1,0 +1,50 @@
+//! Native kernels: functions of the application, run as commands.
+
+use ferrocl_runtime::Scheduler;
+use ferrocl_runtime::memory::Allocation;
+
+use crate::prelude::*;
+
+pub const ENTRIES: &[Entry] = entries![clEnqueueNativeKernel];
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clEnqueueNativeKernel(
+    queue: Handle<Queue>,
+    function: Option<unsafe extern "C" fn(*mut u8)>,
+    arguments: *const u8,
+    size: usize,
+    count: cl_uint,
+    buffers: *const Handle<Memory>,
+    places: *const *const u8,
+    wait_count: cl_uint,
+    wait_list: *const Handle<Event>,
+    event: *mut cl_event,
+) -> cl_int {
+    status(|| {
+        let submission = Submission::new(queue, wait_count, wait_list, event)?;
+        let function = function.ok_or(Error::InvalidValue)?;
+        ensure(arguments.is_null() == (size == 0), Error::InvalidValue)?;
+        let (buffers, places) =
+            list(count, buffers).zip(list(count, places)).ok_or(Error::InvalidValue)?;
+        let copy = Allocation::new(size).map_err(|_| Error::OutOfHostMemory)?;
+        if size > 0 {
+            copy.address().copy_from_nonoverlapping(arguments, size);
+        }
+        let mut held = Vec::new();
+        for (buffer, place) in buffers.iter().zip(places) {
+            let offset = place.addr().wrapping_sub(arguments.addr());
+            ensure(offset.saturating_add(size_of::<cl_mem>()) <= size, Error::InvalidValue)?;
+            let buffer = (!buffer.is_null())
+                .then(|| buffer.buffer_in(&submission.queue.context))
+                .transpose()?;
+            let address = buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.address());
+            store(copy.address().add(offset).cast(), address);
+            held.extend(buffer);
+        }
+        submission.enqueue(CL_COMMAND_NATIVE_KERNEL, move |_: &Scheduler| {
+            let _alive = &held;
+            function(if size > 0 { copy.address() } else { std::ptr::null_mut() });
+            Ok(())
+        })
+    })
+}

@@ -1,0 +1,134 @@
+//! The platform, and what a loader needs to find it.
+
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
+use ferrocl_driver::capabilities::{Capability, EXTENSIONS, OPENCL_VERSION, Version};
+use ferrocl_runtime::Header;
+
+use crate::dispatch;
+use crate::prelude::*;
+
+pub const ENTRIES: &[Entry] = entries![
+    clGetPlatformIDs,
+    clGetPlatformInfo,
+    clGetExtensionFunctionAddress,
+    clGetExtensionFunctionAddressForPlatform,
+];
+
+pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clIcdGetPlatformIDsKHR];
+
+pub const NAME: &str = "Ferrocl";
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+pub const PROFILE: &str = "FULL_PROFILE";
+
+#[derive(Default)]
+pub struct Platform {
+    header: Header,
+}
+
+object!(Platform, b"Fplt", Error::InvalidPlatform);
+
+impl Platform {
+    pub fn get() -> &'static Arc<Self> {
+        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(Arc::default);
+        &PLATFORM
+    }
+}
+
+impl Handle<Platform> {
+    /// Accepts our platform, and null, which means ours.
+    pub fn check(self) -> Result<()> {
+        if self.is_null() { Ok(()) } else { self.get().map(drop) }
+    }
+}
+
+/// The version of the platform and the device. Clients parse it by position.
+pub fn version_text() -> String {
+    format!("OpenCL {}.{} {NAME} {RELEASE}", OPENCL_VERSION.major, OPENCL_VERSION.minor)
+}
+
+pub fn extension_text() -> String {
+    EXTENSIONS.iter().map(|extension| extension.name).collect::<Vec<_>>().join(" ")
+}
+
+pub fn name_version(name: &str, version: Version) -> cl_name_version {
+    let name = std::array::from_fn(|index| name.as_bytes().get(index).map_or(0, |&byte| byte as _));
+    cl_name_version { version: version.packed(), name }
+}
+
+pub fn name_versions(capabilities: &[Capability]) -> Vec<cl_name_version> {
+    capabilities
+        .iter()
+        .map(|capability| name_version(capability.name, capability.version))
+        .collect()
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetPlatformIDs(
+    capacity: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> cl_int {
+    status(|| {
+        ensure(
+            if platforms.is_null() { !count.is_null() } else { capacity > 0 },
+            Error::InvalidValue,
+        )?;
+        store_list(std::iter::once(Platform::get().handle()), capacity, platforms, count);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
+    capacity: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> cl_int {
+    clGetPlatformIDs(capacity, platforms, count)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetPlatformInfo(
+    platform: Handle<Platform>,
+    name: cl_platform_info,
+    capacity: usize,
+    value: *mut c_void,
+    size: *mut usize,
+) -> cl_int {
+    status(|| {
+        platform.check()?;
+        let answer = Answer::new(capacity, value, size);
+        match name {
+            CL_PLATFORM_PROFILE => answer.text(PROFILE),
+            CL_PLATFORM_VERSION => answer.text(version_text()),
+            CL_PLATFORM_NUMERIC_VERSION => answer.value::<cl_version>(OPENCL_VERSION.packed()),
+            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => answer.text(NAME),
+            CL_PLATFORM_EXTENSIONS => answer.text(extension_text()),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => answer.array(&name_versions(EXTENSIONS)),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.value::<cl_ulong>(1),
+            CL_PLATFORM_ICD_SUFFIX_KHR => answer.text(NAME.to_uppercase()),
+            _ => Err(Error::InvalidValue),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
+    if name.is_null() {
+        std::ptr::null_mut()
+    } else {
+        dispatch::find(CStr::from_ptr(name).to_bytes())
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetExtensionFunctionAddressForPlatform(
+    platform: Handle<Platform>,
+    name: *const c_char,
+) -> *mut c_void {
+    with_error_code(std::ptr::null_mut(), || {
+        platform.check().map(|()| clGetExtensionFunctionAddress(name))
+    })
+}

@@ -1,0 +1,27 @@
+//! Lists of names and values that end with a zero.
+
+use crate::prelude::*;
+
+/// A property list as the application gave it: empty if it gave none, or else with the zero.
+pub struct Properties<T>(pub Vec<T>);
+
+impl<T: Copy + Default + PartialEq> Properties<T> {
+    /// Reads a list. A name that is not `known`, or comes twice, is the error `invalid`.
+    pub unsafe fn read(mut next: *const T, known: &[T], invalid: Error) -> Result<Self> {
+        let mut this = Self(Vec::new());
+        if next.is_null() {
+            return Ok(this);
+        }
+        while *next != T::default() {
+            ensure(known.contains(&*next) && this.get(*next).is_none(), invalid)?;
+            this.0.extend([*next, *next.add(1)]);
+            next = next.add(2);
+        }
+        this.0.push(T::default());
+        Ok(this)
+    }
+
+    pub fn get(&self, name: T) -> Option<T> {
+        self.0.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1])
+    }
+}

@@ -1,0 +1,126 @@
+//! The geometry of images. Every image is a box of pixels; an array's layers are its slices.
+
+use ferrocl_host::image::{Descriptor, Format};
+
+use super::Block;
+use crate::{Error, Result, ensure};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Line,
+    LineOnBuffer,
+    LineArray,
+    Plane,
+    PlaneArray,
+    Volume,
+}
+
+impl Shape {
+    /// The largest width, height and number of slices.
+    pub const fn limits(self) -> [usize; 3] {
+        const SIDE: usize = 16384;
+        const LAYERS: usize = 2048;
+        match self {
+            Self::Line => [SIDE, 1, 1],
+            Self::LineOnBuffer => [1 << 27, 1, 1],
+            Self::LineArray => [SIDE, 1, LAYERS],
+            Self::Plane => [SIDE, SIDE, 1],
+            Self::PlaneArray => [SIDE, SIDE, LAYERS],
+            Self::Volume => [2048; 3],
+        }
+    }
+
+    pub fn has_rows(self) -> bool {
+        self.limits()[1] > 1
+    }
+
+    pub fn has_slices(self) -> bool {
+        self.limits()[2] > 1
+    }
+
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::LineArray | Self::PlaneArray)
+    }
+
+    /// Turns coordinates as the API gives them, where a line's layer comes second, into a box's.
+    fn as_box(self, [x, y, z]: [usize; 3]) -> [usize; 3] {
+        if self == Self::LineArray { [x, z, y] } else { [x, y, z] }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub shape: Shape,
+    pub format: Format,
+    /// Width, height and slices.
+    pub extent: [usize; 3],
+    /// All of its pixels.
+    pub block: Block,
+}
+
+impl Image {
+    /// An image with these pitches, where zero means the tightest.
+    pub fn new(
+        shape: Shape,
+        format: Format,
+        extent: [usize; 3],
+        pitches: [usize; 2],
+    ) -> Result<Self> {
+        ensure(!extent.contains(&0), Error::InvalidImageDescriptor)?;
+        ensure(
+            extent.iter().zip(shape.limits()).all(|(&size, limit)| size <= limit),
+            Error::InvalidImageSize,
+        )?;
+        let [width, height, slices] = extent;
+        let pixel = format.element_size();
+        let block = Block::new([0; 3], [width * pixel, height, slices], pitches).ok();
+        let block = block.filter(|block| {
+            let [row, slice] = block.pitches();
+            row.is_multiple_of(pixel)
+                && slice.is_multiple_of(pixel)
+                && slice.checked_mul(slices).is_some()
+        });
+        Ok(Self { shape, format, extent, block: block.ok_or(Error::InvalidImageDescriptor)? })
+    }
+
+    /// The size of its memory, with the padding after the last row.
+    pub fn size(&self) -> usize {
+        self.block.pitches()[1] * self.extent[2]
+    }
+
+    /// The bytes of the pixels at `origin` and `region`, which are in the API's order.
+    pub fn part(&self, origin: [usize; 3], region: [usize; 3]) -> Result<Block> {
+        let (mut origin, mut region) = (self.shape.as_box(origin), self.shape.as_box(region));
+        let inside = |axis: usize| {
+            origin[axis].checked_add(region[axis]).is_some_and(|end| end <= self.extent[axis])
+        };
+        ensure((0..3).all(inside), Error::InvalidValue)?;
+        origin[0] *= self.format.element_size();
+        region[0] *= self.format.element_size();
+        Block::new(origin, region, self.block.pitches())
+    }
+
+    /// As `part`, but always with the API's second coordinate as the rows, so that parts of images
+    /// of different shapes match.
+    pub fn part_in_api_order(&self, origin: [usize; 3], region: [usize; 3]) -> Result<Block> {
+        let part = self.part(origin, region)?;
+        if self.shape != Shape::LineArray {
+            return Ok(part);
+        }
+        Block::new([part.offset(), 0, 0], self.shape.as_box(part.extent()), [part.pitches()[1], 0])
+    }
+
+    pub(super) fn descriptor(&self, data: *mut u8) -> Descriptor {
+        let [row_pitch, slice_pitch] = self.block.pitches().map(|pitch| pitch as u64);
+        let [width, height, depth] = self.extent.map(|size| size as u32);
+        Descriptor {
+            layout: self.format.layout(),
+            data,
+            row_pitch,
+            slice_pitch,
+            width,
+            height,
+            depth,
+        }
+    }
+}

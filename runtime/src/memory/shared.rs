@@ -1,0 +1,62 @@
+//! Memory that is known by its address: shared virtual memory and unified shared memory.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use super::Allocation;
+use crate::{Device, Error, Result, lock};
+
+/// What an allocation was made as. All kinds behave alike on this device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    Virtual,
+    UnifiedHost,
+    UnifiedDevice,
+    UnifiedShared,
+}
+
+pub struct SharedAllocation {
+    pub allocation: Allocation,
+    pub size: usize,
+    pub sharing: Sharing,
+    pub device: Option<Arc<Device>>,
+    pub flags: u64,
+}
+
+impl SharedAllocation {
+    pub fn addresses(&self) -> Range<usize> {
+        let start = self.allocation.address().addr();
+        start..start + self.size
+    }
+}
+
+/// A context's allocations, which end with it at the latest.
+#[derive(Default)]
+pub struct SharedHeap(Mutex<BTreeMap<usize, Arc<SharedAllocation>>>);
+
+impl SharedHeap {
+    pub fn insert(&self, shared: SharedAllocation) -> *mut u8 {
+        let address = shared.allocation.address();
+        lock(&self.0).insert(address.addr(), Arc::new(shared));
+        address
+    }
+
+    /// Frees the allocation that starts at `address`.
+    pub fn free(&self, address: usize) -> Result<()> {
+        let removed = lock(&self.0).remove(&address);
+        removed.map(drop).ok_or(Error::InvalidValue)
+    }
+
+    /// The allocation that `address` lies in.
+    pub fn find(&self, address: usize) -> Option<Arc<SharedAllocation>> {
+        let allocations = lock(&self.0);
+        let (_, shared) = allocations.range(..=address).next_back()?;
+        shared.addresses().contains(&address).then(|| shared.clone())
+    }
+
+    /// Whether `size` bytes at `address` start in an allocation and run past its end.
+    pub fn is_overrun(&self, address: usize, size: usize) -> bool {
+        self.find(address).is_some_and(|shared| size > shared.addresses().end - address)
+    }
+}

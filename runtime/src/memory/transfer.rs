@@ -1,0 +1,255 @@
+//! Copies and fills of boxes of bytes. Large ones run on all of the device's threads.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{HostPointer, Memory};
+use crate::{Command, Error, Result, Scheduler, Tiles, ensure};
+
+/// The unit in which a transfer is shared out. Every fill pattern divides it.
+const TILE_BYTES: usize = 64 << 10;
+
+/// A transfer of up to this many tiles is over before another thread could help.
+const GRAIN: u64 = 4;
+
+/// The largest transfer that counts as brief, and its most rows.
+const BRIEF_BYTES: usize = 32 << 10;
+const BRIEF_ROWS: usize = 64;
+
+/// The size of the largest fill pattern.
+pub const PATTERN_BYTES: usize = 128;
+
+/// A box of bytes in a linear memory: slices of rows that ascend and do not overlap.
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    offset: usize,
+    end: usize,
+    /// Bytes in a row, rows in a slice, and slices.
+    extent: [usize; 3],
+    /// The distances between rows and between slices.
+    pitches: [usize; 2],
+}
+
+impl Block {
+    pub fn linear(offset: usize, size: usize) -> Result<Self> {
+        Self::new([offset, 0, 0], [size, 1, 1], [0, 0])
+    }
+
+    /// A box that is not empty. A pitch of zero means the tightest.
+    pub fn new(origin: [usize; 3], extent: [usize; 3], pitches: [usize; 2]) -> Result<Self> {
+        let checked = || {
+            let pitch = |given, least| {
+                if given == 0 { Some(least) } else { (given >= least).then_some(given) }
+            };
+            let row = pitch(pitches[0], extent[0])?;
+            let slice = pitch(pitches[1], row.checked_mul(extent[1])?)?;
+            let position = |[x, y, z]: [usize; 3]| {
+                x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?)
+            };
+            let offset = position(origin)?;
+            let last = position([
+                extent[0].checked_sub(1)?,
+                extent[1].checked_sub(1)?,
+                extent[2].checked_sub(1)?,
+            ])?;
+            let end = offset.checked_add(last)?.checked_add(1)?;
+            isize::try_from(end).is_ok().then_some(Self {
+                offset,
+                end,
+                extent,
+                pitches: [row, slice],
+            })
+        };
+        checked().ok_or(Error::InvalidValue)
+    }
+
+    /// The position of the first byte.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// The position after the last byte.
+    pub fn end(&self) -> usize {
+        self.end
+    }
+
+    pub fn extent(&self) -> [usize; 3] {
+        self.extent
+    }
+
+    pub fn pitches(&self) -> [usize; 2] {
+        self.pitches
+    }
+
+    /// The number of bytes in the box.
+    pub fn size(&self) -> usize {
+        self.extent.iter().product()
+    }
+
+    fn rows(&self) -> usize {
+        self.extent[1] * self.extent[2]
+    }
+
+    fn has_gaps(&self) -> bool {
+        self.end - self.offset != self.size()
+    }
+
+    fn is_brief(&self) -> bool {
+        self.size() <= BRIEF_BYTES && self.rows() <= BRIEF_ROWS
+    }
+}
+
+/// A block of a memory object, which this keeps alive, or of the application's memory.
+#[derive(Clone)]
+pub struct Place {
+    base: HostPointer,
+    block: Block,
+    _owner: Option<Arc<Memory>>,
+}
+
+impl Place {
+    pub fn within(memory: &Arc<Memory>, block: Block) -> Result<Self> {
+        ensure(block.end <= memory.size(), Error::InvalidValue)?;
+        Ok(Self { base: memory.address, block, _owner: Some(memory.clone()) })
+    }
+
+    /// # Safety
+    /// Unless `base` is null, the block must stay valid until the last command on it has ended.
+    pub unsafe fn in_host<T>(base: *const T, block: Block) -> Result<Self> {
+        ensure(
+            !base.is_null() && base.addr().checked_add(block.end).is_some(),
+            Error::InvalidValue,
+        )?;
+        Ok(Self { base: HostPointer(base.cast_mut().cast()), block, _owner: None })
+    }
+
+    pub fn block(&self) -> &Block {
+        &self.block
+    }
+
+    fn row(&self, index: usize) -> *mut u8 {
+        let Block { offset, extent: [_, height, _], pitches: [row, slice], .. } = self.block;
+        self.base.0.wrapping_add(offset + index % height * row + index / height * slice)
+    }
+
+    /// Whether the two have a byte in common.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let span = |place: &Self| place.row(0).addr()..place.base.0.addr() + place.block.end;
+        let row = |place: &Self, index| {
+            place.row(index).addr()..place.row(index).addr() + place.block.extent[0]
+        };
+        let meet = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
+        if !meet(&span(self), &span(other)) {
+            return false;
+        }
+        let (mut own_index, mut other_index) = (0, 0);
+        while own_index < self.block.rows() && other_index < other.block.rows() {
+            let (own_row, other_row) = (row(self, own_index), row(other, other_index));
+            if meet(&own_row, &other_row) {
+                return true;
+            }
+            *(if own_row.start < other_row.start { &mut own_index } else { &mut other_index }) += 1;
+        }
+        false
+    }
+}
+
+/// Calls `piece(row, start, length)` for pieces that cover `size` bytes in rows of `width`.
+fn for_each_piece(
+    scheduler: &Scheduler,
+    size: usize,
+    width: usize,
+    piece: impl Fn(usize, usize, usize) + Sync,
+) -> Result<()> {
+    let tiles = Tiles { count: size.div_ceil(TILE_BYTES) as u64, grain: GRAIN, ..Tiles::default() };
+    scheduler.run_tiles(tiles, |_, tiles| {
+        let mut position = tiles.start as usize * TILE_BYTES;
+        let end = (tiles.end as usize * TILE_BYTES).min(size);
+        while position < end {
+            let start = position % width;
+            let length = (width - start).min(end - position);
+            piece(position / width, start, length);
+            position += length;
+        }
+    })
+}
+
+/// A copy between two places of the same extent.
+pub struct Transfer {
+    from: Place,
+    to: Place,
+}
+
+impl Transfer {
+    pub fn new(from: Place, to: Place) -> Result<Self> {
+        ensure(from.block.extent == to.block.extent, Error::InvalidValue)?;
+        Ok(Self { from, to })
+    }
+
+    /// As `new`, for the commands that forbid an overlap.
+    pub fn disjoint(from: Place, to: Place) -> Result<Self> {
+        ensure(!from.overlaps(&to), Error::MemCopyOverlap)?;
+        Self::new(from, to)
+    }
+}
+
+impl Command for Transfer {
+    fn is_brief(&self) -> bool {
+        self.to.block.is_brief()
+    }
+
+    fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        let Self { from, to } = self;
+        let size = to.block.size();
+        let width =
+            if from.block.has_gaps() || to.block.has_gaps() { to.block.extent[0] } else { size };
+        for_each_piece(scheduler, size, width, |row, start, length| {
+            // SAFETY: the piece lies in both places, which are valid. They may be the same bytes:
+            // a buffer on the application's memory is read into that memory to synchronise it.
+            unsafe { to.row(row).add(start).copy_from(from.row(row).add(start), length) }
+        })
+    }
+}
+
+/// A fill of a place with a pattern.
+pub struct Fill {
+    to: Place,
+    /// The pattern, repeated.
+    stamp: [u8; PATTERN_BYTES],
+}
+
+impl Fill {
+    /// The pattern's size must be a power of two that divides the size of a row.
+    pub fn new(to: Place, pattern: &[u8]) -> Result<Self> {
+        let fits = PATTERN_BYTES.is_multiple_of(pattern.len());
+        ensure(fits && to.block.extent[0].is_multiple_of(pattern.len()), Error::InvalidValue)?;
+        Ok(Self { to, stamp: std::array::from_fn(|index| pattern[index & (pattern.len() - 1)]) })
+    }
+}
+
+impl Command for Fill {
+    fn is_brief(&self) -> bool {
+        self.to.block.is_brief()
+    }
+
+    fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        let Self { to, stamp } = self;
+        let size = to.block.size();
+        let width = if to.block.has_gaps() { to.block.extent[0] } else { size };
+        let one_byte = stamp[1..] == stamp[..PATTERN_BYTES - 1];
+        for_each_piece(scheduler, size, width, |row, start, length| {
+            // SAFETY: the piece lies in the place, which is valid.
+            unsafe {
+                let first = to.row(row).add(start);
+                if one_byte {
+                    return first.write_bytes(stamp[0], length);
+                }
+                let (whole, rest) = (length / PATTERN_BYTES, length % PATTERN_BYTES);
+                let stamp = *stamp;
+                (0..whole)
+                    .for_each(|index| first.cast::<[u8; PATTERN_BYTES]>().add(index).write(stamp));
+                first.add(length - rest).copy_from_nonoverlapping(stamp.as_ptr(), rest);
+            }
+        })
+    }
+}
