@@ -129,7 +129,13 @@ impl Kernel {
                 Value::Memory(Some(memory)) => {
                     let start = memory.address().addr();
                     let reach = Reach::Object(start..start + memory.size());
-                    arguments.set_pointer(position, memory.argument().expose_provenance(), reach);
+                    let pointer = memory.argument();
+                    if memory.is_image() {
+                        // SAFETY: an image's argument is its descriptor, which never changes.
+                        arguments.set_image(position, unsafe { &*pointer.cast() }, reach);
+                    } else {
+                        arguments.set_pointer(position, pointer.expose_provenance(), reach);
+                    }
                 }
                 Value::Shared(address) => arguments.set_pointer(position, address, Reach::Shared),
             }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use ferrocl_ir::abi;
+use ferrocl_host::image::Descriptor;
+use ferrocl_ir::abi::{self, ArgumentLayout};
+use ferrocl_ir::{ArgumentKind, Function};
 use smallvec::SmallVec;
 
 use crate::geometry::Geometry;
@@ -50,10 +52,50 @@ impl Block {
         block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
-    /// Up to eight bytes, zero-extended.
-    pub fn word(&self, offset: u64, size: usize) -> u64 {
-        let bytes = &self.bytes()[offset as usize..][..size];
+    /// The zero-extended bits of a field.
+    pub fn word(&self, field: Field) -> u64 {
+        let bytes = &self.bytes()[field.offset as usize..][..field.size];
         bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+}
+
+/// Up to eight bytes of a block that code can be specialised for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Field {
+    pub position: usize,
+    offset: u64,
+    size: usize,
+}
+
+/// What lies where in a kernel's block. The formats of images follow the arguments.
+pub(crate) struct Layout {
+    offsets: Vec<u64>,
+    size: u64,
+    /// The arguments that are scalar integers.
+    pub integers: Vec<Field>,
+    /// The samplers and the formats of the images.
+    pub modes: Vec<Field>,
+}
+
+impl Layout {
+    pub fn new(kernel: &ferrocl_ir::Kernel, function: &Function) -> Self {
+        let ArgumentLayout { offsets, mut size } = ArgumentLayout::of(kernel);
+        let (mut integers, mut modes) = (Vec::new(), Vec::new());
+        for (position, argument) in kernel.arguments.iter().enumerate() {
+            let (offset, ty) = (offsets[position], function.ty(function.params()[position]));
+            match argument.kind {
+                ArgumentKind::Value { .. } if ty.scalar.is_integer() && !ty.is_vector() => {
+                    integers.push(Field { position, offset, size: ty.bytes() as usize });
+                }
+                ArgumentKind::Sampler => modes.push(Field { position, offset, size: 8 }),
+                ArgumentKind::Image => {
+                    modes.push(Field { position, offset: size, size: 8 });
+                    size += 8;
+                }
+                _ => {}
+            }
+        }
+        Self { offsets, size, integers, modes }
     }
 }
 
@@ -85,10 +127,18 @@ impl Arguments {
         self.bindings[position] = Binding::Local(bytes);
     }
 
-    /// Sets a pointer to global or constant memory, or to what describes an image or a pipe.
+    /// Sets a pointer to global or constant memory, or to a pipe.
     pub fn set_pointer(&mut self, position: usize, address: usize, reach: Reach) {
         self.block.write(self.kernel.layout.offsets[position], &address.to_ne_bytes());
         self.bindings[position] = Binding::Memory(reach);
+    }
+
+    /// Sets an image, whose descriptor stays where it is for as long as launches use it.
+    pub fn set_image(&mut self, position: usize, image: &Descriptor, reach: Reach) {
+        self.set_pointer(position, std::ptr::from_ref(image).expose_provenance(), reach);
+        for field in self.kernel.layout.modes.iter().filter(|field| field.position == position) {
+            self.block.write(field.offset, &image.layout.to_ne_bytes());
+        }
     }
 
     /// The local memory that the kernel's variables and arguments ask for, without padding.

@@ -5,7 +5,7 @@ use std::ops;
 use ferrocl_ir::{ArgumentKind, Space};
 use ferrocl_workgroup::Specialisation;
 
-use crate::arguments::{Binding, Block};
+use crate::arguments::{Binding, Block, Field};
 use crate::geometry::Geometry;
 use crate::kernel::Summary;
 use crate::{Arguments, Kernel, Range, Reach};
@@ -24,15 +24,8 @@ pub struct Facts {
 /// An argument that code assumes to have one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Constant {
-    pub position: usize,
-    pub size: usize,
-    pub bits: u64,
-}
-
-impl Constant {
-    pub fn read(kernel: &Kernel, block: &Block, (position, size): (usize, usize)) -> Self {
-        Self { position, size, bits: block.word(kernel.layout.offsets[position], size) }
-    }
+    field: Field,
+    bits: u64,
 }
 
 /// What one variant of a kernel assumes.
@@ -114,18 +107,19 @@ pub struct Observed<'a> {
 }
 
 impl Observed<'_> {
-    /// The facts and the samplers: what is worth assuming after a single launch.
+    pub fn constant(self, field: Field) -> Constant {
+        Constant { field, bits: self.block.word(field) }
+    }
+
+    /// The facts, samplers and image formats: what is worth assuming after a single launch.
     pub fn assumptions(self) -> Assumptions {
-        let declared = self.kernel.signature().arguments.iter().enumerate();
-        let samplers = declared.filter(|(_, argument)| argument.kind == ArgumentKind::Sampler);
-        let read = |(position, _)| Constant::read(self.kernel, self.block, (position, 8));
-        Assumptions { facts: self.facts, constants: samplers.map(read).collect() }
+        let constants = self.kernel.layout.modes.iter().map(|&field| self.constant(field));
+        Assumptions { facts: self.facts, constants: constants.collect() }
     }
 
     pub fn satisfies(self, assumed: &Assumptions) -> bool {
-        let holds =
-            |it: &Constant| Constant::read(self.kernel, self.block, (it.position, it.size)) == *it;
-        assumed.facts.common(self.facts) == assumed.facts && assumed.constants.iter().all(holds)
+        assumed.facts.common(self.facts) == assumed.facts
+            && assumed.constants.iter().all(|it| self.constant(it.field) == *it)
     }
 }
 
@@ -153,7 +147,11 @@ impl Assumptions {
             small_range,
             small_objects,
             disjoint: (0..u64::BITS).filter(|position| disjoint >> position & 1 != 0).collect(),
-            constants: self.constants.iter().map(|it| (it.position as u32, it.bits)).collect(),
+            constants: self
+                .constants
+                .iter()
+                .map(|it| (it.field.position as u32, it.bits))
+                .collect(),
         }
     }
 }

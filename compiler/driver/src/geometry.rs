@@ -29,9 +29,9 @@ pub struct Geometry {
 const TILES_PER_THREAD: u64 = 8;
 
 /// The vectoriser's widest packet, in dimension 0 and in rows.
-const PACKET: [u64; 2] = [64, 8];
+const PACKET: [u64; 2] = [64, 16];
 
-const WIDEST_TILE: u64 = 4096;
+const LARGEST_TILE: [u64; 2] = [4096, 64];
 
 /// The largest group that we choose: what programs written for GPUs are used to.
 const CHOSEN_GROUP_SIZE: u64 = 256;
@@ -92,17 +92,19 @@ fn choose_local(global: [u64; 3], mut limit: u64) -> [u64; 3] {
 
 /// The largest box of whole packets that leaves each thread several tiles.
 fn choose_tile(global: [u64; 3], traits: &Traits, threads: u64) -> [u64; 3] {
-    let width = global[0].div_ceil(global[0].div_ceil(WIDEST_TILE)).next_multiple_of(PACKET[0]);
-    let width = width.min(global[0]);
-    let height = PACKET[1] * (PACKET[0] / width).max(1);
-    let mut tile = [width, height.min(global[1]), 1];
+    let even = |dimension: usize| {
+        let size = global[dimension];
+        let parts = size.div_ceil(LARGEST_TILE[dimension]);
+        size.div_ceil(parts).next_multiple_of(PACKET[dimension]).min(size)
+    };
+    let mut tile = [even(0), even(1), 1];
     let mut shrink = |dimension: usize, granule: u64, wanted: u64| {
         while tile[dimension] > granule && count(global, tile).iter().product::<u64>() < wanted {
             tile[dimension] = (tile[dimension] / 2).next_multiple_of(granule);
         }
     };
-    shrink(0, PACKET[0], threads * TILES_PER_THREAD);
     shrink(1, PACKET[1], threads * TILES_PER_THREAD);
+    shrink(0, PACKET[0], threads * TILES_PER_THREAD);
     // Tiles smaller than a packet waste lanes, which only long work-items make up for.
     if traits.has_loops && threads > 1 {
         shrink(1, 1, threads * 2);

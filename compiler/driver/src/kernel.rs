@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use ferrocl_ir::abi::ArgumentLayout;
-use ferrocl_ir::{ArgumentKind, AtomicOp, Conversion, Function, Module, Op, Scalar};
+use ferrocl_ir::{AtomicOp, Conversion, Function, Module, Op, Scalar};
 use ferrocl_workgroup::{Specialisation, Traits};
 use serde::{Deserialize, Serialize};
 
+use crate::arguments::Layout;
 use crate::cache::{self, Key};
 use crate::code::{self, Code, Relocatable};
 use crate::launch::Cost;
@@ -43,9 +43,7 @@ pub struct Kernel {
     unit: Unit,
     index: usize,
     variables: Arc<Variables>,
-    pub(crate) layout: ArgumentLayout,
-    /// The positions and sizes of the arguments that are scalar integers.
-    pub(crate) integers: Vec<(usize, usize)>,
+    pub(crate) layout: Layout,
     study: OnceLock<Result<Study, LaunchError>>,
     baseline: OnceLock<Result<Code, LaunchError>>,
     pub(crate) tiers: Tiers,
@@ -66,16 +64,8 @@ fn makes_pointers(function: &Function) -> bool {
 impl Kernel {
     pub(crate) fn new(unit: Unit, index: usize, variables: Arc<Variables>) -> Self {
         let signature = &unit.module.kernels[index];
-        let function = &unit.module.functions[&signature.name];
-        let types = function.params().iter().map(|&param| function.ty(param));
-        let integers = (signature.arguments.iter().zip(types).enumerate())
-            .filter(|(_, (argument, _))| matches!(argument.kind, ArgumentKind::Value { .. }))
-            .filter(|(_, (_, ty))| ty.scalar.is_integer() && !ty.is_vector())
-            .map(|(position, (_, ty))| (position, ty.bytes() as usize))
-            .collect();
         Self {
-            layout: ArgumentLayout::of(signature),
-            integers,
+            layout: Layout::new(signature, &unit.module.functions[&signature.name]),
             unit,
             index,
             variables,

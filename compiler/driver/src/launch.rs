@@ -107,8 +107,8 @@ impl Launch {
         let mut hasher = rustc_hash::FxHasher::default();
         if traits.has_loops {
             hasher.write_u64(geometry.items);
-            for &(position, size) in &kernel.integers {
-                hasher.write_u64(arguments.block.word(kernel.layout.offsets[position], size));
+            for &integer in &kernel.layout.integers {
+                hasher.write_u64(arguments.block.word(integer));
             }
         }
         let conditions = hasher.finish();

@@ -205,8 +205,8 @@ impl Tiers {
         if used.assumed.facts != launch.facts {
             history.loose += spent;
         }
-        for (index, &integer) in kernel.integers.iter().enumerate() {
-            let now = Constant::read(kernel, launch.block, integer);
+        for (index, &integer) in kernel.layout.integers.iter().enumerate() {
+            let now = launch.constant(integer);
             match history.steady.get_mut(index) {
                 Some((last, time, launches)) if *last == now => {
                     (*time, *launches) = (*time + spent, launches.saturating_add(1));
