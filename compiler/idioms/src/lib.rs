@@ -183,3 +183,26 @@ pub fn atomic_update(
     builder.block = done;
     old
 }
+
+/// A scalar or vector type as OpenCL C spells it.
+pub fn spell(ty: Type, signed: bool) -> String {
+    let name = match ty.scalar {
+        Scalar::Bool => "bool",
+        Scalar::I8 => "char",
+        Scalar::I16 => "short",
+        Scalar::I32 => "int",
+        Scalar::I64 => "long",
+        Scalar::F16 => "half",
+        Scalar::F32 => "float",
+        Scalar::F64 => "double",
+        Scalar::Ptr => "void",
+    };
+    let sign = if ty.scalar.is_integer() && !signed { "u" } else { "" };
+    let lanes = if ty.is_vector() { ty.lanes.to_string() } else { String::new() };
+    format!("{sign}{name}{lanes}")
+}
+
+/// The access to what lies `offset` bytes further on.
+pub fn displaced(access: Access, offset: u64) -> Access {
+    Access { align: 1 << (u64::from(access.align) | offset).trailing_zeros(), ..access }
+}

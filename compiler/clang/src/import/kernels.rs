@@ -1,6 +1,6 @@
 //! What clang's metadata says about a kernel.
 
-use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Kernel, Scalar, TypeQualifiers};
+use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
 
 use super::types::{Plain, unsupported};
 use super::{Error, Result, constants};
@@ -87,19 +87,8 @@ fn attributes(function: Val) -> Result<String> {
         }
     }
     if let Some(&[sample, signed]) = function.metadata("vec_type_hint").as_deref() {
-        let ty = Plain::of(sample.ty())?.ty;
-        let sign = if ty.scalar.is_integer() && signed.is_blank() { "u" } else { "" };
-        let name = match ty.scalar {
-            Scalar::Bool | Scalar::I8 => "char",
-            Scalar::I16 => "short",
-            Scalar::I32 => "int",
-            Scalar::I64 | Scalar::Ptr => "long",
-            Scalar::F16 => "half",
-            Scalar::F32 => "float",
-            Scalar::F64 => "double",
-        };
-        let lanes = if ty.is_vector() { ty.lanes.to_string() } else { String::new() };
-        attributes.push(format!("vec_type_hint({sign}{name}{lanes})"));
+        let name = ferrocl_idioms::spell(Plain::of(sample.ty())?.ty, !signed.is_blank());
+        attributes.push(format!("vec_type_hint({name})"));
     }
     Ok(attributes.join(" "))
 }

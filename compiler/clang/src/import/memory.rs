@@ -1,6 +1,6 @@
 //! Addresses, loads, stores and atomics.
 
-use ferrocl_idioms::{atomic, atomic_update, float_extreme};
+use ferrocl_idioms::{atomic, atomic_update, displaced, float_extreme};
 use ferrocl_ir::{Access, AtomicOp, BinaryOp, Conversion, Op, Predicate, Scalar, Type, Value};
 use llvm_sys::LLVMOpcode::*;
 use smallvec::{SmallVec, smallvec};
@@ -41,11 +41,6 @@ pub fn steps(unit: Unit, source: Val) -> Result<SmallVec<[Step; 4]>> {
         (ty, shape) = (member, member.shape());
     }
     Ok(steps)
-}
-
-/// The access to what lies `offset` bytes further on.
-fn displaced(access: Access, offset: u64) -> Access {
-    Access { align: 1 << (u64::from(access.align) | offset).trailing_zeros(), ..access }
 }
 
 /// Splits so many bits of memory into integers that cross no word, each with its offset.

@@ -1,0 +1,118 @@
+//! Splits a module into instructions.
+//!
+//! rspirv supplies the grammar. Its parser is not used, as it panics on some malformed modules.
+
+use std::sync::LazyLock;
+
+use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
+use rspirv::spirv::{MAGIC_NUMBER, Op};
+use rustc_hash::FxHashMap;
+
+use crate::{Error, Result};
+
+const HEADER_WORDS: usize = 5;
+
+pub type Id = u32;
+
+#[derive(Clone, Copy)]
+pub struct Instruction<'a> {
+    pub op: Op,
+    /// 0 if there is none.
+    pub result_type: Id,
+    /// 0 if there is none.
+    pub result: Id,
+    /// What follows the result.
+    pub operands: &'a [u32],
+    /// The index of the first word in the module.
+    pub position: usize,
+}
+
+/// The words of a module in either byte order, which are at least a header.
+pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
+    let (words, rest) = bytes.as_chunks::<4>();
+    let decode = match words.first() {
+        Some(&magic) if u32::from_le_bytes(magic) == MAGIC_NUMBER => u32::from_le_bytes,
+        Some(&magic) if u32::from_be_bytes(magic) == MAGIC_NUMBER => u32::from_be_bytes,
+        _ => return Err(Error::new("the module does not start with SPIR-V's magic number")),
+    };
+    if !rest.is_empty() || words.len() < HEADER_WORDS {
+        return Err(Error::new("the module is cut short"));
+    }
+    Ok(words.iter().map(|&word| decode(word)).collect())
+}
+
+/// Each opcode, and whether it has a result type and a result.
+static GRAMMAR: LazyLock<FxHashMap<u32, (Op, bool, bool)>> = LazyLock::new(|| {
+    let rows = INSTRUCTION_TABLE.iter().map(|row| {
+        let has = |kind| row.operands.iter().any(|operand| operand.kind == kind);
+        (
+            row.opcode as u32,
+            (row.opcode, has(OperandKind::IdResultType), has(OperandKind::IdResult)),
+        )
+    });
+    rows.collect()
+});
+
+pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
+    let mut instructions = Vec::new();
+    let mut position = HEADER_WORDS;
+    while let Some(&first) = words.get(position) {
+        let (count, opcode) = (first as usize >> 16, first & 0xffff);
+        let Some(&(op, typed, named)) = GRAMMAR.get(&opcode) else {
+            return Err(Error::new(format!("unknown opcode {opcode} at word {position}")));
+        };
+        let mut instruction =
+            Instruction { op, result_type: 0, result: 0, operands: &[], position };
+        let skipped = usize::from(typed) + usize::from(named);
+        let Some(rest) = words.get(position + 1..position + count).filter(|_| count > skipped)
+        else {
+            return Err(instruction.blame(Error::new("the word count is wrong")));
+        };
+        instruction.result_type = if typed { rest[0] } else { 0 };
+        instruction.result = if named { rest[skipped - 1] } else { 0 };
+        instruction.operands = &rest[skipped..];
+        instructions.push(instruction);
+        position += count;
+    }
+    Ok(instructions)
+}
+
+/// The string that some words start with, and the words after it.
+pub fn string(words: &[u32]) -> Result<(String, &[u32])> {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+    let bytes: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
+    let rest = words.get(bytes.len() / 4 + 1..).ok_or_else(|| Error::new("a string has no end"))?;
+    Ok((String::from_utf8_lossy(&bytes).into_owned(), rest))
+}
+
+/// A literal number of one or two words.
+pub fn number(words: &[u32]) -> u64 {
+    words.iter().take(2).rev().fold(0, |number, &word| number << 32 | u64::from(word))
+}
+
+impl<'a> Instruction<'a> {
+    /// The first operands.
+    pub fn take<const N: usize>(&self) -> Result<[u32; N]> {
+        self.operands.first_chunk().copied().ok_or_else(|| Error::new("an operand is missing"))
+    }
+
+    /// The operands from an index on, which may be none.
+    pub fn from(&self, index: usize) -> &'a [u32] {
+        self.operands.get(index..).unwrap_or_default()
+    }
+
+    /// The instruction without its first operands.
+    pub fn skip(&self, count: usize) -> Self {
+        Self { operands: self.from(count), ..*self }
+    }
+
+    /// Names this instruction in an error that names none yet.
+    pub fn blame(&self, mut error: Error) -> Error {
+        if error.place.is_empty() {
+            let result =
+                if self.result == 0 { String::new() } else { format!("%{} = ", self.result) };
+            error.place = format!("{result}Op{:?} at word {}: ", self.op, self.position);
+        }
+        error
+    }
+}

@@ -1,0 +1,154 @@
+//! Defines functions, and describes the entry points among them.
+
+use ferrocl_idioms::spell;
+use ferrocl_ir::{
+    AccessQualifier, Argument, ArgumentKind, Kernel, Linkage, Module, Name, Scalar, Space, Type,
+    TypeQualifiers,
+};
+use rspirv::spirv::{
+    Decoration, ExecutionMode, FunctionParameterAttribute as Attribute, StorageClass,
+};
+
+use crate::binary::{Id, Instruction};
+use crate::declarations::{Declarations, SourceFunction};
+use crate::types::{Shape, TypeData};
+use crate::{Error, Result, body};
+
+pub fn define(
+    declarations: &Declarations,
+    source: &SourceFunction,
+    module: &mut Module,
+) -> Result<()> {
+    let blame = |error| source.header.blame(error);
+    let entry_names = declarations.entry_names.get(&source.header.result);
+    for name in entry_names.into_iter().flatten() {
+        let mut function = body::function(declarations, source, true).map_err(blame)?;
+        function.linkage = Linkage::External;
+        module.functions.insert(name.clone(), function);
+        module.kernels.push(describe(declarations, source, name).map_err(blame)?);
+    }
+    // Older translators let one entry point call another.
+    let is_called = declarations.callees.contains(&source.header.result);
+    if entry_names.is_none() || is_called || source.linkage != Linkage::Internal {
+        let function = body::function(declarations, source, false).map_err(blame)?;
+        module.functions.insert(source.name.clone(), function);
+    }
+    Ok(())
+}
+
+fn describe(declarations: &Declarations, source: &SourceFunction, name: &Name) -> Result<Kernel> {
+    let mode = |mode| declarations.modes.get(&(source.header.result, mode as u32)).copied();
+    let sizes = |literal, by_id| -> Result<Option<[u32; 3]>> {
+        let number = |id| declarations.number(id).map(|size| size.try_into().unwrap_or(u32::MAX));
+        Ok(match (mode(literal), mode(by_id)) {
+            (Some(&[x, y, z]), _) => Some([x, y, z]),
+            (_, Some(&[x, y, z])) => Some([number(x)?, number(y)?, number(z)?]),
+            _ => None,
+        })
+    };
+    let required_group_size = sizes(ExecutionMode::LocalSize, ExecutionMode::LocalSizeId)?;
+    if required_group_size.is_some_and(|sizes| sizes.contains(&0)) {
+        return Err(Error::new("a required local size is 0"));
+    }
+    let hint = sizes(ExecutionMode::LocalSizeHint, ExecutionMode::LocalSizeHintId)?;
+    let required_sub_group_size =
+        mode(ExecutionMode::SubgroupSize).and_then(|sizes| sizes.first().copied());
+    let attributes = [
+        required_group_size.map(|[x, y, z]| format!("reqd_work_group_size({x},{y},{z})")),
+        hint.map(|[x, y, z]| format!("work_group_size_hint({x},{y},{z})")),
+        required_sub_group_size.map(|size| format!("intel_reqd_sub_group_size({size})")),
+        mode(ExecutionMode::VecTypeHint).and_then(<[u32]>::first).and_then(|&hint| {
+            use Scalar::*;
+            let scalar = *[I8, I16, I32, I64, F16, F32, F64].get(hint as usize & 0xffff)?;
+            Some(format!("vec_type_hint({})", spell(Type::new(scalar, (hint >> 16) as u16), true)))
+        }),
+    ];
+    let arguments = source
+        .parameters
+        .iter()
+        .map(|parameter| argument(declarations, parameter).map_err(|error| parameter.blame(error)));
+    let mut arguments: Vec<_> = arguments.collect::<Result<_>>()?;
+    for (argument, type_name) in arguments.iter_mut().zip(recorded_type_names(declarations, name)) {
+        argument.type_name = type_name.to_owned();
+    }
+    Ok(Kernel {
+        name: name.clone(),
+        arguments,
+        required_group_size,
+        required_sub_group_size,
+        uniform_groups: false,
+        attributes: attributes.into_iter().flatten().collect::<Vec<_>>().join(" "),
+    })
+}
+
+/// The LLVM translator keeps the source's names as a string: `kernel_arg_type.NAME.int*,float,`.
+fn recorded_type_names<'a>(
+    declarations: &'a Declarations,
+    kernel: &str,
+) -> impl Iterator<Item = &'a str> {
+    let prefix = format!("kernel_arg_type.{kernel}.");
+    let list = declarations.strings.values().find_map(|string| string.strip_prefix(&prefix));
+    list.unwrap_or_default().split_terminator(',')
+}
+
+fn type_name(declarations: &Declarations, id: Id) -> Result<String> {
+    Ok(match declarations.ty(id)?.shape {
+        Shape::Plain(ty) => spell(ty, true),
+        Shape::Image(image) => format!("{}_t", image.name()),
+        Shape::Sampler => "sampler_t".into(),
+        Shape::Queue => "queue_t".into(),
+        _ => declarations.names.get(&id).map_or("void".into(), |name| name.replacen('.', " ", 1)),
+    })
+}
+
+fn argument(declarations: &Declarations, parameter: &Instruction) -> Result<Argument> {
+    let (id, ty) = (parameter.result, declarations.ty(parameter.result_type)?);
+    let aggregate = |ty: &TypeData| -> Result<_> {
+        let size =
+            ty.size.try_into().map_err(|_| Error::unsupported("an argument of over 4 GiB"))?;
+        Ok(ArgumentKind::Aggregate { size, align: declarations.alignment(id, ty.align)? })
+    };
+    let mut name = type_name(declarations, parameter.result_type)?;
+    let mut access = AccessQualifier::None;
+    let kind = match ty.shape {
+        Shape::Plain(plain) if plain.scalar != Scalar::Bool => {
+            ArgumentKind::Value { size: ty.size as u32 }
+        }
+        Shape::Array(..) | Shape::Struct(_) => aggregate(&ty)?,
+        Shape::Pointer { pointee, .. } if declarations.has_attribute(id, Attribute::ByVal) => {
+            name = type_name(declarations, pointee)?;
+            aggregate(&*declarations.ty(pointee)?)?
+        }
+        Shape::Pointer { storage, pointee } => {
+            name = type_name(declarations, pointee)? + "*";
+            ArgumentKind::Pointer(match storage {
+                StorageClass::CrossWorkgroup => Space::Global,
+                StorageClass::UniformConstant => Space::Constant,
+                StorageClass::Workgroup => Space::Local,
+                _ => {
+                    return Err(Error::unsupported(format_args!("a kernel's {storage:?} pointer")));
+                }
+            })
+        }
+        Shape::Image(image) => {
+            access = image.access;
+            ArgumentKind::Image
+        }
+        Shape::Pipe(end) => {
+            access = end;
+            ArgumentKind::Pipe
+        }
+        Shape::Sampler => ArgumentKind::Sampler,
+        Shape::Queue => ArgumentKind::Queue,
+        _ => return Err(Error::unsupported("a kernel argument of this type")),
+    };
+    let is_pointer = matches!(kind, ArgumentKind::Pointer(_));
+    let qualifiers = TypeQualifiers {
+        is_const: kind == ArgumentKind::Pointer(Space::Constant)
+            || (is_pointer && declarations.has_attribute(id, Attribute::NoWrite)),
+        is_restrict: is_pointer && declarations.has_attribute(id, Attribute::NoAlias),
+        is_volatile: is_pointer && declarations.decorated(id, Decoration::Volatile),
+    };
+    let own_name = declarations.names.get(&id).cloned().unwrap_or_default();
+    Ok(Argument { name: own_name, type_name: name, kind, access, qualifiers })
+}
