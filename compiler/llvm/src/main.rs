@@ -5,6 +5,7 @@
 
 mod export;
 mod limits;
+mod masks;
 mod optimise;
 mod server;
 mod sys;

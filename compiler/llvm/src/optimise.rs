@@ -10,8 +10,8 @@ use ferrocl_ir::{Module, abi};
 use ferrocl_loader::Image;
 use ferrocl_workgroup::Goal;
 
-use crate::export;
 use crate::sys::Machine;
+use crate::{export, masks};
 
 /// The settings that LLVM offers only for the whole process.
 pub const OPTIONS: &[&CStr] = &[
@@ -100,6 +100,10 @@ pub fn generate(
     }
     let passes = [CODE_PASSES, if width == 1 { NARROW_PASSES } else { &[] }].concat();
     machine.run(&unit, &format!("always-inline,globaldce,function({})", passes.join(",")))?;
+    masks::reform(&unit, &machine.cpu().target());
+    if cfg!(debug_assertions) {
+        unit.verify()?;
+    }
     if log.dumps.llvm {
         log.section("LLVM IR", unit.print());
     }

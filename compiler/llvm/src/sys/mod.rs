@@ -15,6 +15,7 @@ macro_rules! llvm {
 
 mod build;
 mod debug;
+mod inspect;
 mod machine;
 mod unit;
 

@@ -1,5 +1,6 @@
 //! Runs small modules through both back ends, at every instruction set that this CPU has.
 
+mod masks;
 mod operations;
 mod round_trip;
 mod structure;

@@ -1,0 +1,144 @@
+//! Reads and edits instructions that are already in a unit.
+
+use std::iter::successors;
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMValueRef;
+use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMTypeKind};
+
+use super::{Block, Type, Unit, Value};
+
+fn present(value: LLVMValueRef) -> Option<Value> {
+    (!value.is_null()).then_some(Value(value))
+}
+
+impl Unit {
+    /// The instructions of every function.
+    pub fn instructions(&self) -> Vec<Value> {
+        let mut all = Vec::new();
+        let first = present(llvm!(LLVMGetFirstFunction(self.module)));
+        for function in successors(first, |last| present(llvm!(LLVMGetNextFunction(last.0)))) {
+            let mut block = llvm!(LLVMGetFirstBasicBlock(function.0));
+            while !block.is_null() {
+                all.extend(successors(present(llvm!(LLVMGetFirstInstruction(block))), |i| {
+                    i.next()
+                }));
+                block = llvm!(LLVMGetNextBasicBlock(block));
+            }
+        }
+        all
+    }
+
+    pub fn position_before(&self, instruction: Value) {
+        llvm!(LLVMPositionBuilderBefore(self.builder, instruction.0));
+    }
+
+    /// The instruction must be neither a phi node nor a terminator.
+    pub fn position_after(&self, instruction: Value) {
+        self.position_before(instruction.next().expect("a terminator follows"));
+    }
+}
+
+impl Value {
+    /// Absent unless this is an instruction, as the methods below require.
+    pub fn opcode(self) -> Option<LLVMOpcode> {
+        present(llvm!(LLVMIsAInstruction(self.0))).map(|_| llvm!(LLVMGetInstructionOpcode(self.0)))
+    }
+
+    pub fn is_constant(self) -> bool {
+        llvm!(LLVMIsConstant(self.0)) != 0
+    }
+
+    pub fn is_zero(self) -> bool {
+        llvm!(LLVMIsNull(self.0)) != 0
+    }
+
+    pub fn block(self) -> Block {
+        Block(llvm!(LLVMGetInstructionParent(self.0)))
+    }
+
+    pub fn operand(self, position: u32) -> Self {
+        Self(llvm!(LLVMGetOperand(self.0, position)))
+    }
+
+    pub fn operands(self) -> impl Iterator<Item = Self> {
+        (0..llvm!(LLVMGetNumOperands(self.0)) as u32).map(move |position| self.operand(position))
+    }
+
+    pub fn set_operand(self, position: u32, value: Self) {
+        llvm!(LLVMSetOperand(self.0, position, value.0));
+    }
+
+    /// Where a phi node's operand comes from.
+    pub fn incoming_block(self, position: u32) -> Block {
+        Block(llvm!(LLVMGetIncomingBlock(self.0, position)))
+    }
+
+    /// The predicate of an integer comparison.
+    pub fn predicate(self) -> LLVMIntPredicate {
+        llvm!(LLVMGetICmpPredicate(self.0))
+    }
+
+    /// The name of the function that a call calls.
+    pub fn callee_name(self) -> String {
+        let mut length = 0;
+        llvm! {
+            let name = LLVMGetValueName2(LLVMGetCalledValue(self.0), &raw mut length);
+            String::from_utf8_lossy(std::slice::from_raw_parts(name.cast(), length)).into_owned()
+        }
+    }
+
+    /// The scalar of a shuffle that puts it in every lane.
+    pub fn splatted(self) -> Option<Self> {
+        let lanes = 0..llvm!(LLVMGetNumMaskElements(self.0));
+        let insert = self.operand(0);
+        let is_splat = lanes.into_iter().all(|lane| llvm!(LLVMGetMaskValue(self.0, lane)) == 0)
+            && insert.opcode() == Some(LLVMOpcode::LLVMInsertElement)
+            && insert.operand(2).is_zero();
+        is_splat.then(|| insert.operand(1))
+    }
+
+    pub fn replace_uses(self, replacement: Self) {
+        llvm!(LLVMReplaceAllUsesWith(self.0, replacement.0));
+    }
+
+    /// Deletes an instruction that nothing uses. The handle is dead after.
+    pub fn delete(self) {
+        llvm!(LLVMInstructionEraseFromParent(self.0));
+    }
+
+    fn next(self) -> Option<Self> {
+        present(llvm!(LLVMGetNextInstruction(self.0)))
+    }
+}
+
+impl Type {
+    /// The number of lanes of a vector, and the bits in each.
+    pub fn shape(self) -> Option<(u16, u32)> {
+        use LLVMTypeKind::*;
+        if llvm!(LLVMGetTypeKind(self.0)) != LLVMVectorTypeKind {
+            return None;
+        }
+        let lane = llvm!(LLVMGetElementType(self.0));
+        let bits = match llvm!(LLVMGetTypeKind(lane)) {
+            LLVMIntegerTypeKind => llvm!(LLVMGetIntTypeWidth(lane)),
+            LLVMHalfTypeKind => 16,
+            LLVMFloatTypeKind => 32,
+            _ => 64,
+        };
+        Some((llvm!(LLVMGetVectorSize(self.0)) as u16, bits))
+    }
+
+    pub fn is_integer(self) -> bool {
+        llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMIntegerTypeKind
+    }
+
+    pub fn holds_pointers(self) -> bool {
+        let lane = if self.shape().is_some() { llvm!(LLVMGetElementType(self.0)) } else { self.0 };
+        llvm!(LLVMGetTypeKind(lane)) == LLVMTypeKind::LLVMPointerTypeKind
+    }
+
+    pub fn all_ones(self) -> Value {
+        Value(llvm!(LLVMConstAllOnes(self.0)))
+    }
+}
