@@ -6,7 +6,7 @@
 //! Their bodies, and the `unsafe fn`s that they pass arguments on to, rely on just that.
 
 #![allow(non_snake_case, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
-#![allow(clippy::too_many_arguments)]
+#![allow(non_upper_case_globals, clippy::too_many_arguments)]
 
 mod api;
 mod dispatch;
