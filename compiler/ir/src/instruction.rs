@@ -290,6 +290,15 @@ impl Op {
             )
     }
 
+    /// The same operation with no [`Flags`], which is right for all operands.
+    pub fn without_promises(&self) -> Self {
+        match *self {
+            Self::Binary(op, _) => Self::Binary(op, Flags::NONE),
+            Self::Convert(conversion, _) => Self::Convert(conversion, Flags::NONE),
+            _ => self.clone(),
+        }
+    }
+
     /// Whether the instruction must run even if nothing uses its results.
     pub fn has_effect(&self) -> bool {
         match self {
@@ -313,6 +322,11 @@ impl Inst {
     /// The result of an instruction that has one.
     pub fn result(&self) -> Value {
         self.results[0]
+    }
+
+    /// The value that a load gives or a store takes.
+    pub fn accessed(&self) -> Value {
+        if matches!(self.op, Op::Store(_)) { self.args[1] } else { self.result() }
     }
 }
 

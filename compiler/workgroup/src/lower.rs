@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ferrocl_ir::abi::{ENTRY, Frame};
-use ferrocl_ir::{Function, Linkage, Module, Name};
+use ferrocl_ir::{Function, Inst, Linkage, Module, Name};
 
 use crate::barrier::{self, Region, Regions};
 use crate::entry::{self, Callee, Code, Plan};
@@ -43,8 +43,15 @@ pub fn lower(mut module: Module, facts: &Specialisation, target: &Target, goal: 
 
     let mut remarks = Vec::new();
     let wants_vectors = goal == Goal::Speed || uses_sub_groups;
-    let widened =
+    let mut widened =
         wants_vectors.then(|| widen(item.clone(), size, &limits, goal, &mut remarks)).flatten();
+    if !uses_sub_groups
+        && widened.as_ref().is_some_and(|parts| parts.cycles > narrow_cycles(&item, target))
+    {
+        remarks =
+            vec!["width 1, as the kernel's own vector types fill the registers better".into()];
+        widened = None;
+    }
     let is_widened = widened.is_some();
     let parts =
         widened.unwrap_or_else(|| narrow(item, size, has_barriers || private_bytes > STACK_BYTES));
@@ -80,6 +87,8 @@ struct Parts {
     regions: Vec<(Versions, Vec<u32>)>,
     geometry: Geometry,
     width: u32,
+    /// The estimate for one work-item to run each region once.
+    cycles: f64,
     private_bytes: u64,
     kept_bytes: u64,
     shared_bytes: u64,
@@ -101,10 +110,30 @@ fn narrow(mut item: ItemFunction, size: Option<[u32; 3]>, needs_arena: bool) -> 
         regions: regions.collect(),
         geometry,
         width: 1,
+        cycles: f64::INFINITY,
         private_bytes,
         kept_bytes,
         shared_bytes,
     }
+}
+
+/// The estimate for [`narrow`] code, if the kernel computes with vectors.
+fn narrow_cycles(item: &ItemFunction, target: &Target) -> f64 {
+    let function = &item.function;
+    let computes =
+        |inst: &Inst| inst.op.is_elementwise(1, 1) && function.ty(inst.result()).is_vector();
+    if !function.insts().any(computes) {
+        return f64::INFINITY;
+    }
+    let mut item = item.clone();
+    private::relocate(&mut item, false);
+    let regions = barrier::split(item).regions.into_iter();
+    regions.map(|Region { item, .. }| one_at_a_time(item, target)).sum()
+}
+
+fn one_at_a_time(mut item: ItemFunction, target: &Target) -> f64 {
+    vector::canonicalise(&mut item.function);
+    vector::estimate(&item.function, &Analysis::across_group(&item), None, target)
 }
 
 fn narrow_version(mut item: ItemFunction) -> Versions {
@@ -134,10 +163,12 @@ fn widen(
 
     let items: Vec<&ItemFunction> = regions.iter().map(|region| &region.item).collect();
     let geometry = vector::choose_geometry(&items, size, limits);
-    let mut width = 1;
+    let (mut width, mut cycles) = (1, 0.0);
     let mut notes = BTreeSet::new();
     let mut versions = Vec::new();
-    for (index, Region { item, successors }) in regions.into_iter().enumerate() {
+    for (index, Region { item: original, successors }) in regions.into_iter().enumerate() {
+        let mut item = original.clone();
+        vector::form_records(&mut item, geometry, limits);
         let choice = match limits.sub_group.is_none() && atomics::may_wait(&item) {
             true => Err("a loop may wait for another work-item"),
             false => vector::choose(&item, geometry, limits),
@@ -147,6 +178,7 @@ fn widen(
         let region = match choice {
             Ok(choice) => {
                 width = width.max(choice.items());
+                cycles += choice.cycles;
                 remarks.push(format!("region {index}: {}", describe(&choice)));
                 let write = |setting: Setting| {
                     Box::new(vector::widen(
@@ -164,14 +196,22 @@ fn widen(
             }
             Err(reason) => {
                 remarks.push(format!("region {index}: width 1, as {reason}"));
-                narrow_version(item)
+                cycles += one_at_a_time(original.clone(), limits.target);
+                narrow_version(original)
             }
         };
         versions.push((region, successors));
     }
     remarks.extend(notes.into_iter().map(|(line, what)| format!("line {line}: {what}")));
-    let parts =
-        Parts { regions: versions, geometry, width, private_bytes, kept_bytes, shared_bytes };
+    let parts = Parts {
+        regions: versions,
+        geometry,
+        width,
+        cycles,
+        private_bytes,
+        kept_bytes,
+        shared_bytes,
+    };
     (width > 1).then_some(parts)
 }
 

@@ -84,7 +84,7 @@ impl Arena {
     fn interleaved_access(&self, builder: &mut Builder, inst: &Inst, place: Place, granule: u32) {
         let (Op::Load(access) | Op::Store(access)) = inst.op else { return };
         let stored = inst.args.get(1).copied();
-        let ty = builder.ty(stored.unwrap_or_else(|| inst.result()));
+        let ty = builder.ty(inst.accessed());
         let bytes = ty.scalar.bytes();
         let access = Access { align: bytes, ..access };
         let start = self.start(builder, place);
@@ -160,8 +160,7 @@ impl Interleaving {
             let followed = match inst.op {
                 Op::Offset { .. } | Op::Select => continue,
                 Op::Load(access) | Op::Store(access) => {
-                    let value = inst.args.get(1).copied().unwrap_or_else(|| inst.result());
-                    let bytes = function.ty(value).scalar.bytes();
+                    let bytes = function.ty(inst.accessed()).scalar.bytes();
                     let roots = definitions.roots(inst.args[0]);
                     let owner = slot_of(&roots[0]).filter(|_| roots.len() == 1);
                     match owner.filter(|_| access.align >= bytes) {

@@ -19,6 +19,8 @@ const WORTHWHILE: f64 = 0.94;
 pub struct Choice {
     pub fast: Option<Setting>,
     pub general: Option<Setting>,
+    /// The estimate for one work-item.
+    pub cycles: f64,
 }
 
 impl Choice {
@@ -56,6 +58,11 @@ impl Limits<'_> {
         Setting { packet, geometry, small_objects, speculate: true, partial: false }
     }
 
+    /// A packet of one register.
+    pub fn natural(&self, geometry: Geometry) -> Setting {
+        self.setting(geometry, self.natural_lanes(&geometry).max(2), 1)
+    }
+
     fn cycles(&self, item: &ItemFunction, setting: &Setting) -> (f64, Analysis) {
         let analysis = Analysis::new(item, setting);
         (estimate(&item.function, &analysis, Some(setting.packet), self.target), analysis)
@@ -82,7 +89,7 @@ pub fn choose_geometry(
         _ => return usual,
     };
     let cycles = |geometry: Geometry| {
-        let setting = limits.setting(geometry, limits.natural_lanes(&geometry).max(2), 1);
+        let setting = limits.natural(geometry);
         let total: f64 = items.iter().map(|item| limits.cycles(item, &setting).0).sum();
         total / f64::from(setting.packet.items())
     };
@@ -131,9 +138,9 @@ pub fn choose(
     }
     Ok(match best.1 {
         Some((fast, is_enough)) => {
-            Choice { fast: Some(fast), general: (!is_enough).then_some(general) }
+            Choice { fast: Some(fast), general: (!is_enough).then_some(general), cycles: best.0 }
         }
-        None => Choice { fast: None, general: Some(general) },
+        None => Choice { fast: None, general: Some(general), cycles: best.0 },
     })
 }
 

@@ -9,7 +9,7 @@ use ferrocl_passes::Loop;
 use rustc_hash::FxHashMap;
 
 use super::shape::Certainty;
-use super::widen::Pattern;
+use super::widen::{Pattern, block_components, in_words};
 use super::{Analysis, Packet};
 use crate::Target;
 
@@ -131,19 +131,23 @@ impl Model<'_> {
         self.packet.filter(|_| per_row).map_or(1.0, |packet| packet.rows.into())
     }
 
-    /// The registers that all lanes of one component of a value fill, in one row.
+    /// The registers that one component of a value fills in a row, or all of it without a packet.
     fn registers(&self, value: Value) -> f64 {
         let bits = match self.function.ty(value).scalar {
             Scalar::Bool if self.target.has_cheap_masks => 8,
             Scalar::Bool | Scalar::Ptr => 32,
             scalar => scalar.bits(),
         };
-        let lanes = self.packet.map_or(1, |packet| u32::from(packet.lanes));
+        let lanes =
+            u32::from(self.packet.map_or(self.function.ty(value).lanes, |packet| packet.lanes));
         (lanes * bits).div_ceil(self.target.vector_bits).into()
     }
 
     fn is_vector(&self, value: Value) -> bool {
-        self.packet.is_some() && !self.analysis.shape(value).has_scalar()
+        match self.packet {
+            Some(_) => !self.analysis.shape(value).has_scalar(),
+            None => self.function.ty(value).is_vector(),
+        }
     }
 
     fn branch(&self, block: Block) -> f64 {
@@ -171,7 +175,9 @@ impl Model<'_> {
         let all_rows = self.packet.map_or(1.0, |packet| f64::from(packet.rows));
         let one_row = match inst.op {
             Op::Load(_) | Op::Store(_) => self.access(inst, block),
-            Op::Extract(_) | Op::Build | Op::Splat => 0.0,
+            Op::Extract(_) | Op::Build | Op::Splat if self.packet.is_some() => 0.0,
+            Op::Build => inst.args.len() as f64,
+            Op::Extract(_) | Op::Insert(_) | Op::Shuffle(_) => 1.0,
             Op::Atomic(_) if self.analysis.shape(inst.args[0]).is_flat() => return 12.0 * all_rows,
             Op::Atomic(_) => {
                 return (if self.packet.is_some() { 6.5 } else { 6.0 }) * lanes * all_rows;
@@ -216,23 +222,29 @@ impl Model<'_> {
 
     fn access(&self, inst: &Inst, block: Block) -> f64 {
         let is_store = matches!(inst.op, Op::Store(_));
-        let value = if is_store { inst.args[1] } else { inst.result() };
-        let (shape, ty) = (self.analysis.shape(inst.args[0]), self.function.ty(value));
+        let (shape, ty) = (self.analysis.shape(inst.args[0]), self.function.ty(inst.accessed()));
         let unit = if is_store { 1.0 } else { 0.5 };
-        let Some(packet) = self.packet else { return unit * f64::from(ty.lanes.div_ceil(4)) };
+        let Some(packet) = self.packet else { return unit * self.registers(inst.accessed()) };
+        let ty = in_words(ty).unwrap_or(ty);
         let (lanes, components) = (f64::from(packet.lanes), f64::from(ty.lanes));
-        let registers = self.registers(value);
+        let registers =
+            (lanes * f64::from(ty.scalar.bits()) / f64::from(self.target.vector_bits)).ceil();
         let has_hardware = ty.scalar.bytes() >= 4 && (!is_store || self.target.has_cheap_masks);
-        let each = match (has_hardware, self.analysis.flow.is_converged(block)) {
-            (true, _) => 0.6 + unit,
-            (false, true) => 1.5 + unit,
-            (false, false) => 3.0 + unit,
-        };
-        let scattered = lanes * components.min(1.0 + components / 2.0) * each;
+        let scattered =
+            match (block_components(ty, packet.lanes), self.analysis.flow.is_converged(block)) {
+                (Some(side), _) => {
+                    let address = if shape.is_exact() { 0.0 } else { 1.0 };
+                    lanes * (address + unit * f64::from(ty.lanes.div_ceil(side)))
+                        + 2.0 * components * registers
+                }
+                (None, _) if has_hardware => lanes * components * (0.6 + unit),
+                (None, true) => lanes * components * (1.5 + unit),
+                (None, false) => lanes * components * (2.5 + unit),
+            };
         let near = match Pattern::of(shape, ty) {
             Pattern::Flat => unit * components,
             Pattern::Dense { .. } if ty.lanes == 1 => 1.5 * unit * registers,
-            Pattern::Dense { .. } => registers * components * (unit + components.log2()),
+            Pattern::Dense { .. } => registers * components * (unit + components.log2().min(3.0)),
             Pattern::Spaced(spacing) if !is_store || self.target.has_cheap_masks => {
                 registers * f64::from(spacing) * (unit + components.log2().max(0.5))
             }

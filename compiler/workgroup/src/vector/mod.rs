@@ -7,16 +7,22 @@
 
 mod analysis;
 mod choice;
+mod coalesce;
 mod cost;
 mod flow;
 mod guard;
+mod linear;
 mod shape;
+mod unroll;
 mod widen;
 
 use ferrocl_ir::Function;
 
+use crate::item::ItemFunction;
+
 pub use analysis::{Analysis, Setting};
 pub use choice::{Choice, Limits, choose, choose_geometry};
+pub use cost::estimate;
 pub use widen::{Widened, widen};
 
 /// The work-items that run together: some rows of neighbours.
@@ -62,4 +68,18 @@ pub fn canonicalise(function: &mut Function) {
     ferrocl_passes::make_reducible(function);
     ferrocl_passes::lower_switches(function);
     ferrocl_passes::canonicalise_loops(function);
+}
+
+/// Turns the gathers and scatters of neighbouring scalars into accesses of whole records.
+pub fn form_records(item: &mut ItemFunction, geometry: Geometry, limits: &Limits) {
+    if !limits.small_objects {
+        return;
+    }
+    let setting = limits.natural(geometry);
+    let mut analysis = Analysis::new(item, &setting);
+    if unroll::unroll_walks(&mut item.function, &analysis) {
+        canonicalise(&mut item.function);
+        analysis = Analysis::new(item, &setting);
+    }
+    coalesce::coalesce(&mut item.function, &analysis);
 }

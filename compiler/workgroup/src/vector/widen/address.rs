@@ -1,4 +1,4 @@
-//! The addresses of a row's lanes, when they have no exact stride.
+//! The addresses of a row's lanes, for the accesses that take them one by one.
 
 use ferrocl_ir::{BinaryOp, Conversion, Op, Predicate, Scalar, Value};
 
@@ -7,6 +7,10 @@ use super::Widener;
 /// An address for each lane.
 #[derive(Clone, Copy)]
 pub enum Addresses {
+    Strided {
+        first: Value,
+        stride: i64,
+    },
     /// `base + indices * scale` with 32-bit indices, which halves the work of a gather.
     Indexed {
         base: Value,
@@ -20,9 +24,7 @@ impl Widener<'_> {
     pub(super) fn addresses(&mut self, address: Value, row: usize) -> Addresses {
         let shape = self.shape(address);
         if shape.is_exact() && shape.stride.unsigned_abs() < 1 << 24 {
-            let (base, indices) =
-                (self.scalar(address, row), self.steps(Scalar::I32, shape.stride));
-            return Addresses::Indexed { base, indices, scale: 1 };
+            return Addresses::Strided { first: self.scalar(address, row), stride: shape.stride };
         }
         self.indexed(address, row).unwrap_or_else(|| Addresses::Pointers(self.vector(address, row)))
     }
@@ -57,6 +59,13 @@ impl Widener<'_> {
     /// The addresses as a vector, moved on by some bytes.
     pub(super) fn pointers(&mut self, addresses: Addresses, bytes: u32) -> Value {
         match addresses {
+            Addresses::Strided { first, stride } => {
+                let (base, indices) = (
+                    self.builder.offset_bytes(first, bytes.into()),
+                    self.steps(Scalar::I32, stride),
+                );
+                self.builder.offset(base, indices, 1)
+            }
             Addresses::Indexed { base, indices, scale } => {
                 let base = self.builder.offset_bytes(base, bytes.into());
                 self.builder.offset(base, indices, scale)
@@ -67,6 +76,9 @@ impl Widener<'_> {
 
     pub(super) fn lane_address(&mut self, addresses: Addresses, lane: u16) -> Value {
         match addresses {
+            Addresses::Strided { first, stride } => {
+                self.builder.offset_bytes(first, stride * i64::from(lane))
+            }
             Addresses::Indexed { base, indices, scale } => {
                 let index = self.builder.extract(indices, lane);
                 self.builder.offset(base, index, scale)

@@ -1,6 +1,6 @@
 //! Widens the instructions that have no effect.
 
-use ferrocl_ir::{BinaryOp, Conversion, Flags, Inst, Op, Predicate, Scalar, Value};
+use ferrocl_ir::{Conversion, Inst, Op, Scalar, Value};
 
 use super::{Form, Widener};
 use crate::vector::shape::Certainty;
@@ -32,7 +32,7 @@ impl Widener<'_> {
             let index = self.builder.resize(Conversion::Truncate, args[1], Scalar::I32);
             return self.builder.offset(args[0], index, scale);
         }
-        let op = if keeps_promises { inst.op.clone() } else { without_promises(&inst.op) };
+        let op = if keeps_promises { inst.op.clone() } else { inst.op.without_promises() };
         self.builder.value(op, args, self.source.ty(inst.result()))
     }
 
@@ -47,85 +47,9 @@ impl Widener<'_> {
             args.push(if is_scalar { self.scalar(arg, row) } else { self.vector(arg, row) });
         }
         match inst.op {
-            Op::Binary(
-                op @ (BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem),
-                _,
-            ) if !self.source.is_constant(inst.args[1]) => self.divide(op, args[0], args[1]),
             // A lane outside the mask gets an unspecified number, which does no harm.
             Op::Convert(..) => self.builder.value(inst.op.clone(), &args, ty),
-            _ => self.builder.value(without_promises(&inst.op), &args, ty),
+            _ => self.builder.value(inst.op.without_promises(), &args, ty),
         }
-    }
-
-    /// CPUs divide vectors of floats alone. A float with over twice the digits of the quotient's
-    /// fraction to spare gives the exact whole part.
-    fn divide(&mut self, op: BinaryOp, dividend: Value, divisor: Value) -> Value {
-        let ty = self.builder.ty(dividend);
-        if ty.scalar != Scalar::I64 {
-            return self.divide_in_floats(op, dividend, divisor);
-        }
-        let mut bits = self.builder.binary(BinaryOp::Or, dividend, divisor);
-        if let Some(mask) = self.row_mask(0, 1) {
-            let zero = self.builder.constant(ty, 0);
-            bits = self.builder.select(mask, bits, zero);
-        }
-        let small = self.builder.compare_constant(Predicate::ULt, bits, 1 << 31);
-        let all_small = self.all(small);
-        self.either(all_small, |this, all_small| {
-            if !all_small {
-                return vec![this.builder.binary(op, dividend, divisor)];
-            }
-            let [a, b] = [dividend, divisor]
-                .map(|x| this.builder.resize(Conversion::Truncate, x, Scalar::I32));
-            let is_quotient = matches!(op, BinaryOp::SDiv | BinaryOp::UDiv);
-            let op = if is_quotient { BinaryOp::SDiv } else { BinaryOp::SRem };
-            let result = this.divide_in_floats(op, a, b);
-            vec![this.builder.convert(Conversion::ZeroExtend, result, ty)]
-        })[0]
-    }
-
-    fn divide_in_floats(&mut self, op: BinaryOp, dividend: Value, divisor: Value) -> Value {
-        let builder = &mut self.builder;
-        let ty = builder.ty(dividend);
-        let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
-        let mut invalid = builder.compare_constant(Predicate::Eq, divisor, 0);
-        if signed {
-            let lowest =
-                builder.compare_constant(Predicate::Eq, dividend, 1 << (ty.scalar.bits() - 1));
-            let minus_one = builder.compare_constant(Predicate::Eq, divisor, u64::MAX);
-            let overflows = builder.binary(BinaryOp::And, lowest, minus_one);
-            invalid = builder.binary(BinaryOp::Or, invalid, overflows);
-        }
-        let one = builder.constant(ty, 1);
-        let divisor = builder.select(invalid, one, divisor);
-
-        let is_narrow = ty.scalar != Scalar::I32;
-        let float = ty.with_scalar(if is_narrow { Scalar::F32 } else { Scalar::F64 });
-        let extension = if signed { Conversion::SignExtend } else { Conversion::ZeroExtend };
-        let (to_float, from_float) = match signed || is_narrow {
-            true => (Conversion::SignedToFloat, Conversion::FloatToSigned),
-            false => (Conversion::UnsignedToFloat, Conversion::FloatToUnsigned),
-        };
-        let [a, b] = [dividend, divisor].map(|operand| {
-            let operand = builder.resize(extension, operand, Scalar::I32);
-            builder.convert(to_float, operand, float)
-        });
-        let quotient = builder.binary(BinaryOp::FDiv, a, b);
-        let in_range = Op::Convert(from_float, Flags::NO_WRAP);
-        let quotient = builder.value(in_range, &[quotient], ty.with_scalar(Scalar::I32));
-        let quotient = builder.resize(extension, quotient, ty.scalar);
-        if matches!(op, BinaryOp::SDiv | BinaryOp::UDiv) {
-            return quotient;
-        }
-        let multiple = builder.binary(BinaryOp::Mul, quotient, divisor);
-        builder.binary(BinaryOp::Sub, dividend, multiple)
-    }
-}
-
-pub(super) fn without_promises(op: &Op) -> Op {
-    match *op {
-        Op::Binary(op, _) => Op::Binary(op, Flags::NONE),
-        Op::Convert(conversion, _) => Op::Convert(conversion, Flags::NONE),
-        _ => op.clone(),
     }
 }

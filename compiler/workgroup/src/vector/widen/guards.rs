@@ -48,7 +48,7 @@ impl Widener<'_> {
         for inst in analysis.flow.order.iter().flat_map(|&block| &source.blocks[block].insts) {
             if inst.results.first().is_some_and(|&result| needed[result]) {
                 let mut inst = inst.clone();
-                inst.op = super::arithmetic::without_promises(&inst.op);
+                inst.op = inst.op.without_promises();
                 self.write_inst(&inst);
             }
         }

@@ -1,19 +1,21 @@
 //! Widens loads and stores, by the shape of the address.
 //!
-//! A vector of the source, such as a `float4`, becomes one wide vector for each component.
+//! What one work-item accesses is a *record* of one or more components, such as a `float4`. It
+//! becomes one wide vector for each component.
 
 use ferrocl_ir::{Access, Inst, Op, Scalar, Type, Value};
 
 use super::address::Addresses;
+use super::records::{block_components, in_words};
 use super::{Form, Widener, at};
 use crate::vector::shape::{Certainty, Shape};
 
-/// How the lanes of an access lie in memory.
+/// How the records of a row lie in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
     /// One address for the whole row.
     Flat,
-    /// One element after another, upward or downward.
+    /// One after another, upward or downward.
     Dense {
         reversed: bool,
     },
@@ -23,16 +25,18 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    /// The pattern that the shape has, or is likely to have, for an access of this type.
-    pub fn of(shape: Shape, ty: Type) -> Self {
-        let (size, component) = (i64::from(ty.bytes()), i64::from(ty.scalar.bytes()));
+    /// The pattern that the shape has, or is likely to have, for records of this type.
+    pub fn of(shape: Shape, record: Type) -> Self {
+        let record = in_words(record).unwrap_or(record);
+        let (size, component) = (i64::from(record.bytes()), i64::from(record.scalar.bytes()));
         let spacing = shape.stride / component;
-        let is_near = shape.stride % component == 0 && spacing <= 4.max(2 * i64::from(ty.lanes));
         match shape.stride {
             _ if shape.certainty == Certainty::Varying => Self::Scattered,
             0 => Self::Flat,
-            stride if stride.abs() == size => Self::Dense { reversed: stride < 0 },
-            stride if stride > size && is_near => Self::Spaced(spacing as u16),
+            stride if stride == size || stride == -size => Self::Dense { reversed: stride < 0 },
+            stride if stride > size && stride % component == 0 && spacing <= 4 => {
+                Self::Spaced(spacing as u16)
+            }
             _ => Self::Scattered,
         }
     }
@@ -40,10 +44,10 @@ impl Pattern {
 
 /// One row's part of an access.
 #[derive(Clone, Copy)]
-struct Site {
-    /// What one work-item loads or stores.
-    ty: Type,
-    access: Access,
+pub(super) struct Site {
+    /// The type of a record.
+    pub ty: Type,
+    pub access: Access,
     mask: Option<Value>,
 }
 
@@ -52,9 +56,16 @@ impl Site {
         Self { ty, access: Access { align: access.align.min(ty.scalar.bytes()), ..access }, mask }
     }
 
-    fn component_offset(&self, component: u16) -> u32 {
+    pub fn component_offset(&self, component: u16) -> u32 {
         u32::from(component) * self.ty.scalar.bytes()
     }
+}
+
+/// Whether records are loaded, or these components stored.
+#[derive(Clone, Copy)]
+enum Transfer<'a> {
+    Load,
+    Store(&'a [Value]),
 }
 
 impl Widener<'_> {
@@ -71,7 +82,9 @@ impl Widener<'_> {
                     form.scalars.push(value);
                 }
             } else {
-                for (form, value) in components.iter_mut().zip(self.load_row(site, address, row)) {
+                for (form, value) in
+                    components.iter_mut().zip(self.transfer(site, address, row, Transfer::Load))
+                {
                     form.vectors.push(value);
                 }
             }
@@ -107,7 +120,7 @@ impl Widener<'_> {
                     false => self.builder.splat(at(&form.scalars, row), self.lanes),
                 };
                 let values: Vec<Value> = components.iter().map(vector).collect();
-                self.store_row(site, address, row, &values);
+                self.transfer(site, address, row, Transfer::Store(&values));
             }
         }
     }
@@ -133,96 +146,203 @@ impl Widener<'_> {
         (0..site.ty.lanes).map(load).collect()
     }
 
-    fn load_row(&mut self, site: Site, address: Value, row: usize) -> Vec<Value> {
+    /// Moves one row's records, at an address that is not flat, and returns what was loaded.
+    fn transfer(
+        &mut self,
+        site: Site,
+        address: Value,
+        row: usize,
+        transfer: Transfer,
+    ) -> Vec<Value> {
+        if let Some(ty) = in_words(site.ty) {
+            let Transfer::Store(components) = transfer else {
+                let words = self.transfer(Site { ty, ..site }, address, row, transfer);
+                return self.unpack(&words, site.ty.scalar);
+            };
+            let words = self.pack(components);
+            return self.transfer(Site { ty, ..site }, address, row, Transfer::Store(&words));
+        }
         let shape = self.shape(address);
-        let pattern = Pattern::of(shape, site.ty);
-        if shape.is_exact() && pattern != Pattern::Scattered {
+        let is_store = matches!(transfer, Transfer::Store(_));
+        let is_regular = match Pattern::of(shape, site.ty) {
+            Pattern::Dense { .. } => true,
+            Pattern::Spaced(_) => !is_store || self.target.has_cheap_masks,
+            // An empty row would pass the test for one address with whatever lane 0 holds.
+            Pattern::Flat => !is_store && !(self.analysis.masks_per_row && site.mask.is_some()),
+            Pattern::Scattered => false,
+        };
+        if is_regular && shape.is_exact() {
             let first = self.scalar(address, row);
-            return self.load_near(site, first, shape.stride, pattern);
+            return self.transfer_regular(site, first, shape.stride, transfer);
         }
         let addresses = self.addresses(address, row);
-        // An empty row would pass the test for one address with whatever lane 0 holds.
-        let is_unsure =
-            pattern == Pattern::Flat && self.analysis.masks_per_row && site.mask.is_some();
-        if pattern == Pattern::Scattered || is_unsure {
-            self.remark("gather");
-            return self.gather(site, addresses);
+        if !is_regular {
+            self.remark(if is_store { "scatter" } else { "gather" });
+            return self.transfer_scattered(site, addresses, transfer);
         }
-        let is_near = self.have_stride(addresses, shape.stride, site.mask);
-        self.either(is_near, |this, is_near| {
-            if !is_near {
-                return this.gather(site, addresses);
+        let is_regular = self.have_stride(addresses, shape.stride, site.mask);
+        self.either(is_regular, |this, is_regular| {
+            if !is_regular {
+                return this.transfer_by_components(site, addresses, transfer);
             }
             let first = this.lane_address(addresses, 0);
-            this.load_near(site, first, shape.stride, pattern)
+            this.transfer_regular(site, first, shape.stride, transfer)
         })
     }
 
-    /// Whether to test for a full mask at run time rather than use a masked access.
-    fn avoids_masks(&self, site: Site, pattern: Pattern, is_store: bool) -> bool {
-        let is_slow = !self.target.has_cheap_masks && (is_store || site.ty.scalar.bytes() < 4);
-        is_slow || site.ty.is_vector() || matches!(pattern, Pattern::Spaced(_))
+    /// Writes an access twice, for a mask that is full at run time and for one that is not.
+    fn full_or_masked(
+        &mut self,
+        site: Site,
+        mut write: impl FnMut(&mut Self, Site) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let Some(mask) = site.mask else { return write(self, site) };
+        let is_full = self.all(mask);
+        self.either(is_full, |this, is_full| {
+            write(this, Site { mask: site.mask.filter(|_| !is_full), ..site })
+        })
     }
 
-    fn load_near(&mut self, site: Site, first: Value, stride: i64, pattern: Pattern) -> Vec<Value> {
-        match (site.mask, pattern) {
-            (_, Pattern::Flat) => {
-                let scalars = self.load_flat(site, first);
-                scalars.into_iter().map(|scalar| self.builder.splat(scalar, self.lanes)).collect()
-            }
-            (Some(mask), _) if self.avoids_masks(site, pattern, false) => {
-                let is_full = self.all(mask);
-                self.either(is_full, |this, is_full| match pattern {
-                    _ if is_full => {
-                        this.load_near(Site { mask: None, ..site }, first, stride, pattern)
-                    }
-                    Pattern::Dense { reversed } => this.load_dense(site, first, reversed),
-                    _ => {
-                        let indices = this.steps(Scalar::I32, stride);
-                        this.gather(site, Addresses::Indexed { base: first, indices, scale: 1 })
-                    }
-                })
-            }
-            (_, Pattern::Spaced(spacing)) => self.load_spaced(site, first, spacing),
-            _ => self.load_dense(site, first, stride < 0),
+    fn transfer_regular(
+        &mut self,
+        site: Site,
+        first: Value,
+        stride: i64,
+        transfer: Transfer,
+    ) -> Vec<Value> {
+        let pattern = Pattern::of(Shape::strided(stride), site.ty);
+        if pattern == Pattern::Flat {
+            let scalars = self.load_flat(site, first);
+            return scalars
+                .into_iter()
+                .map(|scalar| self.builder.splat(scalar, self.lanes))
+                .collect();
         }
+        let addresses = Addresses::Strided { first, stride };
+        // With shuffles across whole registers, halving beats moving blocks.
+        let halves_well = self.target.has_cheap_masks && site.ty.lanes.is_power_of_two();
+        let is_short = site.ty.bytes() < 16;
+        let side = block_components(site.ty, self.lanes).filter(|_| !halves_well && !is_short);
+        let write = |this: &mut Self, site: Site| match (pattern, transfer, side) {
+            (.., Some(side)) if site.mask.is_none() => {
+                this.transfer_by_blocks(site, addresses, side, transfer)
+            }
+            (_, Transfer::Store(values), _) => {
+                this.store_regular(site, first, pattern, values);
+                Vec::new()
+            }
+            (Pattern::Spaced(spacing), ..) if site.mask.is_none() => {
+                this.load_spaced(site, first, spacing)
+            }
+            (Pattern::Dense { reversed }, ..) => this.load_dense(site, first, reversed),
+            _ => this.transfer_by_components(site, addresses, transfer),
+        };
+        let is_store = matches!(transfer, Transfer::Store(_));
+        let masks_well = self.target.has_cheap_masks || (!is_store && site.ty.scalar.bytes() >= 4);
+        if masks_well && !site.ty.is_vector() && matches!(pattern, Pattern::Dense { .. }) {
+            return write(self, site);
+        }
+        self.full_or_masked(site, write)
     }
 
-    /// The start of a dense access, and the lane that each of its elements belongs to.
-    fn dense_layout(&mut self, site: Site, first: Value, reversed: bool) -> (Value, Vec<u16>) {
-        let last = self.lanes - 1;
-        let below = if reversed { i64::from(last) * i64::from(site.ty.bytes()) } else { 0 };
-        let lanes = (0..self.lanes).map(|lane| if reversed { last - lane } else { lane });
-        (self.builder.offset_bytes(first, -below), lanes.collect())
+    fn transfer_scattered(
+        &mut self,
+        site: Site,
+        addresses: Addresses,
+        transfer: Transfer,
+    ) -> Vec<Value> {
+        let Some(side) = block_components(site.ty, self.lanes) else {
+            let has_hardware = site.ty.scalar.bytes() >= 4
+                && (self.target.has_cheap_masks || matches!(transfer, Transfer::Load));
+            let write =
+                |this: &mut Self, site| this.transfer_by_components(site, addresses, transfer);
+            return if has_hardware { write(self, site) } else { self.full_or_masked(site, write) };
+        };
+        self.full_or_masked(site, |this, site| match site.mask {
+            None => this.transfer_by_blocks(site, addresses, side, transfer),
+            Some(_) => this.transfer_by_components(site, addresses, transfer),
+        })
     }
 
-    /// A mask with each lane repeated for the components of its element.
-    fn element_mask(&mut self, mask: Value, lanes: &[u16], components: u16) -> Value {
-        let repeated = lanes.iter().flat_map(|&lane| std::iter::repeat_n(lane, components.into()));
-        self.permute(mask, repeated.collect())
+    fn transfer_by_blocks(
+        &mut self,
+        site: Site,
+        addresses: Addresses,
+        side: u16,
+        transfer: Transfer,
+    ) -> Vec<Value> {
+        let Transfer::Store(values) = transfer else {
+            return self.load_records(site, addresses, side);
+        };
+        self.store_records(site, addresses, side, values);
+        Vec::new()
     }
 
-    fn permute(&mut self, vector: Value, lanes: Vec<u16>) -> Value {
-        let is_identity = lanes.iter().copied().eq(0..self.builder.ty(vector).lanes);
-        if is_identity { vector } else { self.builder.shuffle(vector, vector, lanes) }
+    /// A gather or a scatter for each component.
+    fn transfer_by_components(
+        &mut self,
+        site: Site,
+        addresses: Addresses,
+        transfer: Transfer,
+    ) -> Vec<Value> {
+        let (mask, ty) = (self.mask_or_all(site.mask), self.wide(site.ty.scalar));
+        let mut loaded = Vec::new();
+        for component in 0..site.ty.lanes {
+            let pointers = self.pointers(addresses, site.component_offset(component));
+            match transfer {
+                Transfer::Load => {
+                    loaded.push(self.builder.value(Op::Gather(site.access), &[pointers, mask], ty))
+                }
+                Transfer::Store(values) => {
+                    self.builder.effect(
+                        Op::Scatter(site.access),
+                        &[pointers, values[usize::from(component)], mask],
+                    );
+                }
+            }
+        }
+        loaded
+    }
+
+    /// The lowest address of a dense row.
+    fn row_start(&mut self, site: Site, first: Value, reversed: bool) -> Value {
+        let below =
+            if reversed { i64::from(self.lanes - 1) * i64::from(site.ty.bytes()) } else { 0 };
+        self.builder.offset_bytes(first, -below)
+    }
+
+    /// A vector with its lanes in the order of their addresses, or back.
+    fn in_memory_order(&mut self, vector: Value, reversed: bool) -> Value {
+        if reversed { self.permute(vector, (0..self.lanes).rev()) } else { vector }
+    }
+
+    /// A mask for records of `components` that start `spacing` apart.
+    fn record_mask(&mut self, mask: Value, components: u16, spacing: u16) -> Value {
+        if spacing == 1 {
+            return mask;
+        }
+        let (lanes, never) = (self.lanes, self.builder.constant(self.wide(Scalar::Bool), 0));
+        let pick = |at: u16| if at % spacing < components { at / spacing } else { lanes };
+        self.builder.shuffle(mask, never, (0..lanes * spacing).map(pick))
     }
 
     fn load_dense(&mut self, site: Site, first: Value, reversed: bool) -> Vec<Value> {
         let components = site.ty.lanes;
-        let (start, lanes) = self.dense_layout(site, first, reversed);
-        let ty = site.ty.with_lanes(self.lanes * components);
-        let all = match site.mask {
+        let (start, ty) =
+            (self.row_start(site, first, reversed), site.ty.with_lanes(self.lanes * components));
+        let records = match site.mask {
             Some(mask) => {
-                let mask = self.element_mask(mask, &lanes, components);
+                let mask = self.in_memory_order(mask, reversed);
+                let mask = self.record_mask(mask, components, components);
                 self.builder.value(Op::MaskedLoad(site.access), &[start, mask], ty)
             }
             None => self.builder.value(Op::Load(site.access), &[start], ty),
         };
-        let pick = |component| lanes.iter().map(|lane| lane * components + component).collect();
-        (0..components).map(|component| self.permute(all, pick(component))).collect()
+        let vectors = self.deinterleave(records, components);
+        vectors.into_iter().map(|vector| self.in_memory_order(vector, reversed)).collect()
     }
 
-    /// Loads from the first lane's element to the last one's, and not a byte more, in two halves.
+    /// Loads from the first lane's record to the last one's, and not a byte more, in two halves.
     fn load_spaced(&mut self, site: Site, first: Value, spacing: u16) -> Vec<Value> {
         let half = self.lanes / 2 * spacing;
         let overlap = spacing - site.ty.lanes;
@@ -238,119 +358,19 @@ impl Widener<'_> {
         (0..site.ty.lanes).map(pick).collect()
     }
 
-    fn gather(&mut self, site: Site, addresses: Addresses) -> Vec<Value> {
-        let components = site.ty.lanes;
-        if components > 2 && site.mask.is_none() {
-            let lanes = self.lanes;
-            let load = |lane| {
-                let address = self.lane_address(addresses, lane);
-                self.builder.value(Op::Load(site.access), &[address], site.ty)
-            };
-            let elements = (0..lanes).map(load).collect();
-            let all = self.concatenate(elements);
-            let pick = |component| (0..lanes).map(|lane| lane * components + component).collect();
-            return (0..components).map(|component| self.permute(all, pick(component))).collect();
-        }
-        let mask = self.mask_or_all(site.mask);
-        let gather = |component| {
-            let pointers = self.pointers(addresses, site.component_offset(component));
-            self.builder.value(
-                Op::Gather(site.access),
-                &[pointers, mask],
-                self.wide(site.ty.scalar),
-            )
-        };
-        (0..components).map(gather).collect()
-    }
-
-    /// Joins vectors of one type, with padding at the end unless their number is a power of two.
-    fn concatenate(&mut self, mut parts: Vec<Value>) -> Value {
-        while parts.len() > 1 {
-            let lanes = 2 * self.builder.ty(parts[0]).lanes;
-            let join =
-                |pair: &[Value]| self.builder.shuffle(pair[0], pair[pair.len() - 1], 0..lanes);
-            parts = parts.chunks(2).map(join).collect();
-        }
-        parts[0]
-    }
-
-    fn store_row(&mut self, site: Site, address: Value, row: usize, values: &[Value]) {
-        let shape = self.shape(address);
-        let pattern = Pattern::of(shape, site.ty);
-        let is_near = match pattern {
-            Pattern::Dense { .. } => true,
-            Pattern::Spaced(_) => self.target.has_cheap_masks,
-            Pattern::Flat | Pattern::Scattered => false,
-        };
-        if shape.is_exact() && is_near {
-            let first = self.scalar(address, row);
-            return self.store_near(site, first, pattern, values);
-        }
-        let addresses = self.addresses(address, row);
-        if !is_near {
-            self.remark("scatter");
-            return self.scatter(site, addresses, values);
-        }
-        let is_near = self.have_stride(addresses, shape.stride, site.mask);
-        self.either(is_near, |this, is_near| {
-            if is_near {
-                let first = this.lane_address(addresses, 0);
-                this.store_near(site, first, pattern, values);
-            } else {
-                this.scatter(site, addresses, values);
-            }
-            Vec::new()
-        });
-    }
-
-    fn store_near(&mut self, site: Site, first: Value, pattern: Pattern, values: &[Value]) {
-        let components = site.ty.lanes;
+    fn store_regular(&mut self, site: Site, first: Value, pattern: Pattern, values: &[Value]) {
+        let (components, reversed) = (site.ty.lanes, pattern == Pattern::Dense { reversed: true });
         let spacing = if let Pattern::Spaced(spacing) = pattern { spacing } else { components };
-        let (start, lanes) =
-            self.dense_layout(site, first, pattern == Pattern::Dense { reversed: true });
-        let places = || lanes.iter().flat_map(|&lane| (0..spacing).map(move |part| (lane, part)));
-        let width = self.lanes;
-        let all = self.concatenate(values.to_vec());
-        let all = self
-            .permute(all, places().map(|(lane, part)| part % components * width + lane).collect());
-
-        let store = |this: &mut Self, mask: Option<Value>| {
-            if mask.is_none() && spacing == components {
-                return this.builder.effect(Op::Store(site.access), &[start, all]);
-            }
-            let mask = this.mask_or_all(mask);
-            let never = this.builder.constant(this.wide(Scalar::Bool), 0);
-            let pick = places().map(|(lane, part)| if part < components { lane } else { width });
-            let mask = this.builder.shuffle(mask, never, pick);
-            this.builder.effect(Op::MaskedStore(site.access), &[start, all, mask]);
-        };
-        match site.mask {
-            Some(mask) if self.avoids_masks(site, pattern, true) => {
-                let is_full = self.all(mask);
-                self.either(is_full, |this, is_full| {
-                    store(this, site.mask.filter(|_| !is_full));
-                    Vec::new()
-                });
-            }
-            mask => store(self, mask),
-        }
-    }
-
-    fn scatter(&mut self, site: Site, addresses: Addresses, values: &[Value]) {
-        if values.len() > 2 && site.mask.is_none() {
-            let (all, width) = (self.concatenate(values.to_vec()), self.lanes);
-            for lane in 0..width {
-                let element =
-                    self.permute(all, (0..site.ty.lanes).map(|part| part * width + lane).collect());
-                let address = self.lane_address(addresses, lane);
-                self.builder.effect(Op::Store(site.access), &[address, element]);
-            }
-            return;
+        let padded = values.iter().cycle().take(spacing.into());
+        let padded: Vec<Value> =
+            padded.map(|&value| self.in_memory_order(value, reversed)).collect();
+        let (start, records) = (self.row_start(site, first, reversed), self.interleave(&padded));
+        if site.mask.is_none() && spacing == components {
+            return self.builder.effect(Op::Store(site.access), &[start, records]);
         }
         let mask = self.mask_or_all(site.mask);
-        for (component, &value) in (0..).zip(values) {
-            let pointers = self.pointers(addresses, site.component_offset(component));
-            self.builder.effect(Op::Scatter(site.access), &[pointers, value, mask]);
-        }
+        let mask = self.in_memory_order(mask, reversed);
+        let mask = self.record_mask(mask, components, spacing);
+        self.builder.effect(Op::MaskedStore(site.access), &[start, records, mask]);
     }
 }

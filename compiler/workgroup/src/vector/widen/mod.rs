@@ -9,8 +9,10 @@ mod control;
 mod guards;
 mod lanes;
 mod memory;
+mod records;
 
 pub use memory::Pattern;
+pub use records::{block_components, in_words};
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{BinaryOp, Builder, Function, Inst, Op, Scalar, Slot, Type, Value};
