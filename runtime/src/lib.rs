@@ -13,7 +13,6 @@ pub mod launch;
 pub mod machine;
 pub mod memory;
 mod object;
-pub mod process;
 pub mod program;
 mod queue;
 mod sampler;
@@ -21,6 +20,7 @@ pub mod scheduler;
 
 pub use context::Context;
 pub use device::Device;
+pub use ferrocl_driver::process;
 pub use error::{Error, Result, ensure};
 pub use event::{Event, Stage, Status};
 pub use memory::Memory;

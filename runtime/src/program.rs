@@ -1,19 +1,47 @@
 //! Programs, and what has been built from them for each of their devices.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use ferrocl_driver::{Built, Header as EmbeddedHeader, Unit, UnitKind};
-use ferrocl_driver::{CompileOptions, Executable, InvalidOption, LinkOptions};
+use ferrocl_driver::{CompileOptions, Executable, InvalidOption, LinkOptions, log, spirv};
 
 use crate::{Context, Device, Error, Header, Result, ensure, lock};
 
 /// What a program was made from.
 pub enum Origin {
     Source(Vec<u8>),
+    Spirv(Spirv),
     /// One for each device.
     Binaries(Vec<Unit>),
     Link,
+}
+
+/// A SPIR-V module, and the values for its next build.
+pub struct Spirv {
+    pub bytes: Vec<u8>,
+    /// The size of each specialisation constant.
+    sizes: BTreeMap<u32, usize>,
+    constants: Mutex<spirv::Specialisations>,
+}
+
+impl Spirv {
+    pub fn new(bytes: &[u8]) -> Result<Self> {
+        let sizes = spirv::specialisation_sizes(bytes)
+            .inspect_err(|error| log!("a SPIR-V module is refused: {error}"))
+            .map_err(|_| Error::InvalidValue)?;
+        Ok(Self { bytes: bytes.to_vec(), sizes, constants: Mutex::default() })
+    }
+
+    pub fn constant_size(&self, id: u32) -> Result<usize> {
+        self.sizes.get(&id).copied().ok_or(Error::InvalidSpecId)
+    }
+
+    pub fn specialise(&self, id: u32, value: &[u8]) {
+        let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        lock(&self.constants).insert(id, bits);
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -149,23 +177,36 @@ impl Program {
         })
     }
 
+    /// Compiles the program's source or SPIR-V once, for all the devices at these positions.
+    fn translate(
+        &self,
+        positions: &[usize],
+        options: &[u8],
+        headers: &[EmbeddedHeader],
+        invalid_options: Error,
+        finish: fn(Built<Unit>) -> Build,
+    ) -> Result<bool> {
+        let compile: &dyn Fn(&CompileOptions) -> Built<Unit> = match &self.origin {
+            Origin::Source(source) => &|parsed| Unit::compile(source, headers.to_vec(), parsed),
+            Origin::Spirv(il) => &|parsed| Unit::import(&il.bytes, &lock(&il.constants), parsed),
+            Origin::Binaries(_) | Origin::Link => return Err(Error::InvalidOperation),
+        };
+        let parsed = self.parse(positions, options, invalid_options)?;
+        let mut made = None;
+        let make = |_| made.get_or_insert_with(|| finish(compile(&parsed))).clone();
+        self.replace(positions, options, make)
+    }
+
     /// Makes an executable for the devices at these positions, and tells whether that succeeded.
     pub fn build(&self, positions: &[usize], options: &[u8]) -> Result<bool> {
-        let parsed = || self.parse(positions, options, Error::InvalidBuildOptions);
-        match &self.origin {
-            Origin::Source(source) => {
-                let parsed = parsed()?;
-                let make = || Build::of_executable(Unit::compile(source, Vec::new(), &parsed));
-                let mut made = None;
-                self.replace(positions, options, |_| made.get_or_insert_with(make).clone())
-            }
-            Origin::Binaries(units) => {
-                parsed()?;
-                let make = |at: usize| Build::of_executable(Built::success(units[at].clone()));
-                self.replace(positions, options, make)
-            }
-            Origin::Link => Err(Error::InvalidOperation),
-        }
+        let invalid = Error::InvalidBuildOptions;
+        let Origin::Binaries(units) = &self.origin else {
+            return self.translate(positions, options, &[], invalid, Build::of_executable);
+        };
+        self.parse(positions, options, invalid)?;
+        self.replace(positions, options, |at| {
+            Build::of_executable(Built::success(units[at].clone()))
+        })
     }
 
     /// Makes an object for the devices at these positions, and tells whether that succeeded.
@@ -175,11 +216,7 @@ impl Program {
         options: &[u8],
         headers: &[EmbeddedHeader],
     ) -> Result<bool> {
-        let Origin::Source(source) = &self.origin else { return Err(Error::InvalidOperation) };
-        let parsed = self.parse(positions, options, Error::InvalidCompilerOptions)?;
-        let make = || Build::of_unit(Unit::compile(source, headers.to_vec(), &parsed));
-        let mut made = None;
-        self.replace(positions, options, |_| made.get_or_insert_with(make).clone())
+        self.translate(positions, options, headers, Error::InvalidCompilerOptions, Build::of_unit)
     }
 
     /// The object or library that this program has for a device.

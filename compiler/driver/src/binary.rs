@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Unit, UnitKind, limits, stack};
+use crate::{Unit, UnitKind, limits, process};
 
 const MAGIC: &[u8; 8] = b"FERROCL\0";
 const VERSION: u32 = 1;
@@ -62,7 +62,7 @@ impl Unit {
         let kind = KINDS.iter().find(|row| row.1 == kind && flags & !RELAXED_MATH == 0);
         let kind = kind.ok_or_else(|| invalid(&"its type or a flag is unknown"))?.0;
         let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
-        let module = stack::with_room(|| {
+        let module = process::on_large_stack(|| {
             let module = ferrocl_ir::parse(text).map_err(|error| invalid(&error))?;
             ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
             Ok(Arc::new(module))

@@ -13,7 +13,7 @@ use crate::code::{self, Code, Relocatable};
 use crate::launch::Cost;
 use crate::tiers::Tiers;
 use crate::variables::Variables;
-use crate::{LaunchError, Unit, limits, log, settings, stack};
+use crate::{LaunchError, Unit, limits, log, process, settings};
 
 /// What launches need to know about a kernel's body.
 #[derive(Clone, Serialize, Deserialize)]
@@ -120,7 +120,7 @@ impl Kernel {
             if let Some(entry) = cache::shared().load(self.key(None)?) {
                 return Ok(Study { entry, is_cached: true, linked: None.into() });
             }
-            stack::with_room(|| {
+            process::on_large_stack(|| {
                 let (module, makes_pointers) = self.link()?;
                 let traits = ferrocl_workgroup::inspect(&module);
                 let entry = Entry { summary: Summary { traits, makes_pointers }, baseline: None };
@@ -147,8 +147,9 @@ impl Kernel {
                 return load(code);
             }
             let start = Instant::now();
-            let code =
-                stack::with_room(|| Relocatable::baseline(self.take_linked()?, &self.variables))?;
+            let code = process::on_large_stack(|| {
+                Relocatable::baseline(self.take_linked()?, &self.variables)
+            })?;
             log!("{name}: Cranelift took {:.1?}", start.elapsed());
             let loaded = load(&code);
             let entry = Entry { summary: entry.summary.clone(), baseline: Some(code) };
@@ -181,7 +182,7 @@ impl Kernel {
             return Ok(code);
         }
         let start = Instant::now();
-        let module = stack::with_room(|| self.take_linked())?;
+        let module = process::on_large_stack(|| self.take_linked())?;
         let code = Relocatable::optimised(module, facts.clone(), &self.variables)?;
         log!("{}: LLVM took {:.1?} for {facts:?}", self.signature().name, start.elapsed());
         cache::shared().store(self.key(Some(facts))?, &code);

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use crate::code::Code;
 use crate::facts::{Assumptions, Constant, Observed};
 use crate::settings::{self, TierChoice};
-use crate::{Kernel, LaunchError, log};
+use crate::{Kernel, LaunchError, log, process};
 
 /// The most variants of one kernel. The last assumes nothing.
 const MAX_VARIANTS: usize = 10;
@@ -160,7 +160,7 @@ impl Tiers {
             BACKGROUND_JOBS.fetch_sub(1, Relaxed);
         };
         BACKGROUND_JOBS.fetch_add(1, Relaxed);
-        if let Err(error) = std::thread::Builder::new().name("ferrocl-tiers".into()).spawn(job) {
+        if let Err(error) = process::spawn("ferrocl-tiers", job) {
             BACKGROUND_JOBS.fetch_sub(1, Relaxed);
             let _ = variant.code.set(Err(LaunchError::compiler(error)));
         }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use ferrocl_helper::{CompileRequest, Compiled};
 use ferrocl_ir::Module;
+use ferrocl_spirv::Specialisations;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Digest, Key};
-use crate::{CompileOptions, check, limits, log, stack};
+use crate::{CompileOptions, check, limits, log, process};
 
 /// An embedded header: the name that includes it, and its text.
 pub type Header = (String, Vec<u8>);
@@ -116,11 +117,16 @@ impl Unit {
         self.kind
     }
 
+    fn refuse_large(input: &[u8]) -> Option<Built<Self>> {
+        let limit = limits::MAX_PROGRAM_BYTES;
+        (input.len() as u64 > limit)
+            .then(|| Built::failure(format_args!("the program is over the limit of {limit} bytes")))
+    }
+
     /// Compiles OpenCL C to an object.
     pub fn compile(source: &[u8], headers: Vec<Header>, options: &CompileOptions) -> Built<Self> {
-        if source.len() as u64 > limits::MAX_PROGRAM_BYTES {
-            let limit = limits::MAX_PROGRAM_BYTES;
-            return Built::failure(format_args!("the source is over the limit of {limit} bytes"));
+        if let Some(refusal) = Self::refuse_large(source) {
+            return refusal;
         }
         match Translation::of(source, headers, options.front_end_arguments()) {
             Ok(Translation { module, digest, log, .. }) => {
@@ -131,10 +137,30 @@ impl Unit {
         }
     }
 
+    /// Reads a SPIR-V module as an object.
+    pub fn import(
+        bytes: &[u8],
+        constants: &Specialisations,
+        options: &CompileOptions,
+    ) -> Built<Self> {
+        if let Some(refusal) = Self::refuse_large(bytes) {
+            return refusal;
+        }
+        match process::on_large_stack(|| ferrocl_spirv::import(bytes, constants)) {
+            Ok(mut module) => {
+                for kernel in &mut module.kernels {
+                    kernel.uniform_groups |= options.uniform_groups;
+                }
+                Built::success(Self::new(UnitKind::Object, module, options.relaxed_math))
+            }
+            Err(error) => Built::failure(error),
+        }
+    }
+
     /// Links objects and libraries into a library.
     pub fn link(inputs: &[Self]) -> Built<Self> {
         let modules = inputs.iter().map(|input| Module::clone(&input.module)).collect();
-        let mut module = match stack::with_room(|| ferrocl_passes::link(modules)) {
+        let mut module = match process::on_large_stack(|| ferrocl_passes::link(modules)) {
             Ok(module) => module,
             Err(error) => return Built::failure(error),
         };

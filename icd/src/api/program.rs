@@ -3,8 +3,9 @@
 use std::ffi::CStr;
 
 use ferrocl_runtime::kernel::Kernel;
-use ferrocl_runtime::program::{Build, BuildStatus, Origin, Program, Unit, UnitKind};
+use ferrocl_runtime::program::{Build, BuildStatus, Origin, Program, Spirv, Unit, UnitKind};
 
+use super::platform::Platform;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -25,7 +26,7 @@ pub const ENTRIES: &[Entry] = entries![
     clGetProgramBuildInfo,
 ];
 
-pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![];
+pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clCreateProgramWithILKHR];
 
 object!(Program, b"Fprg", Error::InvalidProgram);
 
@@ -113,21 +114,42 @@ pub unsafe extern "C" fn clCreateProgramWithBinary(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clCreateProgramWithIL(
     context: Handle<Context>,
-    _module: *const u8,
-    _length: usize,
+    module: *const u8,
+    length: usize,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create::<Program>(error_code, || context.get().and(Err(Error::InvalidOperation)))
+    create(error_code, || {
+        let context = context.get()?;
+        ensure(!module.is_null(), Error::InvalidValue)?;
+        let origin = Origin::Spirv(Spirv::new(std::slice::from_raw_parts(module, length))?);
+        Ok(Program::new(context.clone(), context.devices.clone(), origin))
+    })
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clSetProgramSpecializationConstant(
+pub unsafe extern "C" fn clCreateProgramWithILKHR(
+    context: Handle<Context>,
+    module: *const u8,
+    length: usize,
+    error_code: *mut cl_int,
+) -> cl_program {
+    clCreateProgramWithIL(context, module, length, error_code)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clSetProgramSpecializationConstant(
     program: Handle<Program>,
-    _id: cl_uint,
-    _size: usize,
-    _value: *const u8,
+    id: cl_uint,
+    size: usize,
+    value: *const u8,
 ) -> cl_int {
-    status(|| program.get().and(Err(Error::InvalidOperation)))
+    status(|| {
+        let program = program.get()?;
+        let Origin::Spirv(module) = &program.origin else { return Err(Error::InvalidProgram) };
+        ensure(module.constant_size(id)? == size && !value.is_null(), Error::InvalidValue)?;
+        module.specialise(id, std::slice::from_raw_parts(value, size));
+        Ok(())
+    })
 }
 
 /// The device has no built-in kernels, so every name is a wrong one.
@@ -281,8 +303,8 @@ pub extern "C" fn clUnloadCompiler() -> cl_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clUnloadPlatformCompiler(platform: cl_platform_id) -> cl_int {
-    status(|| ensure(!platform.is_null(), Error::InvalidPlatform))
+pub extern "C" fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> cl_int {
+    status(|| platform.check())
 }
 
 fn binaries(program: &Program) -> impl Iterator<Item = Vec<u8>> {
@@ -307,6 +329,7 @@ pub unsafe extern "C" fn clGetProgramInfo(
             (CL_PROGRAM_DEVICES, _) => answer.objects(&program.devices),
             (CL_PROGRAM_SOURCE, Origin::Source(source)) => answer.text(source),
             (CL_PROGRAM_SOURCE, _) => answer.text(""),
+            (CL_PROGRAM_IL, Origin::Spirv(module)) => answer.array(&module.bytes),
             (CL_PROGRAM_IL, _) => answer.array::<u8>(&[]),
             (CL_PROGRAM_BINARY_SIZES, _) => {
                 answer.array(&binaries(&program).map(|it| it.len()).collect::<Vec<_>>())

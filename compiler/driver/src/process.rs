@@ -9,8 +9,6 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
 use std::{io, ptr};
 
-use crate::{Error, Result};
-
 /// The stack of our own threads. Only the pages that get used cost memory.
 const OWN_STACK_BYTES: usize = 64 << 20;
 
@@ -146,13 +144,17 @@ fn stack_bounds() -> Range<usize> {
 }
 
 /// Runs `body` here, or on a thread of ours if the caller's stack is small.
-pub fn on_large_stack<R: Send>(body: impl FnOnce() -> R + Send) -> Result<R> {
+///
+/// # Panics
+/// If the system refuses the thread.
+pub fn on_large_stack<R: Send>(body: impl FnOnce() -> R + Send) -> R {
     if has_large_stack() {
-        return Ok(body());
+        return body();
     }
     std::thread::scope(|scope| {
         let thread = without_signals(|| builder("ferrocl-call").spawn_scoped(scope, body));
-        thread.ok().and_then(|thread| thread.join().ok()).ok_or(Error::OutOfHostMemory)
+        let outcome = thread.expect("a thread with a large stack starts").join();
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
