@@ -5,4 +5,5 @@
 #[macro_use]
 pub mod harness;
 
+mod builtins;
 mod platform;
