@@ -1,5 +1,6 @@
 //! The devices that are compared, and how work runs on one of them in a process of its own.
 
+use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -69,12 +70,30 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// This program with a hidden subcommand, seeing only this driver and caching under `cache`.
-    pub fn command(&self, subcommand: &str, cache: &Path) -> Result<Command> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.arg(subcommand).env("OCL_ICD_VENDORS", &self.library).env("XDG_CACHE_HOME", cache);
+    /// A program that sees only this driver, and caches under `cache`.
+    fn isolated(&self, program: impl AsRef<OsStr>, cache: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env("OCL_ICD_VENDORS", &self.library).env("XDG_CACHE_HOME", cache);
         command.env_remove("FERROCL_CACHE_DIR").env_remove("POCL_CACHE_DIR");
+        command
+    }
+
+    /// This program with a hidden subcommand.
+    pub fn command(&self, subcommand: &str, cache: &Path) -> Result<Command> {
+        let mut command = self.isolated(std::env::current_exe()?, cache);
+        command.arg(subcommand);
         Ok(command)
+    }
+
+    /// A program that may load the system's C++ library, which is too old for the peers.
+    pub fn host(&self, program: &str, cache: &Path) -> Command {
+        let mut command = self.isolated(program, cache);
+        if self.vendor != Vendor::Ferrocl {
+            let places = self.library.ancestors().map(|folder| folder.join("libstdc++.so.6"));
+            command
+                .envs(places.filter(|path| path.exists()).take(1).map(|path| ("LD_PRELOAD", path)));
+        }
+        command
     }
 }
 

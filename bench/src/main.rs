@@ -7,6 +7,7 @@ mod kernels;
 mod latency;
 mod measure;
 mod opencl;
+mod programs;
 mod report;
 mod suite;
 
@@ -20,6 +21,8 @@ enum Command {
     Kernels(suite::Options),
     /// Times start-up, builds and launches
     Latency(latency::Options),
+    /// Times clpeak, CLBlast, clFFT and PyOpenCL
+    Programs(programs::Options),
     #[command(hide = true)]
     Measure,
     #[command(hide = true)]
@@ -30,6 +33,7 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Kernels(options) => suite::run(&options),
         Command::Latency(options) => latency::run(&options),
+        Command::Programs(options) => programs::run(&options),
         Command::Measure => devices::serve(measure::steady_seconds),
         Command::Probe => devices::serve(latency::probe),
     }

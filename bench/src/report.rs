@@ -1,4 +1,4 @@
-//! The columns that both benchmarks print: one figure for each device, and their ratio.
+//! The columns that the benchmarks print: one figure for each device, and their ratio.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,10 @@ use clap::ValueEnum;
 
 use crate::devices::Vendor;
 
-/// Less is better. A device that failed or did not run has no entry.
+/// A device that failed or did not run has no entry.
 pub type Figures = BTreeMap<Vendor, f64>;
 
-/// How many times better Ferrocl's figure is than the better peer's.
+/// How many times smaller Ferrocl's figure is than the better peer's.
 pub fn speed_up(figures: &Figures) -> Option<f64> {
     let peers = figures.iter().filter(|(vendor, _)| **vendor != Vendor::Ferrocl);
     Some(peers.map(|(_, figure)| *figure).reduce(f64::min)? / figures.get(&Vendor::Ferrocl)?)
@@ -24,8 +24,21 @@ pub fn header() -> String {
     row(|vendor| Some(vendor.title().into()), Some("ratio".into()))
 }
 
-pub fn cells(figures: &Figures) -> String {
-    let ratio = speed_up(figures).map(|ratio| format!("{ratio:.2}x"));
+/// For figures of which less is better.
+pub fn cells(costs: &Figures) -> String {
+    with_ratio(costs, speed_up(costs))
+}
+
+/// For figures of which more is better.
+pub fn rate_cells(rates: &Figures) -> String {
+    with_ratio(
+        rates,
+        speed_up(&rates.iter().map(|(vendor, rate)| (*vendor, rate.recip())).collect()),
+    )
+}
+
+fn with_ratio(figures: &Figures, ratio: Option<f64>) -> String {
+    let ratio = ratio.map(|ratio| format!("{ratio:.2}x"));
     row(|vendor| figures.get(vendor).map(|figure| format!("{figure:.2}")), ratio)
 }
 
