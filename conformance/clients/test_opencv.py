@@ -23,7 +23,7 @@ OPERATIONS = {
     "erode": (lambda a: cv2.erode(a, BOX), "grey", 0),
     "flip": (lambda a: cv2.flip(a, -1), "colour", 0),
     "gaussian": (lambda a: cv2.GaussianBlur(a, (9, 9), 2), "real", 1e-5),
-    "gemm": (lambda a: cv2.gemm(a, a, 1, None, 0, flags=cv2.GEMM_2_T), "real", 1e-3),
+    "gemm": (lambda a: cv2.gemm(a, a, 1, a, 2, flags=cv2.GEMM_2_T), "square", 1e-3),
     "integral": (cv2.integral, "grey", 0),
     "median": (lambda a: cv2.medianBlur(a, 5), "grey", 0),
     "min_max": (lambda a: cv2.minMaxLoc(a)[:2], "real", 0),
@@ -59,7 +59,8 @@ def test_operation(programs, name):
     operation, kind, tolerance = OPERATIONS[name]
     colour = np.random.default_rng(1).integers(0, 256, (240, 320, 3), np.uint8)
     grey = colour[..., 0].copy()
-    image = {"colour": colour, "grey": grey, "real": grey / np.float32(255)}[kind]
+    real = grey / np.float32(255)
+    image = {"colour": colour, "grey": grey, "real": real, "square": real[:, :240].copy()}[kind]
     before = stored_bytes(programs)
     found = operation(cv2.UMat(image))
     assert stored_bytes(programs) > before, "OpenCV fell back to the host"
