@@ -15,7 +15,6 @@ pub const PRELUDE_PATH: &str = "/<built-in>/opencl-c-base.h";
 const PRELUDE: &str = concat!(
     "#pragma clang system_header\n",
     include_str!(env!("OPENCL_C_BASE_HEADER")),
-    include_str!("prelude.h"),
     "\0",
 );
 
