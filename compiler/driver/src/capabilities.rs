@@ -78,7 +78,6 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_subgroup_rotate"),
     language("cl_khr_subgroup_shuffle"),
     language("cl_khr_subgroup_shuffle_relative"),
-    language("cl_khr_subgroups"),
 ];
 
 pub const FEATURES: &[Capability] = &[
