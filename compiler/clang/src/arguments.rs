@@ -29,11 +29,11 @@ const OLD_C: &[&str] = &[
     "-Wno-error=return-mismatch",
 ];
 
-/// Asks for no source locations.
+/// Asks for no source locations. It does not reach clang.
 pub const NO_LOCATIONS: &str = "-g0";
 
-/// The arguments for a request, which the name of the language ends.
-pub fn command_line(request: &Request) -> Vec<String> {
+/// The arguments for a request. Intel's functions take time to declare, so that is optional.
+pub fn command_line(request: &Request, declares_intel: bool) -> Vec<String> {
     let given = || request.arguments.iter().map(String::as_str);
     let mut line = FIXED.to_vec();
     if !given().any(|argument| argument == "-Werror") {
@@ -48,10 +48,13 @@ pub fn command_line(request: &Request) -> Vec<String> {
     if !request.headers.is_empty() {
         line.push("-I.");
     }
-    line.extend(given().filter(|&argument| argument != NO_LOCATIONS).map(|argument| {
+    line.extend(given().map(|argument| {
         if argument.eq_ignore_ascii_case("-cl-std=CL3.1") { "-cl-std=CL3.0" } else { argument }
     }));
-    line.extend(["-I.", "-include", files::PRELUDE_PATH]);
+    line.extend(["-I.", "-include", files::BASE_HEADER]);
+    if declares_intel {
+        line.extend(["-include", files::INTEL_HEADER]);
+    }
     line.extend(["-x", if standard.starts_with("CLC++") { "clcpp" } else { "cl" }]);
 
     // clang passes over the extensions that it does not know.

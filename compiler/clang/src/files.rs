@@ -2,83 +2,113 @@
 //!
 //! Each path is read once, so what is reported to the cache is exactly what was compiled.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use crate::{MAX_SOURCE_BYTES, Output, Request};
+use crate::{MAX_SOURCE_BYTES, Output};
 
-pub const PRELUDE_PATH: &str = "/<built-in>/opencl-c-base.h";
+pub const BASE_HEADER: &str = "/<built-in>/opencl-c-base.h";
+pub const INTEL_HEADER: &str = "/<built-in>/intel_sub_groups.h";
 
-const PRELUDE: &str = concat!(
-    "#pragma clang system_header\n",
-    include_str!(env!("OPENCL_C_BASE_HEADER")),
-    "\0",
-);
+macro_rules! system_header {
+    ($path:expr) => {
+        concat!("#pragma clang system_header\n", include_str!($path), "\0").as_bytes()
+    };
+}
+
+const PRELUDE: [(&str, &[u8]); 2] = [
+    (BASE_HEADER, system_header!(env!("OPENCL_C_BASE_HEADER"))),
+    (INTEL_HEADER, system_header!("intel_sub_groups.h")),
+];
+
+/// The device number in the identity of what is not on disk.
+const IN_MEMORY: u64 = u64::MAX;
 
 /// What lies at a path. Two paths with one identity name the same thing.
+#[derive(PartialEq)]
 pub enum Node {
     Missing,
-    Directory { identity: [u64; 2] },
-    File { identity: [u64; 2], text: Text },
+    Directory {
+        identity: [u64; 2],
+    },
+    /// A NUL follows the text.
+    File {
+        identity: [u64; 2],
+        text: Cow<'static, [u8]>,
+    },
 }
 
-/// The contents of a file, followed by a NUL.
-pub enum Text {
-    Prelude,
-    Embedded(Vec<u8>),
-    Disk(Vec<u8>),
+/// Source text as clang wants it, ending in one NUL.
+///
+/// A length may have counted a NUL or DOS's end mark, and files that were joined leave their
+/// UTF-8 marks at the starts of lines.
+pub fn terminated(text: &[u8]) -> Vec<u8> {
+    let end = text.iter().rposition(|byte| !b"\0\x1a".contains(byte)).map_or(0, |last| last + 1);
+    let mut clean = Vec::with_capacity(end + 1);
+    for line in text[..end].split_inclusive(|&byte| byte == b'\n') {
+        clean.extend_from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line));
+    }
+    clean.push(0);
+    clean
 }
 
-impl Text {
-    pub fn with_nul(&self) -> &[u8] {
-        match self {
-            Self::Prelude => PRELUDE.as_bytes(),
-            Self::Embedded(bytes) | Self::Disk(bytes) => bytes,
+/// A path without the `..` that follow a name. On disk a link may give them another meaning.
+fn shortened(path: &Path) -> PathBuf {
+    let mut short = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir && short.file_name().is_some() {
+            short.pop();
+        } else {
+            short.push(component);
         }
     }
-}
-
-/// Source text with exactly one NUL at its end, whether or not its length counted any.
-pub fn terminated(text: &[u8]) -> Vec<u8> {
-    let end = text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-    [&text[..end], &[0]].concat()
+    short
 }
 
 pub struct Files {
     directory: PathBuf,
-    nodes: FxHashMap<PathBuf, Node>,
+    in_memory: FxHashMap<PathBuf, Node>,
+    on_disk: FxHashMap<PathBuf, Node>,
     /// Why files that exist could not be read.
     notes: String,
 }
 
 impl Files {
-    pub fn new(request: &Request) -> Self {
-        let directory = request.directory.unwrap_or(Path::new(".")).to_owned();
-        let mut files = Self { directory, nodes: FxHashMap::default(), notes: String::new() };
-        files.embed(Path::new(PRELUDE_PATH), Text::Prelude);
-        for (name, text) in request.headers {
-            files.embed(Path::new(name), Text::Embedded(terminated(text)));
+    pub fn new(directory: PathBuf, headers: &[(String, Vec<u8>)]) -> Self {
+        let (in_memory, on_disk) = Default::default();
+        let mut files = Self { directory, in_memory, on_disk, notes: String::new() };
+        for (name, text) in PRELUDE {
+            files.embed(Path::new(name), text.into());
+        }
+        for (name, text) in headers {
+            files.embed(Path::new(name), terminated(text).into());
         }
         files
     }
 
     /// Adds a file and its directories. Of two files with one name, the first stays.
-    fn embed(&mut self, name: &Path, text: Text) {
-        let identity = |files: &Self| [u64::MAX, files.nodes.len() as u64];
-        let node = Node::File { identity: identity(self), text };
-        self.nodes.entry(self.directory.join(name)).or_insert(node);
-        for parent in name.ancestors().skip(1) {
-            let node = Node::Directory { identity: identity(self) };
-            self.nodes.entry(self.directory.join(parent)).or_insert(node);
+    pub fn embed(&mut self, name: &Path, text: Cow<'static, [u8]>) {
+        let mut text = Some(text);
+        for path in name.ancestors() {
+            let identity = [IN_MEMORY, self.in_memory.len() as u64];
+            let node = text
+                .take()
+                .map_or(Node::Directory { identity }, |text| Node::File { identity, text });
+            self.in_memory.entry(shortened(&self.directory.join(path))).or_insert(node);
         }
     }
 
     /// The text of a node stays where it is for as long as `self` lives.
     pub fn open(&mut self, path: &Path) -> &Node {
-        self.nodes.entry(self.directory.join(path)).or_insert_with_key(|path| {
+        let path = self.directory.join(path);
+        if let Some(node) = self.in_memory.get(&shortened(&path)) {
+            return node;
+        }
+        self.on_disk.entry(path).or_insert_with_key(|path| {
             read(path).unwrap_or_else(|error| {
                 use std::io::ErrorKind::{NotADirectory, NotFound};
                 if !matches!(error.kind(), NotFound | NotADirectory) {
@@ -89,19 +119,23 @@ impl Files {
         })
     }
 
+    /// Whether the disk still holds what was found on it.
+    pub fn are_current(&self) -> bool {
+        self.on_disk.iter().all(|(path, node)| read(path).unwrap_or(Node::Missing) == *node)
+    }
+
     /// Tells what was read and what was not found.
-    pub fn report(self, output: &mut Output) {
+    pub fn report(&self, output: &mut Output) {
         if !output.log.is_empty() {
             output.log += &self.notes;
         }
-        for (path, node) in self.nodes {
+        for (path, node) in &self.on_disk {
             match node {
-                Node::Missing => output.missing.push(path),
-                Node::File { text: Text::Disk(mut bytes), .. } => {
-                    bytes.pop();
-                    output.files.push((path, bytes));
+                Node::Missing => output.missing.push(path.clone()),
+                Node::File { text, .. } => {
+                    output.files.push((path.clone(), text[..text.len() - 1].into()))
                 }
-                _ => {}
+                Node::Directory { .. } => {}
             }
         }
         output.files.sort();
@@ -124,5 +158,5 @@ fn read(path: &Path) -> std::io::Result<Node> {
         return Err(std::io::ErrorKind::FileTooLarge.into());
     }
     bytes.push(0);
-    Ok(Node::File { identity, text: Text::Disk(bytes) })
+    Ok(Node::File { identity, text: bytes.into() })
 }

@@ -9,6 +9,7 @@ mod files;
 mod import;
 pub mod intrinsics;
 mod llvm;
+mod session;
 mod shim;
 mod tidy;
 
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use ferrocl_ir::Module;
 
 pub use import::{Error, import};
+pub use session::Compiler;
 
 /// The largest source or included file.
 pub const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -49,29 +51,13 @@ pub struct Output {
     pub uses_time: bool,
 }
 
-/// Compiles OpenCL C. Any number of threads may do so at once, whatever the size of their stacks.
-pub fn compile(request: &Request) -> Output {
-    let failure = |message| Output { log: format!("error: {message}\n"), ..Output::default() };
-    if request.source.len() as u64 > MAX_SOURCE_BYTES {
-        return failure(format!("the source is larger than {} MiB", MAX_SOURCE_BYTES >> 20));
+impl Output {
+    fn failure(message: impl std::fmt::Display) -> Self {
+        Self { log: format!("error: {message}\n"), ..Self::default() }
     }
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(shim::STACK_BYTES);
-        match thread.spawn_scoped(scope, || compile_here(request)) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(error) => failure(format!("the compiler could not start a thread: {error}")),
-        }
-    })
 }
 
-fn compile_here(request: &Request) -> Output {
-    let context = llvm::Context::new();
-    let (unit, mut output) = shim::run(&context, request);
-    if let Some(unit) = unit {
-        match tidy::tidy(unit).and_then(|()| import::module(unit)) {
-            Ok(module) => output.module = Some(module),
-            Err(error) => output.log += &format!("{error}\n"),
-        }
-    }
-    output
+/// Compiles OpenCL C. Any number of threads may do so at once, whatever the size of their stacks.
+pub fn compile(request: &Request) -> Output {
+    Compiler::default().compile(request)
 }

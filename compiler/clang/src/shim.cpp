@@ -1,7 +1,8 @@
 // Runs clang from source text to LLVM IR, which libclang's C API cannot do.
 //
-// Nothing here touches the disk, the terminal or global state: files come from `Host::open` and
-// diagnostics go to `Host::log`. The structs mirror those of `shim.rs`.
+// Nothing here touches the disk, the terminal or global state: files come from `Host::open`, and
+// the module and the diagnostics go to `Host::finish`. The source is opened only once the prelude
+// is parsed, so all that can happen before it exists. The structs mirror those of `shim.rs`.
 
 #include <clang/AST/Attr.h>
 #include <clang/CodeGen/ModuleBuilder.h>
@@ -27,12 +28,12 @@ struct Entry {
 struct Host {
   void *state;
   Entry (*open)(void *state, const char *path, size_t size);
-  void (*log)(void *state, const char *text, size_t size);
+  void (*finish)(void *state, llvm::Module *, const char *log, size_t size, bool uses_time);
+  const char *source_name;
   uint64_t max_tokens;
   uint64_t max_depth;
   uint64_t max_parser_stack;
   bool track_locations;
-  bool uses_time;
 };
 
 class HostFile : public vfs::File {
@@ -50,10 +51,10 @@ public:
 };
 
 class HostFiles : public vfs::FileSystem {
-  Host &host;
+  const Host &host;
 
 public:
-  explicit HostFiles(Host &host) : host(host) {}
+  explicit HostFiles(const Host &host) : host(host) {}
 
   llvm::ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &path) override {
     using llvm::sys::fs::file_type;
@@ -77,13 +78,10 @@ public:
   llvm::ErrorOr<std::string> getCurrentWorkingDirectory() const override { return std::string(); }
 };
 
-void report_limit(DiagnosticsEngine &diagnostics, SourceLocation where, StringRef what) {
-  diagnostics.Report(where, diagnostics.getCustomDiagID(DiagnosticsEngine::Fatal, "%0")) << what;
-}
-
-// Sees every token, those in the arguments of macros too, and ends the input at a limit.
-class Limiter {
+// Follows the preprocessor: lets the source in after the prelude, and ends the input at a limit.
+class Watcher : public PPCallbacks {
   Preprocessor &preprocessor;
+  SourceManager &sources;
   const Host &host;
   uintptr_t stack_top = uintptr_t(__builtin_frame_address(0));
   uint64_t tokens = 0;
@@ -107,41 +105,66 @@ class Limiter {
     }
   }
 
-public:
-  Limiter(Preprocessor &preprocessor, const Host &host) : preprocessor(preprocessor), host(host) {}
-
-  void operator()(const Token &token) {
-    if (!stopped) {
-      if (std::exchange(parsed, preprocessor.getTokenCount()) != preprocessor.getTokenCount())
-        follow(token);
-      bool deep = depth > host.max_depth ||
-                  stack_top - uintptr_t(__builtin_frame_address(0)) + 65536 > host.max_parser_stack;
-      if (!deep && ++tokens <= host.max_tokens)
-        return;
-      stopped = true;
-      report_limit(preprocessor.getDiagnostics(),
-                   preprocessor.getSourceManager().getExpansionLoc(token.getLocation()),
-                   deep ? "the program is nested too deeply"
-                        : "the program has too many tokens once its macros are expanded");
-    }
-    // The token is the caller's own variable; clang has no other way to stop from outside.
-    auto &end = const_cast<Token &>(token);
-    SourceLocation location = token.getLocation();
-    end.startToken();
-    end.setKind(tok::eof);
-    end.setLocation(location);
+  void stop(SourceLocation where, StringRef why) {
+    DiagnosticsEngine &diagnostics = preprocessor.getDiagnostics();
+    unsigned fatal = diagnostics.getCustomDiagID(DiagnosticsEngine::Fatal, "%0");
+    if (!std::exchange(stopped, true))
+      diagnostics.Report(sources.getExpansionLoc(where), fatal) << why;
   }
-};
 
-struct TimeWatcher : PPCallbacks {
-  Host &host;
-  explicit TimeWatcher(Host &host) : host(host) {}
+  void count(const Token &token) {
+    if (++tokens > host.max_tokens)
+      stop(token.getLocation(), "the program has too many tokens once its macros are expanded");
+  }
+
+public:
+  bool uses_time = false;
+
+  Watcher(Preprocessor &preprocessor, const Host &host)
+      : preprocessor(preprocessor), sources(preprocessor.getSourceManager()), host(host) {}
+
+  // Sees every token, those in directives and in the arguments of macros too.
+  void see(Token &token) {
+    count(token);
+    if (std::exchange(parsed, preprocessor.getTokenCount()) != preprocessor.getTokenCount()) {
+      follow(token);
+      // The input ends in the empty file that stood in for the source.
+      if (token.is(tok::eof))
+        token.setLocation(sources.getLocForEndOfFile(sources.getMainFileID()));
+    }
+    intptr_t stack = stack_top - uintptr_t(__builtin_frame_address(0));
+    if (depth > host.max_depth || stack > intptr_t(host.max_parser_stack))
+      stop(token.getLocation(), "the program is nested too deeply");
+    // clang has no other way to be stopped from outside.
+    if (stopped && token.isNot(tok::eod)) {
+      SourceLocation location = token.getLocation();
+      token.startToken();
+      token.setKind(tok::eof);
+      token.setLocation(location);
+    }
+  }
+
   void MacroExpands(const Token &name, const MacroDefinition &definition, SourceRange,
                     const MacroArgs *) override {
-    if (!definition.getMacroInfo() || !definition.getMacroInfo()->isBuiltinMacro())
+    IdentifierInfo *identifier = name.getIdentifierInfo();
+    if (definition.getMacroInfo() && definition.getMacroInfo()->isBuiltinMacro())
+      uses_time |= identifier->isStr("__DATE__") || identifier->getName().starts_with("__TIME");
+    count(name);
+    // Macros can multiply without ever giving a token.
+    if (stopped)
+      identifier->setHasMacroDefinition(false);
+  }
+
+  void FileChanged(SourceLocation, FileChangeReason reason, SrcMgr::CharacteristicKind,
+                   FileID previous) override {
+    if (reason != ExitFile || previous != preprocessor.getPredefinesFileID())
       return;
-    StringRef text = name.getIdentifierInfo()->getName();
-    host.uses_time |= text == "__DATE__" || text.starts_with("__TIME");
+    auto source = preprocessor.getFileManager().getOptionalFileRef(host.source_name);
+    if (!source)
+      return stop({}, "there is no source");
+    preprocessor.markIncluded(*source);
+    sources.setMainFileID(sources.createFileID(*source, {}, SrcMgr::C_User));
+    preprocessor.EnterSourceFile(sources.getMainFileID(), nullptr, {});
   }
 };
 
@@ -162,19 +185,30 @@ struct InlineKeeper : ASTConsumer {
 };
 
 struct Action : ASTFrontendAction {
-  Host &host;
+  const Host &host;
   llvm::LLVMContext &context;
+  std::string log;
   CodeGenerator *generator = nullptr;
-  std::unique_ptr<llvm::Module> module;
+  Watcher *watcher = nullptr;
+  bool finished = false;
 
-  Action(Host &host, llvm::LLVMContext &context) : host(host), context(context) {}
+  Action(const Host &host, llvm::LLVMContext &context) : host(host), context(context) {}
+
+  void finish(llvm::Module *module, bool uses_time) {
+    if (!std::exchange(finished, true))
+      host.finish(host.state, module, log.data(), log.size(), uses_time);
+  }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
                                                  StringRef name) override {
     Preprocessor &preprocessor = compiler.getPreprocessor();
-    preprocessor.addPPCallbacks(std::make_unique<TimeWatcher>(host));
+    watcher = new Watcher(preprocessor, host);
+    preprocessor.addPPCallbacks(std::unique_ptr<Watcher>(watcher));
     preprocessor.setPreprocessToken(true);
-    preprocessor.setTokenWatcher(Limiter(preprocessor, host));
+    // The token is a variable of whoever asked for it.
+    preprocessor.setTokenWatcher([this](const Token &token) {
+      watcher->see(const_cast<Token &>(token));
+    });
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<InlineKeeper>());
     consumers.push_back(CreateLLVMCodeGen(compiler, name, context));
@@ -182,39 +216,34 @@ struct Action : ASTFrontendAction {
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 
+  // Answers before clang takes its time to tear everything down.
   void EndSourceFileAction() override {
-    if (generator)
-      module = std::unique_ptr<llvm::Module>(generator->ReleaseModule());
+    bool failed = getCompilerInstance().getDiagnostics().hasErrorOccurred();
+    finish(failed ? nullptr : generator->ReleaseModule().release(), watcher->uses_time);
   }
 };
 
 } // namespace
 
-// Returns null if there was an error. A NUL follows the source.
-extern "C" llvm::Module *ferrocl_clang_compile(Host *host, llvm::LLVMContext *context,
-                                               const char *const *arguments, size_t count,
-                                               const char *source, size_t size) {
-  std::string log;
-  llvm::raw_string_ostream stream(log);
+// Calls `Host::finish` once, with a module that the context owns, or with null after an error.
+extern "C" void ferrocl_clang_compile(const Host *host, llvm::LLVMContext *context,
+                                      const char *const *arguments, size_t count) {
+  Action action(*host, *context);
+  llvm::raw_string_ostream log(action.log);
   auto invocation = std::make_shared<CompilerInvocation>();
   DiagnosticOptions options;
-  TextDiagnosticPrinter printer(stream, options);
+  TextDiagnosticPrinter printer(log, options);
   DiagnosticsEngine diagnostics(DiagnosticIDs::create(), options, &printer, false);
-  std::unique_ptr<llvm::Module> module;
   if (CompilerInvocation::CreateFromArgs(*invocation, {arguments, count}, diagnostics)) {
-    llvm::MemoryBufferRef buffer({source, size}, "<source>");
     auto &inputs = invocation->getFrontendOpts().Inputs;
-    inputs = {FrontendInputFile(buffer, inputs[0].getKind())};
+    inputs = {FrontendInputFile(llvm::MemoryBufferRef("", host->source_name), inputs[0].getKind())};
     if (host->track_locations)
       invocation->getCodeGenOpts().setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
     CompilerInstance compiler(invocation);
     compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
     compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
-    compiler.createDiagnostics(new TextDiagnosticPrinter(stream, compiler.getDiagnosticOpts()));
-    Action action(*host, *context);
-    if (compiler.ExecuteAction(action))
-      module = std::move(action.module);
+    compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
+    compiler.ExecuteAction(action);
   }
-  host->log(host->state, log.data(), log.size());
-  return module.release();
+  action.finish(nullptr, false);
 }

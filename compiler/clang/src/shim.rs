@@ -1,26 +1,32 @@
 //! The Rust side of `shim.cpp`, and the limits that it enforces.
 
-use std::ffi::{CString, OsStr, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::mpsc::{Receiver, Sender};
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
-use crate::files::{Files, Node, terminated};
+use crate::files::{Files, Node};
 use crate::llvm::{Context, Unit};
-use crate::{Output, Request, arguments};
+use crate::{Output, arguments, import, tidy};
 
-/// The most tokens after macro expansion, counting those of macro arguments at each level.
-const MAX_TOKENS: u64 = 16 << 20;
+/// The most tokens, counting each macro that is expanded and its arguments at each level.
+const MAX_TOKENS: u64 = 4_000_000;
 
 /// The most operators in one expression that are not set apart by brackets or commas.
 const MAX_DEPTH: u64 = 16_000;
 
 /// The stack that the parser may use, which bounds the nesting of statements and prefixes.
-const MAX_PARSER_STACK: u64 = 32 << 20;
+/// Near 8 MiB clang would move to a stack of its own.
+const MAX_PARSER_STACK: u64 = 7 << 20;
 
 /// Enough for the later phases to walk whatever the parser accepted. Little of it is ever touched.
 pub const STACK_BYTES: usize = 256 << 20;
+
+/// What diagnostics call the source.
+const SOURCE_NAME: &CStr = c"<source>";
 
 #[repr(C)]
 struct Entry {
@@ -34,85 +40,103 @@ struct Entry {
 struct Host {
     state: *mut c_void,
     open: unsafe extern "C" fn(*mut c_void, *const u8, usize) -> Entry,
-    log: unsafe extern "C" fn(*mut c_void, *const u8, usize),
+    finish: unsafe extern "C" fn(*mut c_void, LLVMModuleRef, *const u8, usize, bool),
+    source_name: *const c_char,
     max_tokens: u64,
     max_depth: u64,
     max_parser_stack: u64,
     track_locations: bool,
-    uses_time: bool,
 }
 
-struct State {
-    files: Files,
-    log: String,
+/// One run of clang. It gives no output if its source never comes.
+pub struct Run {
+    pub files: Files,
+    /// The source with a NUL at its end, which is asked for once the prelude is parsed.
+    pub source: Option<Receiver<Vec<u8>>>,
+    pub output: Option<Sender<Output>>,
+    /// Whether the run starts before its request, and so must give up if the disk changes.
+    pub is_ahead: bool,
 }
 
 unsafe extern "C" {
     fn ferrocl_clang_compile(
-        host: *mut Host,
+        host: *const Host,
         context: LLVMContextRef,
         arguments: *const *const c_char,
         count: usize,
-        source: *const u8,
-        size: usize,
-    ) -> LLVMModuleRef;
+    );
 }
 
 unsafe extern "C" fn open(state: *mut c_void, path: *const u8, size: usize) -> Entry {
-    // SAFETY: the shim passes back the state that `run` gave it, and a string of its own.
-    let (state, path) =
-        unsafe { (&mut *state.cast::<State>(), std::slice::from_raw_parts(path, size)) };
-    let (kind, identity, text) = match state.files.open(Path::new(OsStr::from_bytes(path))) {
+    // SAFETY: the shim passes back the state that it was given, and a string of its own.
+    let (run, name) =
+        unsafe { (&mut *state.cast::<Run>(), std::slice::from_raw_parts(path, size)) };
+    let path = Path::new(OsStr::from_bytes(name));
+    if let Some(source) = run.source.take_if(|_| name == SOURCE_NAME.to_bytes()) {
+        match source.recv() {
+            Ok(text) if !run.is_ahead || run.files.are_current() => {
+                run.files.embed(path, text.into())
+            }
+            _ => run.output = None,
+        }
+    }
+    let (kind, identity, text) = match run.files.open(path) {
         Node::Missing => (0, [0; 2], &b"\0"[..]),
         Node::Directory { identity } => (1, *identity, &b"\0"[..]),
-        Node::File { identity, text } => (2, *identity, text.with_nul()),
+        Node::File { identity, text } => (2, *identity, &text[..]),
     };
     Entry { kind, identity, text: text.as_ptr(), size: text.len() - 1 }
 }
 
-unsafe extern "C" fn log(state: *mut c_void, text: *const u8, size: usize) {
+unsafe extern "C" fn finish(
+    state: *mut c_void,
+    module: LLVMModuleRef,
+    log: *const u8,
+    size: usize,
+    uses_time: bool,
+) {
     // SAFETY: as in `open`.
-    let (state, text) =
-        unsafe { (&mut *state.cast::<State>(), std::slice::from_raw_parts(text, size)) };
-    state.log += &String::from_utf8_lossy(text);
+    let (run, log) = unsafe { (&mut *state.cast::<Run>(), std::slice::from_raw_parts(log, size)) };
+    let Some(sender) = run.output.take() else { return };
+    let mut output =
+        Output { log: String::from_utf8_lossy(log).into(), uses_time, ..Output::default() };
+    run.files.report(&mut output);
+    if !module.is_null() {
+        // SAFETY: clang has given the module up, and its context lives until clang returns.
+        let unit = unsafe { Unit::new(module) };
+        match catch_unwind(AssertUnwindSafe(|| {
+            tidy::tidy(unit).and_then(|()| import::module(unit))
+        })) {
+            Ok(Ok(module)) => output.module = Some(module),
+            Ok(Err(error)) => output.log += &format!("{error}\n"),
+            Err(_) => output.log += "error: the importer failed, which is a bug in Ferrocl\n",
+        }
+    }
+    // Nobody listens if the run was started ahead in vain.
+    sender.send(output).ok();
 }
 
-/// Runs clang on a stack of [`STACK_BYTES`]. The output has everything but its module.
-pub fn run<'c>(context: &'c Context, request: &Request) -> (Option<Unit<'c>>, Output) {
-    let line = arguments::command_line(request).into_iter().map(CString::new);
-    let Ok(line) = line.collect::<Result<Vec<_>, _>>() else {
-        return (
-            None,
-            Output { log: "error: an option holds a NUL\n".into(), ..Output::default() },
-        );
-    };
-    let pointers: Vec<_> = line.iter().map(|argument| argument.as_ptr()).collect();
-    let source = terminated(request.source);
-    let mut state = State { files: Files::new(request), log: String::new() };
-    let mut host = Host {
-        state: (&raw mut state).cast(),
-        open,
-        log,
-        max_tokens: MAX_TOKENS,
-        max_depth: MAX_DEPTH,
-        max_parser_stack: MAX_PARSER_STACK,
-        track_locations: !request.arguments.iter().any(|given| given == arguments::NO_LOCATIONS),
-        uses_time: false,
-    };
-    // SAFETY: every pointer outlives the call, the source ends in a NUL that its size leaves out,
-    // and the context owns the module that comes back.
-    let unit = unsafe {
-        let module = ferrocl_clang_compile(
-            &raw mut host,
-            context.raw(),
-            pointers.as_ptr(),
-            pointers.len(),
-            source.as_ptr(),
-            source.len() - 1,
-        );
-        (!module.is_null()).then(|| Unit::new(module))
-    };
-    let mut output = Output { log: state.log, uses_time: host.uses_time, ..Output::default() };
-    state.files.report(&mut output);
-    (unit, output)
+impl Run {
+    /// Needs a stack of [`STACK_BYTES`].
+    pub fn run(mut self, command_line: &[CString]) {
+        let is_own =
+            |argument: &&CString| argument.as_bytes() == arguments::NO_LOCATIONS.as_bytes();
+        let pointers = command_line.iter().filter(|argument| !is_own(argument));
+        let pointers: Vec<_> = pointers.map(|argument| argument.as_ptr()).collect();
+        let host = Host {
+            state: (&raw mut self).cast(),
+            open,
+            finish,
+            source_name: SOURCE_NAME.as_ptr(),
+            max_tokens: MAX_TOKENS,
+            max_depth: MAX_DEPTH,
+            max_parser_stack: MAX_PARSER_STACK,
+            track_locations: pointers.len() == command_line.len(),
+        };
+        let context = Context::new();
+        // SAFETY: every pointer outlives the call.
+        unsafe {
+            ferrocl_clang_compile(&raw const host, context.raw(), pointers.as_ptr(), pointers.len())
+        }
+    }
 }

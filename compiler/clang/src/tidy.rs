@@ -12,6 +12,7 @@ const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 const PASSES: &str = "sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>";
 
 pub fn tidy(unit: Unit) -> Result<(), Error> {
+    name_blocks(unit);
     merge_kernels_with_bodies(unit);
     let mut risky = Vec::new();
     for instruction in unit.functions().flat_map(Val::blocks).flat_map(|block| block.instructions())
@@ -30,6 +31,18 @@ pub fn tidy(unit: Unit) -> Result<(), Error> {
         false => format!("function({PASSES})"),
     };
     unit.run_passes(&pipeline).map_err(Error::new)
+}
+
+/// The kernels that clang makes for enqueued blocks are those without metadata.
+fn name_blocks(unit: Unit) {
+    let defined = || unit.functions().filter(|function| !function.is_declaration());
+    let mut names = None;
+    for kernel in defined().filter(|it| it.is_kernel() && it.metadata("kernel_arg_type").is_none())
+    {
+        let names: &Vec<_> =
+            names.get_or_insert_with(|| defined().map(|it| it.name().into_owned()).collect());
+        kernel.set_name(&ferrocl_idioms::blocks::name((names, kernel.name())));
+    }
 }
 
 /// Our kernels are ordinary functions, so the body, which has the same metadata, can be the kernel.

@@ -1,9 +1,15 @@
-//! Instruction sequences for what LLVM IR and SPIR-V both have, and our IR has not.
+//! What the importers share: chiefly instruction sequences for what LLVM IR and SPIR-V both have,
+//! and our IR has not.
 #![forbid(unsafe_code)]
+
+pub mod blocks;
+mod known;
 
 use ferrocl_ir::BinaryOp::{self, *};
 use ferrocl_ir::Conversion::{Bitcast, ZeroExtend};
 use ferrocl_ir::{Access, AtomicOp, Builder, Edge, Op, Predicate, Scalar, Type, Value};
+
+pub use known::{Known, evaluate};
 
 /// `int (format, records, count)`: the library's `printf`.
 ///

@@ -1,11 +1,11 @@
 //! Function bodies: values, blocks, calls, and the choice among instructions.
 
+use ferrocl_idioms::Known;
 use ferrocl_ir::{self as ir, Block, Builder, Edge, Function, Location, Terminator, Type, Value};
 use rspirv::spirv::{FunctionParameterAttribute as Attribute, Op};
 use rustc_hash::FxHashMap;
 
 use crate::binary::{Id, Instruction, number};
-use crate::constants::Known;
 use crate::declarations::{Declarations, SourceFunction};
 use crate::types::Ty;
 use crate::{Error, Result};

@@ -1,29 +1,14 @@
 //! Constants and program-scope variables.
 
-use ferrocl_ir::{self as ir, Function, Name, Relocation, Scalar, Space, Type, Value, Variable};
+use ferrocl_idioms::{Known, evaluate};
+use ferrocl_ir::{self as ir, Function, Relocation, Space, Type, Variable};
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
-use rustc_hash::FxHashMap;
 
 use crate::binary::{Id, Instruction, number};
 use crate::body::Body;
 use crate::declarations::Declarations;
 use crate::types::{Shape, Ty};
 use crate::{Error, Result, Specialisations};
-
-/// One part of a constant.
-#[derive(Clone)]
-pub struct Known {
-    pub ty: Type,
-    /// The variable whose address is added to the only lane.
-    pub base: Option<Name>,
-    pub lanes: Vec<u64>,
-}
-
-impl Known {
-    fn scalar(ty: Type, bits: u64) -> Self {
-        Self { ty, base: None, lanes: vec![bits & ty.scalar.mask()] }
-    }
-}
 
 pub struct Constant {
     pub ty: Ty,
@@ -110,10 +95,9 @@ impl Declarations<'_> {
         let mut function = Function::new(&[], &self.part_types(&*self.ty(source.result_type)?)?);
         let mut body = Body::new(self, &mut function);
         let results = body.operation(&Instruction { op, ..source.skip(1) })?;
-        body.builder.terminate(ir::Terminator::Return(results.clone()));
+        body.builder.terminate(ir::Terminator::Return(results));
         ir::verify_function(&function).map_err(|error| Error::new(error.to_string()))?;
-        run(&function, &results)
-            .ok_or_else(|| Error::unsupported(format_args!("a constant Op{op:?}")))
+        evaluate(&function).ok_or_else(|| Error::unsupported(format_args!("a constant Op{op:?}")))
     }
 
     pub fn declare_variable(&mut self, source: &Instruction) -> Result<()> {
@@ -182,75 +166,4 @@ impl Declarations<'_> {
         }
         Ok(())
     }
-}
-
-/// Runs a verified function of one block with no effects.
-fn run(function: &Function, results: &[Value]) -> Option<Vec<Known>> {
-    let mut values: FxHashMap<Value, Known> = FxHashMap::default();
-    let get = |values: &FxHashMap<Value, Known>, value: Value| {
-        let ty = function.ty(value);
-        let lanes =
-            (0..ty.lanes).map(|lane| function.lane_bits(value, lane)).collect::<Option<_>>();
-        lanes.map(|lanes| Known { ty, base: None, lanes }).or_else(|| values.get(&value).cloned())
-    };
-    for inst in function.insts() {
-        let args: Vec<_> = inst.args.iter().map(|&arg| get(&values, arg)).collect::<Option<_>>()?;
-        let &result = inst.results.first()?;
-        values.insert(result, step(&inst.op, &args, function.ty(result))?);
-    }
-    results.iter().map(|&result| get(&values, result)).collect()
-}
-
-fn step(op: &ir::Op, args: &[Known], ty: Type) -> Option<Known> {
-    use ir::Op::*;
-    let base = match (op, args) {
-        (Address(name), _) => {
-            return Some(Known { base: Some(name.clone()), ..Known::scalar(ty, 0) });
-        }
-        (Select, [condition, a, b]) if !condition.ty.is_vector() => {
-            return Some(if condition.lanes[0] != 0 { a.clone() } else { b.clone() });
-        }
-        _ if args.iter().all(|arg| arg.base.is_none()) => None,
-        (
-            Offset { .. } | Binary(ir::BinaryOp::Add | ir::BinaryOp::Sub, _),
-            [a, Known { base: None, .. }],
-        )
-        | (Convert(ir::Conversion::Bitcast, _), [a])
-            if matches!(ty.scalar, Scalar::Ptr | Scalar::I64) =>
-        {
-            a.base.clone()
-        }
-        _ => return None,
-    };
-    let mut all: Vec<u64> = args.iter().flat_map(|arg| &arg.lanes).copied().collect();
-    let last = args.last()?.ty;
-    let lanes = match op {
-        Build => all,
-        Splat => all.repeat(ty.lanes.into()),
-        Extract(lane) => vec![all[usize::from(*lane)]],
-        Insert(lane) => {
-            all.swap_remove((*lane).into());
-            all
-        }
-        Shuffle(lanes) => lanes.iter().map(|&lane| all[usize::from(lane)]).collect(),
-        Convert(ir::Conversion::Bitcast, _) => {
-            let bytes = all
-                .iter()
-                .flat_map(|lane| lane.to_le_bytes().into_iter().take(last.scalar.bytes() as usize));
-            let bytes: Vec<u8> = bytes.collect();
-            let lanes = bytes.chunks(ty.scalar.bytes() as usize);
-            lanes
-                .map(|lane| lane.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-                .collect()
-        }
-        _ => {
-            let lanes = (0..usize::from(ty.lanes)).map(|lane| {
-                let operands: Vec<_> =
-                    args.iter().map(|arg| arg.lanes[lane % arg.lanes.len()]).collect();
-                ir::eval::lane(op, last.scalar, ty.scalar, &operands)
-            });
-            lanes.collect::<Option<_>>()?
-        }
-    };
-    Some(Known { ty, base, lanes })
 }

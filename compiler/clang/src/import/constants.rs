@@ -61,8 +61,11 @@ impl Body<'_> {
             (LLVMGlobalVariableValueKind, _) => {
                 self.builder.value(Op::Address(constant.name().into()), &[], Type::PTR)
             }
-            // Only a block holds the address of a function, and every call of a block is direct.
-            (LLVMFunctionValueKind, _) => self.builder.constant(Type::PTR, 0),
+            // Only blocks need the address of a function, and every call of a block is direct.
+            (LLVMFunctionValueKind, _) => {
+                let number = ferrocl_idioms::blocks::number(&constant.name());
+                self.builder.constant(Type::PTR, number.unwrap_or(0))
+            }
             (_, Shape::Vector(_, 1)) => return self.parts(element(constant, 0)?),
             (_, Shape::Vector(_, lanes)) => {
                 let lanes = (0..lanes).map(|lane| self.single(element(constant, lane)?));

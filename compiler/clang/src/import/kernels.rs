@@ -1,13 +1,17 @@
 //! What clang's metadata says about a kernel.
 
+use ferrocl_idioms::blocks;
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
 
 use super::types::{Plain, unsupported};
 use super::{Error, Result, constants};
 use crate::llvm::{Unit, Val};
 
-/// Describes a function, if it is a kernel that the host can see.
+/// Describes a function, if it is a kernel.
 pub fn kernel(unit: Unit, function: Val) -> Result<Option<Kernel>> {
+    if function.is_kernel() && blocks::number(&function.name()).is_some() {
+        return Ok(Some(blocks::kernel(function.name().into(), function.parameters().count())));
+    }
     if !function.is_kernel() || function.metadata("kernel_arg_type").is_none() {
         return Ok(None);
     }
