@@ -4,8 +4,8 @@
 //! as [`ferrocl_helper`] describes.
 
 mod export;
+mod late;
 mod limits;
-mod masks;
 mod optimise;
 mod server;
 mod sys;

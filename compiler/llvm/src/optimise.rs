@@ -11,7 +11,7 @@ use ferrocl_loader::Image;
 use ferrocl_workgroup::Goal;
 
 use crate::sys::Machine;
-use crate::{export, masks};
+use crate::{export, late};
 
 /// The settings that LLVM offers only for the whole process.
 pub const OPTIONS: &[&CStr] = &[
@@ -100,7 +100,7 @@ pub fn generate(
     }
     let passes = [CODE_PASSES, if width == 1 { NARROW_PASSES } else { &[] }].concat();
     machine.run(&unit, &format!("always-inline,globaldce,function({})", passes.join(",")))?;
-    masks::reform(&unit, &machine.cpu().target());
+    late::run(&unit, &machine.cpu().target());
     if cfg!(debug_assertions) {
         unit.verify()?;
     }

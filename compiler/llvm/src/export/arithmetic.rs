@@ -41,7 +41,7 @@ impl Body<'_, '_> {
             Op::Build => (0..)
                 .zip(args)
                 .fold(unit.ty(ty).poison(), |vector, (lane, &arg)| unit.insert(vector, arg, lane)),
-            Op::Extract(lane) => unit.extract(args[0], lane),
+            Op::Extract(lane) => self.extract(inst.args[0], args[0], lane),
             Op::Insert(lane) => unit.insert(args[0], args[1], lane),
             Op::Shuffle(ref lanes) => unit.shuffle(args[0], args[1], lanes.iter().copied()),
             Op::Reduce(op) => unit.simple(reduction(op), args),
@@ -160,7 +160,20 @@ impl Body<'_, '_> {
         }
     }
 
-    fn offset(&self, base: Value, index: Value, index_type: Type, scale: i64) -> Value {
+    /// `source` is the vector in our IR. An address is cheaper to make from a lane of its indices.
+    pub(super) fn extract(&self, source: ferrocl_ir::Value, vector: Value, lane: u16) -> Value {
+        match self.arrays.get(&source) {
+            Some(array) => self.offset(
+                array.base,
+                self.unit.extract(array.indices, lane),
+                Type::I32,
+                array.scale,
+            ),
+            None => self.unit.extract(vector, lane),
+        }
+    }
+
+    pub(super) fn offset(&self, base: Value, index: Value, index_type: Type, scale: i64) -> Value {
         let unit = self.unit;
         let byte = unit.ty(Type::I8);
         match u32::try_from(scale) {

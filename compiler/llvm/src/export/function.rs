@@ -1,5 +1,7 @@
 //! A function's blocks, values and calls. Other instructions are handed on by kind.
 
+use std::cell::RefCell;
+
 use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -13,6 +15,7 @@ pub(super) struct Body<'a, 'e> {
     pub handle: sys::Value,
     values: Vec<Option<sys::Value>>,
     blocks: FxHashMap<Block, sys::Block>,
+    temporaries: RefCell<FxHashMap<(&'static str, u32), sys::Value>>,
     pub slots: Vec<sys::Value>,
     /// The vectors of addresses that are 32-bit indices into one array.
     pub arrays: FxHashMap<Value, Array>,
@@ -38,6 +41,7 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
         handle,
         values: vec![None; function.values().len()],
         blocks: order.iter().map(|&block| (block, unit.add_block(handle))).collect(),
+        temporaries: RefCell::default(),
         slots: Vec::new(),
         arrays: FxHashMap::default(),
     };
@@ -83,13 +87,15 @@ impl Body<'_, '_> {
         self.unit.splat(self.unit.scalar(ty.scalar, bits), ty.lanes)
     }
 
-    /// Memory of the function's own that is not in our IR.
-    pub fn temporary(&self, bytes: u32) -> sys::Value {
-        let current = self.unit.current_block();
-        self.unit.position_at_start(self.blocks[&self.function.entry()]);
-        let address = self.unit.allocate(bytes.into(), 16);
-        self.unit.position_at_end(current);
-        address
+    /// Memory for use within one instruction. All that ask for the same role and size share it.
+    pub fn temporary(&self, role: &'static str, bytes: u32) -> sys::Value {
+        *self.temporaries.borrow_mut().entry((role, bytes)).or_insert_with(|| {
+            let current = self.unit.current_block();
+            self.unit.position_at_start(self.blocks[&self.function.entry()]);
+            let address = self.unit.allocate(bytes.into(), 16);
+            self.unit.position_at_end(current);
+            address
+        })
     }
 
     /// Branches to the code that one closure or the other appends, and merges their values.

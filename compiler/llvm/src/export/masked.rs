@@ -47,14 +47,10 @@ impl Body<'_, '_> {
             (Op::MaskedStore(_), &[address, value, mask]) => {
                 self.store_by_lane(ty, address, value, mask)
             }
-            (_, &[addresses, value, mask]) => {
-                let (addresses, mask) = if has(support.scatter) {
-                    (addresses, mask)
-                } else {
-                    self.redirect(ty, addresses, mask)
-                };
+            (_, &[addresses, value, mask]) if has(support.scatter) => {
                 self.write("llvm.masked.scatter", access, addresses, value, mask)
             }
+            (_, &[addresses, value, mask]) => self.scatter_by_lane(inst, addresses, value, mask),
             (op, _) => unreachable!("{op:?} is not a masked access"),
         };
         pin();
@@ -83,7 +79,7 @@ impl Body<'_, '_> {
 
     /// Points the lanes outside the mask at a spare word, and gives the full mask that then serves.
     fn redirect(&self, ty: Type, addresses: Value, mask: Value) -> (Value, Value) {
-        let spare = self.unit.splat(self.temporary(8), ty.lanes);
+        let spare = self.unit.splat(self.temporary("spare", 8), ty.lanes);
         (self.unit.select(mask, addresses, spare), self.constant(ty.with_scalar(Scalar::Bool), 1))
     }
 
@@ -107,7 +103,7 @@ impl Body<'_, '_> {
             is_safe,
             || load(address),
             || {
-                let copy = self.temporary(ty.bytes());
+                let copy = self.temporary("values", ty.bytes());
                 self.copy_lanes(ty, copy, address, mask);
                 load(copy)
             },
@@ -122,7 +118,7 @@ impl Body<'_, '_> {
             mask
         };
         let by_lane = || {
-            let copy = self.temporary(ty.bytes());
+            let copy = self.temporary("values", ty.bytes());
             store(copy);
             self.copy_lanes(ty, address, copy, mask);
             mask
@@ -131,11 +127,59 @@ impl Body<'_, '_> {
         None
     }
 
-    /// A loop over the lanes of the mask.
+    fn scatter_by_lane(
+        &self,
+        inst: &Inst,
+        addresses: Value,
+        value: Value,
+        mask: Value,
+    ) -> Option<Value> {
+        let (unit, ty) = (self.unit, self.function.ty(inst.args[1]));
+        let store = |to, value| self.plain(unit.store(to, value), Access::aligned(1));
+        if self.function.bits(inst.args[2]) == Some(1) {
+            for lane in 0..ty.lanes {
+                store(self.extract(inst.args[0], addresses, lane), unit.extract(value, lane));
+            }
+            return None;
+        }
+        let spill = |role, vector, ty: Type| {
+            let copy = self.temporary(role, ty.bytes());
+            store(copy, vector);
+            move |lane| self.load_lane(ty, copy, lane)
+        };
+        let array = self.arrays.get(&inst.args[0]);
+        let place = match array {
+            Some(array) => spill("places", array.indices, ty.with_scalar(Scalar::I32)),
+            None => spill("places", addresses, ty.with_scalar(Scalar::Ptr)),
+        };
+        let value = spill("values", value, ty);
+        self.for_each_lane(ty, mask, |lane| {
+            let place = place(lane);
+            let address =
+                array.map_or(place, |array| self.offset(array.base, place, Type::I32, array.scale));
+            store(address, value(lane));
+        });
+        None
+    }
+
+    fn load_lane(&self, ty: Type, from: Value, lane: Value) -> Value {
+        let (unit, lane_type) = (self.unit, self.unit.ty(ty.element()));
+        self.plain(unit.load(lane_type, unit.offset(lane_type, from, lane)), Access::aligned(1))
+    }
+
     fn copy_lanes(&self, ty: Type, to: Value, from: Value, mask: Value) {
+        self.for_each_lane(ty, mask, |lane| {
+            let place = self.unit.offset(self.unit.ty(ty.element()), to, lane);
+            self.plain(self.unit.store(place, self.load_lane(ty, from, lane)), Access::aligned(1));
+        });
+    }
+
+    /// A loop over the lanes of the mask, in rising order, round the code that `visit` appends.
+    fn for_each_lane(&self, ty: Type, mask: Value, visit: impl Fn(Value)) {
         let unit = self.unit;
-        let (lane_type, bits_type) = (unit.ty(ty.element()), unit.integer_type(ty.lanes.into()));
-        let (before, bits) = (unit.current_block(), unit.cast(LLVMBitCast, mask, bits_type));
+        let bits_type = unit.integer_type(u32::from(ty.lanes).max(64));
+        let bits = unit.cast(LLVMBitCast, mask, unit.integer_type(ty.lanes.into()));
+        let (before, bits) = (unit.current_block(), unit.cast(LLVMZExt, bits, bits_type));
         let [body, after] = [(); 2].map(|()| unit.add_block(self.handle));
         let go_on =
             |bits| unit.branch(unit.compare(LLVMIntNE, bits, bits_type.zero()), body, after);
@@ -143,11 +187,7 @@ impl Body<'_, '_> {
 
         unit.position_at_end(body);
         let left = unit.phi(bits_type);
-        // With two lanes or more, a lane's number is not negative in as many bits.
-        let lane = unit.simple("llvm.cttz", &[left, self.constant(Type::BOOL, 1)]);
-        let value = self
-            .plain(unit.load(lane_type, unit.offset(lane_type, from, lane)), Access::aligned(1));
-        self.plain(unit.store(unit.offset(lane_type, to, lane), value), Access::aligned(1));
+        visit(unit.simple("llvm.cttz", &[left, self.constant(Type::BOOL, 1)]));
         let rest = unit.binary(LLVMAnd, left, unit.binary(LLVMSub, left, bits_type.integer(1)));
         left.add_incoming(bits, before);
         left.add_incoming(rest, body);

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
-use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMTypeKind};
+use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate, LLVMTypeKind};
 
 use super::{Block, Type, Unit, Value};
 
@@ -79,6 +79,20 @@ impl Value {
         llvm!(LLVMGetICmpPredicate(self.0))
     }
 
+    pub fn float_predicate(self) -> LLVMRealPredicate {
+        llvm!(LLVMGetFCmpPredicate(self.0))
+    }
+
+    /// The type whose size scales the index of an address.
+    pub fn indexed_type(self) -> Type {
+        Type(llvm!(LLVMGetGEPSourceElementType(self.0)))
+    }
+
+    /// Whether a zero extension is known to be a sign extension too.
+    pub fn is_not_negative(self) -> bool {
+        llvm!(LLVMGetNNeg(self.0)) != 0
+    }
+
     /// The name of the function that a call calls.
     pub fn callee_name(self) -> String {
         let mut length = 0;
@@ -98,6 +112,10 @@ impl Value {
         is_splat.then(|| insert.operand(1))
     }
 
+    pub fn has_uses(self) -> bool {
+        !llvm!(LLVMGetFirstUse(self.0)).is_null()
+    }
+
     pub fn replace_uses(self, replacement: Self) {
         llvm!(LLVMReplaceAllUsesWith(self.0, replacement.0));
     }
@@ -109,6 +127,13 @@ impl Value {
 
     fn next(self) -> Option<Self> {
         present(llvm!(LLVMGetNextInstruction(self.0)))
+    }
+}
+
+impl Block {
+    /// The first block of the same function.
+    pub fn entry(self) -> Self {
+        Self(llvm!(LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(self.0))))
     }
 }
 
@@ -133,9 +158,13 @@ impl Type {
         llvm!(LLVMGetTypeKind(self.0)) == LLVMTypeKind::LLVMIntegerTypeKind
     }
 
+    /// The type of a vector's lanes; of a scalar, itself.
+    pub fn lane(self) -> Self {
+        if self.shape().is_some() { Self(llvm!(LLVMGetElementType(self.0))) } else { self }
+    }
+
     pub fn holds_pointers(self) -> bool {
-        let lane = if self.shape().is_some() { llvm!(LLVMGetElementType(self.0)) } else { self.0 };
-        llvm!(LLVMGetTypeKind(lane)) == LLVMTypeKind::LLVMPointerTypeKind
+        llvm!(LLVMGetTypeKind(self.lane().0)) == LLVMTypeKind::LLVMPointerTypeKind
     }
 
     pub fn all_ones(self) -> Value {

@@ -1,10 +1,11 @@
 //! Random logic on masks, carried round a loop, over data of mixed widths.
 
-use ferrocl_ir::{BinaryOp, Conversion, Edge, Module, Op, Predicate, Scalar, Type, Value};
+use ferrocl_ir::{Access, BinaryOp, Conversion, Edge, Module, Op, Predicate, Scalar, Type, Value};
 
 use super::{compile_every_way, module_with};
 
 const WIDTHS: [Scalar; 4] = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64];
+const ANY: Access = Access::aligned(1);
 const STEPS: usize = 24;
 const STRIDE: usize = 512;
 
@@ -43,11 +44,32 @@ fn module(lanes: u16, random: &mut fastrand::Rng) -> Module {
                 _ => builder.binary(BinaryOp::Xor, a, fresh),
             };
             masks.push(mask);
-            let result = match random.u8(..5) {
+            let result = match random.u8(..8) {
                 0 => builder.convert(Conversion::SignExtend, mask, ty),
                 1 => builder.convert(Conversion::ZeroExtend, mask, ty),
                 2 => builder.select(mask, data, zero),
                 3 => builder.select(mask, zero, data),
+                4 => builder.value(Op::MaskedLoad(ANY), &[source, mask], ty),
+                5 => {
+                    let indices =
+                        builder.convert(Conversion::ZeroExtend, a, ty.with_scalar(Scalar::I32));
+                    let addresses = builder.offset(source, indices, 3);
+                    builder.value(Op::Gather(ANY), &[addresses, mask], ty)
+                }
+                6 if random.bool() => {
+                    builder.effect(Op::MaskedStore(ANY), &[place, data, mask]);
+                    continue;
+                }
+                6 => {
+                    let order: Vec<_> =
+                        (0..lanes).map(|_| random.u64(..u64::from(lanes))).collect();
+                    let order =
+                        builder.function.constant_lanes(ty.with_scalar(Scalar::I32), &order);
+                    let addresses = builder.offset(place, order, ty.scalar.bytes().into());
+                    let mask = if random.bool() { mask } else { start[1] };
+                    builder.effect(Op::Scatter(ANY), &[addresses, data, mask]);
+                    continue;
+                }
                 _ => {
                     let old = builder.load(ty, place);
                     builder.select(mask, data, old)

@@ -1,9 +1,11 @@
 //! Keeps masks in the form in which the CPU makes and uses them.
 //!
 //! LLVM holds a vector of conditions in as few bits as it can, so between blocks, and around logic
-//! on more lanes than a register has, it packs and unpacks it. This pass runs last, when nothing
-//! will fold its work back. It groups the masks that logic and phi nodes connect into *webs*, and
+//! on more lanes than a register has, it packs and unpacks it. This pass
+//! groups the masks that logic and phi nodes connect into *webs*, and
 //! gives each web one [`Form`]: a *part* for each register of the data that it mostly governs.
+
+use std::ops::Range;
 
 use ferrocl_ir::{Scalar, Type};
 use ferrocl_workgroup::Target;
@@ -11,6 +13,7 @@ use llvm_sys::LLVMIntPredicate::*;
 use llvm_sys::LLVMOpcode::{self, *};
 use rustc_hash::FxHashMap;
 
+use super::slices;
 use crate::sys::{self, Unit, Value};
 
 /// No vector register is narrower.
@@ -25,10 +28,17 @@ struct Form {
     bits: u32,
 }
 
+impl Form {
+    /// The lanes of each part.
+    fn ranges(self) -> impl Iterator<Item = Range<u16>> {
+        (0..self.parts).map(move |part| part * self.lanes..(part + 1) * self.lanes)
+    }
+}
+
 pub fn reform(unit: &Unit, target: &Target) {
     let instructions = unit.instructions();
     let forms = choose_forms(&instructions, target);
-    let mut pass = Pass { unit, forms, parts: FxHashMap::default() };
+    let mut pass = Pass { unit, target, forms, parts: FxHashMap::default() };
     let (logic, others): (Vec<_>, Vec<_>) =
         instructions.into_iter().partition(|mask| pass.forms.contains_key(mask) && is_logic(*mask));
     // Blocks are in no useful order, so every part first exists as a placeholder.
@@ -51,7 +61,7 @@ pub fn reform(unit: &Unit, target: &Target) {
     replacements.extend(logic.iter().map(|&mask| (mask, mask.ty().poison())));
     // A replacement may itself be replaced, so nothing is deleted until all uses have moved on.
     let successors: FxHashMap<_, _> = replacements.iter().copied().collect();
-    for &(old, new) in &replacements {
+    for &(old, new) in replacements.iter().filter(|(old, _)| old.has_uses()) {
         let last = std::iter::successors(Some(new), |value| successors.get(value).copied()).last();
         old.replace_uses(last.unwrap_or(new));
     }
@@ -140,6 +150,7 @@ fn form(lanes: u16, bits: u32, target: &Target) -> Option<Form> {
 
 struct Pass<'a> {
     unit: &'a Unit,
+    target: &'a Target,
     forms: FxHashMap<Value, Form>,
     parts: FxHashMap<Value, Vec<Value>>,
 }
@@ -158,16 +169,30 @@ impl Pass<'_> {
         if !mask.is_constant() {
             unit.position_after(mask);
         }
-        let wide =
-            unit.cast(LLVMSExt, mask, unit.integer_type(form.bits).lanes(form.parts * form.lanes));
-        let split =
-            (0..form.parts).map(|n| unit.shuffle(wide, wide, n * form.lanes..(n + 1) * form.lanes));
+        let part_type = self.part_type(form);
+        let is_comparison = matches!(mask.opcode(), Some(LLVMICmp | LLVMFCmp));
+        let split: Box<dyn Iterator<Item = Value>> = if is_comparison
+            && self.fills_registers(mask, form)
+        {
+            let compare =
+                |lanes| unit.cast(LLVMSExt, slices::slice_comparison(unit, mask, lanes), part_type);
+            Box::new(form.ranges().map(compare))
+        } else {
+            let wide = unit.cast(LLVMSExt, mask, part_type.lane().lanes(form.parts * form.lanes));
+            Box::new(form.ranges().map(move |lanes| unit.shuffle(wide, wide, lanes)))
+        };
         if mask.is_constant() {
             return split.collect();
         }
         let parts: Vec<_> = split.map(|part| self.conceal(part, form)).collect();
         self.parts.insert(mask, parts.clone());
         parts
+    }
+
+    /// Whether an instruction loses nothing by working a part at a time.
+    fn fills_registers(&self, instruction: Value, form: Form) -> bool {
+        let part_bits = data_bits(instruction).map_or(0, |bits| bits * u32::from(form.lanes));
+        form.parts > 1 && part_bits >= self.target.vector_bits
     }
 
     /// Hides where a part came from, or instruction selection would move its extension past the logic.
@@ -262,9 +287,15 @@ impl Pass<'_> {
             }
             let parts = self.parts(mask, form);
             unit.position_before(user);
-            let whole = self.join(parts, form);
+            let whole = slices::join(unit, parts.clone());
             if let Some(shortcut) = self.apply_bitwise(user, whole) {
                 return Some(shortcut);
+            }
+            if slices::can_slice(user) && self.fills_registers(user, form) {
+                let results = form.ranges().zip(parts).map(|(lanes, part)| {
+                    slices::slice_user(unit, user, lanes, self.conditions(part, form))
+                });
+                return Some(slices::join(unit, results.collect()));
             }
             user.set_operand(position, self.conditions(whole, form));
         }
@@ -288,16 +319,6 @@ impl Pass<'_> {
         };
         let bits = unit.cast(LLVMBitCast, unit.freeze(kept), whole.ty());
         Some(unit.cast(LLVMBitCast, unit.binary(LLVMAnd, mask, bits), ty))
-    }
-
-    fn join(&self, mut parts: Vec<Value>, form: Form) -> Value {
-        let mut lanes = form.lanes;
-        while parts.len() > 1 {
-            lanes *= 2;
-            parts =
-                parts.chunks(2).map(|pair| self.unit.shuffle(pair[0], pair[1], 0..lanes)).collect();
-        }
-        parts[0]
     }
 
     fn conditions(&self, mask: Value, form: Form) -> Value {
