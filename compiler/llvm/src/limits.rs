@@ -23,9 +23,8 @@ const INTERVAL: Duration = Duration::from_millis(100);
 
 struct Running {
     connection: Arc<UnixStream>,
-    /// Counts the CPU time of the request's thread, so that a busy machine fails no build.
-    clock: libc::clockid_t,
-    started: Duration,
+    /// Its share of the process's CPU time. Time on the clock would fail builds on a busy machine.
+    used: Duration,
     allowed: Duration,
 }
 
@@ -45,11 +44,7 @@ impl<'a> Job<'a> {
             Request::Compile(_) => COMPILE_TIME,
             Request::Optimise(_) => OPTIMISE_TIME,
         };
-        let mut clock = 0;
-        // SAFETY: the thread is this one, and the pointer is to a live local.
-        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) };
-        let started = read_clock(clock);
-        running().push(Running { connection: connection.clone(), clock, started, allowed });
+        running().push(Running { connection: connection.clone(), used: Duration::ZERO, allowed });
         STARTED.notify_one();
         Self(connection)
     }
@@ -70,8 +65,11 @@ pub fn watch() {
     std::thread::spawn(|| {
         loop {
             drop(STARTED.wait_while(running(), |running| running.is_empty()));
+            let before = cpu_time();
             std::thread::sleep(INTERVAL);
-            let running = running();
+            let mut running = running();
+            let share = cpu_time().saturating_sub(before) / running.len().max(1) as u32;
+            running.iter_mut().for_each(|job| job.used += share);
             if let Some((job, limit)) = offender(&running) {
                 let reason = format!("error: the program needs more than {limit} to compile");
                 let _ = wire::send(&job.connection, &Reply::Failed(reason));
@@ -83,20 +81,19 @@ pub fn watch() {
 
 /// The request that has passed a limit, with the limit in words.
 fn offender(running: &[Running]) -> Option<(&Running, String)> {
-    let used = |job: &Running| read_clock(job.clock).saturating_sub(job.started);
-    if let Some(job) = running.iter().find(|job| used(job) > job.allowed) {
+    if let Some(job) = running.iter().find(|job| job.used > job.allowed) {
         return Some((job, format!("{} seconds", job.allowed.as_secs())));
     }
     // Memory is not counted by thread, but it takes time to fill.
-    let longest = running.iter().max_by_key(|job| used(job))?;
+    let longest = running.iter().max_by_key(|job| job.used)?;
     (private_bytes() > MEMORY_BYTES)
         .then(|| (longest, format!("{} GiB of memory", MEMORY_BYTES >> 30)))
 }
 
-fn read_clock(clock: libc::clockid_t) -> Duration {
+fn cpu_time() -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live local; a bad clock leaves it as it is.
-    unsafe { libc::clock_gettime(clock, &raw mut time) };
+    // SAFETY: the pointer is to a live local.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 

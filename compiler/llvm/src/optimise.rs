@@ -17,6 +17,8 @@ use crate::{export, late};
 pub const OPTIONS: &[&CStr] = &[
     // The size up to which a loop over a private array is unrolled.
     c"-pragma-unroll-threshold=6000",
+    // Many of Intel's CPUs cannot cache the decoding of a jump that touches such a boundary.
+    c"-x86-branches-within-32B-boundaries",
 ];
 
 /// Simplifies one work-item's code before it is vectorised. Nothing here rewrites index arithmetic

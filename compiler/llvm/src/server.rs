@@ -10,11 +10,12 @@ use ferrocl_helper::{CompileRequest, Compiled, GREETING, Reply, Request, wire};
 
 use crate::{limits, optimise, sys};
 
-/// Clang and LLVM recurse as deep as the source nests. Only the pages that they touch cost memory.
+/// LLVM recurses as deep as the source nests. Only the pages that they touch cost memory.
 const STACK_BYTES: usize = 256 << 20;
 
 pub fn serve() -> ! {
     let (control, application) = detach();
+    keep_freed_memory();
     sys::initialise(optimise::OPTIONS);
     limits::watch();
     while wait_for_connection(application) {
@@ -55,6 +56,19 @@ fn detach() -> (UnixStream, i32) {
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         let application = libc::syscall(libc::SYS_pidfd_open, libc::getppid(), 0) as i32;
         (UnixStream::from_raw_fd(0), application)
+    }
+}
+
+/// Each request builds and frees megabytes. Given back to the kernel, they would be faulted in
+/// again, page by page, for the next.
+fn keep_freed_memory() {
+    for (setting, bytes) in [
+        (libc::M_TRIM_THRESHOLD, 32 << 20),
+        (libc::M_TOP_PAD, 8 << 20),
+        (libc::M_MMAP_THRESHOLD, 4 << 20),
+    ] {
+        // SAFETY: it takes no pointer, and no other thread is running yet.
+        unsafe { libc::mallopt(setting, bytes) };
     }
 }
 

@@ -22,8 +22,10 @@ pub fn initialise(options: &[&CStr]) {
         let words = [c"ferrocl-llvm"].iter().chain(options);
         let words: Vec<_> = words.map(|word| word.as_ptr()).collect();
         llvm! {
-            LLVM_InitializeNativeTarget();
-            LLVM_InitializeNativeAsmPrinter();
+            LLVMInitializeX86TargetInfo();
+            LLVMInitializeX86Target();
+            LLVMInitializeX86TargetMC();
+            LLVMInitializeX86AsmPrinter();
             LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), UNNAMED);
         }
     });
