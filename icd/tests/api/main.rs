@@ -6,4 +6,5 @@
 pub mod harness;
 
 mod builtins;
+mod lowering;
 mod platform;

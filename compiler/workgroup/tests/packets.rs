@@ -1,0 +1,127 @@
+//! What the vectoriser makes of common patterns, for a CPU with 256-bit vectors.
+
+use ferrocl_ir::{Module, Op};
+use ferrocl_workgroup::{Goal, Lowered, Specialisation, Target, lower};
+
+const TARGET: Target =
+    Target { vector_bits: 256, vector_registers: 16, has_fma: true, has_cheap_masks: false };
+
+/// Lowers a kernel with the buffers `in` and `out`, a number `n` and its ids `x` and `y`.
+fn lowered(body: &str) -> Lowered {
+    let text = format!(
+        "kernel @k uniform_groups {{
+          \"in\" \"float*\" pointer global
+          \"out\" \"float*\" pointer global
+          \"n\" \"int\" value size 4
+        }}
+        function @k external restrict [0, 1] {{
+        entry(in: ptr, out: ptr, n: i32):
+          id0: i64 = global_id 0
+          id1: i64 = global_id 1
+          x: i32 = truncate id0
+          y: i32 = truncate id1
+          {body}
+        }}"
+    );
+    let facts = Specialisation { small_objects: true, ..Specialisation::default() };
+    let lowered = lower(ferrocl_ir::parse(&text).unwrap(), &facts, &TARGET, Goal::Speed);
+    ferrocl_ir::verify(&lowered.module).unwrap();
+    lowered
+}
+
+/// The operations of the fast version.
+fn fast(module: &Module) -> Vec<&Op> {
+    let (_, function) = module.functions.iter().find(|(name, _)| name.ends_with("_fast")).unwrap();
+    function.insts().map(|inst| &inst.op).collect()
+}
+
+fn is_irregular(op: &&Op) -> bool {
+    matches!(op, Op::Gather(_) | Op::Scatter(_) | Op::MaskedLoad(_) | Op::MaskedStore(_))
+}
+
+/// `out[x] = in[index]` for `x < n`.
+fn copy_from(index: &str) -> Lowered {
+    lowered(&format!(
+        "inside: bool = slt x, n
+          branch inside, work, done
+        work:
+          {index}
+          from: ptr = offset scale 4 in, index
+          value: f32 = load align 4 from
+          to: ptr = offset scale 4 out, x
+          store align 4 to, value
+          jump done
+        done:
+          return"
+    ))
+}
+
+#[test]
+fn guarded_indices_need_no_masks_or_gathers() {
+    for index in ["add x, n", "smin x, n", "urem x, n", "sdiv x, n", "sub n, x", "mul x, i32 2"] {
+        let lowered = copy_from(&format!("index: i32 = {index}"));
+        assert!(!fast(&lowered.module).iter().any(is_irregular), "{index}");
+    }
+}
+
+/// A loop that sums `in[a] * in[b]` over `k`, and stores the sum for `x` and `y`.
+fn product_loop(starts: &str, indices: &str) -> Lowered {
+    lowered(&format!(
+        "{starts}
+          jump step(i32 0, f32 0x0)
+        step(k: i32, sum: f32):
+          {indices}
+          pa: ptr = offset scale 4 in, a
+          pb: ptr = offset scale 4 in, b
+          va: f32 = load align 4 pa
+          vb: f32 = load align 4 pb
+          total: f32 = fma va, vb, sum
+          next: i32 = add k, i32 1
+          more: bool = slt next, n
+          branch more, step(next, total), done
+        done:
+          start: i32 = mul y, n
+          at: i32 = add start, x
+          to: ptr = offset scale 4 out, at
+          store align 4 to, total
+          return"
+    ))
+}
+
+#[test]
+fn a_matrix_product_gets_rows_that_share_their_loads() {
+    let lowered = product_loop(
+        "left: i32 = mul y, n",
+        "a: i32 = add left, k
+        right: i32 = mul k, n
+        b: i32 = add right, x",
+    );
+    assert!(lowered.remarks[0].contains("rows along dimension 1"), "{:?}", lowered.remarks);
+    assert!(!fast(&lowered.module).iter().any(is_irregular));
+}
+
+#[test]
+fn a_walk_along_rows_is_transposed() {
+    let lowered = product_loop(
+        "left: i32 = mul x, n
+        right: i32 = mul y, n",
+        "a: i32 = add left, k
+        b: i32 = add right, k",
+    );
+    assert!(fast(&lowered.module).iter().any(|op| matches!(op, Op::Shuffle(_))));
+}
+
+#[test]
+fn a_loop_that_waits_on_an_atomic_runs_one_work_item_at_a_time() {
+    let lowered = lowered(
+        "jump wait
+        wait:
+          seen: i32 = atomic exchange out, i32 1
+          taken: bool = ne seen, i32 0
+          branch taken, wait, done
+        done:
+          return",
+    );
+    assert_eq!(lowered.width, 1);
+    assert!(lowered.remarks[0].contains("may wait"));
+}

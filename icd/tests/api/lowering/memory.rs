@@ -1,0 +1,99 @@
+use super::*;
+
+#[test]
+fn indices_that_are_only_mostly_contiguous_reach_the_right_elements() {
+    type Index = fn(u32) -> Option<u32>;
+    const CASES: &[(&str, Index)] = &[
+        ("i > 0 ? in[i - 1] : 0", |i| i.checked_sub(1)),
+        ("i >= n ? in[(size_t)(i - n)] : 0", |i| i.checked_sub(101)),
+        ("in[clamp((int)i - 70, 0, (int)n)]", |i| Some(i.saturating_sub(70).min(101))),
+        ("in[i % n]", |i| Some(i % 101)),
+        ("in[i / n]", |i| Some(i / 101)),
+        ("in[(uchar)(i + 200)]", |i| Some((i + 200) % 256)),
+        ("in[(i + 3) & (n + 26)]", |i| Some((i + 3) & 127)),
+        ("in[i & (n - 1)]", |i| Some(i & 100)),
+        ("in[i ^ (n + 27)]", |i| Some(i ^ 128)),
+        ("in[999 - i]", |i| Some(999 - i)),
+        ("in[3 * i + 1]", |i| Some(3 * i + 1)),
+        ("i + 0xffffff00 < n ? in[i] : 0", |i| (256..357).contains(&i).then_some(i)),
+        ("i != n ? in[i] : 0", |i| (i != 101).then_some(i)),
+    ];
+    in_every_tier(|rig| {
+        let input = numbers(2000, 1 << 30);
+        for (expression, index) in CASES {
+            let expected = table(600, |i| index(i).map_or(0, |at| input[at as usize]));
+            let body = format!("out[i] = {expression};");
+            assert_eq!(run(rig, &body, [&[600], &[]], &input, 101, 600), expected, "{expression}");
+        }
+    });
+}
+
+#[test]
+fn records_of_any_length_are_moved_whole() {
+    in_every_tier(|rig| {
+        let input = numbers(100 * 12, 1 << 20);
+        for (length, pitch) in [(2, 2), (3, 3), (3, 4), (4, 4), (7, 7), (8, 12), (5, 11)] {
+            let body = format!(
+                "if (i % 37 == n) return;
+                for (int k = 0; k < {length}; k++)
+                    out[i * {pitch} + k] = in[i * {pitch} + (k + 1) % {length}] + k;"
+            );
+            let expected = table(100 * pitch, |at| match (at / pitch, at % pitch) {
+                (i, k) if i % 37 == 30 || k >= length => 0,
+                (i, k) => input[(i * pitch + (k + 1) % length) as usize] + k,
+            });
+            let result = run(rig, &body, [&[100], &[]], &input, 30, expected.len());
+            assert_eq!(result, expected, "{length} of {pitch}");
+        }
+    });
+}
+
+#[test]
+fn narrow_components_keep_their_order() {
+    in_every_tier(|rig| {
+        let body = "((global uchar4 *)out)[i] = ((global const uchar4 *)in)[in[i] % n].wzyx + (uchar4)(0, 0, 0, 1);";
+        let input = numbers(80, 1 << 24);
+        let expected = table(80, |i| {
+            input[input[i as usize] as usize % 80].swap_bytes().wrapping_add(1 << 24)
+        });
+        assert_eq!(run(rig, body, [&[80], &[]], &input, 80, 80), expected);
+    });
+}
+
+#[test]
+fn a_walk_along_a_row_sees_its_own_stores_at_any_length() {
+    in_every_tier(|rig| {
+        for length in [1, 7, 8, 9, 29] {
+            let body = "
+                for (uint k = 0; k < n; k++)
+                    out[i * (n + 1) + k + 1] = out[i * (n + 1) + k] + in[i * n + k];";
+            let input = numbers(70 * length, 1000);
+            let sums =
+                |row: &[u32]| (0..=length).map(|end| row[..end].iter().sum()).collect::<Vec<u32>>();
+            let expected: Vec<u32> = input.chunks(length).flat_map(sums).collect();
+            assert_eq!(
+                run(rig, body, [&[70], &[]], &input, length as u32, expected.len()),
+                expected
+            );
+        }
+    });
+}
+
+#[test]
+fn a_matrix_product_is_right_at_ragged_edges_in_either_order_of_ids() {
+    in_every_tier(|rig| {
+        let input = numbers(75 * 75, 100);
+        let expected = table(75 * 75, |at| {
+            let (row, column) = (at as usize / 75, at as usize % 75);
+            (0..75).map(|k| input[row * 75 + k] * input[k * 75 + column]).sum()
+        });
+        for (row, column) in [(1, 0), (0, 1)] {
+            let body = format!(
+                "int row = get_global_id({row}), column = get_global_id({column});
+                if (row < n && column < n)
+                    for (int k = 0; k < n; k++) out[row * n + column] += in[row * n + k] * in[k * n + column];"
+            );
+            assert_eq!(run(rig, &body, [&[80, 80], &[8, 8]], &input, 75, 75 * 75), expected);
+        }
+    });
+}
