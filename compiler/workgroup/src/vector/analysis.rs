@@ -1,13 +1,17 @@
 //! Finds the shapes of values and the flow of control together, since each depends on the other.
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{Block, Function, Inst, Op, Value};
+use ferrocl_ir::{Block, Function, Inst, Op, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::flow::Flow;
 use super::guard::{Guard, Speculator};
+use super::linear::Linear;
 use super::shape::{self, Certainty, Shape};
+use super::widen::Pattern;
 use super::{Geometry, Packet};
+use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
 
 /// The packet that a function is analysed for.
@@ -29,6 +33,8 @@ pub struct Analysis {
     pub masks_per_row: bool,
     /// What the shapes rely on, operands before their users.
     pub guards: Vec<Guard>,
+    /// The scattered addresses that rise by a constant from each row to the next, with that step.
+    row_steps: FxHashMap<Value, i32>,
 }
 
 impl Analysis {
@@ -45,7 +51,44 @@ impl Analysis {
         let scope =
             Scope::Packet { has_rows: packet.rows > 1, small_objects: setting.small_objects };
         let speculator = setting.speculate.then(|| Speculator::new(item, setting));
-        Solver::solve(item, seed, scope, speculator)
+        let mut analysis = Solver::solve(item, seed, scope, speculator);
+        if packet.rows > 1 && setting.small_objects {
+            analysis.find_row_steps(item, Input::Position(geometry.axes[1]));
+        }
+        analysis
+    }
+
+    fn find_row_steps(&mut self, item: &ItemFunction, row: Input) {
+        let Some((_, row)) = item.params().find(|&(input, _)| input == row) else { return };
+        let (function, definitions) = (&item.function, Definitions::new(&item.function));
+        for inst in function.insts().filter(|inst| matches!(inst.op, Op::Load(_) | Op::Store(_))) {
+            let (address, shape) = (inst.args[0], self.shape(inst.args[0]));
+            if !shape.per_row || shape.is_flat() {
+                continue;
+            }
+            let mut sum = Linear::of(function, &definitions, address);
+            if let Some(step) = sum.terms.remove(&row)
+                && sum.terms.keys().chain([&sum.root]).all(|&term| !self.shape(term).per_row)
+            {
+                self.row_steps.insert(address, step);
+            }
+        }
+    }
+
+    /// The record that the rows make together at each lane of an access, as in a transposition.
+    pub fn record_of_rows(
+        &self,
+        function: &Function,
+        inst: &Inst,
+        block: Block,
+        rows: u16,
+    ) -> Option<Type> {
+        let (address, ty) = (inst.args[0], function.ty(inst.accessed()));
+        let is_column =
+            self.row_steps.get(&address) == Some(&(ty.bytes() as i32)) && !ty.is_vector();
+        let is_scattered = Pattern::of(self.shape(address), ty) == Pattern::Scattered;
+        let has_one_mask = self.flow.is_converged(block) || !self.masks_per_row;
+        (is_column && is_scattered && has_one_mask).then(|| ty.with_lanes(rows))
     }
 
     /// Tells the values that a whole work-group agrees on from the others.
@@ -95,7 +138,13 @@ impl<'f> Solver<'f> {
             shapes[param] = seed(input);
         }
         let flow = Flow::new(function);
-        let analysis = Analysis { shapes, flow, masks_per_row: false, guards: Vec::new() };
+        let analysis = Analysis {
+            shapes,
+            flow,
+            masks_per_row: false,
+            guards: Vec::new(),
+            row_steps: FxHashMap::default(),
+        };
         let reached = SecondaryMap::new();
         let mut solver = Self { function, analysis, reached, scope, speculator, changed: true };
         while std::mem::take(&mut solver.changed) {

@@ -107,15 +107,19 @@ pub fn choose(
         return Err("a packet would hold one work-item");
     }
     let extent = geometry.extent(0);
-    let partial = extent.is_none_or(|extent| extent % u32::from(natural) != 0);
-    let general = Setting { speculate: false, partial, ..limits.setting(geometry, natural, 1) };
+    let general_of = |lanes: u16| {
+        let partial = extent.is_none_or(|extent| extent % u32::from(lanes) != 0);
+        Setting { speculate: false, partial, ..limits.setting(geometry, lanes, 1) }
+    };
+    let general = general_of(natural);
     let (general_cycles, analysis) = limits.cycles(item, &general);
     let scalar_cycles = estimate(&item.function, &analysis, None, limits.target);
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
     let row = extent.unwrap_or(1024);
     // The cycles for each work-item; masks make the general version dearer than it looks.
-    let mut best = (leftover(row) / f64::from(row) * if partial { 1.25 } else { 1.0 }, None);
+    let mut best =
+        (leftover(row) / f64::from(row) * if general.partial { 1.25 } else { 1.0 }, None);
     for packet in candidates(item, &geometry, natural, limits) {
         let setting = limits.setting(geometry, packet.lanes, packet.rows);
         let (cycles, analysis) = limits.cycles(item, &setting);
@@ -137,9 +141,11 @@ pub fn choose(
         return Err("its gathers, scatters or divergence would cost more than vectors gain");
     }
     Ok(match best.1 {
-        Some((fast, is_enough)) => {
-            Choice { fast: Some(fast), general: (!is_enough).then_some(general), cycles: best.0 }
-        }
+        Some((fast, is_enough)) => Choice {
+            fast: Some(fast),
+            general: (!is_enough).then(|| general_of(natural.min(fast.packet.lanes))),
+            cycles: best.0,
+        },
         None => Choice { fast: None, general: Some(general), cycles: best.0 },
     })
 }
@@ -158,10 +164,9 @@ fn candidates(
         geometry.size.is_some() || item.inputs.contains(&Input::Position(geometry.axes[1]));
     let mut packets = Vec::new();
     for lanes in [natural / 2, natural, 2 * natural, 4 * natural, 8 * natural] {
-        for rows in [1, 2, 4, 8] {
+        for rows in [1, 2, 4, 8, 16] {
             let packet = Packet { lanes, rows };
-            let fits_row = (2..=longest.min(64)).contains(&lanes.into())
-                && (lanes >= natural || longest < natural.into());
+            let fits_row = (2..=longest.min(64)).contains(&lanes.into());
             let fits_height = geometry.extent(1).is_none_or(|height| height % u32::from(rows) == 0);
             let is_allowed = match limits.sub_group {
                 Some(size) => packet == Packet { lanes: size, rows: 1 },

@@ -4,14 +4,17 @@
 //! its instructions, and waiting for its chains of dependent results. A wider packet fills the
 //! waits and shares scalar work, until its values no longer fit the registers.
 
-use ferrocl_ir::{BinaryOp, Block, Function, Inst, Op, Scalar, Terminator, UnaryOp, Value};
-use ferrocl_passes::Loop;
-use rustc_hash::FxHashMap;
+use ferrocl_ir::{
+    BinaryOp, Block, Conversion, Function, Inst, Op, Scalar, Terminator, UnaryOp, Value,
+};
+use ferrocl_passes::{Cfg, Loop};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shape::Certainty;
 use super::widen::{Pattern, block_components, in_words};
 use super::{Analysis, Packet};
 use crate::Target;
+use crate::definitions::Definitions;
 
 /// How often a loop is taken to go round.
 const TRIPS: f64 = 24.0;
@@ -30,7 +33,8 @@ pub fn estimate(
     packet: Option<Packet>,
     target: &Target,
 ) -> f64 {
-    let model = Model { function, analysis, packet, target };
+    let (definitions, rare) = (Definitions::new(function), rare_blocks(function, analysis));
+    let model = Model { function, definitions, analysis, packet, target, rare };
     let loops = &analysis.flow.loops;
     let mut bodies = FxHashMap::<Option<Loop>, Vec<Block>>::default();
     for &block in &analysis.flow.order {
@@ -51,17 +55,39 @@ pub fn estimate(
 
 struct Model<'a> {
     function: &'a Function,
+    definitions: Definitions<'a>,
     analysis: &'a Analysis,
     packet: Option<Packet>,
     target: &'a Target,
+    rare: FxHashSet<Block>,
+}
+
+/// The blocks behind a divergent branch within a built-in, which are its special cases. Inlined
+/// library code has the location of its call.
+fn rare_blocks(function: &Function, analysis: &Analysis) -> FxHashSet<Block> {
+    let cfg = Cfg::new(function);
+    let mut rare = FxHashSet::default();
+    for &block in &analysis.flow.order {
+        let (before, insts) = (cfg.predecessors(block), &function.blocks[block].insts);
+        let is_special_case = |&[branch]: &[Block; 1]| {
+            let location = function.blocks[branch].location;
+            analysis.flow.is_divergent(branch)
+                && insts.iter().any(|inst| inst.location == location)
+                && insts.iter().all(|inst| inst.location == location || inst.location.line == 0)
+        };
+        let is_behind_rare = !before.is_empty() && before.iter().all(|block| rare.contains(block));
+        let is_own = before.try_into().is_ok_and(is_special_case);
+        if is_behind_rare || is_own {
+            rare.insert(block);
+        }
+    }
+    rare
 }
 
 impl Model<'_> {
-    /// How often a block runs for each pass of its loop. Host calls are the library's rare cases.
+    /// How often a block runs for each pass of its loop.
     fn frequency(&self, block: Block) -> f64 {
-        let calls =
-            || self.function.blocks[block].insts.iter().any(|i| matches!(i.op, Op::Call(_)));
-        if !self.analysis.flow.is_converged(block) && calls() { 0.01 } else { 1.0 }
+        if self.rare.contains(&block) { 0.01 } else { 1.0 }
     }
 
     /// A packet goes round a divergent loop until its slowest work-item is done.
@@ -85,11 +111,12 @@ impl Model<'_> {
 
     /// The cycles for one pass of the blocks that belong to one loop, or to none.
     fn body(&self, blocks: &[Block], is_loop: bool) -> f64 {
-        let mut issue = 1.0;
+        let mut issue = if is_loop { 0.0 } else { 1.0 };
         // For each value, its distance from the start of the pass and from the previous pass.
         let mut depths = FxHashMap::<Value, (f64, Option<f64>)>::default();
         for &param in self.function.blocks[blocks[0]].params.iter().filter(|_| is_loop) {
-            depths.insert(param, (0.0, Some(0.0)));
+            // A counter runs ahead of whatever is computed from it.
+            depths.insert(param, (0.0, (!self.is_counter(param)).then_some(0.0)));
         }
         let (mut longest, mut recurrence) = (0.0_f64, 0.0_f64);
         let latest = |depths: &FxHashMap<_, (f64, Option<f64>)>, values: &[Value]| {
@@ -122,8 +149,25 @@ impl Model<'_> {
                 }
             }
         }
-        let overlap = (WINDOW / (3.0 * issue)).max(1.0);
+        let overlap = (WINDOW / (3.0 * issue + 1.0)).max(1.0);
         (issue * self.spill_factor(blocks)).max(recurrence).max(longest / overlap)
+    }
+
+    /// Whether a loop only ever adds to its integer or pointer variable.
+    fn is_counter(&self, param: Value) -> bool {
+        let back = |&value: &Value| {
+            let mut sources =
+                std::iter::successors(Some(value), |&value| match self.definitions.inst(value) {
+                    Some(Inst {
+                        op: Op::Binary(BinaryOp::Add | BinaryOp::Sub, _) | Op::Offset { .. },
+                        args,
+                        ..
+                    }) => Some(args[0]),
+                    _ => None,
+                });
+            value != param && sources.any(|source| source == param)
+        };
+        self.definitions.incoming(param).iter().any(back)
     }
 
     fn rows(&self, value: Value) -> f64 {
@@ -164,7 +208,7 @@ impl Model<'_> {
                     * (2.0 * self.registers(*condition) * self.rows(*condition) + blends)
             }
             // Now and then it is mispredicted.
-            None => 1.5,
+            None => 1.2,
         }
     }
 
@@ -178,6 +222,12 @@ impl Model<'_> {
             Op::Extract(_) | Op::Build | Op::Splat if self.packet.is_some() => 0.0,
             Op::Build => inst.args.len() as f64,
             Op::Extract(_) | Op::Insert(_) | Op::Shuffle(_) => 1.0,
+            // These become part of an access.
+            Op::Offset { .. } | Op::Convert(Conversion::SignExtend | Conversion::ZeroExtend, _)
+                if !self.is_vector(inst.result()) =>
+            {
+                0.1
+            }
             Op::Atomic(_) if self.analysis.shape(inst.args[0]).is_flat() => return 12.0 * all_rows,
             Op::Atomic(_) => {
                 return (if self.packet.is_some() { 6.5 } else { 6.0 }) * lanes * all_rows;
@@ -222,9 +272,11 @@ impl Model<'_> {
 
     fn access(&self, inst: &Inst, block: Block) -> f64 {
         let is_store = matches!(inst.op, Op::Store(_));
-        let (shape, ty) = (self.analysis.shape(inst.args[0]), self.function.ty(inst.accessed()));
         let unit = if is_store { 1.0 } else { 0.5 };
         let Some(packet) = self.packet else { return unit * self.registers(inst.accessed()) };
+        let shape = self.analysis.shape(inst.args[0]);
+        let joint = self.analysis.record_of_rows(self.function, inst, block, packet.rows);
+        let ty = joint.unwrap_or(self.function.ty(inst.accessed()));
         let ty = in_words(ty).unwrap_or(ty);
         let (lanes, components) = (f64::from(packet.lanes), f64::from(ty.lanes));
         let registers =
@@ -233,14 +285,22 @@ impl Model<'_> {
         let scattered =
             match (block_components(ty, packet.lanes), self.analysis.flow.is_converged(block)) {
                 (Some(side), _) => {
-                    let address = if shape.is_exact() { 0.0 } else { 1.0 };
+                    // Each record has its address to work out, and most likely a cache line of its own.
+                    let address = if shape.is_exact() {
+                        0.5
+                    } else if joint.is_some() {
+                        8.0
+                    } else {
+                        2.0
+                    };
                     lanes * (address + unit * f64::from(ty.lanes.div_ceil(side)))
                         + 2.0 * components * registers
                 }
-                (None, _) if has_hardware => lanes * components * (0.6 + unit),
+                (None, _) if has_hardware => lanes * components * (1.0 + unit),
                 (None, true) => lanes * components * (1.5 + unit),
                 (None, false) => lanes * components * (2.5 + unit),
             };
+        let is_in_loop = self.analysis.flow.loops.of(block).is_some();
         let near = match Pattern::of(shape, ty) {
             Pattern::Flat => unit * components,
             Pattern::Dense { .. } if ty.lanes == 1 => 1.5 * unit * registers,
@@ -248,9 +308,16 @@ impl Model<'_> {
             Pattern::Spaced(spacing) if !is_store || self.target.has_cheap_masks => {
                 registers * f64::from(spacing) * (unit + components.log2().max(0.5))
             }
-            Pattern::Spaced(_) | Pattern::Scattered => return scattered,
+            Pattern::Spaced(_) => scattered,
+            // Lanes far apart that each go their own way outrun the prefetcher and crowd the cache's sets.
+            Pattern::Scattered if is_in_loop && !shape.is_exact() && ty.is_vector() => {
+                scattered * (lanes / 8.0).max(1.0).sqrt()
+            }
+            Pattern::Scattered => scattered,
         };
-        if shape.is_exact() { near } else { near + 2.0 * registers + 0.3 * scattered }
+        let is_tested = !shape.is_exact() && near < scattered;
+        let cycles = if is_tested { near + 2.0 * registers + 0.3 * scattered } else { near };
+        cycles / joint.map_or(1.0, |record| record.lanes.into())
     }
 
     fn latency(&self, inst: &Inst) -> f64 {
@@ -260,7 +327,7 @@ impl Model<'_> {
             Op::Load(_)
                 if self.packet.is_some() && !self.analysis.shape(inst.args[0]).is_exact() =>
             {
-                20.0
+                35.0
             }
             Op::Load(_) => 6.0,
             Op::Binary(BinaryOp::FDiv, _) | Op::Unary(UnaryOp::Sqrt) => 16.0,
@@ -282,7 +349,8 @@ impl Model<'_> {
         // The first and last step at which each value is needed; outside values have no first.
         let mut spans = FxHashMap::<Value, (Option<usize>, usize)>::default();
         let mut step = 0;
-        for data in blocks.iter().map(|&block| &self.function.blocks[block]) {
+        let usual = blocks.iter().filter(|block| !self.rare.contains(block));
+        for data in usual.map(|&block| &self.function.blocks[block]) {
             spans.extend(data.params.iter().map(|&param| (param, (Some(step), step))));
             for inst in &data.insts {
                 step += 1;

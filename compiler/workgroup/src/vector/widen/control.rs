@@ -53,7 +53,7 @@ impl Widener<'_> {
         for &block in &flow.order {
             let may_be_empty = self.enter(block, &mut route);
             for inst in &source.blocks[block].insts {
-                self.write_inst(inst);
+                self.write_inst(inst, block);
             }
             self.builder.location = source.blocks[block].location;
             self.leave(block, may_be_empty, &mut route);

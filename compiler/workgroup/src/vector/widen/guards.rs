@@ -49,7 +49,7 @@ impl Widener<'_> {
             if inst.results.first().is_some_and(|&result| needed[result]) {
                 let mut inst = inst.clone();
                 inst.op = inst.op.without_promises();
-                self.write_inst(&inst);
+                self.write_inst(&inst, source.entry());
             }
         }
         self.mask = None;

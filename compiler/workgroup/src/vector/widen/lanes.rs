@@ -4,6 +4,7 @@ use ferrocl_ir::{
     Access, AtomicOp, BinaryOp, Conversion, Edge, Inst, Op, Predicate, Scalar, Type, UnaryOp, Value,
 };
 
+use super::address::Addresses;
 use super::{Form, Widener};
 use crate::atomics;
 
@@ -105,18 +106,33 @@ impl Widener<'_> {
         let mut forms = vec![Form::default(); types.len()];
         let rows = usize::from(self.setting.packet.rows);
         for row in 0..rows {
-            let operands: Vec<Operand> =
-                inst.args.iter().map(|&arg| self.operand(arg, row)).collect();
+            let operands: Vec<Operand> = inst
+                .args
+                .iter()
+                .enumerate()
+                .map(|(position, &arg)| {
+                    self.operand(arg, row, position == 0 && matches!(inst.op, Op::Atomic(_)))
+                })
+                .collect();
             let outputs: Vec<Value> = types.iter().map(|ty| self.lane_memory(ty.scalar)).collect();
             let mask = self.row_mask(row, rows);
-            self.for_each_lane(mask, |this, lane| {
+            let body = |this: &mut Self, lane| {
                 let args: Vec<Value> =
                     operands.iter().map(|&operand| this.lane_of(operand, lane)).collect();
                 for (result, &memory) in write(this, &args, &types).into_iter().zip(&outputs) {
                     let address = this.lane_in(memory, this.builder.ty(result).scalar, lane);
                     this.put_in_memory(address, result);
                 }
-            });
+            };
+            if matches!(inst.op, Op::Atomic(_)) {
+                // Next to an atomic in local memory, looking for the next lane takes long.
+                self.for_full_and_partial(mask, |this, mask| {
+                    this.for_each_lane(mask, body);
+                    Vec::new()
+                });
+            } else {
+                self.for_each_lane(mask, body);
+            }
             for ((form, ty), memory) in forms.iter_mut().zip(&types).zip(outputs) {
                 form.vectors.push(self.out_of_memory(self.wide(ty.scalar), memory));
             }
@@ -126,10 +142,15 @@ impl Widener<'_> {
         }
     }
 
-    fn operand(&mut self, value: Value, row: usize) -> Operand {
+    fn operand(&mut self, value: Value, row: usize, is_accessed: bool) -> Operand {
         let ty = self.source.ty(value);
         if self.shape(value).is_flat() {
             return Operand::Flat(self.scalar(value, row));
+        }
+        if is_accessed
+            && let Addresses::Indexed { base, indices, scale } = self.addresses(value, row)
+        {
+            return Operand::Indexed { base, memory: self.spill(indices), scale };
         }
         let vector = self.vector(value, row);
         Operand::Lanes { memory: self.spill(vector), ty }
@@ -138,6 +159,10 @@ impl Widener<'_> {
     fn lane_of(&mut self, operand: Operand, lane: Value) -> Value {
         match operand {
             Operand::Flat(value) => value,
+            Operand::Indexed { base, memory, scale } => {
+                let index = self.lane_of(Operand::Lanes { memory, ty: Type::I32 }, lane);
+                self.builder.offset(base, index, scale)
+            }
             Operand::Lanes { memory, ty } => {
                 let address = self.lane_in(memory, ty.scalar, lane);
                 self.out_of_memory(ty, address)
@@ -254,7 +279,16 @@ impl Widener<'_> {
 #[derive(Clone, Copy)]
 enum Operand {
     Flat(Value),
-    Lanes { memory: Value, ty: Type },
+    Lanes {
+        memory: Value,
+        ty: Type,
+    },
+    /// An address, from the indices in memory.
+    Indexed {
+        base: Value,
+        memory: Value,
+        scale: i64,
+    },
 }
 
 fn in_memory(scalar: Scalar) -> Scalar {

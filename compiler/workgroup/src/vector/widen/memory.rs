@@ -8,6 +8,8 @@ use ferrocl_ir::{Access, Inst, Op, Scalar, Type, Value};
 use super::address::Addresses;
 use super::records::{block_components, in_words};
 use super::{Form, Widener, at};
+use crate::item::Input;
+use crate::vector::linear::Linear;
 use crate::vector::shape::{Certainty, Shape};
 
 /// How the records of a row lie in memory.
@@ -125,6 +127,19 @@ impl Widener<'_> {
         }
     }
 
+    /// Loads or stores all rows at once, as the components of one record for each lane.
+    pub(super) fn access_across_rows(&mut self, inst: &Inst, record: Type, access: Access) {
+        let site = Site::new(record, access, self.row_mask(0, 1));
+        if let Some(&value) = inst.args.get(1) {
+            let rows: Vec<Value> =
+                (0..record.lanes.into()).map(|row| self.vector(value, row)).collect();
+            self.transfer(site, inst.args[0], 0, Transfer::Store(&rows));
+        } else {
+            let vectors = self.transfer(site, inst.args[0], 0, Transfer::Load).into();
+            self.forms[inst.result()] = Form { vectors, ..Form::default() };
+        }
+    }
+
     /// A row's flat address, or a harmless one if the row has no lane in the mask.
     pub(super) fn wanted_address(&mut self, address: Value, row: usize, rows: usize) -> Value {
         let address = self.scalar(address, row);
@@ -162,6 +177,17 @@ impl Widener<'_> {
             let words = self.pack(components);
             return self.transfer(Site { ty, ..site }, address, row, Transfer::Store(&words));
         }
+        if let Some(mask) = site.mask
+            && !self.target.has_cheap_masks
+            && self.is_own_copy(address)
+        {
+            let whole = Site { mask: None, ..site };
+            let old = self.transfer(whole, address, row, Transfer::Load);
+            let Transfer::Store(new) = transfer else { return old };
+            let blend = |(&new, old)| self.builder.select(mask, new, old);
+            let blended: Vec<Value> = new.iter().zip(old).map(blend).collect();
+            return self.transfer(whole, address, row, Transfer::Store(&blended));
+        }
         let shape = self.shape(address);
         let is_store = matches!(transfer, Transfer::Store(_));
         let is_regular = match Pattern::of(shape, site.ty) {
@@ -190,17 +216,26 @@ impl Widener<'_> {
         })
     }
 
+    /// Whether the lanes access the same place in their own copies of something. That is then
+    /// safe to read and write back for the lanes outside the mask too.
+    fn is_own_copy(&self, address: Value) -> bool {
+        let sum = Linear::of(self.source, &self.definitions, address);
+        let is_shared_or_copy = |&term: &Value| {
+            self.shape(term).is_uniform()
+                || matches!(self.item.input_of(term), Some(Input::Copy | Input::Item))
+        };
+        self.shape(address).is_exact()
+            && matches!(self.item.input_of(sum.root), Some(Input::Private | Input::Kept))
+            && sum.terms.keys().all(is_shared_or_copy)
+    }
+
     /// Writes an access twice, for a mask that is full at run time and for one that is not.
     fn full_or_masked(
         &mut self,
         site: Site,
         mut write: impl FnMut(&mut Self, Site) -> Vec<Value>,
     ) -> Vec<Value> {
-        let Some(mask) = site.mask else { return write(self, site) };
-        let is_full = self.all(mask);
-        self.either(is_full, |this, is_full| {
-            write(this, Site { mask: site.mask.filter(|_| !is_full), ..site })
-        })
+        self.for_full_and_partial(site.mask, |this, mask| write(this, Site { mask, ..site }))
     }
 
     fn transfer_regular(

@@ -15,7 +15,7 @@ pub use memory::Pattern;
 pub use records::{block_components, in_words};
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{BinaryOp, Builder, Function, Inst, Op, Scalar, Slot, Type, Value};
+use ferrocl_ir::{BinaryOp, Block, Builder, Function, Inst, Op, Scalar, Slot, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -54,6 +54,7 @@ struct Form {
 }
 
 struct Widener<'a> {
+    item: &'a ItemFunction,
     source: &'a Function,
     definitions: Definitions<'a>,
     analysis: &'a Analysis,
@@ -96,6 +97,7 @@ pub fn widen(
     let live_lanes = setting.partial.then(|| function.add_param(entry, Type::I32));
 
     let mut widener = Widener {
+        item,
         source: &item.function,
         definitions: Definitions::new(&item.function),
         analysis,
@@ -122,11 +124,21 @@ pub fn widen(
 }
 
 impl Widener<'_> {
-    fn write_inst(&mut self, inst: &Inst) {
+    fn write_inst(&mut self, inst: &Inst, block: Block) {
         self.builder.location = inst.location;
         match inst.op {
-            Op::Load(access) => self.load(inst, access),
-            Op::Store(access) => self.store(inst, access),
+            Op::Load(access) | Op::Store(access) => {
+                match self.analysis.record_of_rows(
+                    self.source,
+                    inst,
+                    block,
+                    self.setting.packet.rows,
+                ) {
+                    Some(record) => self.access_across_rows(inst, record, access),
+                    None if inst.results.is_empty() => self.store(inst, access),
+                    None => self.load(inst, access),
+                }
+            }
             Op::Extract(lane) => {
                 self.forms[inst.result()] = self.component(inst.args[0], lane);
             }
@@ -252,6 +264,17 @@ impl Widener<'_> {
 
     fn all(&mut self, mask: Value) -> Value {
         self.builder.value(Op::Reduce(BinaryOp::And), &[mask], Type::BOOL)
+    }
+
+    /// Writes code twice: for no mask, if the mask is full at run time, and for the mask.
+    fn for_full_and_partial(
+        &mut self,
+        mask: Option<Value>,
+        mut write: impl FnMut(&mut Self, Option<Value>) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let Some(lanes) = mask else { return write(self, None) };
+        let is_full = self.all(lanes);
+        self.either(is_full, |this, is_full| write(this, mask.filter(|_| !is_full)))
     }
 
     /// Writes `if condition { write(true) } else { write(false) }` and merges the results.
