@@ -1,0 +1,253 @@
+//! Makes a kernel from a seed: its range, its arrays and variables, and the frame of its body.
+//!
+//! The generator aims at valid code but takes risks, such as signed arithmetic and bare indices,
+//! because that is what optimisers reason about. The evaluation finds each statement whose risk
+//! went wrong, and that statement is dropped.
+
+mod expressions;
+mod indices;
+mod statements;
+
+use fastrand::Rng;
+
+use crate::arithmetic::{from_integer, from_real};
+use crate::compare::Case;
+use crate::flatten::Undefined;
+use crate::syntax::{Array, Class, Expr, Home, Kernel, Op, Range, Stmt, Type, Variable, locate};
+use statements::Scope;
+
+pub fn case(seed: u64) -> Case {
+    let mut kernel = Generator::new(seed).kernel();
+    loop {
+        match Case::new(&kernel) {
+            Ok(case) => return case,
+            Err(Undefined(index)) => {
+                let (list, place) = locate(&mut kernel.body, index).expect("the statement exists");
+                list.remove(place);
+            }
+        }
+    }
+}
+
+/// What a variable is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// Any value, different for each work-item.
+    Data,
+    /// Any value that the whole group agrees on.
+    Uniform,
+    /// A small number that the whole group agrees on, and that no random statement assigns.
+    UniformIndex,
+    /// The same, but different for each work-item.
+    Index,
+}
+
+/// An array in which each work-item owns `stride` elements, from `stride * first` on.
+#[derive(Clone)]
+struct Owned {
+    array: usize,
+    stride: u8,
+    first: Expr,
+}
+
+struct Generator {
+    rng: Rng,
+    kernel: Kernel,
+    roles: Vec<Role>,
+    /// The types that this kernel mostly computes with.
+    palette: Vec<Type>,
+    /// The type of most ids and indices.
+    index_type: Type,
+    /// The linear global id, from zero.
+    id: Expr,
+    /// The linear local id and the size of the group, if the kernel may ask for them.
+    group: Option<(Expr, Expr)>,
+    has_barriers: bool,
+    /// The arrays that may be read at any index.
+    readable: Vec<usize>,
+    outputs: Vec<Owned>,
+    /// How many more statements there may be.
+    budget: usize,
+    labels: usize,
+}
+
+impl Generator {
+    fn new(seed: u64) -> Self {
+        // The generator's own seeds are a counter, so neighbours must be spread first.
+        let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..));
+        let range = range(&mut rng);
+        let body = Vec::new();
+        Self {
+            kernel: Kernel { seed, range, variables: Vec::new(), arrays: Vec::new(), body },
+            roles: Vec::new(),
+            palette: vec![Type::UINT],
+            index_type: [Type::INT, Type::INT, Type::UINT, Type::ULONG, Type::LONG][rng.usize(..5)],
+            id: Expr::number(Type::INT, 0),
+            group: None,
+            has_barriers: false,
+            readable: Vec::new(),
+            outputs: Vec::new(),
+            budget: [3, 6, 10, 14, 24][rng.usize(..5)],
+            labels: 0,
+            rng,
+        }
+    }
+
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())].clone()
+    }
+
+    fn one_in(&mut self, count: u32) -> bool {
+        self.rng.u32(..count) == 0
+    }
+
+    fn items(&self) -> usize {
+        self.kernel.range.global.iter().product()
+    }
+
+    fn any_type(&mut self) -> Type {
+        let class = self.pick(&[Class::Signed, Class::Unsigned, Class::Unsigned, Class::Float]);
+        let sizes: &[u8] = if class == Class::Float { &[32, 32, 64] } else { &[8, 16, 32, 32, 64] };
+        let lanes = if self.one_in(4) { self.pick(&[2, 2, 3, 3, 4, 4, 4, 4, 8, 16]) } else { 1 };
+        Type { class, bits: self.pick(sizes), lanes }
+    }
+
+    fn usual_type(&mut self) -> Type {
+        self.palette[self.rng.usize(..self.palette.len())]
+    }
+
+    /// The bits of a number: mostly small, sometimes at an edge, sometimes anything.
+    fn bits(&mut self, ty: Type) -> u64 {
+        match (ty.is_float(), self.rng.u8(..16)) {
+            (true, 0) => from_real(ty, self.pick(&[-0.0, 1e-40, 3e38, -1e10, f64::INFINITY])),
+            (true, 1..8) => from_real(ty, self.rng.f64() * 200.0 - 100.0),
+            (true, _) => from_real(ty, f64::from(self.rng.i8(-16..=16)) / 4.0),
+            (false, 0) => from_integer(ty, (1 << self.rng.u8(..=ty.bits)) - self.rng.i128(0..2)),
+            (false, 1..5) => from_integer(ty, self.rng.u64(..).into()),
+            (false, _) => from_integer(ty, self.rng.i128(-4..20)),
+        }
+    }
+
+    fn array(&mut self, home: Home, ty: Type, length: usize) -> usize {
+        let ty = ty.with_lanes(1);
+        let period: Vec<_> = (0..length.min(509)).map(|_| self.bits(ty)).collect();
+        let data = period.into_iter().cycle().take(length).collect();
+        self.kernel.arrays.push(Array { home, ty, data });
+        self.kernel.arrays.len() - 1
+    }
+
+    fn variable(&mut self, role: Role, ty: Type, argument: Option<u64>) -> Expr {
+        self.roles.push(role);
+        self.kernel.variables.push(Variable { ty, argument });
+        Expr::new(Op::Variable(self.roles.len() - 1), ty, [])
+    }
+
+    /// A new variable, assigned at the end of the body so far.
+    fn define(&mut self, role: Role, value: Expr) -> Expr {
+        let variable = self.variable(role, value.ty, None);
+        self.kernel.body.push(Stmt::assign(variable.clone(), value));
+        variable
+    }
+
+    fn output(&mut self, home: Home, ty: Type, stride: u8) -> Owned {
+        let array = self.array(home, ty, (self.items() + 9) * usize::from(stride));
+        Owned { array, stride, first: self.permuted_id() }
+    }
+
+    fn declare_arrays(&mut self) {
+        for _ in 0..self.rng.u8(1..3) {
+            let qualifiers = self.pick(&["global", "global const", "global const", "constant"]);
+            let ty = self.usual_type();
+            // Twins, so that a kernel can choose between two pointers.
+            self.readable.push(self.kernel.arrays.len());
+            for _ in 0..2 {
+                self.array(Home::Input(qualifiers), ty, 4096);
+            }
+        }
+        for _ in 0..self.rng.u8(1..3) {
+            let ty = self.usual_type();
+            let stride = self.pick(&[1, 1, 2, 3, 4, 5, 8]).max(ty.lanes);
+            let output = self.output(Home::Output, ty, stride);
+            self.outputs.push(output);
+        }
+        let (homes, length): (&[_], _) = match self.rng.u8(..8) {
+            0 | 1 => (&[Home::Private], self.pick(&[2, 4, 5, 8, 16, 33])),
+            2 => (&[Home::Field; 3], self.rng.usize(1..4)),
+            _ => (&[], 0),
+        };
+        for &home in homes {
+            let ty = if self.rng.bool() { self.usual_type() } else { self.any_type() };
+            let array = self.array(home, ty, length);
+            self.readable.push(array);
+        }
+    }
+
+    fn kernel(mut self) -> Kernel {
+        for _ in 0..self.rng.u8(1..4) {
+            let ty = self.any_type();
+            self.palette.push(ty);
+        }
+        self.define_ids();
+        self.declare_arrays();
+        let (small, ty) = (self.rng.u64(1..7), self.usual_type().with_lanes(1));
+        self.variable(Role::UniformIndex, Type::INT, Some(small));
+        let bits = self.bits(ty);
+        self.variable(Role::Uniform, ty, Some(bits));
+        let mut data = Vec::new();
+        for ty in self.palette.clone() {
+            let value = self.expr(ty, 1, false);
+            data.push(self.define(Role::Data, value));
+        }
+
+        let mut body = self.start_local_memory();
+        while self.budget > 0 {
+            body.extend(self.statement(Scope::KERNEL));
+        }
+        let mut ending = self.read_back_arrays();
+        for value in data {
+            let output = self.output(Home::Output, value.ty, value.ty.lanes);
+            ending.push(Stmt::assign(self.owned_element(&output, value.ty.lanes), value));
+        }
+        if self.one_in(20) {
+            let output = self.output(Home::Loose, Type::FLOAT, 1);
+            let name = self.pick(&["exp", "log", "sin", "tanh", "rsqrt", "cbrt", "native_cos"]);
+            let value =
+                Expr::new(Op::Inexact(name), Type::FLOAT, [self.expr(Type::FLOAT, 1, false)]);
+            ending.push(Stmt::assign(self.owned_element(&output, 1), value));
+        }
+        if self.one_in(3) {
+            let guarded = if self.has_barriers { &mut ending } else { &mut body };
+            *guarded = self.guard(std::mem::take(guarded));
+        }
+        self.kernel.body.extend(body.into_iter().chain(ending));
+        self.kernel
+    }
+}
+
+fn range(rng: &mut Rng) -> Range {
+    let dimensions = [1, 1, 1, 2, 2, 3][rng.usize(..6)];
+    let shapes: &[[usize; 3]] = match dimensions {
+        1 => &[1, 2, 3, 7, 8, 13, 16, 24, 32, 33, 64, 64, 100, 128].map(|size| [size, 1, 1]),
+        2 => &[[8, 8], [16, 4], [4, 16], [1, 17], [5, 3], [32, 2], [2, 2], [19, 2], [16, 16]]
+            .map(|[x, y]| [x, y, 1]),
+        _ => &[[4, 4, 4], [8, 2, 2], [3, 2, 5], [1, 1, 9], [16, 1, 2], [2, 8, 1]],
+    };
+    let local = shapes[rng.usize(..shapes.len())];
+    let (has_groups, is_ragged) = (rng.u8(..3) > 0, rng.u8(..6) == 0);
+    let mut range =
+        Range { dimensions, offset: [0; 3], global: local, local: has_groups.then_some(local) };
+    let offsets: &[usize] = match rng.u8(..10) {
+        0 | 1 => &[0, 1, 3, 8, 17],
+        2 => &[0, 250, 65530, (1 << 31) - 5, (1 << 32) - 9, 1 << 40],
+        _ => &[0],
+    };
+    for axis in 0..dimensions {
+        let room = 300 / range.global.iter().product::<usize>().min(300);
+        range.global[axis] *= rng.usize(1..=room.min(5));
+        if is_ragged || (!has_groups && rng.bool()) {
+            range.global[axis] -= rng.usize(..local[axis]);
+        }
+        range.offset[axis] = offsets[rng.usize(..offsets.len())];
+    }
+    range
+}

@@ -1,0 +1,341 @@
+//! Random statements: control flow, stores, atomics, and the phases between barriers.
+
+use super::{Generator, Role};
+use crate::evaluate::ATOMICS;
+use crate::syntax::{Expr, Home, Kind, Op, Stmt, Style, Type, statements};
+
+/// What the statements in some place may do.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    depth: u8,
+    /// Whether the whole group gets here together, so a barrier may stand here.
+    is_uniform: bool,
+    may_break: bool,
+    may_continue: bool,
+    may_return: bool,
+    /// The first of the two labels that may be jumped to.
+    labels: Option<usize>,
+}
+
+impl Scope {
+    pub const KERNEL: Self = Self {
+        depth: 0,
+        is_uniform: true,
+        may_break: false,
+        may_continue: false,
+        may_return: true,
+        labels: None,
+    };
+}
+
+fn barrier() -> Stmt {
+    Stmt::new(Kind::Barrier, [])
+}
+
+fn repeat(counter: &Expr, first: Expr, condition: Expr, next: Expr, body: Vec<Stmt>) -> Vec<Stmt> {
+    let step = vec![Stmt::assign(counter.clone(), next)];
+    vec![Stmt::assign(counter.clone(), first), Stmt::new(Kind::For, [condition]).with([body, step])]
+}
+
+impl Generator {
+    /// The scope inside a construct. Work-items that part ways must not jump past a barrier.
+    fn enter(&self, outer: Scope, is_uniform: bool) -> Scope {
+        let (depth, is_uniform) = (outer.depth + 1, outer.is_uniform && is_uniform);
+        match self.has_barriers && outer.is_uniform && !is_uniform {
+            true => Scope { depth, is_uniform, may_return: false, ..Scope::KERNEL },
+            false => Scope { depth, is_uniform, ..outer },
+        }
+    }
+
+    fn body(&mut self, scope: Scope) -> Vec<Stmt> {
+        (0..self.rng.u8(1..4)).flat_map(|_| self.statement(scope)).collect()
+    }
+
+    pub(super) fn statement(&mut self, scope: Scope) -> Vec<Stmt> {
+        let may_nest = self.budget > 1 && scope.depth < 4;
+        self.budget = self.budget.saturating_sub(1);
+        let meets = self.has_barriers && scope.is_uniform;
+        let is_uniform = self.one_in(if meets { 2 } else { 4 });
+        let inner = self.enter(scope, is_uniform);
+        match self.rng.u8(..32) {
+            0..5 if may_nest => {
+                let (condition, yes) = (self.condition(2, is_uniform), self.body(inner));
+                let no = if self.rng.bool() { self.body(inner) } else { Vec::new() };
+                vec![Stmt::new(Kind::If, [condition]).with([yes, no])]
+            }
+            5..10 if may_nest => self.any_loop(inner, is_uniform),
+            10 if may_nest => vec![self.switch(inner, is_uniform)],
+            11 if may_nest && scope.labels.is_none() => self.tangle(inner),
+            12 if may_nest => {
+                let Scope { depth, is_uniform, .. } = self.enter(scope, true);
+                vec![Stmt::new(Kind::Call, []).with([self.body(Scope {
+                    depth,
+                    is_uniform,
+                    ..Scope::KERNEL
+                })])]
+            }
+            13..18 if scope.depth > 0 => self.jump(scope, is_uniform || meets),
+            18..24 if meets && self.budget > 0 => self.phase(scope),
+            _ => vec![self.simple(scope)],
+        }
+    }
+
+    fn simple(&mut self, scope: Scope) -> Stmt {
+        let is_private = |&array: &usize| self.kernel.arrays[array].home.is_private();
+        let private: Vec<_> = self.readable.iter().copied().filter(is_private).collect();
+        let lanes = self.usual_type().lanes;
+        let place = match self.rng.u8(..20) {
+            0..4 => {
+                let output = self.pick(&self.outputs.clone());
+                self.owned_element(&output, lanes)
+            }
+            4..9 if !private.is_empty() => {
+                let array = self.pick(&private);
+                let length = self.kernel.arrays[array].data.len();
+                if self.kernel.arrays[array].home == Home::Field && self.one_in(3) {
+                    return Stmt::new(
+                        Kind::CopyRecord,
+                        [(); 2].map(|()| self.below(length, false)),
+                    );
+                }
+                self.any_element(array, lanes, false)
+            }
+            9 => return self.atomic(),
+            10 if self.rng.bool() => return self.lone_store(),
+            11 | 12 if scope.is_uniform => return self.assign_variable(Role::Uniform),
+            _ => return self.assign_variable(Role::Data),
+        };
+        let value = self.expr(place.ty, 2, false);
+        Stmt::assign(place, value)
+    }
+
+    fn assign_variable(&mut self, role: Role) -> Stmt {
+        let mut place = self.variable_with(|own, _| own == role).expect("each role has a variable");
+        if place.ty.lanes > 1 && self.one_in(3) {
+            let count = self.rng.u8(1..=2);
+            let lanes = self.rng.choose_multiple(0..place.ty.lanes, count.into());
+            place = Expr::new(Op::Swizzle(lanes), place.ty.with_lanes(count), [place]);
+        }
+        let (depth, is_uniform) = (self.rng.u8(..3), role == Role::Uniform || self.one_in(10));
+        let value = self.expr(place.ty, depth, is_uniform);
+        // Most assignments keep a trace of the old value, so an earlier fault stays visible.
+        let operator = if place.ty.is_float() { "+" } else { "^" };
+        let value = if self.one_in(4) { value } else { place.clone().infix(operator, value) };
+        Stmt::assign(place, value)
+    }
+
+    /// A store to a uniform address by one work-item.
+    fn lone_store(&mut self) -> Stmt {
+        let ty = self.usual_type().with_lanes(1);
+        let (array, index) = (self.array(Home::Output, ty, 4), self.below(4, true));
+        let store =
+            Stmt::assign(self.element(array, Style::Index, 1, index), self.expr(ty, 1, false));
+        Stmt::when(self.id.clone().by("==", self.rng.usize(..self.items()) as i64), vec![store])
+    }
+
+    fn atomic(&mut self) -> Stmt {
+        let ty = self.pick(&[Type::INT, Type::UINT]);
+        let (array, is_uniform) = (self.array(Home::Output, ty, 5), self.rng.bool());
+        let index = self.below(5, is_uniform);
+        let value = match self.rng.u8(..4) {
+            // The order of the tickets is open, but not their set.
+            0 => {
+                let ticket = Expr::new(Op::Ticket(self.array(Home::Output, ty, 1)), ty, []);
+                let sum = self.element(array, Style::Index, 1, Expr::number(ty, 0));
+                return Stmt::new(Kind::Atomic("add"), [sum, ticket.by("^", 0x55)]);
+            }
+            choice => self.expr(ty, 1, choice == 1),
+        };
+        let name = if self.rng.bool() { "add" } else { self.pick(&ATOMICS).0 };
+        Stmt::new(Kind::Atomic(name), [self.element(array, Style::Index, 1, index), value])
+    }
+
+    fn jump(&mut self, scope: Scope, is_uniform: bool) -> Vec<Stmt> {
+        let (condition, mut body) = (self.condition(1, is_uniform), Vec::new());
+        if self.one_in(3) {
+            body.push(self.assign_variable(Role::Data));
+        }
+        let kind = match (self.rng.u8(..8), scope.labels) {
+            (0..5, Some(first)) => {
+                let taken = self.variable(Role::Index, Type::INT, None);
+                body.push(Stmt::assign(taken.clone(), taken.clone().by("+", 1)));
+                body.push(Stmt::new(Kind::Goto(first + self.rng.usize(..2)), []));
+                return vec![Stmt::when(taken.by("<", 2).infix("&&", condition), body)];
+            }
+            (0..4, _) if scope.may_break => Kind::Break,
+            (0..7, _) if scope.may_continue => Kind::Continue,
+            (5.., _) if scope.may_return => Kind::Return,
+            _ => return vec![self.simple(scope)],
+        };
+        body.push(Stmt::new(kind, []));
+        vec![Stmt::when(condition, body)]
+    }
+
+    /// Statements with two labels anywhere among them, and jumps to those.
+    fn tangle(&mut self, scope: Scope) -> Vec<Stmt> {
+        let first = self.labels;
+        self.labels += 2;
+        let scope = Scope { labels: Some(first), ..scope };
+        let is_uniform = self.has_barriers && scope.is_uniform;
+        let parts = [self.jump(scope, is_uniform), self.body(scope), self.jump(scope, is_uniform)];
+        let mut body = parts.concat();
+        for label in [first, first + 1] {
+            let mut list = &mut body;
+            let place = loop {
+                let place = self.rng.usize(..=list.len());
+                let is_open = |stmt: &Stmt| {
+                    let has_barrier =
+                        || statements(&stmt.bodies[0]).iter().any(|s| s.kind == Kind::Barrier);
+                    !stmt.bodies.is_empty()
+                        && stmt.kind != Kind::Call
+                        && (!is_uniform || has_barrier())
+                };
+                if !list.get(place).is_some_and(is_open) || self.rng.bool() {
+                    break place;
+                }
+                list = &mut list[place].bodies[0];
+            };
+            list.insert(place, Stmt::new(Kind::Label(label), []));
+        }
+        body
+    }
+
+    fn switch(&mut self, scope: Scope, is_uniform: bool) -> Stmt {
+        let (value, count) = (self.below(7, is_uniform), self.rng.usize(1..6));
+        let mut cases = self.rng.choose_multiple((0..7).map(Some).chain([None]), count);
+        self.rng.shuffle(&mut cases);
+        let arm = |_| {
+            let mut body = self.statement(Scope { may_break: true, ..scope });
+            body.extend((!self.one_in(3)).then(|| Stmt::new(Kind::Break, [])));
+            body
+        };
+        let bodies: Vec<_> = (0..count).map(arm).collect();
+        Stmt::new(Kind::Switch(cases), [value]).with(bodies)
+    }
+
+    fn any_loop(&mut self, scope: Scope, is_uniform: bool) -> Vec<Stmt> {
+        let ty = self.pick(&[Type::INT, self.index_type]);
+        let count = self.below(if scope.depth > 1 { 4 } else { 7 }, is_uniform).to(ty);
+        let (zero, stride) = (Expr::number(ty, 0), self.items() as i64);
+        let role = if scope.is_uniform { Role::UniformIndex } else { Role::Index };
+        let counter = self.variable(role, ty, None);
+        let own = || counter.clone();
+        let mut body = self.body(Scope { may_break: true, may_continue: true, ..scope });
+        match self.rng.u8(..8) {
+            0 => repeat(&counter, count, own().by(">", 0), own().by("-", 1), body),
+            1 => {
+                body.insert(0, Stmt::assign(own(), own().by("+", 1)));
+                let turns = Stmt::new(Kind::DoWhile, [own().infix("<", count)]).with([body]);
+                vec![Stmt::assign(own(), zero), turns]
+            }
+            2 => {
+                let condition = own().by("<", 5).infix("&&", self.condition(1, is_uniform));
+                repeat(&counter, zero, condition, own().by("+", 1), body)
+            }
+            3 | 4 if !is_uniform => {
+                let condition = own().by("<", self.rng.i64(0..4 * stride));
+                let step = self.variable(Role::UniformIndex, ty, Some(stride as u64));
+                repeat(&counter, self.id.clone().to(ty), condition, own().infix("+", step), body)
+            }
+            _ => repeat(&counter, zero, own().infix("<", count.by("+", 1)), own().by("+", 1), body),
+        }
+    }
+
+    fn local_arrays(&self) -> Vec<usize> {
+        self.readable.iter().copied().filter(|&a| self.kernel.arrays[a].home.is_local()).collect()
+    }
+
+    /// Declares local arrays with an element for each work-item, and fills them.
+    pub(super) fn start_local_memory(&mut self) -> Vec<Stmt> {
+        let Some((id, _)) = self.group.clone().filter(|_| self.has_barriers) else {
+            return Vec::new();
+        };
+        let length = self.kernel.range.local.iter().flatten().product();
+        let (mut arrays, mut body) = (Vec::new(), Vec::new());
+        for _ in 0..self.rng.u8(1..3) {
+            let (home, ty) =
+                (self.pick(&[Home::LocalArgument, Home::LocalVariable]), self.usual_type());
+            let array = self.array(home, ty, length);
+            let place = self.element(array, Style::Index, 1, id.clone());
+            body.push(Stmt::assign(place, self.expr(ty.with_lanes(1), 0, false)));
+            arrays.push(array);
+        }
+        self.readable.extend(arrays.repeat(2));
+        body.push(barrier());
+        body
+    }
+
+    /// Statements that the group runs together. Outside them, local memory is only read.
+    fn phase(&mut self, scope: Scope) -> Vec<Stmt> {
+        let (id, size) = self.group.clone().expect("a kernel with barriers has groups");
+        let array = self.pick(&self.local_arrays());
+        let at = |this: &Self, index| this.element(array, Style::Index, 1, index);
+        let (own, readable) = (at(self, id.clone()), self.readable.clone());
+        self.readable.retain(|&other| other != array);
+        let value = self.expr(own.ty, 1, false);
+        let write = match self.rng.u8(..12) {
+            0 => Vec::new(),
+            1 | 2 => vec![Stmt::when(self.condition(1, false), vec![Stmt::assign(own, value)])],
+            3 if own.ty.with_class(Type::INT.class) == Type::INT => {
+                let (name, index) = (self.pick(&ATOMICS).0, self.below(4, false).to(size.ty));
+                vec![Stmt::new(Kind::Atomic(name), [at(self, index.infix("%", size)), value])]
+            }
+            4 | 5 if scope.depth < 3 => {
+                let half = self.variable(Role::UniformIndex, id.ty, None);
+                let other = at(self, id.clone().infix("+", half.clone()));
+                let sum = own.clone().infix(if own.ty.is_float() { "+" } else { "^" }, other);
+                let turn = vec![
+                    Stmt::when(id.infix("<", half.clone()), vec![Stmt::assign(own, sum)]),
+                    barrier(),
+                ];
+                repeat(
+                    &half,
+                    size.by("/", 2),
+                    half.clone().by(">", 0),
+                    half.clone().by(">>", 1),
+                    turn,
+                )
+            }
+            6 => {
+                let index = self.variable(Role::Index, id.ty, None);
+                let (next, store) = (
+                    index.clone().infix("+", size.clone()),
+                    Stmt::assign(at(self, index.clone()), value),
+                );
+                repeat(&index, id, index.clone().infix("<", size.by("/", 2)), next, vec![store])
+            }
+            7 => {
+                let name = self.pick(&[
+                    "reduce_add",
+                    "reduce_max",
+                    "scan_inclusive_add",
+                    "scan_inclusive_min",
+                ]);
+                let value = self.expr(Type::UINT, 1, false);
+                let place = self.variable_with(|role, ty| role == Role::Data && ty == Type::UINT);
+                self.readable = readable;
+                return Vec::from_iter(
+                    place.map(|place| Stmt::new(Kind::Collective(name), [place, value])),
+                );
+            }
+            _ => vec![Stmt::assign(own, value)],
+        };
+        self.readable = readable;
+        let closing = (!write.is_empty()).then(barrier);
+        [barrier()].into_iter().chain(write).chain(closing).collect()
+    }
+
+    /// Stores an element of each private and local array, so that what they hold matters.
+    pub(super) fn read_back_arrays(&mut self) -> Vec<Stmt> {
+        let mut arrays = self.readable.clone();
+        arrays.retain(|&array| !matches!(self.kernel.arrays[array].home, Home::Input(_)));
+        arrays.sort_unstable();
+        arrays.dedup();
+        let store = |array| {
+            let value = self.any_element(array, 1, false);
+            let output = self.output(Home::Output, value.ty, 1);
+            Stmt::assign(self.owned_element(&output, 1), value)
+        };
+        arrays.into_iter().map(store).collect()
+    }
+}

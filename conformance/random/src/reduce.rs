@@ -1,0 +1,110 @@
+//! Shrinks a failing kernel, one statement or expression at a time, while it stays valid and fails.
+
+use anyhow::Result;
+
+use crate::compare::{Case, Failure, Tiers};
+use crate::syntax::{Expr, Kernel, Kind, Op, Stmt, locate, statements};
+
+pub fn reduce(tiers: &mut Tiers, kernel: Kernel, failure: Failure) -> Result<(Kernel, Failure)> {
+    let mut reducer = Reducer { tiers, kernel, failure };
+    let mut plain = reducer.kernel.clone();
+    plain.range.offset = [0; 3];
+    reducer.adopt(plain)?;
+    // Expressions are many, so they wait until no statement can go.
+    while reducer.sweep(without_statement)? || reducer.sweep(with_simpler_expression)? {}
+    Ok((reducer.kernel, reducer.failure))
+}
+
+struct Reducer<'a> {
+    tiers: &'a mut Tiers,
+    kernel: Kernel,
+    failure: Failure,
+}
+
+impl Reducer<'_> {
+    /// Keeps a candidate that fails in the same way.
+    fn adopt(&mut self, candidate: Kernel) -> Result<bool> {
+        let Ok(case) = Case::new(&candidate) else { return Ok(false) };
+        match self.tiers.check(&[case])?.pop().flatten() {
+            Some(new)
+                if new.tier == self.failure.tier && new.has_results == self.failure.has_results =>
+            {
+                (self.kernel, self.failure) = (candidate, new);
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Tries the replacements of every statement, the last first. Returns whether one was kept.
+    fn sweep(&mut self, replacements: fn(&Stmt) -> Vec<Vec<Stmt>>) -> Result<bool> {
+        let mut changed = false;
+        for index in (0..statements(&self.kernel.body).len()).rev() {
+            let mut attempt = 0;
+            loop {
+                let mut candidate = self.kernel.clone();
+                let Some((list, place)) = locate(&mut candidate.body, index) else { break };
+                let Some(new) = replacements(&list[place]).into_iter().nth(attempt) else { break };
+                let is_same_statement =
+                    matches!(&new[..], [only] if only.bodies == list[place].bodies);
+                list.splice(place..=place, new);
+                if !self.adopt(candidate)? {
+                    attempt += 1;
+                    continue;
+                }
+                changed = true;
+                if !is_same_statement {
+                    break;
+                }
+            }
+        }
+        Ok(changed)
+    }
+}
+
+fn without_statement(stmt: &Stmt) -> Vec<Vec<Stmt>> {
+    let bodies = stmt.bodies.iter().filter(|body| !body.is_empty()).cloned();
+    [Vec::new()].into_iter().chain(bodies).collect()
+}
+
+fn with_simpler_expression(stmt: &Stmt) -> Vec<Vec<Stmt>> {
+    let has_place = matches!(stmt.kind, Kind::Assign | Kind::Atomic(_) | Kind::Collective(_));
+    let mut variants = Vec::new();
+    for (position, expr) in stmt.exprs.iter().enumerate() {
+        let simpler = match expr.op {
+            _ if position > 0 || !has_place => simpler(expr),
+            Op::Element(..) => with_simpler_operand(expr),
+            _ => Vec::new(),
+        };
+        variants.extend(simpler.into_iter().map(|expr| {
+            let mut variant = stmt.clone();
+            variant.exprs[position] = expr;
+            vec![variant]
+        }));
+    }
+    variants
+}
+
+/// Smaller expressions of the same type, the smallest first.
+fn simpler(expr: &Expr) -> Vec<Expr> {
+    if matches!(expr.op, Op::Constant(_)) {
+        return Vec::new();
+    }
+    let mut variants = vec![Expr::number(expr.ty, 1), Expr::number(expr.ty, 0)];
+    let near = expr.args.iter().chain(expr.args.iter().flat_map(|arg| &arg.args));
+    variants.extend(near.filter(|inner| inner.ty == expr.ty).cloned());
+    variants.extend(with_simpler_operand(expr));
+    variants
+}
+
+fn with_simpler_operand(expr: &Expr) -> Vec<Expr> {
+    let mut variants = Vec::new();
+    for (position, arg) in expr.args.iter().enumerate() {
+        variants.extend(simpler(arg).into_iter().map(|arg| {
+            let mut variant = expr.clone();
+            variant.args[position] = arg;
+            variant
+        }));
+    }
+    variants
+}
