@@ -20,7 +20,7 @@ impl Generator {
         }
         let converted = ty.with_lanes(value.ty.lanes);
         let saturates = if value.ty.is_float() { !self.one_in(10) } else { self.one_in(12) };
-        value = match saturates && !ty.is_float() {
+        value = match saturates && !ty.is_float() && value.ty != converted {
             true => Expr::new(Op::Saturate, converted, [value]),
             false => value.to(converted),
         };

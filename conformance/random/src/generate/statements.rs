@@ -118,6 +118,7 @@ impl Generator {
         }
         let (depth, is_uniform) = (self.rng.u8(..3), role == Role::Uniform || self.one_in(10));
         let value = self.expr(place.ty, depth, is_uniform);
+        let value = if value == place { value.by("/", 3) } else { value };
         // Most assignments keep a trace of the old value, so an earlier fault stays visible.
         let operator = if place.ty.is_float() { "+" } else { "^" };
         let value = if self.one_in(4) { value } else { place.clone().infix(operator, value) };
@@ -276,7 +277,7 @@ impl Generator {
         let write = match self.rng.u8(..12) {
             0 => Vec::new(),
             1 | 2 => vec![Stmt::when(self.condition(1, false), vec![Stmt::assign(own, value)])],
-            3 if own.ty.with_class(Type::INT.class) == Type::INT => {
+            3 if [Type::INT, Type::UINT].contains(&own.ty) => {
                 let (name, index) = (self.pick(&ATOMICS).0, self.below(4, false).to(size.ty));
                 vec![Stmt::new(Kind::Atomic(name), [at(self, index.infix("%", size)), value])]
             }
