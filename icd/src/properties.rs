@@ -22,6 +22,11 @@ impl<T: Copy + Default + PartialEq> Properties<T> {
     }
 
     pub fn get(&self, name: T) -> Option<T> {
-        self.0.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1])
+        find(&self.0, name)
     }
+}
+
+/// The value of a property in a list that an object has kept.
+pub fn find<T: Copy + PartialEq>(list: &[T], name: T) -> Option<T> {
+    list.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1])
 }

@@ -21,7 +21,16 @@ impl Submission {
         wait_list: *const Handle<Event>,
         event: *mut RawHandle,
     ) -> Result<Self> {
-        let (queue, order) = (queue.get()?, Order::default());
+        Self::in_queue(queue.get()?, wait_count, wait_list, event)
+    }
+
+    pub unsafe fn in_queue(
+        queue: Arc<Queue>,
+        wait_count: cl_uint,
+        wait_list: *const Handle<Event>,
+        event: *mut RawHandle,
+    ) -> Result<Self> {
+        let order = Order::default();
         let mut this = Self { queue, wait_list: SmallVec::new(), event, blocking: false, order };
         for handle in list(wait_count, wait_list).ok_or(Error::InvalidEventWaitList)? {
             let event = handle.get().map_err(|_| Error::InvalidEventWaitList)?;

@@ -1,9 +1,9 @@
 //! Contexts.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::memory::SharedHeap;
-use crate::{Destructors, Device, Header};
+use crate::{Destructors, Device, Header, Queue, lock};
 
 pub struct Context {
     pub header: Header,
@@ -11,16 +11,31 @@ pub struct Context {
     /// The properties as the application gave them.
     pub properties: Vec<isize>,
     pub shared_memory: SharedHeap,
+    queues: Mutex<Vec<Weak<Queue>>>,
     pub destructors: Destructors,
 }
 
 impl Context {
     pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>) -> Arc<Self> {
-        let (header, shared_memory, destructors) = Default::default();
-        Arc::new(Self { header, devices, properties, shared_memory, destructors })
+        let (header, shared_memory, queues, destructors) = Default::default();
+        Arc::new(Self { header, devices, properties, shared_memory, queues, destructors })
     }
 
     pub fn has_device(&self, device: &Arc<Device>) -> bool {
         self.devices.iter().any(|own| Arc::ptr_eq(own, device))
+    }
+
+    pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
+        let mut queues = lock(&self.queues);
+        if queues.len() == queues.capacity() {
+            queues.retain(|queue| queue.strong_count() > 0);
+        }
+        queues.push(Arc::downgrade(queue));
+    }
+
+    /// Waits for the commands that are in any of its queues now.
+    pub fn finish(&self) {
+        let queues = lock(&self.queues).clone();
+        queues.iter().filter_map(Weak::upgrade).for_each(|queue| queue.finish());
     }
 }

@@ -4,6 +4,7 @@
 //! specification before they arrive here; flags and command types are only kept for it.
 
 mod callback;
+pub mod command_buffer;
 mod context;
 mod device;
 mod error;

@@ -84,7 +84,10 @@ impl Queue {
     pub fn new(context: Arc<Context>, device: Arc<Device>, properties: Vec<u64>) -> Arc<Self> {
         let (header, profiled, pending) = Default::default();
         let in_order = AtomicBool::new(true);
-        Arc::new(Self { header, context, device, properties, in_order, profiled, pending })
+        let queue =
+            Arc::new(Self { header, context, device, properties, in_order, profiled, pending });
+        queue.context.add_queue(&queue);
+        queue
     }
 
     pub fn is_in_order(&self) -> bool {

@@ -54,11 +54,18 @@ pub const LANGUAGE_VERSIONS: &[Version] =
 pub const SPIRV_VERSIONS: &[Version] = &[];
 
 pub const EXTENSIONS: &[Capability] = &[
+    Capability { version: Version::new(1, 0, 2), ..api("cl_ext_buffer_device_address") },
     language("cl_ext_float_atomics"),
+    Capability { version: Version::new(1, 1, 0), ..api("cl_intel_unified_shared_memory") },
     language("cl_khr_3d_image_writes"),
     language("cl_khr_byte_addressable_store"),
+    Capability { version: Version::new(0, 9, 8), ..api("cl_khr_command_buffer") },
+    Capability { version: Version::new(0, 9, 5), ..api("cl_khr_command_buffer_mutable_dispatch") },
+    api("cl_khr_create_command_queue"),
     language("cl_khr_depth_images"),
+    api("cl_khr_device_uuid"),
     language("cl_khr_extended_bit_ops"),
+    api("cl_khr_extended_versioning"),
     language("cl_khr_fp16"),
     language("cl_khr_fp64"),
     language("cl_khr_global_int32_base_atomics"),

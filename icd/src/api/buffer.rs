@@ -58,7 +58,8 @@ pub unsafe extern "C" fn clCreateBufferWithProperties(
 ) -> cl_mem {
     create(error_code, || {
         let context = context.get()?;
-        let properties = Properties::read(properties, &[], Error::InvalidProperty)?;
+        let properties =
+            Properties::read(properties, &[memory::ADDRESSABLE], Error::InvalidProperty)?;
         memory::check_flags(flags)?;
         ensure(size > 0, Error::InvalidBufferSize)?;
         memory::check_host_pointer(flags, host)?;

@@ -9,7 +9,7 @@ use ferrocl_runtime::machine::{CACHE_LINE_BYTES, MACHINE};
 use ferrocl_runtime::memory::Shape;
 
 use super::platform::{self, Platform, name_version, name_versions};
-use super::{device, pipe, queue};
+use super::{device, mutable_dispatch, pipe, queue};
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clGetDeviceInfo];
@@ -242,6 +242,13 @@ fn execution(name: cl_device_info, answer: Answer) -> Result<()> {
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer.value::<cl_uint>(0),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => answer.value(
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+        ),
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => answer.value(queue::MODES),
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => answer.value::<cl_bitfield>(0),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => answer.value(mutable_dispatch::FIELDS),
         _ => memory(name, answer),
     }
 }
@@ -265,10 +272,23 @@ fn memory(name: cl_device_info, answer: Answer) -> Result<()> {
         CL_DEVICE_LOCAL_MEM_SIZE => answer.value::<cl_ulong>(limits::LOCAL_MEMORY_BYTES),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => answer.boolean(false),
         CL_DEVICE_HOST_UNIFIED_MEMORY => answer.boolean(true),
-        CL_DEVICE_SVM_CAPABILITIES => answer.value::<cl_device_svm_capabilities>(0),
+        CL_DEVICE_SVM_CAPABILITIES => answer.value(
+            CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+                | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+                | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
+                | CL_DEVICE_SVM_ATOMICS,
+        ),
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => answer.value::<cl_uint>(0),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => {
+            answer.value(
+                CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
+                    | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL
+                    | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
+                    | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
+            )
+        }
         CL_DEVICE_PIPE_SUPPORT => answer.boolean(offers("__opencl_c_pipes")),
         CL_DEVICE_MAX_PIPE_ARGS | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => {
             answer.value::<cl_uint>(with("__opencl_c_pipes", 16))

@@ -5,6 +5,7 @@ use ferrocl_runtime::memory::{Allocation, Attributes, Block, HostPointer, Storag
 
 use super::image;
 use crate::prelude::*;
+use crate::properties;
 
 pub const ENTRIES: &[Entry] = entries![
     clRetainMemObject,
@@ -20,6 +21,9 @@ const HOST_ACCESS: cl_mem_flags =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: cl_mem_flags =
     CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+/// The property that lets the application ask for a buffer's address, which never changes.
+pub const ADDRESSABLE: cl_mem_properties = CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT as cl_mem_properties;
 
 pub fn check_flags(flags: cl_mem_flags) -> Result<()> {
     let at_most_one = |of: cl_mem_flags| (flags & of).count_ones() <= 1;
@@ -171,6 +175,13 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
             CL_MEM_CONTEXT => answer.object(&memory.context),
             CL_MEM_ASSOCIATED_MEMOBJECT => answer.object(memory.parent().map(|(parent, _)| parent)),
             CL_MEM_OFFSET => answer.value::<usize>(memory.parent().map_or(0, |(_, offset)| offset)),
+            CL_MEM_DEVICE_ADDRESS_EXT => {
+                let root = memory.parent().map_or(&memory, |(parent, _)| parent);
+                let asked = properties::find(&root.attributes.properties, ADDRESSABLE)
+                    .is_some_and(|value| value != 0);
+                ensure(asked && memory.is_buffer(), Error::InvalidOperation)?;
+                answer.array(&vec![memory.address(); memory.context.devices.len()])
+            }
             CL_MEM_USES_SVM_POINTER => {
                 let shared = memory.context.shared_memory.find(memory.address().addr());
                 answer.boolean(memory.is_buffer() && shared.is_some())

@@ -1,6 +1,7 @@
 //! The entry points, one module for each kind of object or command.
 
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod device_info;
@@ -10,13 +11,16 @@ mod image_commands;
 mod kernel;
 mod launch;
 mod memory;
+mod mutable_dispatch;
 mod native;
 mod pipe;
 mod platform;
 mod program;
 mod queue;
+mod recording;
 mod sampler;
 mod svm;
+mod unified;
 mod unsupported;
 
 use crate::dispatch::Entry;
@@ -24,6 +28,7 @@ use crate::dispatch::Entry;
 /// Every entry point.
 pub const ENTRIES: &[&[Entry]] = &[
     buffer::ENTRIES,
+    command_buffer::EXTENSION_ENTRIES,
     context::ENTRIES,
     device::ENTRIES,
     device_info::ENTRIES,
@@ -35,6 +40,7 @@ pub const ENTRIES: &[&[Entry]] = &[
     launch::ENTRIES,
     launch::EXTENSION_ENTRIES,
     memory::ENTRIES,
+    mutable_dispatch::EXTENSION_ENTRIES,
     native::ENTRIES,
     pipe::ENTRIES,
     platform::ENTRIES,
@@ -43,7 +49,9 @@ pub const ENTRIES: &[&[Entry]] = &[
     program::EXTENSION_ENTRIES,
     queue::ENTRIES,
     queue::EXTENSION_ENTRIES,
+    recording::EXTENSION_ENTRIES,
     sampler::ENTRIES,
     svm::ENTRIES,
+    unified::EXTENSION_ENTRIES,
     unsupported::ENTRIES,
 ];

@@ -95,7 +95,11 @@ pub unsafe extern "C" fn clEnqueueSVMFree(
 }
 
 /// `size` bytes at `address`, unless there are none. They may not run out of an allocation.
-unsafe fn place(context: &Context, address: *const c_void, size: usize) -> Result<Option<Place>> {
+pub unsafe fn place(
+    context: &Context,
+    address: *const c_void,
+    size: usize,
+) -> Result<Option<Place>> {
     ensure(!context.shared_memory.is_overrun(address.addr(), size), Error::InvalidValue)?;
     (size > 0).then(|| Place::in_host(address, Block::linear(0, size)?)).transpose()
 }
@@ -212,4 +216,22 @@ pub unsafe extern "C" fn clEnqueueSVMMigrateMem(
         }
         submission.enqueue_empty(CL_COMMAND_SVM_MIGRATE_MEM)
     })
+}
+
+/// Checks a setting of `clSetKernelExecInfo`. Kernels reach all memory, so none needs remembering.
+pub fn check_execution_info(
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> Result<()> {
+    let size_suits = match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS
+        | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL
+        | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => size.is_multiple_of(size_of::<usize>()),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+        | CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
+            ..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => size == size_of::<cl_bool>(),
+        _ => false,
+    };
+    ensure(size_suits && (size == 0 || !value.is_null()), Error::InvalidValue)
 }

@@ -10,12 +10,14 @@
 
 #[macro_use]
 mod loader;
+mod commands;
 mod process;
 
 pub use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
 pub use std::ptr::{null, null_mut};
 
+pub use commands::*;
 pub use loader::*;
 pub use opencl_sys::*;
 pub use process::*;

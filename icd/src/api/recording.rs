@@ -1,0 +1,143 @@
+//! `cl_khr_command_buffer`: recording commands. Each is checked and made as its enqueue does it.
+
+use ferrocl_runtime::Command;
+use ferrocl_runtime::command_buffer::{CommandBuffer, Phase};
+use ferrocl_runtime::kernel::Kernel;
+use ferrocl_runtime::memory::{Block, Fill};
+
+use super::buffer::{self, Triple, rectangle};
+use super::memory::Access;
+use super::{image_commands, launch, mutable_dispatch, svm};
+use crate::prelude::*;
+
+pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
+    clCommandBarrierWithWaitListKHR,
+    clCommandCopyBufferKHR,
+    clCommandCopyBufferRectKHR,
+    clCommandCopyBufferToImageKHR,
+    clCommandCopyImageToBufferKHR,
+    clCommandCopyImageKHR,
+    clCommandFillBufferKHR,
+    clCommandFillImageKHR,
+    clCommandSVMMemcpyKHR,
+    clCommandSVMMemFillKHR,
+    clCommandNDRangeKernelKHR,
+];
+
+/// The command buffer, if a command with these arguments may be recorded in it.
+///
+/// A synchronisation point is its command's position plus one.
+unsafe fn open(
+    buffer: Handle<CommandBuffer>,
+    queue: Handle<Queue>,
+    wait_count: cl_uint,
+    wait_list: *const cl_uint,
+) -> Result<Arc<CommandBuffer>> {
+    let buffer = buffer.get()?;
+    ensure(queue.is_null(), Error::InvalidCommandQueue)?;
+    ensure(buffer.phase() == Phase::Recording, Error::InvalidOperation)?;
+    let points = 1..=buffer.recorded();
+    let exist = |list: &[cl_uint]| list.iter().all(|&point| points.contains(&(point as usize)));
+    ensure(list(wait_count, wait_list).is_some_and(exist), Error::InvalidSyncPointWaitList)?;
+    Ok(buffer)
+}
+
+unsafe fn store_point(point: *mut cl_uint, position: usize) {
+    store(point, position as cl_uint + 1);
+}
+
+/// Defines the functions for commands that cannot be updated. Each row has the arguments that are
+/// the function's own, and makes the command from them and the context.
+macro_rules! recorders {
+    ($($name:ident($($argument:ident: $type:ty),*) => |$context:pat_param| $command:expr;)*) => {$(
+        unsafe extern "C" fn $name(
+            buffer: Handle<CommandBuffer>,
+            queue: Handle<Queue>,
+            properties: *const cl_properties,
+            $($argument: $type,)*
+            wait_count: cl_uint,
+            wait_list: *const cl_uint,
+            point: *mut cl_uint,
+            handle: *mut RawHandle,
+        ) -> cl_int {
+            status(|| {
+                let buffer = open(buffer, queue, wait_count, wait_list)?;
+                Properties::read(properties, &[], Error::InvalidValue)?;
+                ensure(handle.is_null(), Error::InvalidValue)?;
+                let $context = &buffer.queue.context;
+                store_point(point, buffer.record($command?)?);
+                Ok(())
+            })
+        }
+    )*};
+}
+
+type Mem = Handle<Memory>;
+
+fn barrier() -> Result<impl Command> {
+    Ok(None::<Fill>)
+}
+
+recorders! {
+    clCommandBarrierWithWaitListKHR() => |_| barrier();
+    clCommandCopyBufferKHR(source: Mem, target: Mem, from: usize, to: usize, size: usize)
+    => |context| {
+        let (from, to) = (Block::linear(from, size), Block::linear(to, size));
+        buffer::copy(context, (source, from), (target, to))
+    };
+    clCommandCopyBufferRectKHR(
+        source: Mem, target: Mem, from: Triple, to: Triple, region: Triple,
+        source_row: usize, source_slice: usize, target_row: usize, target_slice: usize
+    ) => |context| {
+        let from = rectangle(from, region, [source_row, source_slice]);
+        let to = rectangle(to, region, [target_row, target_slice]);
+        buffer::copy(context, (source, from), (target, to))
+    };
+    clCommandCopyBufferToImageKHR(source: Mem, image: Mem, from: usize, to: Triple, region: Triple)
+    => |context| {
+        let (image, source) = ((image, to), (source, from));
+        image_commands::copy_with_buffer(context, Access::Write, image, source, region)
+    };
+    clCommandCopyImageToBufferKHR(image: Mem, target: Mem, from: Triple, region: Triple, to: usize)
+    => |context| {
+        let (image, target) = ((image, from), (target, to));
+        image_commands::copy_with_buffer(context, Access::Read, image, target, region)
+    };
+    clCommandCopyImageKHR(source: Mem, target: Mem, from: Triple, to: Triple, region: Triple)
+    => |context| image_commands::copy(context, (source, from), (target, to), region);
+    clCommandFillBufferKHR(
+        target: Mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize
+    ) => |context| buffer::fill(context, target, pattern, pattern_size, offset, size);
+    clCommandFillImageKHR(image: Mem, colour: *const c_void, origin: Triple, region: Triple)
+    => |context| image_commands::fill(context, image, colour, origin, region);
+    clCommandSVMMemcpyKHR(target: *mut c_void, source: *const c_void, size: usize)
+    => |context| svm::copy(context, target, source, size);
+    clCommandSVMMemFillKHR(
+        target: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize
+    ) => |context| svm::fill(context, target, pattern, pattern_size, size);
+}
+
+unsafe extern "C" fn clCommandNDRangeKernelKHR(
+    buffer: Handle<CommandBuffer>,
+    queue: Handle<Queue>,
+    properties: *const cl_properties,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: *const usize,
+    global: *const usize,
+    local: *const usize,
+    wait_count: cl_uint,
+    wait_list: *const cl_uint,
+    point: *mut cl_uint,
+    handle: *mut RawHandle,
+) -> cl_int {
+    status(|| {
+        let (buffer, kernel) = (open(buffer, queue, wait_count, wait_list)?, kernel.get()?);
+        ensure(Arc::ptr_eq(kernel.context(), &buffer.queue.context), Error::InvalidContext)?;
+        let range = launch::range(dimensions, offset, global, local)?;
+        let dispatch = mutable_dispatch::record(&buffer, kernel, range, properties)?;
+        store_point(point, dispatch.position);
+        store(handle, dispatch.handle());
+        Ok(())
+    })
+}
