@@ -18,13 +18,32 @@ struct Recording(Owned);
 impl Recording {
     fn new(rig: &Rig, flags: cl_bitfield) -> Self {
         let properties = [CL_COMMAND_BUFFER_FLAGS_KHR.into(), flags, 0];
-        let raw = call!(clCreateCommandBufferKHR_t(1, &rig.queue.raw, properties.as_ptr(), null_mut()));
+        let raw =
+            call!(clCreateCommandBufferKHR_t(1, &rig.queue.raw, properties.as_ptr(), null_mut()));
         Self(Owned::new(raw, |raw| call!(clReleaseCommandBufferKHR_t(raw))))
     }
 
-    fn launch(&self, kernel: &Owned, size: usize, after: &[cl_uint]) -> Result<cl_mutable_command_khr, cl_int> {
+    fn launch(
+        &self,
+        kernel: &Owned,
+        size: usize,
+        after: &[cl_uint],
+    ) -> Result<cl_mutable_command_khr, cl_int> {
         let (mut handle, count) = (null_mut(), after.len() as cl_uint);
-        let code = call!(clCommandNDRangeKernelKHR_t(self.0.raw, null_mut(), null(), kernel.raw, 1, null(), &size, null(), count, or_null(after), null_mut(), &mut handle));
+        let code = call!(clCommandNDRangeKernelKHR_t(
+            self.0.raw,
+            null_mut(),
+            null(),
+            kernel.raw,
+            1,
+            null(),
+            &size,
+            null(),
+            count,
+            or_null(after),
+            null_mut(),
+            &mut handle
+        ));
         result(code).map(|()| handle)
     }
 
@@ -38,29 +57,57 @@ impl Recording {
 
     /// Sets the second argument of each launch to its bytes.
     fn update(&self, updates: &[(cl_mutable_command_khr, &[u8])]) -> cl_int {
-        let argument = |(_, bytes): &(_, &[u8])| cl_mutable_dispatch_arg_khr { arg_index: 1, arg_size: bytes.len(), arg_value: bytes.as_ptr().cast() };
+        let argument = |(_, bytes): &(_, &[u8])| cl_mutable_dispatch_arg_khr {
+            arg_index: 1,
+            arg_size: bytes.len(),
+            arg_value: bytes.as_ptr().cast(),
+        };
         let arguments: Vec<_> = updates.iter().map(argument).collect();
         let configuration = |(&(command, _), arg_list): (&(_, _), &_)| {
             // SAFETY: it is all numbers and pointers.
-            cl_mutable_dispatch_config_khr { command, num_args: 1, arg_list, ..unsafe { std::mem::zeroed() } }
+            cl_mutable_dispatch_config_khr {
+                command,
+                num_args: 1,
+                arg_list,
+                ..unsafe { std::mem::zeroed() }
+            }
         };
         let configurations: Vec<_> = updates.iter().zip(&arguments).map(configuration).collect();
         let mut addresses: Vec<_> = configurations.iter().map(std::ptr::from_ref).collect();
         let types = vec![CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR; updates.len()];
-        call!(clUpdateMutableCommandsKHR_t(self.0.raw, types.len() as cl_uint, types.as_ptr(), addresses.as_mut_ptr().cast()))
+        call!(clUpdateMutableCommandsKHR_t(
+            self.0.raw,
+            types.len() as cl_uint,
+            types.as_ptr(),
+            addresses.as_mut_ptr().cast()
+        ))
     }
 }
 
 #[test]
 fn a_replay_runs_the_commands_with_the_arguments_that_they_were_recorded_with() {
     let rig = Rig::new();
-    let (kernel, numbers, recording) = (rig.kernel(STEP), rig.zeros::<i32>(2), Recording::new(&rig, 0));
+    let (kernel, numbers, recording) =
+        (rig.kernel(STEP), rig.zeros::<i32>(2), Recording::new(&rig, 0));
     assert_eq!(recording.launch(&kernel, 1, &[]), Err(CL_INVALID_KERNEL_ARGS));
     set_arguments(&kernel, &[&numbers, &1]);
     assert_eq!(recording.launch(&kernel, 1, &[77]), Err(CL_INVALID_SYNC_POINT_WAIT_LIST_KHR));
     recording.launch(&kernel, 1, &[]).unwrap();
     let (raw, mut copied) = (numbers.memory.raw, 0);
-    check(call!(clCommandCopyBufferKHR_t(recording.0.raw, null_mut(), null(), raw, raw, 0, 4, 4, 0, null(), &mut copied, null_mut())));
+    check(call!(clCommandCopyBufferKHR_t(
+        recording.0.raw,
+        null_mut(),
+        null(),
+        raw,
+        raw,
+        0,
+        4,
+        4,
+        0,
+        null(),
+        &mut copied,
+        null_mut()
+    )));
     set_arguments(&kernel, &[&numbers, &2]);
     recording.launch(&kernel, 1, &[copied]).unwrap();
     assert_eq!(recording.enqueue(), CL_INVALID_OPERATION);
@@ -76,7 +123,10 @@ fn a_replay_runs_the_commands_with_the_arguments_that_they_were_recorded_with() 
 fn an_update_is_all_or_nothing_and_spares_replays_that_are_queued() {
     let rig = Rig::new();
     let (kernel, numbers, gate) = (rig.kernel(STEP), rig.zeros::<i32>(1), rig.user_event());
-    let recording = Recording::new(&rig, CL_COMMAND_BUFFER_MUTABLE_KHR | CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR);
+    let recording = Recording::new(
+        &rig,
+        CL_COMMAND_BUFFER_MUTABLE_KHR | CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR,
+    );
     set_arguments(&kernel, &[&numbers]);
     let launch = recording.launch(&kernel, 1, &[]).unwrap();
     recording.finalize();
@@ -84,7 +134,10 @@ fn an_update_is_all_or_nothing_and_spares_replays_that_are_queued() {
     marker(&rig.queue, &[&gate]);
     for add in [1i32, 2] {
         check(recording.update(&[(launch, &add.to_ne_bytes())]));
-        assert_eq!(recording.update(&[(launch, &9i32.to_ne_bytes()), (launch, &[0])]), CL_INVALID_ARG_SIZE);
+        assert_eq!(
+            recording.update(&[(launch, &9i32.to_ne_bytes()), (launch, &[0])]),
+            CL_INVALID_ARG_SIZE
+        );
         check(recording.enqueue());
     }
     complete(&gate);

@@ -42,21 +42,34 @@ fn random_graphs_run_in_an_order_that_their_edges_allow() {
         let mut kernels = 0u128;
         for index in 0..128 {
             let queue = random.usize(..3);
-            let named: Vec<_> = (0..random.usize(..3).min(index)).map(|_| random.usize(..index)).collect();
+            let named: Vec<_> =
+                (0..random.usize(..3).min(index)).map(|_| random.usize(..index)).collect();
             let mut after: Vec<_> = named.iter().map(|&earlier| &commands[earlier].1).collect();
             let kind = random.usize(..8);
             if kind > 1 && random.usize(..16) == 0 {
                 after.push(&gate);
             }
             let joins = queue == 0 || (kind < 2 && after.is_empty());
-            let follows = |earlier: &usize| named.contains(earlier) || (joins && commands[*earlier].0 == queue);
-            let before = (0..index).filter(follows).fold(barriers[queue], |all, earlier| all | commands[earlier].2 | 1 << earlier);
+            let follows = |earlier: &usize| {
+                named.contains(earlier) || (joins && commands[*earlier].0 == queue)
+            };
+            let before = (0..index)
+                .filter(follows)
+                .fold(barriers[queue], |all, earlier| all | commands[earlier].2 | 1 << earlier);
             let event = match kind {
                 0 => marker(&queues[queue], &after),
                 1 => {
                     barriers[queue] = before;
                     let after = WaitList::of(&after);
-                    with_event(|event| cl!(clEnqueueBarrierWithWaitList(queues[queue].raw, after.count(), after.address(), event))).unwrap()
+                    with_event(|event| {
+                        cl!(clEnqueueBarrierWithWaitList(
+                            queues[queue].raw,
+                            after.count(),
+                            after.address(),
+                            event
+                        ))
+                    })
+                    .unwrap()
                 }
                 _ => {
                     kernels |= 1 << index;
@@ -169,8 +182,14 @@ fn profiling_times_ascend_on_the_host_timer() {
     assert_eq!(time(&event, CL_PROFILING_COMMAND_END), Err(CL_PROFILING_INFO_NOT_AVAILABLE));
     complete(&gate);
     wait(&event).unwrap();
-    times.extend((CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE).flat_map(|name| time(&event, name).unwrap()));
+    times.extend(
+        (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE)
+            .flat_map(|name| time(&event, name).unwrap()),
+    );
     times.push(now());
     assert!(times.is_sorted(), "{times:?}");
-    assert_eq!(time(&marker(&rig.queue, &[]), CL_PROFILING_COMMAND_END), Err(CL_PROFILING_INFO_NOT_AVAILABLE));
+    assert_eq!(
+        time(&marker(&rig.queue, &[]), CL_PROFILING_COMMAND_END),
+        Err(CL_PROFILING_INFO_NOT_AVAILABLE)
+    );
 }

@@ -7,16 +7,21 @@ use crate::harness::*;
 
 /// Builds a program that no other call has, and checks a launch that is large enough for all threads.
 fn work(rig: &Rig, salt: u32) {
-    let source = format!("kernel void mix(global uint *x) {{ uint i = get_global_id(0); x[i] = i * i + {salt}u; }}");
+    let source = format!(
+        "kernel void mix(global uint *x) {{ uint i = get_global_id(0); x[i] = i * i + {salt}u; }}"
+    );
     let numbers = rig.zeros::<u32>(1 << 18);
     rig.run(&rig.kernel(source), &[numbers.length], &[], &[&numbers]);
-    assert!((0u32..).zip(rig.read(&numbers)).all(|(i, x)| x == i.wrapping_mul(i).wrapping_add(salt)));
+    assert!(
+        (0u32..).zip(rig.read(&numbers)).all(|(i, x)| x == i.wrapping_mul(i).wrapping_add(salt))
+    );
 }
 
 /// The `status` files of the library's threads.
 fn our_threads() -> Vec<String> {
     let threads = fs::read_dir("/proc/self/task").unwrap();
-    let statuses = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("status")).ok());
+    let statuses =
+        threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("status")).ok());
     statuses.filter(|status| field(status, "Name").starts_with("ferrocl")).collect()
 }
 
@@ -69,7 +74,10 @@ fn a_forked_child_runs_kernels_and_the_parent_goes_on() {
 fn exit_does_not_wait_for_an_endless_kernel() {
     in_own_process(NO_CACHE, || {
         let rig = Rig::new();
-        let (kernel, flag) = (rig.kernel("kernel void spin(volatile global int *x) { while (!*x); }"), rig.zeros::<i32>(1));
+        let (kernel, flag) = (
+            rig.kernel("kernel void spin(volatile global int *x) { while (!*x); }"),
+            rig.zeros::<i32>(1),
+        );
         set_arguments(&kernel, &[&flag]);
         let event = rig.launch(&kernel, &[], &[4096], &[]).unwrap();
         eventually(|| status_of(&event) == CL_RUNNING);
@@ -83,7 +91,10 @@ fn signal_handling_stays_as_it_was_and_our_threads_take_no_signals() {
         // SAFETY: no handler is involved.
         unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
         // The C library keeps signals from 32 on for itself, and sets them up with a first thread.
-        let masks = || ["SigBlk", "SigIgn", "SigCgt"].map(|name| u64::from_str_radix(&own_field(name), 16).unwrap() & 0x7fff_ffff);
+        let masks = || {
+            ["SigBlk", "SigIgn", "SigCgt"]
+                .map(|name| u64::from_str_radix(&own_field(name), 16).unwrap() & 0x7fff_ffff)
+        };
         let (before, rig) = (masks(), Rig::new());
         start_threads(&rig);
         work(&rig, 1);
@@ -92,7 +103,10 @@ fn signal_handling_stays_as_it_was_and_our_threads_take_no_signals() {
         assert!(threads.len() >= 2);
         for status in threads {
             let blocked = u64::from_str_radix(field(&status, "SigBlk"), 16).unwrap();
-            assert!([libc::SIGINT, libc::SIGALRM].iter().all(|signal| blocked >> (signal - 1) & 1 == 1), "{status}");
+            assert!(
+                [libc::SIGINT, libc::SIGALRM].iter().all(|signal| blocked >> (signal - 1) & 1 == 1),
+                "{status}"
+            );
         }
     });
 }
@@ -107,7 +121,8 @@ fn the_floating_point_mode_neither_changes_nor_reaches_kernels() {
         // SAFETY: this thread does no floating-point arithmetic of its own from here on.
         unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode) };
         let rig = Rig::new();
-        let kernel = rig.kernel("kernel void scale(global float *x) { x[get_global_id(0)] *= 1.0f + 0.5f; }");
+        let kernel = rig
+            .kernel("kernel void scale(global float *x) { x[get_global_id(0)] *= 1.0f + 0.5f; }");
         for size in [1, 1 << 20] {
             let denormals = rig.buffer(&vec![1u32; size]);
             rig.run(&kernel, &[size], &[], &[&denormals]);
@@ -121,7 +136,8 @@ fn the_floating_point_mode_neither_changes_nor_reaches_kernels() {
 
 #[test]
 fn a_bare_environment_and_a_deleted_folder_work_in_silence() {
-    let variables = [("HOME", ""), ("PATH", ""), ("FERROCL_LOG", ""), ("FERROCL_CACHE_DIR", "/dev/null/cache")];
+    let variables =
+        [("HOME", ""), ("PATH", ""), ("FERROCL_LOG", ""), ("FERROCL_CACHE_DIR", "/dev/null/cache")];
     let output = in_own_process(&variables, || {
         let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
         std::env::set_current_dir(&folder).unwrap();
@@ -137,7 +153,9 @@ fn idle_threads_are_never_woken() {
         let rig = Rig::new();
         start_threads(&rig);
         work(&rig, 1);
-        let state = |status: &String| ["State", "voluntary_ctxt_switches"].map(|name| field(status, name).to_owned());
+        let state = |status: &String| {
+            ["State", "voluntary_ctxt_switches"].map(|name| field(status, name).to_owned())
+        };
         let states = || our_threads().iter().map(state).collect::<Vec<_>>();
         eventually(|| {
             let before = states();
@@ -157,7 +175,10 @@ fn compute_units_and_threads_follow_the_affinity_mask() {
             assert_eq!(libc::sched_setaffinity(0, size_of_val(&set), &set), 0);
         }
         let rig = Rig::new();
-        assert_eq!(cl_info!(cl_uint, clGetDeviceInfo(rig.device.raw, CL_DEVICE_MAX_COMPUTE_UNITS)), 1);
+        assert_eq!(
+            cl_info!(cl_uint, clGetDeviceInfo(rig.device.raw, CL_DEVICE_MAX_COMPUTE_UNITS)),
+            1
+        );
         start_threads(&rig);
         let core = own_field("Cpus_allowed");
         assert!(our_threads().iter().all(|status| field(status, "Cpus_allowed") == core));
@@ -169,7 +190,13 @@ fn sub_devices_run_on_cores_of_their_own() {
     in_own_process(&[("FERROCL_THREADS", "2")], || {
         let (root, mut parts) = (Rig::new().device, [null_mut(); 2]);
         let equally = [CL_DEVICE_PARTITION_EQUALLY, 1, 0];
-        check(cl!(clCreateSubDevices(root.raw, equally.as_ptr(), 2, parts.as_mut_ptr(), null_mut())));
+        check(cl!(clCreateSubDevices(
+            root.raw,
+            equally.as_ptr(),
+            2,
+            parts.as_mut_ptr(),
+            null_mut()
+        )));
         let cores = || {
             let words = own_field("Cpus_allowed");
             words.split(',').map(|word| u32::from_str_radix(word, 16).unwrap()).collect::<Vec<_>>()
@@ -193,8 +220,19 @@ fn many_threads_with_small_stacks_build_and_launch_at_once() {
         let shared = &Rig::new();
         std::thread::scope(|scope| {
             for thread in 0..8 {
-                let body = move || (0..3).for_each(|round| if thread % 2 == 0 { work(shared, thread + round) } else { work(&Rig::new(), thread * round) });
-                std::thread::Builder::new().stack_size(128 << 10).spawn_scoped(scope, body).unwrap();
+                let body = move || {
+                    (0..3).for_each(|round| {
+                        if thread % 2 == 0 {
+                            work(shared, thread + round)
+                        } else {
+                            work(&Rig::new(), thread * round)
+                        }
+                    })
+                };
+                std::thread::Builder::new()
+                    .stack_size(128 << 10)
+                    .spawn_scoped(scope, body)
+                    .unwrap();
             }
         });
     });
@@ -207,7 +245,10 @@ fn memory_stays_flat_over_many_cycles_of_objects() {
         let resident_after = |cycles| {
             for _ in 0..cycles {
                 let rig = Rig::new();
-                let (buffer, queue) = (rig.buffer(&[1u8; 100]), lasting.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
+                let (buffer, queue) = (
+                    rig.buffer(&[1u8; 100]),
+                    lasting.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+                );
                 on_status(&marker(&queue, &[]), CL_COMPLETE, drop);
                 rig.read(&buffer);
             }
@@ -226,7 +267,10 @@ fn an_allocation_that_the_system_refuses_is_an_error_code() {
         let limit = libc::rlimit { rlim_cur: used + (32 << 20), rlim_max: libc::RLIM_INFINITY };
         // SAFETY: reads `limit`.
         assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
-        assert_eq!(cl_create!(clCreateBuffer(rig.context.raw, 0, 128 << 20, null_mut())), Err(CL_MEM_OBJECT_ALLOCATION_FAILURE));
+        assert_eq!(
+            cl_create!(clCreateBuffer(rig.context.raw, 0, 128 << 20, null_mut())),
+            Err(CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        );
         assert!(cl!(clSVMAlloc(rig.context.raw, 0, 128 << 20, 0)).is_null());
         // There is no room for a thread's stack either, and commands still run.
         assert_eq!(rig.read(&rig.buffer(&vec![3u8; 1 << 20]))[1 << 19], 3);

@@ -5,6 +5,12 @@
 #[macro_use]
 pub mod harness;
 
+mod buffers;
 mod builtins;
+mod command_buffers;
+mod events;
+mod guest;
+mod image_objects;
 mod lowering;
 mod platform;
+mod shared_memory;

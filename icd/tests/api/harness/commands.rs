@@ -27,12 +27,29 @@ pub fn native<F: FnOnce() + Send + 'static>(queue: &Owned, after: &[&Owned], bod
     }
     let (mut body, after) = (Box::into_raw(Box::new(body)), WaitList::of(after));
     let arguments = (&raw mut body).cast();
-    with_event(|event| cl!(clEnqueueNativeKernel(queue.raw, Some(call::<F>), arguments, size_of::<usize>(), 0, null(), null_mut(), after.count(), after.address(), event))).unwrap()
+    with_event(|event| {
+        cl!(clEnqueueNativeKernel(
+            queue.raw,
+            Some(call::<F>),
+            arguments,
+            size_of::<usize>(),
+            0,
+            null(),
+            null_mut(),
+            after.count(),
+            after.address(),
+            event
+        ))
+    })
+    .unwrap()
 }
 
 pub fn marker(queue: &Owned, after: &[&Owned]) -> Owned {
     let after = WaitList::of(after);
-    with_event(|event| cl!(clEnqueueMarkerWithWaitList(queue.raw, after.count(), after.address(), event))).unwrap()
+    with_event(|event| {
+        cl!(clEnqueueMarkerWithWaitList(queue.raw, after.count(), after.address(), event))
+    })
+    .unwrap()
 }
 
 /// Has `body` called with the status when `event` reaches `status`.
