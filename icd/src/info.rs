@@ -38,6 +38,11 @@ impl Answer {
         self.array(&[text.as_ref(), &[0]].concat())
     }
 
+    /// Answers with the addresses of texts.
+    pub fn lasting_texts(self, texts: &'static [std::ffi::CString]) -> Result<()> {
+        self.array(&texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>())
+    }
+
     /// Answers with an array. The size is written even if the room is too small: some clients
     /// try again with it.
     pub fn array<T: Copy>(self, values: &[T]) -> Result<()> {

@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -37,15 +38,17 @@ static CALLER: PerProcess<Caller> = PerProcess::new();
 
 thread_local!(static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
 
-/// Has `call` called soon.
-pub fn post(call: impl FnOnce() + Send + 'static) {
+/// Has `call` called soon. Gives the number of calls posted so far.
+fn post(call: impl FnOnce() + Send + 'static) -> u64 {
     let caller = CALLER.get_or_init(Caller::default);
     let mut state = lock(&caller.state);
     state.due.push_back(Box::new(call));
     state.posted += 1;
     state.started = state.started || process::spawn("ferrocl-notify", || caller.serve()).is_ok();
+    let posted = state.posted;
     drop(state);
     caller.posted.notify_one();
+    posted
 }
 
 /// Calls `call` now, unless that would nest callbacks, which a chain of them would do without end.
@@ -58,18 +61,27 @@ pub fn call_or_post(call: impl FnOnce() + Send + 'static) {
     }
 }
 
-/// Gives the callbacks that are due a moment to return.
-///
-/// The specification does not promise that they have when a wait ends, but programs count on it.
-pub fn settle() {
-    let Some(caller) = CALLER.get().filter(|_| !IN_CALLBACK.get()) else { return };
-    let state = lock(&caller.state);
-    let due = state.posted;
-    let (mut state, wait) = caller
-        .returned
-        .wait_timeout_while(state, GRACE, |state| state.returned < due && !state.overdue)
-        .unwrap_or_else(PoisonError::into_inner);
-    state.overdue |= wait.timed_out();
+/// The callbacks of one queue or user event, as the number of the last that was posted.
+#[derive(Default)]
+pub struct Callbacks(AtomicU64);
+
+impl Callbacks {
+    /// Has `call` called soon.
+    pub fn post(&self, call: impl FnOnce() + Send + 'static) {
+        self.0.fetch_max(post(call), Ordering::Relaxed);
+    }
+
+    /// Gives those that are due a moment to return.
+    ///
+    /// The specification does not promise that they have when a wait ends, but programs count on it.
+    pub fn settle(&self) {
+        let last = self.0.load(Ordering::Relaxed);
+        let Some(caller) = CALLER.get().filter(|_| last > 0 && !IN_CALLBACK.get()) else { return };
+        let is_due = |state: &mut State| state.returned < last.min(state.posted) && !state.overdue;
+        let waited = caller.returned.wait_timeout_while(lock(&caller.state), GRACE, is_due);
+        let (mut state, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+        state.overdue |= wait.timed_out();
+    }
 }
 
 impl Caller {

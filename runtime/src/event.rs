@@ -10,6 +10,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use smallvec::SmallVec;
 
+use crate::callback::Callbacks;
 use crate::scheduler::spin_until;
 use crate::{Command, Context, Error, Header, Queue, Result, callback, ensure, lock, machine};
 
@@ -44,7 +45,7 @@ pub(crate) type Events = SmallVec<[Arc<Event>; 2]>;
 type Callback = Box<dyn FnOnce(&Arc<Event>, Status) + Send>;
 
 enum Origin {
-    User(Arc<Context>),
+    User(Arc<Context>, Callbacks),
     Queue(Arc<Queue>),
 }
 
@@ -90,7 +91,7 @@ impl Event {
 
     /// An event that the application ends.
     pub fn user(context: Arc<Context>, command_type: u32) -> Arc<Self> {
-        Arc::new(Self::new(Origin::User(context), command_type))
+        Arc::new(Self::new(Origin::User(context, Callbacks::default()), command_type))
     }
 
     /// The event of a command, which stays blocked until [`Self::unblock`].
@@ -110,15 +111,22 @@ impl Event {
 
     pub fn queue(&self) -> Option<&Arc<Queue>> {
         match &self.origin {
-            Origin::User(_) => None,
+            Origin::User(..) => None,
             Origin::Queue(queue) => Some(queue),
         }
     }
 
     pub fn context(&self) -> &Arc<Context> {
         match &self.origin {
-            Origin::User(context) => context,
+            Origin::User(context, _) => context,
             Origin::Queue(queue) => &queue.context,
+        }
+    }
+
+    fn callbacks(&self) -> &Callbacks {
+        match &self.origin {
+            Origin::User(_, callbacks) => callbacks,
+            Origin::Queue(queue) => &queue.callbacks,
         }
     }
 
@@ -161,7 +169,7 @@ impl Event {
         ensure(status.has_ended(), Error::InvalidValue)?;
         ensure(self.blockers.swap(0, Ordering::AcqRel) == 1, Error::InvalidOperation)?;
         self.end(status).into_iter().for_each(Self::hand_off);
-        callback::settle();
+        self.callbacks().settle();
         Ok(())
     }
 
@@ -192,7 +200,7 @@ impl Event {
                 }
             }
         }
-        callback::settle();
+        self.callbacks().settle();
         self.status()
     }
 
@@ -266,7 +274,7 @@ impl Event {
     fn advance(self: &Arc<Self>, state: &mut State, status: Status) {
         for (wanted, callback) in state.callbacks.extract_if(.., |(wanted, _)| status <= *wanted) {
             let event = self.clone();
-            callback::post(move || {
+            self.callbacks().post(move || {
                 // The lock is held until the status is there for the callback to query.
                 drop(lock(&event.state));
                 callback(&event, reported(wanted, status));

@@ -21,9 +21,9 @@ pub mod scheduler;
 
 pub use context::Context;
 pub use device::Device;
-pub use ferrocl_driver::process;
 pub use error::{Error, Result, ensure};
 pub use event::{Event, Stage, Status};
+pub use ferrocl_driver::process;
 pub use memory::Memory;
 pub use object::{Destructors, Header, lock};
 pub use queue::{Command, Order, Queue, Request};

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use crate::callback::Callbacks;
 use crate::event::Events;
-use crate::{Context, Device, Event, Header, Result, Scheduler, Status, callback, lock};
+use crate::{Context, Device, Event, Header, Result, Scheduler, Status, lock};
 
 /// Work for a device. It owns whatever it needs, and a command buffer may run it many times.
 pub trait Command: Send + Sync + 'static {
@@ -65,6 +66,7 @@ pub struct Queue {
     in_order: AtomicBool,
     profiled: AtomicBool,
     pending: Mutex<Pending>,
+    pub(crate) callbacks: Callbacks,
 }
 
 /// Commands that have not ended. Every such command is here, or one that is here waits for it.
@@ -82,10 +84,18 @@ struct Pending {
 impl Queue {
     /// An in-order queue without profiling.
     pub fn new(context: Arc<Context>, device: Arc<Device>, properties: Vec<u64>) -> Arc<Self> {
-        let (header, profiled, pending) = Default::default();
+        let (header, profiled, pending, callbacks) = Default::default();
         let in_order = AtomicBool::new(true);
-        let queue =
-            Arc::new(Self { header, context, device, properties, in_order, profiled, pending });
+        let queue = Arc::new(Self {
+            header,
+            context,
+            device,
+            properties,
+            in_order,
+            profiled,
+            pending,
+            callbacks,
+        });
         queue.context.add_queue(&queue);
         queue
     }
@@ -165,6 +175,6 @@ impl Queue {
         for event in &events {
             event.wait_running(|other| other.precedes(self, last));
         }
-        callback::settle();
+        self.callbacks.settle();
     }
 }

@@ -71,6 +71,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_global_int32_base_atomics"),
     language("cl_khr_global_int32_extended_atomics"),
     api("cl_khr_icd"),
+    language("cl_khr_image2d_from_buffer"),
     language("cl_khr_int64_base_atomics"),
     language("cl_khr_int64_extended_atomics"),
     language("cl_khr_integer_dot_product"),

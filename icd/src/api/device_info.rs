@@ -1,9 +1,12 @@
 //! What the device says about itself. Optional features follow from the driver's tables.
 
+use std::ffi::CString;
+use std::sync::LazyLock;
+
 use ferrocl_driver::capabilities::{
     EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, OPENCL_VERSION, SPIRV_VERSIONS, Version, offers,
 };
-use ferrocl_driver::limits;
+use ferrocl_driver::{limits, spirv};
 use ferrocl_ir::abi;
 use ferrocl_runtime::machine::{CACHE_LINE_BYTES, MACHINE};
 use ferrocl_runtime::memory::Shape;
@@ -47,6 +50,10 @@ fn with<T: Default>(capability: &str, value: T) -> T {
 
 fn named(name: &str, versions: &[Version]) -> Vec<cl_name_version> {
     versions.iter().map(|&version| name_version(name, version)).collect()
+}
+
+fn c_strings(texts: &[&str]) -> Vec<CString> {
+    texts.iter().filter_map(|&text| CString::new(text).ok()).collect()
 }
 
 // Each function answers one group of queries, and passes the others on to the next.
@@ -112,6 +119,16 @@ fn compiler(name: cl_device_info, answer: Answer) -> Result<()> {
             answer.text(SPIRV_VERSIONS.iter().map(text).collect::<Vec<_>>().join(" "))
         }
         CL_DEVICE_ILS_WITH_VERSION => answer.array(&named("SPIR-V", SPIRV_VERSIONS)),
+        CL_DEVICE_SPIRV_CAPABILITIES => answer.array::<cl_uint>(spirv::CAPABILITIES),
+        CL_DEVICE_SPIRV_EXTENSIONS => {
+            static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(spirv::EXTENSIONS));
+            answer.lasting_texts(&NAMES)
+        }
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => {
+            static NAMES: LazyLock<Vec<CString>> =
+                LazyLock::new(|| c_strings(spirv::INSTRUCTION_SETS));
+            answer.lasting_texts(&NAMES)
+        }
         CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.array::<cl_name_version>(&[]),
         CL_DEVICE_PRINTF_BUFFER_SIZE => answer.value::<usize>(ferrocl_host::PRINTF_BUFFER_BYTES),

@@ -31,14 +31,14 @@ unsafe fn allocate(
     size: usize,
     alignment: cl_uint,
 ) -> Result<*mut c_void> {
-    const FLAGS: cl_properties = CL_MEM_ALLOC_FLAGS_INTEL as cl_properties;
     let context = context.get()?;
     let device = (sharing == Sharing::UnifiedDevice || !device.is_null())
         .then(|| device.get())
         .transpose()?;
     ensure(device.as_ref().is_none_or(|device| context.has_device(device)), Error::InvalidDevice)?;
-    let flags =
-        Properties::read(properties, &[FLAGS], Error::InvalidProperty)?.get(FLAGS).unwrap_or(0);
+    let flags = Properties::read(properties, &[CL_MEM_ALLOC_FLAGS_INTEL], Error::InvalidProperty)?
+        .get(CL_MEM_ALLOC_FLAGS_INTEL)
+        .unwrap_or(0);
     let placed = match flags & !CL_MEM_ALLOC_WRITE_COMBINED_INTEL {
         CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL => {
             sharing == Sharing::UnifiedShared
@@ -128,7 +128,9 @@ unsafe extern "C" fn clGetMemAllocInfoINTEL(
             CL_MEM_ALLOC_DEVICE_INTEL => {
                 answer.object(found.and_then(|found| found.device.as_ref()))
             }
-            CL_MEM_ALLOC_FLAGS_INTEL => answer.value(found.map_or(0, |found| found.flags)),
+            _ if cl_properties::from(name) == CL_MEM_ALLOC_FLAGS_INTEL => {
+                answer.value(found.map_or(0, |found| found.flags))
+            }
             _ => Err(Error::InvalidValue),
         }
     })

@@ -1,6 +1,7 @@
-//! Memory for buffers: aligned, zeroed, and on huge pages when it is large.
+//! Memory for buffers: aligned, and on huge pages when it is large.
 
 use std::alloc::{self, Layout};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferrocl_ir::abi;
@@ -18,15 +19,38 @@ const MARGIN_BYTES: usize = 128;
 const STAGGER_BYTES: usize = 4096 + 5 * abi::ALIGN as usize;
 const STAGGERS: usize = 16;
 
+/// Array libraries free and make temporaries of one size all the time, and fresh pages cost as much
+/// as the kernel that fills them. So the latest freed mappings are kept, up to this many bytes.
+const SPARE_BYTES: usize = 80 << 20;
+
+/// Only ever tried, never waited for: a fork may leave it locked.
+static SPARE: Mutex<Vec<MmapRaw>> = Mutex::new(Vec::new());
+
+fn take_spare(length: usize) -> Option<MmapRaw> {
+    let mut spare = SPARE.try_lock().ok()?;
+    let index = spare.iter().rposition(|pages| pages.len() == length)?;
+    Some(spare.remove(index))
+}
+
+fn keep_spare(pages: MmapRaw) {
+    if let Some(mut spare) = SPARE.try_lock().ok().filter(|_| pages.len() <= SPARE_BYTES / 2) {
+        spare.push(pages);
+        while spare.iter().map(MmapRaw::len).sum::<usize>() > SPARE_BYTES {
+            spare.remove(0);
+        }
+    }
+}
+
 /// Memory that kernels and the host may use at the same time, and so is never borrowed as a slice.
 pub struct Allocation {
     address: *mut u8,
-    source: Source,
+    /// `None` only while dropping.
+    source: Option<Source>,
 }
 
 enum Source {
     Heap(Layout),
-    Mapping { _pages: MmapRaw },
+    Mapping(MmapRaw),
 }
 
 // SAFETY: this only owns the bytes; whoever uses the address orders the accesses.
@@ -56,7 +80,7 @@ impl Allocation {
     fn on_heap(layout: Layout) -> Option<Self> {
         // SAFETY: the margin makes the size non-zero.
         let address = unsafe { alloc::alloc_zeroed(layout) };
-        (!address.is_null()).then(|| Self { address, source: Source::Heap(layout) })
+        (!address.is_null()).then(|| Self { address, source: Some(Source::Heap(layout)) })
     }
 
     fn on_huge_pages(layout: Layout) -> Option<Self> {
@@ -64,14 +88,15 @@ impl Allocation {
         let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_BYTES;
         let stagger = stagger - stagger % layout.align();
         let align = layout.align().max(HUGE_PAGE_BYTES);
-        let length = layout.size().checked_add(stagger + align)?;
-        let pages = MmapRaw::from(MmapOptions::new().len(length).map_anon().ok()?);
+        let length = layout.size().checked_add(STAGGERS * STAGGER_BYTES + align)?;
+        let fresh = || MmapOptions::new().len(length).map_anon().ok().map(MmapRaw::from);
+        let pages = take_spare(length).or_else(fresh)?;
         let start = pages.as_mut_ptr().align_offset(align);
         // Whole pages only, so that a short tail does not cost a huge one. It is mere advice.
         let whole = (stagger + layout.size()) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
         _ = pages.advise_range(Advice::HugePage, start, whole);
         let address = pages.as_mut_ptr().wrapping_add(start + stagger);
-        Some(Self { address, source: Source::Mapping { _pages: pages } })
+        Some(Self { address, source: Some(Source::Mapping(pages)) })
     }
 
     pub fn address(&self) -> *mut u8 {
@@ -81,9 +106,11 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Source::Heap(layout) = self.source {
+        match self.source.take() {
             // SAFETY: allocated with this layout in `on_heap`.
-            unsafe { alloc::dealloc(self.address, layout) };
+            Some(Source::Heap(layout)) => unsafe { alloc::dealloc(self.address, layout) },
+            Some(Source::Mapping(pages)) => keep_spare(pages),
+            None => {}
         }
     }
 }
