@@ -1,8 +1,7 @@
-//! Atomics that need no lock, and loops that wait for another work-item.
+//! Atomics that need no lock: those on local memory.
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{AtomicOp, BinaryOp, Builder, Op, Predicate, Type, Value};
-use ferrocl_passes::{Cfg, Dominators, Loops};
+use ferrocl_ir::{AtomicOp, BinaryOp, Builder, Function, Op, Predicate, Type, Value};
 use rustc_hash::FxHashSet;
 
 use crate::definitions::{Definitions, rewrite_insts, substitute};
@@ -20,14 +19,13 @@ pub fn local_addresses(item: &ItemFunction) -> FxHashSet<Value> {
     addresses.filter(|&address| definitions.roots(address).iter().all(is_local)).collect()
 }
 
-/// Turns the atomics on local memory into plain accesses, in a function of one work-item.
-pub fn unlock(item: &mut ItemFunction) {
-    let local = local_addresses(item);
+/// Turns the atomics at these [`local_addresses`] into plain accesses, in a function of one work-item.
+pub fn unlock(function: &mut Function, local: &FxHashSet<Value>) {
     if local.is_empty() {
         return;
     }
     let mut results = SecondaryMap::new();
-    rewrite_insts(&mut item.function, |builder, inst| match inst.op {
+    rewrite_insts(function, |builder, inst| match inst.op {
         Op::Atomic(op) if local.contains(&inst.args[0]) => {
             let ty = inst.results.first().map(|&result| builder.ty(result));
             if let Some(old) = unlocked(builder, op, &inst.args, ty) {
@@ -36,7 +34,7 @@ pub fn unlock(item: &mut ItemFunction) {
         }
         _ => builder.push(inst),
     });
-    substitute(&mut item.function, &results);
+    substitute(function, &results);
 }
 
 /// Appends an atomic operation as plain accesses; `ty` is the type of its result, if it has one.
@@ -77,40 +75,5 @@ pub fn arithmetic(op: AtomicOp) -> Option<BinaryOp> {
         AtomicOp::Load | AtomicOp::Store | AtomicOp::CompareExchange | AtomicOp::Exchange => {
             return None;
         }
-    })
-}
-
-/// Whether a branch in a loop depends on an atomic or volatile read in that loop.
-///
-/// Such a loop may wait for another work-item, as a spin lock does. In lock-step the holder
-/// would never get to release the lock.
-pub fn may_wait(item: &ItemFunction) -> bool {
-    let function = &item.function;
-    let observes = |op: &Op| match op {
-        Op::Load(access) => access.volatile,
-        op => matches!(op, Op::Atomic(_)),
-    };
-    if !function.insts().any(|inst| observes(&inst.op)) {
-        return false;
-    }
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(function, &cfg, &Dominators::new(&cfg));
-    let definitions = Definitions::new(function);
-    loops.all().any(|cycle| {
-        let terminators = loops.blocks(cycle).iter().map(|&b| &function.blocks[b].terminator);
-        let mut work: Vec<Value> = terminators.flat_map(|t| t.operands()).copied().collect();
-        let mut seen = FxHashSet::default();
-        while let Some(value) = work.pop() {
-            let inside = definitions.block(value).is_some_and(|b| loops.contains(cycle, b));
-            if !inside || !seen.insert(value) {
-                continue;
-            }
-            match definitions.inst(value) {
-                Some(inst) if observes(&inst.op) => return true,
-                Some(inst) => work.extend(&inst.args),
-                None => work.extend(definitions.incoming(value)),
-            }
-        }
-        false
     })
 }

@@ -10,7 +10,7 @@ use crate::entry::{self, Callee, Code, Plan};
 use crate::item::ItemFunction;
 use crate::traits::{is_sub_group_op, sub_group_size};
 use crate::vector::{self, Analysis, Choice, Geometry, Limits, Setting, Widened};
-use crate::{Goal, Specialisation, Target, atomics, private};
+use crate::{Goal, Specialisation, Target, atomics, private, waiting};
 
 /// The most private memory that the work-items of one packet may touch together.
 const PACKET_PRIVATE_BYTES: u64 = 256 << 10;
@@ -85,6 +85,8 @@ const REGION_PREFIX: &str = "__ferrocl_region_";
 /// The code for each region of a kernel.
 struct Parts {
     regions: Vec<(Versions, Vec<u32>)>,
+    /// Functions that the regions may call.
+    outlined: Vec<(Name, Function)>,
     geometry: Geometry,
     width: u32,
     /// The estimate for one work-item to run each region once.
@@ -108,6 +110,7 @@ fn narrow(mut item: ItemFunction, size: Option<[u32; 3]>, needs_arena: bool) -> 
     let geometry = Geometry { axes: [0, 1, 2], flat: false, size };
     Parts {
         regions: regions.collect(),
+        outlined: Vec::new(),
         geometry,
         width: 1,
         cycles: f64::INFINITY,
@@ -137,7 +140,8 @@ fn one_at_a_time(mut item: ItemFunction, target: &Target) -> f64 {
 }
 
 fn narrow_version(mut item: ItemFunction) -> Versions {
-    atomics::unlock(&mut item);
+    let local = atomics::local_addresses(&item);
+    atomics::unlock(&mut item.function, &local);
     item.drop_unused_inputs();
     Versions::Narrow(item)
 }
@@ -165,11 +169,16 @@ fn widen(
     let geometry = vector::choose_geometry(&items, size, limits);
     let (mut width, mut cycles) = (1, 0.0);
     let mut notes = BTreeSet::new();
-    let mut versions = Vec::new();
+    let (mut versions, mut outlined) = (Vec::new(), Vec::new());
     for (index, Region { item: original, successors }) in regions.into_iter().enumerate() {
         let mut item = original.clone();
+        let retries = waiting::outline_retries(&mut item, &format!("__ferrocl_retry_{index}_"));
+        if !retries.is_empty() {
+            vector::canonicalise(&mut item.function);
+        }
+        outlined.extend(retries);
         vector::form_records(&mut item, geometry, limits);
-        let choice = match limits.sub_group.is_none() && atomics::may_wait(&item) {
+        let choice = match limits.sub_group.is_none() && waiting::may_wait(&item.function) {
             true => Err("a loop may wait for another work-item"),
             false => vector::choose(&item, geometry, limits),
         };
@@ -205,6 +214,7 @@ fn widen(
     remarks.extend(notes.into_iter().map(|(line, what)| format!("line {line}: {what}")));
     let parts = Parts {
         regions: versions,
+        outlined,
         geometry,
         width,
         cycles,
@@ -235,6 +245,7 @@ fn describe(choice: &Choice) -> String {
 impl Parts {
     /// Adds the functions to the module, and says how to call them.
     fn into_plan(self, module: &mut Module, has_barriers: bool) -> Plan {
+        module.functions.extend(self.outlined);
         let mut add = |index: usize, version: &str, function| {
             let name = Name::from(format!("{REGION_PREFIX}{index}_{version}"));
             module.functions.insert(name.clone(), function);

@@ -125,3 +125,23 @@ fn a_loop_that_waits_on_an_atomic_runs_one_work_item_at_a_time() {
     assert_eq!(lowered.width, 1);
     assert!(lowered.remarks[0].contains("may wait"));
 }
+
+#[test]
+fn a_retry_loop_is_called_for_each_lane_and_leaves_the_rest_wide() {
+    let arithmetic: String =
+        (0..40).map(|n| format!("h{}: i32 = mul h{n}, h{n}\n", n + 1)).collect();
+    let lowered = lowered(&format!(
+        "h0: i32 = add x, n
+          {arithmetic}
+          jump retry(i32 0)
+        retry(expected: i32):
+          new: i32 = xor expected, h40
+          seen: i32 = atomic compare_exchange out, expected, new
+          failed: bool = ne seen, expected
+          branch failed, retry(seen), done
+        done:
+          return"
+    ));
+    assert!(lowered.width > 1, "{:?}", lowered.remarks);
+    assert!(lowered.module.functions.keys().any(|name| name.contains("retry")));
+}

@@ -71,3 +71,26 @@ fn merged_atomics_give_each_work_item_a_place_of_its_own() {
         assert_eq!(run(rig, body, [&[64, 8], &[16, 8]], &input, 0, expected.len()), expected);
     });
 }
+
+#[test]
+fn retry_loops_lose_no_update_and_hand_on_what_they_saw() {
+    in_every_tier(|rig| {
+        let body = "
+            local uint sum;
+            if (get_local_id(0) == 0) sum = 0;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            uint value = in[i], old, seen = 0;
+            for (uint k = 0; k < n; k++) value = (value * 5 + 1) % 64;
+            do old = seen; while ((seen = atomic_cmpxchg(&sum, old, old + value)) != old);
+            volatile global uint *tickets = out;
+            do old = *tickets; while (atomic_cmpxchg(tickets, old, old + 1) != old);
+            out[2 + old]++;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (get_local_id(0) == 0) atomic_add(out + 1, sum);";
+        let input = numbers(192, 64);
+        let total =
+            input.iter().map(|&value| (0..9).fold(value, |value, _| (value * 5 + 1) % 64)).sum();
+        let expected = [vec![192, total], vec![1; 192]].concat();
+        assert_eq!(run(rig, body, [&[192], &[48]], &input, 9, 194), expected);
+    });
+}
