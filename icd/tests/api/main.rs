@@ -12,5 +12,6 @@ mod events;
 mod guest;
 mod image_objects;
 mod lowering;
+mod math;
 mod platform;
 mod shared_memory;
