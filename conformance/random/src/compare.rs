@@ -173,7 +173,7 @@ mod tests {
     #[test]
     fn a_kernel_that_does_nothing_is_caught() {
         let is_caught = |&seed: &u64| {
-            let case = crate::generate::case(seed);
+            let case = crate::generate::case(seed, 12);
             let untouched =
                 case.launch().arguments.into_iter().filter_map(|argument| match argument {
                     Argument::Output(bytes) => Some(bytes),

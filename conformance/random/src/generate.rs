@@ -16,8 +16,8 @@ use crate::flatten::Undefined;
 use crate::syntax::{Array, Class, Expr, Home, Kernel, Op, Range, Stmt, Type, Variable, locate};
 use statements::Scope;
 
-pub fn case(seed: u64) -> Case {
-    let mut kernel = Generator::new(seed).kernel();
+pub fn case(seed: u64, size: u8) -> Case {
+    let mut kernel = Generator::new(seed, size).kernel();
     loop {
         match Case::new(&kernel) {
             Ok(case) => return case,
@@ -67,27 +67,30 @@ struct Generator {
     readable: Vec<usize>,
     outputs: Vec<Owned>,
     /// How many more statements there may be.
-    budget: usize,
+    budget: u8,
+    /// From 0 to 3: how many types and arrays there are, and how deep expressions go.
+    richness: u8,
     labels: usize,
 }
 
 impl Generator {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, size: u8) -> Self {
         // The generator's own seeds are a counter, so neighbours must be spread first.
         let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..));
         let range = range(&mut rng);
-        let body = Vec::new();
+        let (body, budget) = (Vec::new(), rng.u8(1..=size));
         Self {
             kernel: Kernel { seed, range, variables: Vec::new(), arrays: Vec::new(), body },
             roles: Vec::new(),
-            palette: vec![Type::UINT],
+            palette: Vec::new(),
             index_type: [Type::INT, Type::INT, Type::UINT, Type::ULONG, Type::LONG][rng.usize(..5)],
             id: Expr::number(Type::INT, 0),
             group: None,
             has_barriers: false,
             readable: Vec::new(),
             outputs: Vec::new(),
-            budget: [3, 6, 10, 14, 24][rng.usize(..5)],
+            budget,
+            richness: (budget / 4).min(3),
             labels: 0,
             rng,
         }
@@ -108,7 +111,8 @@ impl Generator {
     fn any_type(&mut self) -> Type {
         let class = self.pick(&[Class::Signed, Class::Unsigned, Class::Unsigned, Class::Float]);
         let sizes: &[u8] = if class == Class::Float { &[32, 32, 64] } else { &[8, 16, 32, 32, 64] };
-        let lanes = if self.one_in(4) { self.pick(&[2, 2, 3, 3, 4, 4, 4, 4, 8, 16]) } else { 1 };
+        let lanes = &[2, 2, 3, 4, 3, 4, 4, 8, 4, 16][..4 + 2 * usize::from(self.richness)];
+        let lanes = if self.one_in(5) { self.pick(lanes) } else { 1 };
         Type { class, bits: self.pick(sizes), lanes }
     }
 
@@ -171,8 +175,8 @@ impl Generator {
             self.outputs.push(output);
         }
         let (homes, length): (&[_], _) = match self.rng.u8(..8) {
-            0 | 1 => (&[Home::Private], self.pick(&[2, 4, 5, 8, 16, 33])),
-            2 => (&[Home::Field; 3], self.rng.usize(1..4)),
+            0 => (&[Home::Private], self.pick(&[2, 4, 5, 8, 16, 33])),
+            1 if self.richness > 0 => (&[Home::Field; 3], self.rng.usize(1..4)),
             _ => (&[], 0),
         };
         for &home in homes {
@@ -183,8 +187,8 @@ impl Generator {
     }
 
     fn kernel(mut self) -> Kernel {
-        for _ in 0..self.rng.u8(1..4) {
-            let ty = self.any_type();
+        for _ in 0..=self.richness {
+            let ty = if self.one_in(3) { Type::UINT } else { self.any_type() };
             self.palette.push(ty);
         }
         self.define_ids();
@@ -195,7 +199,7 @@ impl Generator {
         self.variable(Role::Uniform, ty, Some(bits));
         let mut data = Vec::new();
         for ty in self.palette.clone() {
-            let value = self.expr(ty, 1, false);
+            let value = self.expr(ty, self.richness / 2, false);
             data.push(self.define(Role::Data, value));
         }
 
@@ -208,7 +212,7 @@ impl Generator {
             let output = self.output(Home::Output, value.ty, value.ty.lanes);
             ending.push(Stmt::assign(self.owned_element(&output, value.ty.lanes), value));
         }
-        if self.one_in(20) {
+        if self.one_in(30) {
             let output = self.output(Home::Loose, Type::FLOAT, 1);
             let name = self.pick(&["exp", "log", "sin", "tanh", "rsqrt", "cbrt", "native_cos"]);
             let value =

@@ -33,6 +33,9 @@ struct Options {
     /// How many kernels to run, with consecutive seeds
     #[arg(long, default_value_t = 100)]
     count: u64,
+    /// The most random statements in a kernel; a smaller kernel also has fewer variables
+    #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u8).range(1..))]
+    size: u8,
     /// The values of FERROCL_TIER to compare
     #[arg(long, value_delimiter = ',', default_value = "cranelift,llvm")]
     tiers: Vec<String>,
@@ -55,7 +58,7 @@ fn main() -> Result<ExitCode> {
         return worker::serve().map(|()| ExitCode::SUCCESS);
     }
     let seeds = options.seed..options.seed.saturating_add(options.count);
-    let mut cases = seeds.map(generate::case);
+    let mut cases = seeds.map(|seed| generate::case(seed, options.size));
     if options.print {
         cases.for_each(|case| println!("{}", case.kernel));
         return Ok(ExitCode::SUCCESS);
@@ -76,6 +79,7 @@ fn main() -> Result<ExitCode> {
             }
         }
     }
-    println!("{} kernels from seed {}: {failures} failed", options.count, options.seed);
+    let Options { count, size, seed, .. } = options;
+    println!("{count} kernels of size {size} from seed {seed}: {failures} failed");
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -5,5 +5,5 @@ use std::process::Command;
 #[test]
 fn both_tiers_agree_with_the_evaluation() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ferrocl-random"));
-    assert!(command.args(["--count", "160", "--reduce", "1"]).status().unwrap().success());
+    assert!(command.args(["--count", "200", "--reduce", "1"]).status().unwrap().success());
 }

@@ -69,7 +69,7 @@ impl Generator {
             let count = (0..last).fold(size(last), |count, axis| count.infix("*", size(axis)));
             self.group =
                 Some((self.define(Role::Index, linear), self.define(Role::UniformIndex, count)));
-            self.has_barriers = !self.one_in(4);
+            self.has_barriers = !self.one_in(3);
         }
     }
 

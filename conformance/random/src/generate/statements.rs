@@ -48,18 +48,19 @@ impl Generator {
     }
 
     fn body(&mut self, scope: Scope) -> Vec<Stmt> {
-        (0..self.rng.u8(1..4)).flat_map(|_| self.statement(scope)).collect()
+        (0..=self.rng.u8(..=self.budget.min(2))).flat_map(|_| self.statement(scope)).collect()
     }
 
     pub(super) fn statement(&mut self, scope: Scope) -> Vec<Stmt> {
-        let may_nest = self.budget > 1 && scope.depth < 4;
+        let may_nest = self.budget > 0 && scope.depth < 4;
         self.budget = self.budget.saturating_sub(1);
         let meets = self.has_barriers && scope.is_uniform;
         let is_uniform = self.one_in(if meets { 2 } else { 4 });
         let inner = self.enter(scope, is_uniform);
         match self.rng.u8(..32) {
             0..5 if may_nest => {
-                let (condition, yes) = (self.condition(2, is_uniform), self.body(inner));
+                let (condition, yes) =
+                    (self.condition(self.richness.min(2), is_uniform), self.body(inner));
                 let no = if self.rng.bool() { self.body(inner) } else { Vec::new() };
                 vec![Stmt::new(Kind::If, [condition]).with([yes, no])]
             }
@@ -75,7 +76,7 @@ impl Generator {
                 })])]
             }
             13..18 if scope.depth > 0 => self.jump(scope, is_uniform || meets),
-            18..24 if meets && self.budget > 0 => self.phase(scope),
+            18..24 if meets && (may_nest || self.rng.bool()) => self.phase(scope),
             _ => vec![self.simple(scope)],
         }
     }
@@ -105,7 +106,7 @@ impl Generator {
             11 | 12 if scope.is_uniform => return self.assign_variable(Role::Uniform),
             _ => return self.assign_variable(Role::Data),
         };
-        let value = self.expr(place.ty, 2, false);
+        let value = self.expr(place.ty, self.richness.min(2), false);
         Stmt::assign(place, value)
     }
 
@@ -116,7 +117,8 @@ impl Generator {
             let lanes = self.rng.choose_multiple(0..place.ty.lanes, count.into());
             place = Expr::new(Op::Swizzle(lanes), place.ty.with_lanes(count), [place]);
         }
-        let (depth, is_uniform) = (self.rng.u8(..3), role == Role::Uniform || self.one_in(10));
+        let (depth, is_uniform) =
+            (self.rng.u8(..=self.richness.clamp(1, 2)), role == Role::Uniform || self.one_in(10));
         let value = self.expr(place.ty, depth, is_uniform);
         let value = if value == place { value.by("/", 3) } else { value };
         // Most assignments keep a trace of the old value, so an earlier fault stays visible.
@@ -253,7 +255,7 @@ impl Generator {
         };
         let length = self.kernel.range.local.iter().flatten().product();
         let (mut arrays, mut body) = (Vec::new(), Vec::new());
-        for _ in 0..self.rng.u8(1..3) {
+        for _ in 0..=self.rng.u8(..=self.richness.min(1)) {
             let (home, ty) =
                 (self.pick(&[Home::LocalArgument, Home::LocalVariable]), self.usual_type());
             let array = self.array(home, ty, length);
