@@ -1,17 +1,17 @@
 //! Links LLVM and clang into a release build of the helper, where their archives are installed.
 //!
 //! Relocating the shared libraries takes several times as long as all else that a first build does.
-//! The crates that use them ask for `-lLLVM-22` and `-lclang-cpp`; linker scripts of those names,
-//! first on the search path, answer with the archives. A build with debug assertions keeps the
-//! shared libraries, which link much faster.
+//! The crates that use them ask for `-lLLVM-22`, `-lclang-cpp` and `-lstdc++`; linker scripts of
+//! those names, first on the search path, answer with the archives. A build with debug assertions
+//! keeps the shared libraries, which link faster.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// What the archives need from the system. These are also what `libLLVM` itself depends on, so the
-/// versioned names are there without their development packages.
-const SYSTEM_LIBRARIES: &str = "-lstdc++ -lm -l:libz.so.1 -l:libzstd.so.1";
+/// What the archives need from the system. `libLLVM` itself depends on these, so the versioned
+/// names are there without their development packages.
+const SYSTEM_LIBRARIES: &str = "-lm -l:libz.so.1 -l:libzstd.so.1";
 
 fn archives(directory: &Path, prefix: &str) -> Vec<String> {
     let entries = fs::read_dir(directory).expect("LLVM's library folder is readable");
@@ -38,8 +38,8 @@ fn main() {
     let all =
         [archives(&directory, "libclang"), archives(&directory, "libLLVM")].concat().join(" ");
     let output = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo gives an output folder"));
-    for name in ["libLLVM-22.so", "libclang-cpp.so"] {
-        let script = format!("GROUP({all} AS_NEEDED({SYSTEM_LIBRARIES}))\n");
+    for name in ["libLLVM-22.so", "libclang-cpp.so", "libstdc++.so"] {
+        let script = format!("GROUP({all} -l:libstdc++.a AS_NEEDED({SYSTEM_LIBRARIES}))\n");
         fs::write(output.join(name), script).expect("the output folder is writable");
     }
     println!("cargo:rustc-link-search=native={}", output.display());

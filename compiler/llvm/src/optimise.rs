@@ -8,7 +8,7 @@ use ferrocl_cpu::Cpu;
 use ferrocl_helper::{Dumps, OptimiseRequest, Optimised};
 use ferrocl_ir::{Module, abi};
 use ferrocl_loader::Image;
-use ferrocl_workgroup::Goal;
+use ferrocl_workgroup::{Goal, Lowered};
 
 use crate::sys::Machine;
 use crate::{export, late};
@@ -21,6 +21,8 @@ pub const OPTIONS: &[&CStr] = &[
     c"-x86-branches-within-32B-boundaries",
 ];
 
+const UNROLL: &str = "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>";
+
 /// Simplifies one work-item's code before it is vectorised. Nothing here rewrites index arithmetic
 /// or copies control flow, since the vectoriser reads strides and barriers from them as written.
 const SCALAR_PASSES: &[&str] = &[
@@ -29,7 +31,11 @@ const SCALAR_PASSES: &[&str] = &[
     "instsimplify",
     "simplifycfg",
     "loop-mssa(loop-instsimplify,loop-rotate,licm<allowspeculation>)",
-    "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>",
+    UNROLL,
+    // The bounds of an inner loop may have become constants.
+    "instsimplify",
+    "simplifycfg",
+    UNROLL,
     "sroa<modify-cfg>",
     "early-cse<memssa>",
     "simplifycfg",
@@ -65,24 +71,48 @@ const CODE_PASSES: &[&str] = &[
 const NARROW_PASSES: &[&str] =
     &["slp-vectorizer", "vector-combine", "instcombine<no-verify-fixpoint>"];
 
+/// The time that LLVM's scalar passes take grows faster than a kernel does, so one with more
+/// instructions than this goes to the vectoriser as it is.
+const MAX_SIMPLIFIED_INSTRUCTIONS: usize = 12_000;
+
+/// LLVM would take minutes over a kernel with more instructions than this, so Cranelift gets it.
+const MAX_INSTRUCTIONS: usize = 30_000;
+
 pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
-    let OptimiseRequest { mut module, facts, cpu, dumps } = request;
-    let mut log = Log { dumps, text: String::new() };
-    let target = cpu.target();
+    let (facts, cpu, target) = (&request.facts, request.cpu, request.cpu.target());
+    let mut module = request.module.clone();
+    ferrocl_workgroup::prepare(&mut module, facts, &target, Goal::Speed);
+    let instructions = module.functions.values().map(|function| function.insts().count()).sum();
+    if instructions > MAX_INSTRUCTIONS {
+        return compile_unoptimised(request, instructions);
+    }
     with_machine(cpu, |machine| {
-        ferrocl_workgroup::prepare(&mut module, &facts, &target, Goal::Speed);
+        let mut log = Log { dumps: request.dumps, text: String::new() };
         let mut remarks = Vec::new();
-        match simplify(&module, machine) {
-            Ok(simpler) => module = simpler,
-            Err(reason) => remarks.push(format!("not simplified before vectorising: {reason}")),
+        if instructions <= MAX_SIMPLIFIED_INSTRUCTIONS {
+            match simplify(&module, machine) {
+                Ok(simpler) => module = simpler,
+                Err(reason) => remarks.push(format!("not simplified before vectorising: {reason}")),
+            }
         }
         log.module("IR before lowering", &module);
-        let lowered = ferrocl_workgroup::lower(module, &facts, &target, Goal::Speed);
+        let lowered = ferrocl_workgroup::lower(module, facts, &target, Goal::Speed);
         log.module("IR after lowering", &lowered.module);
         remarks.extend(lowered.remarks);
         let image = generate(&lowered.module, lowered.width, machine, &mut log)?;
         Ok(Optimised { image, frame: lowered.frame, width: lowered.width, remarks, dump: log.text })
     })
+}
+
+fn compile_unoptimised(request: OptimiseRequest, instructions: usize) -> Result<Optimised, String> {
+    let OptimiseRequest { mut module, facts, cpu, .. } = request;
+    ferrocl_workgroup::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
+    let Lowered { module, frame, width, .. } =
+        ferrocl_workgroup::lower(module, &facts, &cpu.target(), Goal::Latency);
+    let image = ferrocl_cranelift::compile(module, cpu).map_err(|error| error.to_string())?;
+    let remark =
+        format!("not optimised: {instructions} instructions, of at most {MAX_INSTRUCTIONS}");
+    Ok(Optimised { image, frame, width, remarks: vec![remark], dump: String::new() })
 }
 
 pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, String> {

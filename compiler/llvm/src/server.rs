@@ -4,14 +4,17 @@ use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use ferrocl_clang::Compiler;
 use ferrocl_helper::{CompileRequest, Compiled, GREETING, Reply, Request, wire};
 
 use crate::{limits, optimise, sys};
 
 /// LLVM recurses as deep as the source nests. Only the pages that they touch cost memory.
 const STACK_BYTES: usize = 256 << 20;
+
+static COMPILER: LazyLock<Compiler> = LazyLock::new(Compiler::working_ahead);
 
 pub fn serve() -> ! {
     let (control, application) = detach();
@@ -107,7 +110,7 @@ fn answer(request: Request) -> Reply {
 }
 
 fn compile(request: &CompileRequest) -> Compiled {
-    let output = ferrocl_clang::compile(&ferrocl_clang::Request {
+    let output = COMPILER.compile(&ferrocl_clang::Request {
         source: &request.source,
         arguments: &request.arguments,
         headers: &request.headers,

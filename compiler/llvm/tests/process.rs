@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use ferrocl_cpu::Cpu;
-use ferrocl_helper::{CompileRequest, Compiled, Dumps, Error, Helper, OptimiseRequest};
+use ferrocl_helper::{CompileRequest, Compiled, Dumps, Error, Helper, OptimiseRequest, Optimised};
 
 const KERNEL: &str = "kernel void k(global int *p) { *p = 3; }";
 
@@ -14,6 +14,17 @@ fn helper() -> Helper {
 
 fn compile(helper: &Helper, source: &str) -> Result<Compiled, Error> {
     helper.compile(CompileRequest { source: source.into(), ..CompileRequest::default() })
+}
+
+fn optimise(source: &str) -> Optimised {
+    let helper = helper();
+    let request = OptimiseRequest {
+        module: compile(&helper, source).unwrap().module.unwrap(),
+        facts: Default::default(),
+        cpu: Cpu::detect(None).unwrap(),
+        dumps: Dumps { ir: true, llvm: true, assembly: true },
+    };
+    helper.optimise(request).unwrap()
 }
 
 /// What a build gives when this script stands in for the helper.
@@ -50,18 +61,38 @@ fn a_source_error_is_an_answer() {
 
 #[test]
 fn optimised_code_loads_and_can_be_dumped() {
-    let helper = helper();
-    let request = OptimiseRequest {
-        module: compile(&helper, KERNEL).unwrap().module.unwrap(),
-        facts: Default::default(),
-        cpu: Cpu::detect(None).unwrap(),
-        dumps: Dumps { ir: true, llvm: true, assembly: true },
-    };
-    let optimised = helper.optimise(request).unwrap();
+    let optimised = optimise(KERNEL);
     optimised.image.load(|_| None).unwrap();
     for title in ["IR before lowering", "IR after lowering", "LLVM IR", "assembly"] {
         assert!(optimised.dump.contains(&format!("; {title}\n")), "{title}");
     }
+}
+
+#[test]
+fn a_triangular_nest_over_a_private_array_leaves_no_memory() {
+    let dump = optimise(
+        "kernel void k(global int *p) {
+            int a[9];
+            for (int i = 0; i < 9; i++) a[i] = p[i];
+            for (int i = 0; i < 5; i++)
+                for (int j = i + 1; j < 9; j++)
+                    { int x = a[i], y = a[j]; a[i] = x < y ? x : y; a[j] = x < y ? y : x; }
+            *p = a[4];
+        }",
+    )
+    .dump;
+    assert!(!dump.contains("slot_address"), "{}", &dump[..dump.find("; IR after").unwrap()]);
+}
+
+#[test]
+fn a_kernel_too_large_for_llvm_still_gets_code() {
+    let step = "x = x * x + 1;".repeat(100);
+    let calls = "x = advance(x);".repeat(200);
+    let optimised = optimise(&format!(
+        "int advance(int x) {{ {step} return x; }} kernel void k(global int *p) {{ int x = *p; {calls} *p = x; }}"
+    ));
+    assert!(optimised.remarks[0].starts_with("not optimised"), "{:?}", optimised.remarks);
+    optimised.image.load(|_| None).unwrap();
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! They run after all of LLVM's own passes on IR, since those would fold them back.
 
+mod blocks;
 mod lanes;
 mod masks;
 mod slices;
@@ -11,6 +12,7 @@ use ferrocl_workgroup::Target;
 use crate::sys::Unit;
 
 pub fn run(unit: &Unit, target: &Target) {
+    blocks::cut_long(unit);
     slices::localise_addresses(unit);
     masks::reform(unit, target);
     lanes::read_from_memory(unit);

@@ -6,7 +6,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
 use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate, LLVMTypeKind};
 
-use super::{Block, Type, Unit, Value};
+use super::{Block, Type, UNNAMED, Unit, Value};
 
 fn present(value: LLVMValueRef) -> Option<Value> {
     (!value.is_null()).then_some(Value(value))
@@ -27,6 +27,27 @@ impl Unit {
             }
         }
         all
+    }
+
+    /// Moves the first instructions of the terminator's block into a new one that goes before it.
+    pub fn cut_off(&self, head: &[Value], terminator: Value) {
+        let rest = terminator.block();
+        let append = |instruction: Value| llvm!(LLVMInsertIntoBuilder(self.builder, instruction.0));
+        let first = Block(llvm!(LLVMInsertBasicBlockInContext(self.context, rest.0, UNNAMED)));
+        // Without its terminator, a block's edges in can be moved while its edges out stay.
+        llvm!(LLVMInstructionRemoveFromParent(terminator.0));
+        Value(llvm!(LLVMBasicBlockAsValue(rest.0)))
+            .replace_uses(Value(llvm!(LLVMBasicBlockAsValue(first.0))));
+        self.position_at_end(rest);
+        append(terminator);
+        self.position_at_end(first);
+        for &instruction in head {
+            llvm!(LLVMInstructionRemoveFromParent(instruction.0));
+            append(instruction);
+        }
+        self.jump(rest);
+        // A block whose address has been asked for is never merged again.
+        llvm!(LLVMBlockAddress(LLVMGetBasicBlockParent(rest.0), rest.0));
     }
 
     pub fn position_before(&self, instruction: Value) {

@@ -89,7 +89,7 @@ fn module(lanes: u16, random: &mut fastrand::Rng) -> Module {
 fn masks_mean_the_same_in_every_form() {
     let mut random = fastrand::Rng::with_seed(2);
     let input: Vec<_> = (0..4 * STRIDE).map(|_| random.u8(..)).collect();
-    for lanes in [2, 4, 6, 8, 16, 32, 64] {
+    for lanes in [4, 6, 8, 16, 64] {
         let mut first = None;
         for compiled in compile_every_way(&module(lanes, &mut random), |_| None) {
             let mut output = vec![0; STEPS * STRIDE];

@@ -199,6 +199,25 @@ fn edges_to_one_block_keep_their_own_arguments() {
 }
 
 #[test]
+fn a_very_long_loop_body_keeps_its_meaning() {
+    let step = |n| {
+        format!("v{}: i32 = load volatile align 4 v0\nv{}: i32 = add v{n}, v{0}\n", n + 1, n + 2)
+    };
+    let steps: String = (4..2204).step_by(2).map(step).collect();
+    let body = format!(
+        "v2: i32 = load align 4 v0
+        jump block1(v2)
+        block1(v4: i32):
+        {steps}
+        v3: bool = slt v2204, i32 3000
+        branch v3, block1(v2204), block2
+        block2:
+        store align 4 v1, v2204"
+    );
+    check("", "", &body, &[3301]);
+}
+
+#[test]
 fn atomics_give_the_old_value() {
     let body = "atomic store v1, i32 5
         v2: i32 = atomic add v1, i32 2
