@@ -3,7 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::abi::GROUP_SCRATCH_BYTES;
 use ferrocl_ir::{
-    ArgumentKind, BinaryOp, Builder, Flags, Function, Module, Name, Op, Query, Space, Type, Value,
+    ArgumentKind, BinaryOp, Block, Builder, Flags, Function, Module, Name, Op, Query, Space, Type,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -51,6 +52,8 @@ impl Input {
 pub struct ItemFunction {
     pub function: Function,
     pub inputs: Vec<Input>,
+    /// How often a block runs for each pass that its loop has in the source, if not once.
+    pub frequencies: FxHashMap<Block, f64>,
 }
 
 impl ItemFunction {
@@ -64,7 +67,8 @@ impl ItemFunction {
             let local = argument.kind == ArgumentKind::Pointer(Space::Local);
             Input::Argument { position, part: 0, local }
         });
-        let mut item = Self { function, inputs: arguments.collect() };
+        let mut item =
+            Self { function, inputs: arguments.collect(), frequencies: FxHashMap::default() };
 
         let uses_scratch = item.function.insts().any(|i| i.op == Op::Query(Query::GroupScratch));
         let mut offset = if uses_scratch { GROUP_SCRATCH_BYTES } else { 0 };
@@ -78,7 +82,7 @@ impl ItemFunction {
         });
 
         let mut answers = SecondaryMap::new();
-        let Self { function, inputs } = &mut item;
+        let Self { function, inputs, .. } = &mut item;
         rewrite_insts(function, |builder, inst| {
             let mut ids = Ids { builder, inputs, facts, flat };
             let answer = match &inst.op {

@@ -17,6 +17,7 @@ mod prepare;
 mod private;
 mod traits;
 mod vector;
+mod versions;
 mod waiting;
 
 pub use assumptions::{Goal, Specialisation, Target};

@@ -145,3 +145,17 @@ fn a_retry_loop_is_called_for_each_lane_and_leaves_the_rest_wide() {
     assert!(lowered.width > 1, "{:?}", lowered.remarks);
     assert!(lowered.module.functions.keys().any(|name| name.contains("retry")));
 }
+
+#[test]
+fn vectors_whose_components_are_treated_alike_stay_whole() {
+    let lowered = lowered(
+        "from: ptr = offset scale 16 in, x
+          to: ptr = offset scale 16 out, x
+          value: f32x4 = load align 16 from
+          square: f32x4 = fmul value, value
+          store align 16 to, square
+          return",
+    );
+    assert!(lowered.width > 1);
+    assert!(!fast(&lowered.module).iter().any(|op| matches!(op, Op::Shuffle(_))));
+}

@@ -35,6 +35,8 @@ pub struct Analysis {
     pub guards: Vec<Guard>,
     /// The scattered addresses that rise by a constant from each row to the next, with that step.
     row_steps: FxHashMap<Value, i32>,
+    /// The vectors that something needs whole, rather than component by component.
+    whole: SecondaryMap<Value, bool>,
 }
 
 impl Analysis {
@@ -100,9 +102,36 @@ impl Analysis {
         Solver::solve(item, seed, Scope::Group, None)
     }
 
+    pub fn is_whole(&self, value: Value) -> bool {
+        self.whole[value]
+    }
+
     pub fn shape(&self, value: Value) -> Shape {
         self.shapes[value]
     }
+}
+
+/// All vectors but those that are loaded only to be taken apart, or built only to be stored.
+fn whole_vectors(function: &Function) -> SecondaryMap<Value, bool> {
+    let mut whole = SecondaryMap::new();
+    let mut origins = FxHashMap::default();
+    for inst in
+        function.insts().filter(|inst| matches!(inst.op, Op::Load(_) | Op::Build | Op::Splat))
+    {
+        origins.insert(inst.result(), &inst.op);
+    }
+    for data in function.blocks.values() {
+        let uses =
+            data.insts.iter().flat_map(|inst| inst.args.iter().map(|&arg| (arg, Some(&inst.op))));
+        let uses = uses.chain(data.terminator.uses().map(|value| (value, None)));
+        for (value, user) in uses.filter(|&(value, _)| function.ty(value).is_vector()) {
+            whole[value] |= !matches!(
+                (origins.get(&value), user),
+                (Some(_), Some(Op::Extract(_))) | (Some(Op::Build | Op::Splat), Some(Op::Store(_)))
+            );
+        }
+    }
+    whole
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -144,6 +173,7 @@ impl<'f> Solver<'f> {
             masks_per_row: false,
             guards: Vec::new(),
             row_steps: FxHashMap::default(),
+            whole: whole_vectors(function),
         };
         let reached = SecondaryMap::new();
         let mut solver = Self { function, analysis, reached, scope, speculator, changed: true };

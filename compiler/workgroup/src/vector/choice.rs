@@ -4,6 +4,8 @@
 //! wide or several rows high, and may have guards. The *general* one is a register wide and takes
 //! whatever is left: the edges of a tile, and the packets that fail a guard.
 
+use std::fmt;
+
 use super::cost::estimate;
 use super::{Analysis, Geometry, Packet, Setting};
 use crate::Target;
@@ -23,15 +25,16 @@ pub struct Choice {
     pub cycles: f64,
 }
 
-impl Choice {
-    /// The most work-items that run together.
-    pub fn items(&self) -> u32 {
-        self.fast
-            .iter()
-            .chain(&self.general)
-            .map(|setting| setting.packet.items())
-            .max()
-            .unwrap_or(1)
+impl fmt::Display for Choice {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Some(Setting { packet, geometry, .. }) = self.fast.or(self.general) else {
+            return Ok(());
+        };
+        write!(out, "{} lanes along dimension {}", packet.lanes, geometry.axes[0])?;
+        match packet.rows {
+            1 => Ok(()),
+            rows => write!(out, ", {rows} rows along dimension {}", geometry.axes[1]),
+        }
     }
 }
 
@@ -44,13 +47,20 @@ pub struct Limits<'a> {
     pub items: u32,
     /// The sub-group size, if packets must be sub-groups.
     pub sub_group: Option<u16>,
+    /// The size of the source's widest vectors, if they stay whole.
+    pub record_bits: Option<u32>,
 }
 
 impl Limits<'_> {
-    /// The lanes of 32 bits in a register, or fewer if a row of the tile is shorter.
+    /// How many work-items fill a register: their whole vectors, or else 32 bits each.
+    fn register_lanes(&self) -> u32 {
+        (self.target.vector_bits / self.record_bits.unwrap_or(0).max(32).next_power_of_two()).max(1)
+    }
+
+    /// The lanes of a register, or fewer if a row of the tile is shorter.
     fn natural_lanes(&self, geometry: &Geometry) -> u16 {
         let row = geometry.extent(0).map_or(u32::MAX, u32::next_power_of_two);
-        self.sub_group.unwrap_or((self.target.vector_bits / 32).min(row).min(self.items) as u16)
+        self.sub_group.unwrap_or(self.register_lanes().max(2).min(row).min(self.items) as u16)
     }
 
     fn setting(&self, geometry: Geometry, lanes: u16, rows: u16) -> Setting {
@@ -65,7 +75,7 @@ impl Limits<'_> {
 
     fn cycles(&self, item: &ItemFunction, setting: &Setting) -> (f64, Analysis) {
         let analysis = Analysis::new(item, setting);
-        (estimate(&item.function, &analysis, Some(setting.packet), self.target), analysis)
+        (estimate(item, &analysis, Some(setting.packet), self.target), analysis)
     }
 }
 
@@ -96,11 +106,12 @@ pub fn choose_geometry(
     if uses(0) && cycles(other) < 0.6 * cycles(usual) { other } else { usual }
 }
 
-/// The versions to write, or the reason why one work-item at a time is better.
+/// The versions to write, or the reason why width 1, which takes `scalar_cycles`, is better.
 pub fn choose(
     item: &ItemFunction,
     geometry: Geometry,
     limits: &Limits,
+    scalar_cycles: f64,
 ) -> Result<Choice, &'static str> {
     let natural = limits.natural_lanes(&geometry);
     if natural < 2 {
@@ -112,8 +123,7 @@ pub fn choose(
         Setting { speculate: false, partial, ..limits.setting(geometry, lanes, 1) }
     };
     let general = general_of(natural);
-    let (general_cycles, analysis) = limits.cycles(item, &general);
-    let scalar_cycles = estimate(&item.function, &analysis, None, limits.target);
+    let general_cycles = limits.cycles(item, &general).0;
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
     let row = extent.unwrap_or(1024);
@@ -172,7 +182,7 @@ fn candidates(
                 Some(size) => packet == Packet { lanes: size, rows: 1 },
                 None => packet.items() <= limits.items && (rows == 1 || may_have_rows),
             };
-            let registers = packet.items().div_ceil(limits.target.vector_bits / 32);
+            let registers = packet.items().div_ceil(limits.register_lanes());
             if fits_row
                 && fits_height
                 && is_allowed

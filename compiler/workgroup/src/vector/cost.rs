@@ -15,12 +15,13 @@ use super::widen::{Pattern, block_components, in_words};
 use super::{Analysis, Packet};
 use crate::Target;
 use crate::definitions::Definitions;
+use crate::item::ItemFunction;
 
 /// How often a loop is taken to go round.
 const TRIPS: f64 = 24.0;
 
 /// How many instructions the CPU looks ahead to overlap one pass of some code with the next.
-const WINDOW: f64 = 100.0;
+const WINDOW: f64 = 130.0;
 
 const SCALAR_OP: f64 = 0.3;
 const VECTOR_OP: f64 = 0.5;
@@ -28,13 +29,14 @@ const SCALAR_REGISTERS: f64 = 13.0;
 
 /// The cycles for one packet, or without a packet for one work-item.
 pub fn estimate(
-    function: &Function,
+    item: &ItemFunction,
     analysis: &Analysis,
     packet: Option<Packet>,
     target: &Target,
 ) -> f64 {
+    let (function, frequencies) = (&item.function, &item.frequencies);
     let (definitions, rare) = (Definitions::new(function), rare_blocks(function, analysis));
-    let model = Model { function, definitions, analysis, packet, target, rare };
+    let model = Model { function, definitions, analysis, packet, target, rare, frequencies };
     let loops = &analysis.flow.loops;
     let mut bodies = FxHashMap::<Option<Loop>, Vec<Block>>::default();
     for &block in &analysis.flow.order {
@@ -44,8 +46,7 @@ pub fn estimate(
     let mut total = model.body(&bodies[&None], false);
     for cycle in loops.all() {
         let body = &bodies[&Some(cycle)];
-        let count =
-            passes[&loops.parent(cycle)] * TRIPS * model.frequency(body[0]) * model.waste(cycle);
+        let count = passes[&loops.parent(cycle)] * TRIPS * model.waste(cycle);
         passes.insert(Some(cycle), count);
         total += count * model.body(body, true);
     }
@@ -60,6 +61,7 @@ struct Model<'a> {
     packet: Option<Packet>,
     target: &'a Target,
     rare: FxHashSet<Block>,
+    frequencies: &'a FxHashMap<Block, f64>,
 }
 
 /// The blocks behind a divergent branch within a built-in, which are its special cases. Inlined
@@ -75,7 +77,10 @@ fn rare_blocks(function: &Function, analysis: &Analysis) -> FxHashSet<Block> {
                 && insts.iter().any(|inst| inst.location == location)
                 && insts.iter().all(|inst| inst.location == location || inst.location.line == 0)
         };
-        let is_behind_rare = !before.is_empty() && before.iter().all(|block| rare.contains(block));
+        let is_behind_rare = !before.is_empty()
+            && before
+                .iter()
+                .all(|&from| rare.contains(&from) || analysis.flow.is_back_edge(from, block));
         let is_own = before.try_into().is_ok_and(is_special_case);
         if is_behind_rare || is_own {
             rare.insert(block);
@@ -87,7 +92,11 @@ fn rare_blocks(function: &Function, analysis: &Analysis) -> FxHashSet<Block> {
 impl Model<'_> {
     /// How often a block runs for each pass of its loop.
     fn frequency(&self, block: Block) -> f64 {
-        if self.rare.contains(&block) { 0.01 } else { 1.0 }
+        if self.rare.contains(&block) {
+            0.01
+        } else {
+            *self.frequencies.get(&block).unwrap_or(&1.0)
+        }
     }
 
     /// A packet goes round a divergent loop until its slowest work-item is done.
@@ -175,15 +184,19 @@ impl Model<'_> {
         self.packet.filter(|_| per_row).map_or(1.0, |packet| packet.rows.into())
     }
 
-    /// The registers that one component of a value fills in a row, or all of it without a packet.
+    /// The registers that a value fills in one row, or one component of it if it is split.
     fn registers(&self, value: Value) -> f64 {
         let bits = match self.function.ty(value).scalar {
             Scalar::Bool if self.target.has_cheap_masks => 8,
             Scalar::Bool | Scalar::Ptr => 32,
             scalar => scalar.bits(),
         };
-        let lanes =
-            u32::from(self.packet.map_or(self.function.ty(value).lanes, |packet| packet.lanes));
+        let lanes = u32::from(self.packet.map_or(1, |packet| packet.lanes))
+            * if self.packet.is_none() || self.analysis.is_whole(value) {
+                self.function.ty(value).lanes.into()
+            } else {
+                1
+            };
         (lanes * bits).div_ceil(self.target.vector_bits).into()
     }
 
@@ -219,7 +232,16 @@ impl Model<'_> {
         let all_rows = self.packet.map_or(1.0, |packet| f64::from(packet.rows));
         let one_row = match inst.op {
             Op::Load(_) | Op::Store(_) => self.access(inst, block),
-            Op::Extract(_) | Op::Build | Op::Splat if self.packet.is_some() => 0.0,
+            Op::Extract(_)
+            | Op::Build
+            | Op::Splat
+            | Op::Insert(_)
+            | Op::Shuffle(_)
+            | Op::Reduce(_)
+                if self.packet.is_some() =>
+            {
+                self.rearrangement(inst)
+            }
             Op::Build => inst.args.len() as f64,
             Op::Extract(_) | Op::Insert(_) | Op::Shuffle(_) => 1.0,
             // These become part of an access.
@@ -243,6 +265,22 @@ impl Model<'_> {
             _ => SCALAR_OP,
         };
         rows * one_row
+    }
+
+    /// The cycles that a packet takes to move components about.
+    fn rearrangement(&self, inst: &Inst) -> f64 {
+        let (from, to) = (inst.args[0], inst.result());
+        let halvings = |vector| f64::from(self.function.ty(vector).lanes).log2();
+        match inst.op {
+            Op::Extract(_) if !self.analysis.is_whole(from) => 0.0,
+            Op::Build | Op::Splat if !self.analysis.is_whole(to) => 0.0,
+            _ if !self.is_vector(to) => 1.0,
+            Op::Extract(_) => self.registers(to) * halvings(from) * 1.5,
+            Op::Build => self.registers(to) * halvings(to),
+            Op::Reduce(_) => self.registers(from) * halvings(from),
+            Op::Insert(_) => self.registers(to) * 2.0,
+            _ => self.registers(to).max(self.registers(from)),
+        }
     }
 
     fn divides(&self, inst: &Inst) -> bool {
@@ -275,6 +313,17 @@ impl Model<'_> {
         let unit = if is_store { 1.0 } else { 0.5 };
         let Some(packet) = self.packet else { return unit * self.registers(inst.accessed()) };
         let shape = self.analysis.shape(inst.args[0]);
+        if self.analysis.is_whole(inst.accessed()) && !shape.is_flat() {
+            let (registers, ty) =
+                (self.registers(inst.accessed()), self.function.ty(inst.accessed()));
+            let each = registers * unit
+                + f64::from(packet.lanes) * if shape.is_exact() { 1.0 } else { 2.5 };
+            return match Pattern::of(shape, ty) {
+                Pattern::Dense { reversed: false } if shape.is_exact() => 1.5 * unit * registers,
+                Pattern::Dense { reversed: false } => 1.5 * unit * registers + 2.0 + 0.3 * each,
+                _ => each,
+            };
+        }
         let joint = self.analysis.record_of_rows(self.function, inst, block, packet.rows);
         let ty = joint.unwrap_or(self.function.ty(inst.accessed()));
         let ty = in_words(ty).unwrap_or(ty);
@@ -366,7 +415,7 @@ impl Model<'_> {
         {
             let ty = self.function.ty(value);
             let (file, size) = match self.is_vector(value) {
-                _ if ty.is_vector()
+                _ if (ty.is_vector() && !self.analysis.is_whole(value))
                     || (ty.scalar == Scalar::Bool && self.target.has_cheap_masks) =>
                 {
                     continue;

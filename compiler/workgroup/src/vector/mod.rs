@@ -77,7 +77,7 @@ pub fn form_records(item: &mut ItemFunction, geometry: Geometry, limits: &Limits
     }
     let setting = limits.natural(geometry);
     let mut analysis = Analysis::new(item, &setting);
-    if unroll::unroll_walks(&mut item.function, &analysis) {
+    if unroll::unroll_walks(item, &analysis) {
         canonicalise(&mut item.function);
         analysis = Analysis::new(item, &setting);
     }

@@ -11,6 +11,7 @@ use super::Analysis;
 use super::linear::Linear;
 use super::widen::Pattern;
 use crate::definitions::Definitions;
+use crate::item::ItemFunction;
 
 /// The bytes that each work-item walks in one unrolled pass.
 const RECORD_BYTES: u32 = 32;
@@ -28,7 +29,8 @@ struct Walk {
 }
 
 /// Unrolls the loops of a function in canonical form, and says whether there were any.
-pub fn unroll_walks(function: &mut Function, analysis: &Analysis) -> bool {
+pub fn unroll_walks(item: &mut ItemFunction, analysis: &Analysis) -> bool {
+    let function = &mut item.function;
     let definitions = Definitions::new(function);
     let loops = &analysis.flow.loops;
     let walks = loops.all().filter_map(|cycle| match *loops.blocks(cycle) {
@@ -41,7 +43,9 @@ pub fn unroll_walks(function: &mut Function, analysis: &Analysis) -> bool {
     });
     let walks: Vec<Walk> = walks.collect();
     for walk in &walks {
-        unroll(function, walk);
+        let (unrolled, single) = unroll(function, walk);
+        let share = 1.0 / f64::from(walk.steps);
+        item.frequencies.extend([(walk.body, share), (unrolled, share), (single, share / 4.0)]);
     }
     !walks.is_empty()
 }
@@ -120,7 +124,8 @@ fn find_walk(
     })
 }
 
-fn unroll(function: &mut Function, walk: &Walk) {
+/// Returns the block of several steps and that of a single one.
+fn unroll(function: &mut Function, walk: &Walk) -> (Block, Block) {
     let Walk { body, latch, steps, ref control } = *walk;
     let next = advanced(function, body, latch).expect("the walk was found by it");
     let single = function.add_block();
@@ -173,4 +178,5 @@ fn unroll(function: &mut Function, walk: &Walk) {
     let onward = params.iter().map(|param| copies[param]).collect::<Vec<_>>();
     terminator.edges_mut()[usize::from(!continues_if_true)] = Edge::new(body, onward);
     builder.terminate(terminator);
+    (unrolled, single)
 }

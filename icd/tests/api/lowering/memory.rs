@@ -97,3 +97,36 @@ fn a_matrix_product_is_right_at_ragged_edges_in_either_order_of_ids() {
         }
     });
 }
+
+#[test]
+fn whole_vectors_pass_through_divergent_loops_shuffles_and_barriers() {
+    in_every_tier(|rig| {
+        let body = "
+            uint4 sum = vload4(i, in), bias = vload4(0, in);
+            for (uint k = 0; k < in[i] % n; k++) {
+                uint4 near = vload4(i + k, in), far = vload4(in[i + k] % 100, in);
+                sum = (sum ^ near) + max(far, bias) + (sum > near ? (uint4)(1, 2, 3, 4) : (uint4)k);
+            }
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            sum = sum.wzyx;
+            sum.y += any(sum > 3000) ? i : sum.x;
+            if (i % 7 != 3) vstore4(sum, i < 50 ? i : 149 - i, out);";
+        let input = numbers(4 * 110, 1000);
+        let record = |at: u32| [0, 1, 2, 3].map(|part| input[4 * at as usize + part]);
+        let mut expected = vec![0; 400];
+        for i in (0..100).filter(|i| i % 7 != 3) {
+            let mut sum = record(i);
+            for k in 0..input[i as usize] % 6 {
+                let (near, far) = (record(i + k), record(input[(i + k) as usize] % 100));
+                sum = [0, 1, 2, 3].map(|part| {
+                    let extra = if sum[part] > near[part] { part as u32 + 1 } else { k };
+                    (sum[part] ^ near[part]) + far[part].max(input[part]) + extra
+                });
+            }
+            sum.reverse();
+            sum[1] += if sum.iter().any(|&part| part > 3000) { i } else { sum[0] };
+            expected[4 * if i < 50 { i } else { 149 - i } as usize..][..4].copy_from_slice(&sum);
+        }
+        assert_eq!(run(rig, body, [&[100], &[50]], &input, 6, 400), expected);
+    });
+}

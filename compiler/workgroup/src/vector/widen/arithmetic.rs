@@ -37,19 +37,31 @@ impl Widener<'_> {
     }
 
     fn vector_op(&mut self, inst: &Inst, row: usize) -> Value {
-        let ty = self.wide(self.source.ty(inst.result()).scalar);
-        let mut args = Vec::new();
+        if !inst.op.is_elementwise(1, 1) {
+            return self.rearrange(inst, row);
+        }
+        let ty = self.source.ty(inst.result());
         let all_flat = inst.args.iter().all(|&arg| self.shape(arg).is_flat());
+        let mut args = Vec::new();
         for (position, &arg) in inst.args.iter().enumerate() {
-            let takes_scalar =
-                matches!((&inst.op, position), (Op::Offset { .. }, _) | (Op::Select, 0));
-            let is_scalar = takes_scalar && self.shape(arg).is_flat() && !all_flat;
-            args.push(if is_scalar { self.scalar(arg, row) } else { self.vector(arg, row) });
+            let may_be_scalar =
+                matches!((&inst.op, position), (Op::Offset { .. }, _) | (Op::Select, 0))
+                    && !self.source.ty(arg).is_vector();
+            args.push(match may_be_scalar {
+                true if self.shape(arg).is_flat() && !all_flat => self.scalar(arg, row),
+                true => {
+                    let lanes = self.vector(arg, row);
+                    self.for_each_component(lanes, ty.lanes)
+                }
+                false => self.vector(arg, row),
+            });
         }
-        match inst.op {
-            // A lane outside the mask gets an unspecified number, which does no harm.
-            Op::Convert(..) => self.builder.value(inst.op.clone(), &args, ty),
-            _ => self.builder.value(inst.op.without_promises(), &args, ty),
-        }
+        // A conversion gives a lane outside the mask an unspecified number, which does no harm.
+        let op = if matches!(inst.op, Op::Convert(..)) {
+            inst.op.clone()
+        } else {
+            inst.op.without_promises()
+        };
+        self.builder.value(op, &args, self.whole(ty))
     }
 }

@@ -105,7 +105,7 @@ impl Widener<'_> {
             let rows = self.rows_of(shape);
             params.push([
                 self.variable(ty, if shape.has_scalar() { rows } else { 0 }),
-                self.variable(self.wide(ty.scalar), if shape.is_exact() { 0 } else { rows }),
+                self.variable(self.whole(ty), if shape.is_exact() { 0 } else { rows }),
             ]);
         }
         let start = Some(self.builder.function.add_block());
@@ -231,7 +231,11 @@ impl Widener<'_> {
             let earlier = self.read(vectors);
             self.write(vectors, |this, row, _| {
                 let new = this.vector(arg, row);
-                if blends { this.builder.select(at(&lanes, row), new, earlier[row]) } else { new }
+                if !blends {
+                    return new;
+                }
+                let lanes = this.for_each_component(at(&lanes, row), this.source.ty(arg).lanes);
+                this.builder.select(lanes, new, earlier[row])
             });
         }
     }

@@ -1,7 +1,7 @@
 //! Widens loads and stores, by the shape of the address.
 //!
-//! What one work-item accesses is a *record* of one or more components, such as a `float4`. It
-//! becomes one wide vector for each component.
+//! What one work-item accesses is a *record* of one or more components, such as a `float4`. Unless
+//! it stays [`whole`](super::whole), it becomes one wide vector for each component.
 
 use ferrocl_ir::{Access, Inst, Op, Scalar, Type, Value};
 
@@ -50,7 +50,7 @@ pub(super) struct Site {
     /// The type of a record.
     pub ty: Type,
     pub access: Access,
-    mask: Option<Value>,
+    pub mask: Option<Value>,
 }
 
 impl Site {
@@ -65,7 +65,7 @@ impl Site {
 
 /// Whether records are loaded, or these components stored.
 #[derive(Clone, Copy)]
-enum Transfer<'a> {
+pub(super) enum Transfer<'a> {
     Load,
     Store(&'a [Value]),
 }
@@ -75,6 +75,9 @@ impl Widener<'_> {
         let (address, ty) = (inst.args[0], self.source.ty(inst.result()));
         let shape = self.shape(address);
         let rows = self.rows_of(shape);
+        if self.analysis.is_whole(inst.result()) {
+            return self.load_whole(inst, access);
+        }
         let mut components = vec![Form::default(); ty.lanes.into()];
         for row in 0..rows {
             let site = Site::new(ty, access, self.row_mask(row, rows));
@@ -98,10 +101,35 @@ impl Widener<'_> {
         }
     }
 
+    fn load_whole(&mut self, inst: &Inst, access: Access) {
+        let (address, ty) = (inst.args[0], self.source.ty(inst.result()));
+        let rows = self.rows_of(self.shape(address));
+        let mut form = Form::default();
+        for row in 0..rows {
+            if self.shape(address).is_flat() {
+                let site = Site::new(ty, access, None);
+                let address = self.wanted_address(address, row, rows);
+                form.scalars.push(self.builder.value(Op::Load(site.access), &[address], ty));
+            } else {
+                let site = Site::new(ty, access, self.row_mask(row, rows));
+                form.vectors.extend(self.transfer_whole(site, address, row, None));
+            }
+        }
+        self.forms[inst.result()] = form;
+    }
+
     pub(super) fn store(&mut self, inst: &Inst, access: Access) {
         let (address, value) = (inst.args[0], inst.args[1]);
         let (shape, ty) = (self.shape(address), self.source.ty(value));
         let rows = self.rows_of(shape).max(self.rows_of(self.shape(value)));
+        if self.analysis.is_whole(value) && !shape.is_flat() {
+            for row in 0..rows {
+                let (site, records) =
+                    (Site::new(ty, access, self.row_mask(row, rows)), self.vector(value, row));
+                self.transfer_whole(site, address, row, Some(records));
+            }
+            return;
+        }
         let components: Vec<Form> = (0..ty.lanes).map(|lane| self.component(value, lane)).collect();
         for row in 0..rows {
             let site = Site::new(ty, access, self.row_mask(row, rows));
@@ -230,7 +258,7 @@ impl Widener<'_> {
     }
 
     /// Writes an access twice, for a mask that is full at run time and for one that is not.
-    fn full_or_masked(
+    pub(super) fn full_or_masked(
         &mut self,
         site: Site,
         mut write: impl FnMut(&mut Self, Site) -> Vec<Value>,
@@ -314,7 +342,7 @@ impl Widener<'_> {
     }
 
     /// A gather or a scatter for each component.
-    fn transfer_by_components(
+    pub(super) fn transfer_by_components(
         &mut self,
         site: Site,
         addresses: Addresses,

@@ -10,6 +10,7 @@ mod guards;
 mod lanes;
 mod memory;
 mod records;
+mod whole;
 
 pub use memory::Pattern;
 pub use records::{block_components, in_words};
@@ -45,7 +46,7 @@ fn at(rows: &Rows, row: usize) -> Value {
     rows[row % rows.len()]
 }
 
-/// What stands for a scalar of the source: its lane 0 if the shape has a stride, and all its
+/// What stands for a value of the source: its lane 0 if the shape has a stride, and all its
 /// lanes unless the stride is exact.
 #[derive(Clone, Default)]
 struct Form {
@@ -63,7 +64,7 @@ struct Widener<'a> {
     builder: Builder<'a>,
     lanes: u16,
     forms: SecondaryMap<Value, Form>,
-    /// The forms of the components of each vector that the source loads.
+    /// The forms of the components of each vector that is loaded only to be taken apart.
     loaded: FxHashMap<Value, Vec<Form>>,
     /// The lanes that run the current block; none if that is all of them.
     mask: Option<Rows>,
@@ -73,7 +74,7 @@ struct Widener<'a> {
     remarks: Vec<(u32, &'static str)>,
 }
 
-/// Widens a function that is scalar but for its loads and stores, and in canonical form.
+/// Widens a function in canonical form.
 pub fn widen(
     item: &ItemFunction,
     analysis: &Analysis,
@@ -143,7 +144,8 @@ impl Widener<'_> {
                 self.forms[inst.result()] = self.component(inst.args[0], lane);
             }
             // A store takes its vector apart again.
-            Op::Build | Op::Splat | Op::Prefetch => {}
+            Op::Build | Op::Splat if !self.analysis.is_whole(inst.result()) => {}
+            Op::Prefetch => {}
             Op::Fence => self.builder.effect(Op::Fence, &[]),
             Op::Atomic(op) => self.atomic(inst, op),
             Op::Call(_) => self.call(inst),
@@ -189,7 +191,10 @@ impl Widener<'_> {
 
     /// The vector that starts with `first` and rises by `stride`.
     fn spread(&mut self, first: Value, stride: i64) -> Value {
-        let scalar = self.builder.ty(first).scalar;
+        let Type { scalar, lanes: components } = self.builder.ty(first);
+        if components > 1 {
+            return self.in_every_lane(first);
+        }
         if stride != 0 && scalar == Scalar::Ptr {
             let steps = self.steps(Scalar::I64, stride);
             return self.builder.offset(first, steps, 1);
@@ -227,9 +232,24 @@ impl Widener<'_> {
                 ..Form::default()
             };
         }
-        let part = match self.definitions.inst(vector).filter(|_| ty.is_vector()) {
-            Some(built) => built.args[usize::from(lane) % built.args.len()],
-            None => vector,
+        let part = match self.definitions.inst(vector) {
+            _ if !ty.is_vector() => vector,
+            Some(Inst { op: Op::Build | Op::Splat, args, .. }) => {
+                args[usize::from(lane) % args.len()]
+            }
+            _ => {
+                let Form { scalars, vectors } = self.forms[vector].clone();
+                return Form {
+                    scalars: scalars
+                        .iter()
+                        .map(|&record| self.builder.extract(record, lane))
+                        .collect(),
+                    vectors: vectors
+                        .iter()
+                        .map(|&all| self.deinterleave(all, ty.lanes)[usize::from(lane)])
+                        .collect(),
+                };
+            }
         };
         let rows = 0..self.rows_of(self.shape(part));
         match self.shape(vector).is_flat() {

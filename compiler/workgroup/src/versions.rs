@@ -1,0 +1,211 @@
+//! Decides how each region of a kernel runs, and writes its versions.
+//!
+//! A kernel that computes with vector types has three ways to go, and the cheapest estimate wins:
+//! packets with its vectors split into components, packets with its vectors whole, or width 1.
+
+use std::collections::BTreeSet;
+
+use ferrocl_ir::{Function, Inst, Name, Op, Scalar};
+
+use crate::barrier::{self, Region, Regions};
+use crate::item::ItemFunction;
+use crate::traits::is_sub_group_op;
+use crate::vector::{self, Analysis, Choice, Geometry, Limits, Setting, Widened};
+use crate::{Goal, Target, atomics, private, waiting};
+
+pub enum Versions {
+    Narrow(ItemFunction),
+    Wide { fast: Option<Box<Widened>>, general: Option<Box<Widened>> },
+}
+
+/// Something for each region of a kernel, with the regions that may follow it.
+pub struct Parts<T> {
+    pub regions: Vec<(T, Vec<u32>)>,
+    /// Functions that the regions may call.
+    pub outlined: Vec<(Name, Function)>,
+    pub geometry: Geometry,
+    pub private_bytes: u64,
+    pub kept_bytes: u64,
+    pub shared_bytes: u64,
+}
+
+impl<T> Parts<T> {
+    fn map<U>(self, mut change: impl FnMut(usize, T) -> U) -> Parts<U> {
+        let Self { regions, outlined, geometry, private_bytes, kept_bytes, shared_bytes } = self;
+        let regions = regions.into_iter().enumerate();
+        let regions =
+            regions.map(|(index, (region, next))| (change(index, region), next)).collect();
+        Parts { regions, outlined, geometry, private_bytes, kept_bytes, shared_bytes }
+    }
+
+    fn each(&self) -> impl Iterator<Item = &T> {
+        self.regions.iter().map(|(region, _)| region)
+    }
+}
+
+impl Parts<Versions> {
+    /// The most work-items that run together.
+    pub fn width(&self) -> u32 {
+        let packets = self.each().flat_map(|versions| match versions {
+            Versions::Narrow(_) => Vec::new(),
+            Versions::Wide { fast, general } => {
+                fast.iter().chain(general).map(|it| it.packet).collect()
+            }
+        });
+        packets.map(|packet| packet.items()).max().unwrap_or(1)
+    }
+}
+
+/// A region, and its packets or the reason why it has none.
+struct Decision {
+    item: ItemFunction,
+    choice: Result<Choice, &'static str>,
+    /// The estimate for one work-item.
+    cycles: f64,
+}
+
+/// Cuts a kernel into regions, with its private variables taking this much of the arena.
+fn split(item: ItemFunction, size: Option<[u32; 3]>, private_bytes: u64) -> Parts<ItemFunction> {
+    let Regions { regions, kept_bytes, shared_bytes } = barrier::split(item);
+    let regions =
+        regions.into_iter().map(|Region { item, successors }| (item, successors)).collect();
+    let geometry = Geometry { axes: [0, 1, 2], flat: false, size };
+    Parts { regions, outlined: Vec::new(), geometry, private_bytes, kept_bytes, shared_bytes }
+}
+
+/// One work-item at a time, with the source's vector types left as they are.
+pub fn narrow(
+    mut item: ItemFunction,
+    size: Option<[u32; 3]>,
+    needs_arena: bool,
+) -> Parts<Versions> {
+    let private_bytes = if needs_arena { private::relocate(&mut item, false) } else { 0 };
+    split(item, size, private_bytes).map(|_, item| narrow_version(item))
+}
+
+fn narrow_version(mut item: ItemFunction) -> Versions {
+    let local = atomics::local_addresses(&item);
+    atomics::unlock(&mut item.function, &local);
+    item.drop_unused_inputs();
+    Versions::Narrow(item)
+}
+
+fn narrow_cycles(mut item: ItemFunction, target: &Target) -> f64 {
+    vector::canonicalise(&mut item.function);
+    vector::estimate(&item, &Analysis::across_group(&item), None, target)
+}
+
+/// Packets of work-items, unless width 1 is better throughout.
+pub fn wide(
+    item: &ItemFunction,
+    size: Option<[u32; 3]>,
+    limits: &Limits,
+    goal: Goal,
+    remarks: &mut Vec<String>,
+) -> Option<Parts<Versions>> {
+    let cycles =
+        |parts: &Parts<Decision>| parts.each().map(|decision| decision.cycles).sum::<f64>();
+    let mut best = decide(item.clone(), size, limits);
+    if let Some(record_bits) = widest_record(&item.function).filter(|_| limits.sub_group.is_none())
+    {
+        if can_stay_whole(&item.function) {
+            let whole =
+                decide(item.clone(), size, &Limits { record_bits: Some(record_bits), ..*limits });
+            if cycles(&whole) < cycles(&best) {
+                remarks.push("vector types stay whole".into());
+                best = whole;
+            }
+        }
+        let mut item = item.clone();
+        private::relocate(&mut item, false);
+        let narrow = split(item, size, 0).map(|_, item| narrow_cycles(item, limits.target));
+        if narrow.each().sum::<f64>() < cycles(&best) {
+            *remarks = vec!["width 1, as the kernel's own vector types fill the registers".into()];
+            return None;
+        }
+    }
+
+    let mut notes = BTreeSet::new();
+    let parts = best.map(|index, Decision { item, choice, .. }| {
+        let choice = match choice {
+            Ok(choice) if goal == Goal::Latency && choice.general.is_some() => {
+                Choice { fast: None, ..choice }
+            }
+            Ok(choice) => choice,
+            Err(reason) => {
+                remarks.push(format!("region {index}: width 1, as {reason}"));
+                return narrow_version(item);
+            }
+        };
+        remarks.push(format!("region {index}: {choice}"));
+        let write = |setting: Setting| {
+            Box::new(vector::widen(&item, &Analysis::new(&item, &setting), &setting, limits.target))
+        };
+        let (fast, general) = (choice.fast.map(write), choice.general.map(write));
+        notes.extend(fast.iter().chain(&general).take(1).flat_map(|main| &main.remarks).copied());
+        Versions::Wide { fast, general }
+    });
+    remarks.extend(notes.into_iter().map(|(line, what)| format!("line {line}: {what}")));
+    Some(parts).filter(|parts| parts.width() > 1)
+}
+
+/// The bits of the widest vector that a function computes with.
+fn widest_record(function: &Function) -> Option<u32> {
+    let computed = function.insts().filter(|inst| inst.op.is_elementwise(1, 1));
+    let types = computed.map(|inst| function.ty(inst.result()));
+    types.filter(|ty| ty.is_vector() && ty.scalar != Scalar::Bool).map(|ty| 8 * ty.bytes()).max()
+}
+
+fn can_stay_whole(function: &Function) -> bool {
+    let types = |inst: &Inst| {
+        inst.args.iter().chain(&inst.results).map(|&value| function.ty(value)).collect::<Vec<_>>()
+    };
+    function.insts().all(|inst| {
+        let mut vectors = types(inst).into_iter().filter(|ty| ty.is_vector());
+        let takes_vectors = matches!(inst.op, Op::Load(_) | Op::Store(_))
+            || (inst.op.is_pure() && inst.op != Op::MaskBits);
+        !is_sub_group_op(&inst.op)
+            && vectors.all(|ty| takes_vectors && ty.scalar != Scalar::Ptr && ty.lanes <= 16)
+    })
+}
+
+fn decide(mut item: ItemFunction, size: Option<[u32; 3]>, limits: &Limits) -> Parts<Decision> {
+    let tidy = |item: &mut ItemFunction| match limits.record_bits {
+        Some(_) => ferrocl_passes::simplify(&mut item.function),
+        None => item.split_vectors(),
+    };
+    ferrocl_passes::expand_memory_ops(&mut item.function);
+    tidy(&mut item);
+    let private_bytes = private::relocate(&mut item, true);
+    tidy(&mut item);
+    let mut parts = split(item, size, private_bytes).map(|_, mut item| {
+        tidy(&mut item);
+        vector::canonicalise(&mut item.function);
+        item.drop_unused_inputs();
+        item
+    });
+    let geometry = vector::choose_geometry(&parts.each().collect::<Vec<_>>(), size, limits);
+    parts.geometry = geometry;
+
+    let mut outlined = Vec::new();
+    let parts = parts.map(|index, original| {
+        let mut item = original.clone();
+        let retries = waiting::outline_retries(&mut item, &format!("__ferrocl_retry_{index}_"));
+        if !retries.is_empty() {
+            vector::canonicalise(&mut item.function);
+        }
+        outlined.extend(retries);
+        let scalar_cycles = narrow_cycles(original.clone(), limits.target);
+        let choice = if limits.sub_group.is_none() && waiting::may_wait(&item.function) {
+            Err("a loop may wait for another work-item")
+        } else {
+            vector::form_records(&mut item, geometry, limits);
+            vector::choose(&item, geometry, limits, scalar_cycles)
+        };
+        match choice {
+            Ok(Choice { cycles, .. }) => Decision { item, choice, cycles },
+            Err(_) => Decision { item: original, choice, cycles: scalar_cycles },
+        }
+    });
+    Parts { outlined, ..parts }
+}
