@@ -33,6 +33,8 @@ pub struct BlockData {
     pub terminator: Terminator,
     /// Where the terminator stands in the source.
     pub location: Location,
+    /// A hint that the block seldom runs. The text form leaves it out.
+    pub is_rare: bool,
 }
 
 impl BlockData {

@@ -2,7 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Function, Inst, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use ferrocl_passes::Cfg;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::flow::Flow;
@@ -33,6 +34,8 @@ pub struct Analysis {
     pub masks_per_row: bool,
     /// What the shapes rely on, operands before their users.
     pub guards: Vec<Guard>,
+    /// The blocks that seldom run.
+    pub rare: FxHashSet<Block>,
     /// The scattered addresses that rise by a constant from each row to the next, with that step.
     row_steps: FxHashMap<Value, i32>,
     /// The vectors that something needs whole, rather than component by component.
@@ -172,6 +175,7 @@ impl<'f> Solver<'f> {
             flow,
             masks_per_row: false,
             guards: Vec::new(),
+            rare: FxHashSet::default(),
             row_steps: FxHashMap::default(),
             whole: whole_vectors(function),
         };
@@ -184,6 +188,7 @@ impl<'f> Solver<'f> {
                 solver.visit(solver.analysis.flow.order[index]);
             }
         }
+        solver.analysis.rare = rare_blocks(function, &solver.analysis.flow);
         solver.analysis
     }
 
@@ -257,4 +262,27 @@ impl<'f> Solver<'f> {
             }
         }
     }
+}
+
+/// The blocks behind a divergent branch within a built-in, which are its special cases. Inlined
+/// library code has the location of its call.
+fn rare_blocks(function: &Function, flow: &Flow) -> FxHashSet<Block> {
+    let cfg = Cfg::new(function);
+    let mut rare = FxHashSet::default();
+    for &block in &flow.order {
+        let (before, insts) = (cfg.predecessors(block), &function.blocks[block].insts);
+        let is_special_case = |&[branch]: &[Block; 1]| {
+            let location = function.blocks[branch].location;
+            flow.is_divergent(branch)
+                && insts.iter().any(|inst| inst.location == location)
+                && insts.iter().all(|inst| inst.location == location || inst.location.line == 0)
+        };
+        let is_behind_rare = !before.is_empty()
+            && before.iter().all(|&from| rare.contains(&from) || flow.is_back_edge(from, block));
+        let is_own = before.try_into().is_ok_and(is_special_case);
+        if is_behind_rare || is_own {
+            rare.insert(block);
+        }
+    }
+    rare
 }

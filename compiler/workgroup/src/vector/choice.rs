@@ -6,16 +6,25 @@
 
 use std::fmt;
 
+use ferrocl_ir::{Inst, Op};
+
 use super::cost::estimate;
+use super::shape::Certainty;
 use super::{Analysis, Geometry, Packet, Setting};
 use crate::Target;
 use crate::item::{Input, ItemFunction};
 
 /// The most instructions that the fast version may come to, counted in registers.
-const FAST_SIZE: u32 = 8000;
+const FAST_SIZE: u32 = 6000;
 
-/// A larger packet must save this much, as it costs compile time and leaves wider edges.
-const WORTHWHILE: f64 = 0.94;
+/// What an access with no exact stride counts for in that size, since it is spelt out by lane.
+const IRREGULAR_SIZE: u32 = 24;
+
+/// The share of the time that a larger packet must save, as it leaves wider edges.
+const LEAST_SAVING: f64 = 0.06;
+
+/// The further share that it must save if it has the largest size, for its compile time.
+const SAVING_FOR_SIZE: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
@@ -123,7 +132,13 @@ pub fn choose(
         Setting { speculate: false, partial, ..limits.setting(geometry, lanes, 1) }
     };
     let general = general_of(natural);
-    let general_cycles = limits.cycles(item, &general).0;
+    let (general_cycles, analysis) = limits.cycles(item, &general);
+    let is_irregular = |inst: &Inst| {
+        matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(_))
+            && analysis.shape(inst.args[0]).certainty == Certainty::Varying
+    };
+    let size: u32 =
+        item.function.insts().map(|inst| if is_irregular(inst) { IRREGULAR_SIZE } else { 1 }).sum();
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
     let row = extent.unwrap_or(1024);
@@ -131,6 +146,12 @@ pub fn choose(
     let mut best =
         (leftover(row) / f64::from(row) * if general.partial { 1.25 } else { 1.0 }, None);
     for packet in candidates(item, &geometry, natural, limits) {
+        let share =
+            f64::from(size.saturating_mul(packet.items().div_ceil(limits.register_lanes())))
+                / f64::from(FAST_SIZE);
+        if share > 1.0 {
+            break;
+        }
         let setting = limits.setting(geometry, packet.lanes, packet.rows);
         let (cycles, analysis) = limits.cycles(item, &setting);
         let lanes = u32::from(packet.lanes);
@@ -141,7 +162,7 @@ pub fn choose(
             + refused * leftover(lanes)
             + leftover(row % lanes);
         let each = total / f64::from(row);
-        if each < best.0 * WORTHWHILE {
+        if each < best.0 * (1.0 - LEAST_SAVING - SAVING_FOR_SIZE * share) {
             let is_enough =
                 analysis.guards.is_empty() && extent.is_some_and(|row| row % lanes == 0);
             best = (each, Some((setting, is_enough)));
@@ -167,7 +188,6 @@ fn candidates(
     natural: u16,
     limits: &Limits,
 ) -> Vec<Packet> {
-    let size = item.function.insts().count() as u32;
     // The runtime makes tiles long in dimension 0 alone.
     let longest = geometry.extent(0).unwrap_or(if geometry.axes[0] == 0 { 64 } else { 16 });
     let may_have_rows =
@@ -183,12 +203,7 @@ fn candidates(
                 None => packet.items() <= limits.items && (rows == 1 || may_have_rows),
             };
             let registers = packet.items().div_ceil(limits.register_lanes());
-            if fits_row
-                && fits_height
-                && is_allowed
-                && registers <= 16
-                && size * registers <= FAST_SIZE
-            {
+            if fits_row && fits_height && is_allowed && registers <= 16 {
                 packets.push(packet);
             }
         }

@@ -7,8 +7,8 @@
 use ferrocl_ir::{
     BinaryOp, Block, Conversion, Function, Inst, Op, Scalar, Terminator, UnaryOp, Value,
 };
-use ferrocl_passes::{Cfg, Loop};
-use rustc_hash::{FxHashMap, FxHashSet};
+use ferrocl_passes::Loop;
+use rustc_hash::FxHashMap;
 
 use super::shape::Certainty;
 use super::widen::{Pattern, block_components, in_words};
@@ -35,8 +35,8 @@ pub fn estimate(
     target: &Target,
 ) -> f64 {
     let (function, frequencies) = (&item.function, &item.frequencies);
-    let (definitions, rare) = (Definitions::new(function), rare_blocks(function, analysis));
-    let model = Model { function, definitions, analysis, packet, target, rare, frequencies };
+    let definitions = Definitions::new(function);
+    let model = Model { function, definitions, analysis, packet, target, frequencies };
     let loops = &analysis.flow.loops;
     let mut bodies = FxHashMap::<Option<Loop>, Vec<Block>>::default();
     for &block in &analysis.flow.order {
@@ -60,39 +60,14 @@ struct Model<'a> {
     analysis: &'a Analysis,
     packet: Option<Packet>,
     target: &'a Target,
-    rare: FxHashSet<Block>,
-    frequencies: &'a FxHashMap<Block, f64>,
-}
 
-/// The blocks behind a divergent branch within a built-in, which are its special cases. Inlined
-/// library code has the location of its call.
-fn rare_blocks(function: &Function, analysis: &Analysis) -> FxHashSet<Block> {
-    let cfg = Cfg::new(function);
-    let mut rare = FxHashSet::default();
-    for &block in &analysis.flow.order {
-        let (before, insts) = (cfg.predecessors(block), &function.blocks[block].insts);
-        let is_special_case = |&[branch]: &[Block; 1]| {
-            let location = function.blocks[branch].location;
-            analysis.flow.is_divergent(branch)
-                && insts.iter().any(|inst| inst.location == location)
-                && insts.iter().all(|inst| inst.location == location || inst.location.line == 0)
-        };
-        let is_behind_rare = !before.is_empty()
-            && before
-                .iter()
-                .all(|&from| rare.contains(&from) || analysis.flow.is_back_edge(from, block));
-        let is_own = before.try_into().is_ok_and(is_special_case);
-        if is_behind_rare || is_own {
-            rare.insert(block);
-        }
-    }
-    rare
+    frequencies: &'a FxHashMap<Block, f64>,
 }
 
 impl Model<'_> {
     /// How often a block runs for each pass of its loop.
     fn frequency(&self, block: Block) -> f64 {
-        if self.rare.contains(&block) {
+        if self.analysis.rare.contains(&block) {
             0.01
         } else {
             *self.frequencies.get(&block).unwrap_or(&1.0)
@@ -398,7 +373,7 @@ impl Model<'_> {
         // The first and last step at which each value is needed; outside values have no first.
         let mut spans = FxHashMap::<Value, (Option<usize>, usize)>::default();
         let mut step = 0;
-        let usual = blocks.iter().filter(|block| !self.rare.contains(block));
+        let usual = blocks.iter().filter(|block| !self.analysis.rare.contains(block));
         for data in usual.map(|&block| &self.function.blocks[block]) {
             spans.extend(data.params.iter().map(|&param| (param, (Some(step), step))));
             for inst in &data.insts {

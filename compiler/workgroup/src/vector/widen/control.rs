@@ -132,6 +132,7 @@ impl Widener<'_> {
             let lanes = self.union(&mask);
             let any = self.any(lanes);
             let body = self.builder.function.add_block();
+            self.builder.function.blocks[body].is_rare = self.analysis.rare.contains(&block);
             self.builder.branch(any, body, route.arrive(waiting_next, true));
             self.builder.block = body;
         }
