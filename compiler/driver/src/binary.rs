@@ -70,3 +70,31 @@ impl Unit {
         Ok(Self { kind, module, relaxed_math: flags & RELAXED_MATH != 0, digest })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &[u8] = include_bytes!("../../../icd/tests/api/binary/version-1.bin");
+
+    /// A checksum does not stop a binary that a faulty tool wrote.
+    #[test]
+    fn wrong_text_under_a_right_checksum_is_refused_or_valid() {
+        let body = &SAMPLE[seal(&[]).len()..];
+        let (mut random, mut accepted) = (fastrand::Rng::with_seed(5), 0);
+        for _ in 0..3000 {
+            let mut body = body.to_vec();
+            let [from, to] = [(); 2].map(|()| random.usize(..body.len() - 8));
+            body.copy_within(from..from + random.usize(1..4), to);
+            match Unit::from_binary(&seal(&body)) {
+                Ok(unit) => {
+                    let again = Unit::from_binary(&unit.to_binary()).unwrap();
+                    assert_eq!(again.to_binary(), unit.to_binary());
+                    accepted += usize::from(crate::Executable::new(unit).product.is_some());
+                }
+                Err(error) => assert!(matches!(error, BinaryError::Invalid(_)), "{error}"),
+            }
+        }
+        assert!((1..1500).contains(&accepted), "{accepted}");
+    }
+}

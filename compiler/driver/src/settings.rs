@@ -182,6 +182,15 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_lists_each_setting_as_the_table_does() {
+        let manual = include_str!("../../../docs/settings.md");
+        for Setting { name, values, meaning, .. } in TABLE {
+            let row = manual.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
+            assert!(row.is_some_and(|row| row.contains(values) && row.contains(meaning)), "{name}");
+        }
+    }
+
+    #[test]
     fn a_wrong_value_is_named_and_leaves_the_default() {
         let (settings, complaints) = read(&[("FERROCL_THREADS", "0"), ("FERROCL_TIER", "llvm")]);
         assert_eq!((settings.threads, settings.tier), (None, TierChoice::Llvm));

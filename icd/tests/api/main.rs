@@ -5,13 +5,19 @@
 #[macro_use]
 pub mod harness;
 
+mod binary;
 mod buffers;
 mod builtins;
+mod cache;
 mod command_buffers;
 mod events;
 mod guest;
 mod image_objects;
+mod kernel;
+mod launch;
 mod lowering;
 mod math;
 mod platform;
+mod program;
 mod shared_memory;
+mod tiers;
