@@ -137,7 +137,15 @@ impl Kernel {
                         arguments.set_pointer(position, pointer.expose_provenance(), reach);
                     }
                 }
-                Value::Shared(address) => arguments.set_pointer(position, address, Reach::Shared),
+                Value::Shared(0) => arguments.set_pointer(position, 0, Reach::Object(0..0)),
+                Value::Shared(address) => {
+                    let find = |at| Some(self.context().shared_memory.find(at)?.addresses());
+                    // The start of one allocation may also be the end of another.
+                    let known = find(address).map(|own| {
+                        find(address - 1).map_or(own.start, |before| before.start)..own.end
+                    });
+                    arguments.set_pointer(position, address, Reach::Shared(known));
+                }
             }
         }
     }

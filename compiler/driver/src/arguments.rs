@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ferrocl_host::image::Descriptor;
 use ferrocl_ir::abi::{self, ArgumentLayout};
 use ferrocl_ir::{ArgumentKind, Function};
-use smallvec::SmallVec;
 
+use crate::facts::Facts;
 use crate::geometry::Geometry;
 use crate::{Kernel, LaunchError, Range};
 
@@ -15,8 +15,8 @@ use crate::{Kernel, LaunchError, Range};
 pub enum Reach {
     /// These addresses of a memory object, and no others.
     Object(std::ops::Range<usize>),
-    /// Memory of unknown extent, which the host may use while the kernel runs.
-    Shared,
+    /// Memory that the host may use while the kernel runs, with its addresses if they are known.
+    Shared(Option<std::ops::Range<usize>>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,9 +35,9 @@ struct Line([u8; LINE_BYTES]);
 
 const _: () = assert!(align_of::<Line>() == LINE_BYTES);
 
-/// An argument block, with no allocation of its own unless it is large.
+/// An argument block. Launches share it with their kernel object until that changes it.
 #[derive(Clone)]
-pub(crate) struct Block(SmallVec<[Line; 2]>);
+pub(crate) struct Block(Arc<[Line]>);
 
 impl Block {
     pub fn bytes(&self) -> &[u8] {
@@ -46,9 +46,13 @@ impl Block {
     }
 
     fn write(&mut self, offset: u64, bytes: &[u8]) {
-        let size = self.0.len() * LINE_BYTES;
+        if self.bytes()[offset as usize..][..bytes.len()] == *bytes {
+            return;
+        }
+        let lines = Arc::make_mut(&mut self.0);
+        let size = size_of_val(lines);
         // SAFETY: lines are plain bytes with no padding, and we hold the only reference.
-        let block = unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), size) };
+        let block = unsafe { std::slice::from_raw_parts_mut(lines.as_mut_ptr().cast(), size) };
         block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
@@ -107,14 +111,16 @@ pub struct Arguments {
     pub(crate) bindings: Vec<Binding>,
     /// The last range and thread count, since most launches repeat them.
     last_shape: Option<(Range, usize, Geometry)>,
+    /// The facts of the last launch, until the range or a binding changes.
+    last_facts: Option<Facts>,
 }
 
 impl Arguments {
     pub fn new(kernel: Arc<Kernel>) -> Self {
         let lines = (kernel.layout.size as usize).div_ceil(LINE_BYTES);
-        let block = Block(SmallVec::from_elem(Line([0; LINE_BYTES]), lines));
+        let block = Block(std::iter::repeat_n(Line([0; LINE_BYTES]), lines).collect());
         let bindings = vec![Binding::Unset; kernel.layout.offsets.len()];
-        Self { kernel, block, bindings, last_shape: None }
+        Self { kernel, block, bindings, last_shape: None, last_facts: None }
     }
 
     /// Sets a scalar, a vector, a struct, or the eight bytes of a sampler.
@@ -130,7 +136,10 @@ impl Arguments {
     /// Sets a pointer to global or constant memory, or to a pipe.
     pub fn set_pointer(&mut self, position: usize, address: usize, reach: Reach) {
         self.block.write(self.kernel.layout.offsets[position], &address.to_ne_bytes());
-        self.bindings[position] = Binding::Memory(reach);
+        let binding = Binding::Memory(reach);
+        if self.bindings[position] != binding {
+            (self.bindings[position], self.last_facts) = (binding, None);
+        }
     }
 
     /// Sets an image, whose descriptor stays where it is for as long as launches use it.
@@ -174,10 +183,28 @@ impl Arguments {
             Some(last) if (&last.0, last.1) == (range, threads) => Ok(last.2),
             _ => {
                 let geometry = Geometry::new(&self.kernel, range, threads)?;
-                self.last_shape = Some((*range, threads, geometry));
+                (self.last_shape, self.last_facts) = (Some((*range, threads, geometry)), None);
                 Ok(geometry)
             }
         }
+    }
+
+    /// The facts of a launch with the range and geometry that [`Self::geometry`] last saw.
+    pub(crate) fn facts(
+        &mut self,
+        range: &Range,
+        geometry: &Geometry,
+    ) -> Result<Facts, LaunchError> {
+        if let Some(facts) = self.last_facts {
+            return Ok(facts);
+        }
+        let facts = Facts::of(self, self.kernel.summary()?, range, geometry);
+        Ok(*self.last_facts.insert(facts))
+    }
+
+    /// Whether the host may use an argument's memory while the kernel runs.
+    pub(crate) fn share_memory(&self) -> bool {
+        self.bindings.iter().any(|binding| matches!(binding, Binding::Memory(Reach::Shared(_))))
     }
 
     /// The local size that a launch of this range would have.

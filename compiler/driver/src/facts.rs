@@ -37,7 +37,9 @@ pub struct Assumptions {
 
 fn object(binding: &Binding) -> Option<&ops::Range<usize>> {
     match binding {
-        Binding::Memory(Reach::Object(addresses)) => Some(addresses),
+        Binding::Memory(Reach::Object(addresses) | Reach::Shared(Some(addresses))) => {
+            Some(addresses)
+        }
         _ => None,
     }
 }
@@ -69,7 +71,7 @@ impl Facts {
         geometry: &Geometry,
     ) -> Self {
         let is_closed = !summary.makes_pointers
-            && !arguments.bindings.contains(&Binding::Memory(Reach::Shared));
+            && !arguments.bindings.contains(&Binding::Memory(Reach::Shared(None)));
         let is_small = |size: u64| size <= Specialisation::SMALL;
         let mut objects = arguments.bindings.iter().filter_map(object);
         Self {

@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use ferrocl_host::LaunchState;
 use ferrocl_ir::abi;
 
-use crate::arguments::{Binding, Block};
+use crate::arguments::Block;
 use crate::facts::{Facts, Observed};
 use crate::geometry::Geometry;
 use crate::run::Run;
-use crate::{Arguments, Kernel, Range, Reach, Threads, limits};
+use crate::{Arguments, Kernel, Range, Threads, limits};
 
 /// A launch that is shorter than this is over before another thread could join it.
 const TINY_NANOSECONDS: f32 = 12_000.0;
@@ -62,7 +62,12 @@ impl Cost {
             .then(|| f32::from_bits(bits) * items as f32)
     }
 
-    fn record(&self, conditions: u64, item_nanoseconds: f32) {
+    fn record(&self, conditions: u64, mut item_nanoseconds: f32, has_loops: bool) {
+        // Without loops the work is bounded, so a leap only means that the thread was interrupted.
+        let last = f32::from_bits(self.item_nanoseconds.load(Relaxed));
+        if !has_loops && last > 0.0 {
+            item_nanoseconds = item_nanoseconds.min(2.0 * last);
+        }
         self.item_nanoseconds.store(item_nanoseconds.to_bits(), Relaxed);
         self.conditions.store(conditions, Relaxed);
     }
@@ -93,13 +98,13 @@ impl Launch {
             return Err(LaunchError::LocalMemory);
         }
         let local_bytes = arguments.place_locals()?;
+        let facts = arguments.facts(range, &geometry)?;
         let kernel = &arguments.kernel;
         let summary = kernel.summary()?;
         let traits = &summary.traits;
         if traits.private_bytes > limits::PRIVATE_MEMORY_BYTES {
             return Err(LaunchError::PrivateMemory);
         }
-        let facts = Facts::of(arguments, summary, range, &geometry);
         if geometry.items != 0 {
             kernel.tiers.prepare(Observed { kernel, facts, block: &arguments.block })?;
         }
@@ -115,9 +120,7 @@ impl Launch {
         let expected = kernel.cost.expect(conditions, geometry.items);
         let expected = if traits.has_loops {
             // A loop may be waiting for the host, which must then get control back.
-            let sees_host = summary.makes_pointers
-                || arguments.bindings.contains(&Binding::Memory(Reach::Shared));
-            expected.filter(|_| !sees_host)
+            expected.filter(|_| !summary.makes_pointers && !arguments.share_memory())
         } else {
             expected.or(Some(traits.instructions as f32 / 4.0 * geometry.items as f32))
         };
@@ -172,7 +175,7 @@ impl Launch {
         // SAFETY: the caller answers for the arguments.
         let spent = unsafe { run.all(self.is_tiny, self.threads as u64) };
         host.flush();
-        kernel.cost.record(self.conditions, spent?);
+        kernel.cost.record(self.conditions, spent?, kernel.traits()?.has_loops);
         Ok(())
     }
 }

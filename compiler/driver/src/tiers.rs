@@ -90,10 +90,7 @@ impl Tiers {
         }
         let kernel = launch.kernel;
         match settings::get().tier {
-            TierChoice::Llvm => {
-                let variant = self.find_or_add(launch).0;
-                return self.make(kernel, variant).as_ref().map(drop).map_err(Clone::clone);
-            }
+            TierChoice::Llvm => return self.make_now(launch),
             TierChoice::Auto if !self.has_asked_cache.load(Relaxed) => {
                 self.has_asked_cache.store(true, Relaxed);
                 let assumed = launch.assumptions();
@@ -106,7 +103,19 @@ impl Tiers {
             }
             TierChoice::Auto | TierChoice::Cranelift => {}
         }
-        kernel.baseline().map(drop)
+        match kernel.baseline() {
+            // Cranelift has limits that LLVM does not share.
+            Err(error) if settings::get().tier == TierChoice::Auto => {
+                log!("{}: no code from Cranelift: {error}", kernel.signature().name);
+                self.make_now(launch)
+            }
+            outcome => outcome.map(drop),
+        }
+    }
+
+    fn make_now(&self, launch: Observed) -> Result<(), LaunchError> {
+        let variant = self.find_or_add(launch).0;
+        self.make(launch.kernel, variant).as_ref().map(drop).map_err(Clone::clone)
     }
 
     /// Takes the next free slot, unless the generic variant's is the only one left.

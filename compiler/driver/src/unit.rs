@@ -62,7 +62,7 @@ struct Translation {
     module: Arc<Module>,
     digest: Digest,
     log: String,
-    /// Each file that was looked for, with the digest of its text if it was there.
+    /// Each file that was read, with the digest of its text, and each path that was missing.
     files: Vec<(OsString, Option<Digest>)>,
     directory: Option<OsString>,
 }
@@ -71,8 +71,13 @@ impl Translation {
     fn is_current(&self, directory: &Option<OsString>) -> bool {
         let is_unchanged = |(path, expected): &(OsString, Option<Digest>)| {
             let path = Path::new(directory.as_deref().unwrap_or_default()).join(path);
-            let text = path.is_file().then(|| std::fs::read(path).ok()).flatten();
-            text.map(|text| blake3::hash(&text).into()) == *expected
+            let digest = || std::fs::read(&path).ok().map(|text| blake3::hash(&text).into());
+            // What was missing may be a folder, and anything may be in it now.
+            if expected.is_some() {
+                path.is_file() && digest() == *expected
+            } else {
+                !path.exists()
+            }
         };
         self.files.is_empty()
             || (self.directory == *directory && self.files.iter().all(is_unchanged))

@@ -254,7 +254,8 @@ pub unsafe extern "C" fn clGetKernelArgInfo(
                     (*kind == ArgumentKind::Pipe, CL_KERNEL_ARG_TYPE_PIPE),
                 ];
                 let held = flags.iter().filter(|flag| flag.0).map(|flag| flag.1);
-                answer.value::<cl_kernel_arg_type_qualifier>(held.sum())
+                // `opencl-sys` has this type too narrow.
+                answer.value::<cl_bitfield>(held.map(cl_bitfield::from).sum())
             }
             CL_KERNEL_ARG_TYPE_NAME => answer.text(type_name),
             CL_KERNEL_ARG_NAME => answer.text(own_name),

@@ -44,7 +44,8 @@ fn arguments_describe_themselves_without_an_option() {
                 cl_uint,
                 clGetKernelArgInfo(kernel.raw, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER)
             ),
-            cl_info!(cl_ulong, clGetKernelArgInfo(kernel.raw, index, CL_KERNEL_ARG_TYPE_QUALIFIER)) as u32,
+            cl_info!(cl_ulong, clGetKernelArgInfo(kernel.raw, index, CL_KERNEL_ARG_TYPE_QUALIFIER))
+                as u32,
         )
     };
     let const_restrict = CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT;
