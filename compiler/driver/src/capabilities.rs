@@ -86,6 +86,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_subgroup_rotate"),
     language("cl_khr_subgroup_shuffle"),
     language("cl_khr_subgroup_shuffle_relative"),
+    api("cl_khr_suggested_local_work_size"),
 ];
 
 pub const FEATURES: &[Capability] = &[

@@ -186,12 +186,7 @@ pub extern "C" fn clSetKernelExecInfo(
 ) -> cl_int {
     status(|| {
         kernel.get()?;
-        let size_suits = match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<usize>()),
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
-            _ => false,
-        };
-        ensure(size_suits && (size == 0 || !value.is_null()), Error::InvalidValue)
+        super::svm::check_execution_info(name, size, value)
     })
 }
 

@@ -185,3 +185,24 @@ fn a_range_may_have_more_than_four_billion_work_items() {
         assert_eq!(rig.read(&out), [5, (1 << 32) + 5]);
     });
 }
+
+#[test]
+fn sub_group_queries_agree_with_the_kernel() {
+    let rig = Rig::new();
+    let source = "kernel void k(global ulong2 *p) { *p = (ulong2)(get_max_sub_group_size(), get_num_sub_groups()); }";
+    let (kernel, seen) = (rig.kernel_with(source, "-cl-std=CL3.0"), rig.zeros::<usize>(2));
+    let ask = |name, input: &[usize]| {
+        let (size, input) = (size_of_val(input), or_null(input).cast());
+        cl_array!(usize, clGetKernelSubGroupInfo(kernel.raw, null_mut(), name, size, input))
+    };
+    for local in [[3, 1], [10, 5], [32, 32]] {
+        rig.run(&kernel, &local, &local, &[&seen]);
+        let names =
+            [CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE];
+        assert_eq!(rig.read(&seen), names.map(|name| ask(name, &local).unwrap()[0]));
+    }
+    let most = ask(CL_KERNEL_MAX_NUM_SUB_GROUPS, &[]).unwrap()[0];
+    assert_eq!(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[most]), Ok(vec![1024, 1, 1]));
+    assert_eq!(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[most + 1]), Ok(vec![0; 3]));
+    assert_eq!(ask(CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &[]), Err(CL_INVALID_VALUE));
+}
