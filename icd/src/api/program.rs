@@ -202,14 +202,18 @@ impl Notify {
     }
 }
 
-/// The positions in a program of the listed devices, or of all.
+/// The positions in a program of the listed devices and their sub-devices, or of all.
 unsafe fn positions(
     program: &Program,
     count: cl_uint,
     devices: *const Handle<Device>,
 ) -> Result<Vec<usize>> {
     let devices = chosen_devices(&program.devices, count, devices)?;
-    devices.iter().map(|device| program.position(device)).collect()
+    let is_chosen = |&position: &usize| {
+        std::iter::successors(Some(&program.devices[position]), |device| device.parent.as_ref())
+            .any(|ancestor| devices.iter().any(|device| Arc::ptr_eq(device, ancestor)))
+    };
+    Ok((0..program.devices.len()).filter(is_chosen).collect())
 }
 
 #[unsafe(no_mangle)]

@@ -244,3 +244,35 @@ fn an_oversized_variable_fails_the_build() {
     let log = Rig::new().try_build("char huge[1L << 40];", "-cl-std=CL2.0").err().unwrap();
     assert!(log.contains("limit"), "{log}");
 }
+
+#[test]
+fn each_device_has_its_own_build_and_a_parent_builds_for_its_parts() {
+    let (root, mut part) = (Rig::new(), null_mut());
+    let counts = [CL_DEVICE_PARTITION_BY_COUNTS as cl_device_partition_property, 1, 0, 0];
+    if cl!(clCreateSubDevices(root.device.raw, counts.as_ptr(), 1, &mut part, null_mut())) != 0 {
+        assert_eq!(cl_info!(u32, clGetDeviceInfo(root.device.raw, CL_DEVICE_MAX_COMPUTE_UNITS)), 1);
+        return;
+    }
+    let devices = [root.device.raw, part];
+    let context =
+        cl_create!(clCreateContext(null(), 2, devices.as_ptr(), None, null_mut())).unwrap();
+    check(cl!(clRetainContext(context)));
+    let rigs = devices.map(|device| Rig {
+        queue: Owned::queue(cl_create!(clCreateCommandQueue(context, device, 0)).unwrap()),
+        context: Owned::context(context),
+        device: Owned::device(device),
+    });
+    let program = from_source(&rigs[0], FILL);
+    for (device, options, expected) in [(0, c"-DVALUE=1", [1, 1]), (1, c"-DVALUE=2", [1, 2])] {
+        check(cl!(clBuildProgram(
+            program.0.raw,
+            1,
+            &devices[device],
+            options.as_ptr(),
+            None,
+            null_mut()
+        )));
+        assert_eq!(rigs.each_ref().map(|rig| status(rig, &program)), [CL_BUILD_SUCCESS; 2]);
+        assert_eq!(rigs.each_ref().map(|rig| filled(rig, &program)), expected);
+    }
+}
