@@ -65,7 +65,7 @@ pub struct Tiers {
 /// A rough guess at how long LLVM takes over a kernel.
 fn price(kernel: &Kernel) -> Duration {
     let instructions = kernel.traits().map_or(0, |traits| traits.instructions);
-    Duration::from_micros(instructions.saturating_mul(20).saturating_add(15_000))
+    Duration::from_micros(instructions.saturating_mul(200).saturating_add(20_000))
 }
 
 impl Tiers {
@@ -184,8 +184,8 @@ impl Tiers {
         let price = price(launch.kernel);
         let earlier = Duration::from_nanos(self.rent.fetch_add(spent.as_nanos() as u64, Relaxed));
         let rent = ahead.saturating_add(earlier + spent);
-        let waits = ahead >= SHORTEST_WAITING_LAUNCH && rent >= price / 2;
-        if !waits && (rent < price / 8 || BACKGROUND_JOBS.load(Relaxed) >= MAX_BACKGROUND_JOBS) {
+        let waits = ahead >= SHORTEST_WAITING_LAUNCH && rent >= price / 4;
+        if !waits && (rent < price / 10 || BACKGROUND_JOBS.load(Relaxed) >= MAX_BACKGROUND_JOBS) {
             return;
         }
         let (variant, is_new) = self.find_or_add(launch);
@@ -225,7 +225,7 @@ impl Tiers {
             }
         }
         // Each further variant has to be earned twice over.
-        let due = price(kernel) * (4 << count);
+        let due = price(kernel) * (1 << count);
         let steady = history.steady.iter().filter(|it| it.1 >= due && it.2 > 2).map(|it| it.0);
         let gains_constants = steady.clone().any(|it| !used.assumed.constants.contains(&it));
         let is_busy = || self.variants().any(|variant| variant.code.get().is_none());
