@@ -199,7 +199,7 @@ fn decide(mut item: ItemFunction, size: Option<[u32; 3]>, limits: &Limits) -> Pa
         let choice = if limits.sub_group.is_none() && waiting::may_wait(&item.function) {
             Err("a loop may wait for another work-item")
         } else {
-            vector::form_records(&mut item, geometry, limits);
+            vector::improve_accesses(&mut item, geometry, limits);
             vector::choose(&item, geometry, limits, scalar_cycles)
         };
         match choice {

@@ -69,9 +69,7 @@ impl Finder<'_> {
             let ty = self.function.ty(inst.accessed());
             let address = Linear::of(self.function, &self.definitions, inst.args[0]);
             let (start, size) = (i64::from(address.constant), i64::from(ty.bytes()));
-            let is_relative = |group: &Group| {
-                group.address.root == address.root && group.address.terms == address.terms
-            };
+            let is_relative = |group: &Group| group.address.is_relative(&address);
 
             // Loads move up to the first of their group, and stores down to the last.
             let conflicts = |group: &mut Group| match is_relative(group) {

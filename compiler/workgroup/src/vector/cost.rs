@@ -229,6 +229,7 @@ impl Model<'_> {
             Op::Atomic(_) => {
                 return (if self.packet.is_some() { 6.5 } else { 6.0 }) * lanes * all_rows;
             }
+            Op::Prefetch => 0.5,
             Op::Call(_) => return 40.0 * lanes * all_rows,
             _ if inst.results.iter().any(|&result| self.is_vector(result)) => {
                 let registers = values().map(|value| self.registers(value)).fold(1.0, f64::max);

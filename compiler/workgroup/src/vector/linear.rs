@@ -21,6 +21,11 @@ pub struct Linear {
 }
 
 impl Linear {
+    /// Whether the two differ by a constant.
+    pub fn is_relative(&self, other: &Self) -> bool {
+        self.root == other.root && self.terms == other.terms
+    }
+
     pub fn of(function: &Function, definitions: &Definitions, address: Value) -> Self {
         let mut sum = Self { root: address, terms: BTreeMap::new(), constant: 0 };
         let mut work = Vec::new();

@@ -12,6 +12,7 @@ mod cost;
 mod flow;
 mod guard;
 mod linear;
+mod prefetch;
 mod shape;
 mod unroll;
 mod widen;
@@ -70,8 +71,9 @@ pub fn canonicalise(function: &mut Function) {
     ferrocl_passes::canonicalise_loops(function);
 }
 
-/// Turns the gathers and scatters of neighbouring scalars into accesses of whole records.
-pub fn form_records(item: &mut ItemFunction, geometry: Geometry, limits: &Limits) {
+/// Turns the gathers and scatters of neighbouring scalars into accesses of whole records, and
+/// adds prefetches.
+pub fn improve_accesses(item: &mut ItemFunction, geometry: Geometry, limits: &Limits) {
     if !limits.small_objects {
         return;
     }
@@ -82,4 +84,5 @@ pub fn form_records(item: &mut ItemFunction, geometry: Geometry, limits: &Limits
         analysis = Analysis::new(item, &setting);
     }
     coalesce::coalesce(&mut item.function, &analysis);
+    prefetch::look_ahead(item, &Analysis::new(item, &setting), &geometry);
 }

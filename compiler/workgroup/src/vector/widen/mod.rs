@@ -145,7 +145,7 @@ impl Widener<'_> {
             }
             // A store takes its vector apart again.
             Op::Build | Op::Splat if !self.analysis.is_whole(inst.result()) => {}
-            Op::Prefetch => {}
+            Op::Prefetch => self.prefetch(inst.args[0]),
             Op::Fence => self.builder.effect(Op::Fence, &[]),
             Op::Atomic(op) => self.atomic(inst, op),
             Op::Call(_) => self.call(inst),
