@@ -31,6 +31,7 @@ impl Submission {
         event: *mut RawHandle,
     ) -> Result<Self> {
         let order = Order::default();
+        ensure(queue.device_size.get().is_none(), Error::InvalidCommandQueue)?;
         let mut this = Self { queue, wait_list: SmallVec::new(), event, blocking: false, order };
         for handle in list(wait_count, wait_list).ok_or(Error::InvalidEventWaitList)? {
             let event = handle.get().map_err(|_| Error::InvalidEventWaitList)?;

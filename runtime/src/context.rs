@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use crate::device_queue::DefaultQueues;
 use crate::memory::SharedHeap;
 use crate::{Destructors, Device, Header, Queue, lock};
 
@@ -12,13 +13,22 @@ pub struct Context {
     pub properties: Vec<isize>,
     pub shared_memory: SharedHeap,
     queues: Mutex<Vec<Weak<Queue>>>,
+    pub default_queues: DefaultQueues,
     pub destructors: Destructors,
 }
 
 impl Context {
     pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>) -> Arc<Self> {
-        let (header, shared_memory, queues, destructors) = Default::default();
-        Arc::new(Self { header, devices, properties, shared_memory, queues, destructors })
+        let (header, shared_memory, queues, default_queues, destructors) = Default::default();
+        Arc::new(Self {
+            header,
+            devices,
+            properties,
+            shared_memory,
+            queues,
+            default_queues,
+            destructors,
+        })
     }
 
     pub fn has_device(&self, device: &Arc<Device>) -> bool {

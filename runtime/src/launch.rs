@@ -21,6 +21,7 @@ impl From<LaunchError> for Error {
             LaunchError::LocalMemory
             | LaunchError::PrivateMemory
             | LaunchError::OutOfMemory
+            | LaunchError::Child
             | LaunchError::Compiler(_) => Self::OutOfResources,
         }
     }
@@ -36,12 +37,14 @@ impl Launch {
     pub fn new(kernel: &Kernel, device: &Arc<Device>, range: &Range) -> Result<Self> {
         // Dropping an object can call the application, so these outlive the kernel's lock.
         let mut held = SmallVec::new();
-        let launch = kernel.with_arguments(device, |arguments, objects| {
+        let mut launch = kernel.with_arguments(device, |arguments, objects| {
             for object in objects.iter().flatten() {
                 held.push(object.upgrade().ok_or(Error::InvalidKernelArgs)?);
             }
             Ok(ferrocl_driver::Launch::new(arguments, range, device.compute_units())?)
         })?;
+        let default_queue = kernel.context().default_queues.get(device);
+        launch.default_queue = default_queue.map_or(0, |queue| queue.argument());
         Ok(Self { launch, _objects: held })
     }
 

@@ -7,6 +7,7 @@ mod callback;
 pub mod command_buffer;
 mod context;
 mod device;
+mod device_queue;
 mod error;
 mod event;
 pub mod kernel;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::callback::Callbacks;
 use crate::event::Events;
@@ -63,6 +63,8 @@ pub struct Queue {
     pub device: Arc<Device>,
     /// The properties as the application gave them.
     pub properties: Vec<u64>,
+    /// The size of a queue on the device, which the host cannot enqueue to.
+    pub device_size: OnceLock<u32>,
     in_order: AtomicBool,
     profiled: AtomicBool,
     pending: Mutex<Pending>,
@@ -84,13 +86,14 @@ struct Pending {
 impl Queue {
     /// An in-order queue without profiling.
     pub fn new(context: Arc<Context>, device: Arc<Device>, properties: Vec<u64>) -> Arc<Self> {
-        let (header, profiled, pending, callbacks) = Default::default();
+        let (header, device_size, profiled, pending, callbacks) = Default::default();
         let in_order = AtomicBool::new(true);
         let queue = Arc::new(Self {
             header,
             context,
             device,
             properties,
+            device_size,
             in_order,
             profiled,
             pending,

@@ -47,11 +47,22 @@ const fn feature(name: &'static str) -> Capability {
 pub const OPENCL_VERSION: Version = Version::new(3, 0, 0);
 
 /// The versions of OpenCL C that `-cl-std` accepts, oldest first.
-pub const LANGUAGE_VERSIONS: &[Version] =
-    &[Version::new(1, 0, 0), Version::new(1, 1, 0), Version::new(1, 2, 0), Version::new(3, 0, 0)];
+pub const LANGUAGE_VERSIONS: &[Version] = &[
+    Version::new(1, 0, 0),
+    Version::new(1, 1, 0),
+    Version::new(1, 2, 0),
+    Version::new(2, 0, 0),
+    Version::new(3, 0, 0),
+];
 
 /// The versions of SPIR-V that programs may be made from.
-pub const SPIRV_VERSIONS: &[Version] = &[];
+pub const SPIRV_VERSIONS: &[Version] = &[
+    Version::new(1, 0, 0),
+    Version::new(1, 1, 0),
+    Version::new(1, 2, 0),
+    Version::new(1, 3, 0),
+    Version::new(1, 4, 0),
+];
 
 pub const EXTENSIONS: &[Capability] = &[
     Capability { version: Version::new(1, 0, 2), ..api("cl_ext_buffer_device_address") },
@@ -64,6 +75,7 @@ pub const EXTENSIONS: &[Capability] = &[
     api("cl_khr_create_command_queue"),
     language("cl_khr_depth_images"),
     api("cl_khr_device_uuid"),
+    api("cl_khr_expect_assume"),
     language("cl_khr_extended_bit_ops"),
     api("cl_khr_extended_versioning"),
     language("cl_khr_fp16"),
@@ -71,6 +83,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_global_int32_base_atomics"),
     language("cl_khr_global_int32_extended_atomics"),
     api("cl_khr_icd"),
+    api("cl_khr_il_program"),
     language("cl_khr_image2d_from_buffer"),
     language("cl_khr_int64_base_atomics"),
     language("cl_khr_int64_extended_atomics"),
@@ -78,6 +91,8 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_kernel_clock"),
     language("cl_khr_local_int32_base_atomics"),
     language("cl_khr_local_int32_extended_atomics"),
+    api("cl_khr_spirv_linkonce_odr"),
+    api("cl_khr_spirv_no_integer_wrap_decoration"),
     language("cl_khr_subgroup_ballot"),
     language("cl_khr_subgroup_clustered_reduce"),
     language("cl_khr_subgroup_extended_types"),
@@ -95,6 +110,7 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_atomic_order_seq_cst"),
     feature("__opencl_c_atomic_scope_all_devices"),
     feature("__opencl_c_atomic_scope_device"),
+    feature("__opencl_c_device_enqueue"),
     feature("__opencl_c_ext_fp16_global_atomic_add"),
     feature("__opencl_c_ext_fp16_global_atomic_load_store"),
     feature("__opencl_c_ext_fp16_global_atomic_min_max"),
@@ -119,6 +135,7 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_kernel_clock_scope_sub_group"),
     feature("__opencl_c_kernel_clock_scope_work_group"),
     feature("__opencl_c_pipes"),
+    feature("__opencl_c_program_scope_global_variables"),
     feature("__opencl_c_read_write_images"),
     feature("__opencl_c_subgroups"),
     feature("__opencl_c_work_group_collective_functions"),

@@ -79,7 +79,9 @@ impl Relocatable {
         let constants = Variables::allocate(&self.constants).ok_or(LaunchError::OutOfMemory)?;
         let resolve = |symbol: &str| {
             let variable = program.address(symbol).or_else(|| constants.address(symbol));
-            variable.or_else(|| ferrocl_host::lookup(symbol))
+            variable
+                .or_else(|| ferrocl_host::lookup(symbol))
+                .or_else(|| crate::children::lookup(symbol))
         };
         let mapped = self.image.load(resolve).map_err(LaunchError::compiler)?;
         if settings::get().perf_map

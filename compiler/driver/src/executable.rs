@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ferrocl_idioms::blocks;
 use ferrocl_ir::Space;
 
 use crate::variables::Variables;
@@ -20,8 +21,16 @@ impl Executable {
             let Some(variables) = Variables::allocate(&unit.module.variables).map(Arc::new) else {
                 return Built::failure("there is no memory for the program's variables");
             };
-            let kernel = |index| Arc::new(Kernel::new(unit.clone(), index, variables.clone()));
-            let kernels = (0..unit.module.kernels.len()).map(kernel).collect();
+            let kernel = |index| Kernel::new(unit.clone(), index, variables.clone());
+            let numbers = || unit.module.kernels.iter().map(|it| blocks::number(&it.name)).zip(0..);
+            let blocks = numbers().filter_map(|(number, at)| Some((number?, Arc::new(kernel(at)))));
+            let blocks = Arc::new(blocks.collect());
+            let kernels = numbers().filter(|(number, _)| number.is_none()).map(|(_, at)| {
+                let mut kernel = kernel(at);
+                kernel.blocks = Some(Arc::clone(&blocks));
+                Arc::new(kernel)
+            });
+            let kernels = kernels.collect();
             Built::success(Self { unit, kernels })
         })
     }

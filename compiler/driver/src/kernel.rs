@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::arguments::Layout;
 use crate::cache::{self, Key};
+use crate::children::Blocks;
 use crate::code::{self, Code, Relocatable};
 use crate::launch::Cost;
 use crate::tiers::Tiers;
@@ -48,6 +49,8 @@ pub struct Kernel {
     baseline: OnceLock<Result<Code, LaunchError>>,
     pub(crate) tiers: Tiers,
     pub(crate) cost: Cost,
+    /// The blocks of its program, unless it is one of them.
+    pub(crate) blocks: Option<Arc<Blocks>>,
 }
 
 fn makes_pointers(function: &Function) -> bool {
@@ -73,6 +76,7 @@ impl Kernel {
             baseline: OnceLock::new(),
             tiers: Tiers::default(),
             cost: Cost::default(),
+            blocks: None,
         }
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use ferrocl_host::LaunchState;
 use ferrocl_ir::abi;
 
 use crate::arguments::Block;
+use crate::children::{self, Host};
 use crate::facts::{Facts, Observed};
 use crate::geometry::Geometry;
 use crate::run::Run;
@@ -35,6 +35,8 @@ pub enum LaunchError {
     PrivateMemory,
     #[error("there is not enough memory")]
     OutOfMemory,
+    #[error("a command that the kernel enqueued failed, or waits for ever")]
+    Child,
     #[error("{0}")]
     Compiler(Arc<str>),
 }
@@ -80,7 +82,9 @@ pub struct Launch {
     geometry: Geometry,
     facts: Facts,
     local_bytes: u64,
-    threads: usize,
+    pub(crate) threads: usize,
+    /// What `get_default_queue` gives the kernel.
+    pub default_queue: usize,
     conditions: u64,
     is_tiny: bool,
 }
@@ -132,6 +136,7 @@ impl Launch {
             facts,
             local_bytes,
             threads,
+            default_queue: 0,
             conditions,
             is_tiny: expected.is_some_and(|nanoseconds| nanoseconds <= TINY_NANOSECONDS),
         })
@@ -139,19 +144,39 @@ impl Launch {
 
     /// Whether running the launch costs less than handing it to another thread.
     pub fn is_tiny(&self) -> bool {
-        self.is_tiny
+        self.is_tiny && self.kernel.blocks.as_ref().is_none_or(|blocks| blocks.is_empty())
+    }
+
+    /// Runs the kernel, and then the kernels that it enqueues.
+    ///
+    /// # Safety
+    /// The memory of the arguments is alive, and the kernel keeps within it.
+    pub unsafe fn run(&self, threads: &dyn Threads) -> Result<(), LaunchError> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.kernel.blocks {
+                Some(blocks) if self.kernel.traits()?.calls_host => {
+                    children::run(self, blocks, threads)
+                }
+                _ => self.run_alone(threads, &Host::default()),
+            }
+        }
     }
 
     /// Runs every work-item, and writes out what the kernel printed.
     ///
     /// # Safety
     /// The memory of the arguments is alive, and the kernel keeps within it.
-    pub unsafe fn run(&self, threads: &dyn Threads) -> Result<(), LaunchError> {
+    pub(crate) unsafe fn run_alone(
+        &self,
+        threads: &dyn Threads,
+        host: &Host,
+    ) -> Result<(), LaunchError> {
         let Geometry { local, groups, tile, tiles, items, .. } = self.geometry;
         if items == 0 {
             return Ok(());
         }
-        let (kernel, host) = (&self.kernel, LaunchState::default());
+        let kernel = &self.kernel;
         let launch = Observed { kernel, facts: self.facts, block: &self.block };
         let run = Run {
             launch,
@@ -164,7 +189,7 @@ impl Launch {
                 tile_size: tile,
                 num_tiles: tiles,
                 arguments: self.block.bytes().as_ptr(),
-                host: std::ptr::from_ref(&host).cast_mut().cast(),
+                host: std::ptr::from_ref(host).cast_mut().cast(),
             },
             local_bytes: self.local_bytes,
             calls_host: kernel.traits()?.calls_host,
@@ -174,7 +199,7 @@ impl Launch {
         };
         // SAFETY: the caller answers for the arguments.
         let spent = unsafe { run.all(self.is_tiny, self.threads as u64) };
-        host.flush();
+        host.state.flush();
         kernel.cost.record(self.conditions, spent?, kernel.traits()?.has_loops);
         Ok(())
     }

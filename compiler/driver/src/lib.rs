@@ -9,6 +9,7 @@ mod binary;
 mod cache;
 pub mod capabilities;
 mod check;
+mod children;
 mod code;
 mod executable;
 mod facts;

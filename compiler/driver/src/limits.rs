@@ -28,3 +28,9 @@ pub const MAX_PROGRAM_BYTES: u64 = 64 << 20;
 
 /// The size of a program binary.
 pub const MAX_BINARY_BYTES: u64 = 1 << 30;
+
+/// The commands and events on the device that one launch and its descendants can have at a time.
+pub const MAX_DEVICE_EVENTS: usize = 1 << 20;
+
+/// The largest size of a queue on the device, and the preferred one. Nothing depends on it.
+pub const DEVICE_QUEUE_BYTES: u32 = 1 << 20;

@@ -285,7 +285,7 @@ impl<'a> Body<'a> {
     /// Translates an instruction that has no part in control flow.
     pub fn operation(&mut self, source: &Instruction) -> Result<Parts> {
         type Family<'a> = fn(&mut Body<'a>, &Instruction) -> Result<Option<Parts>>;
-        let families: [Family; 8] = [
+        let families: [Family; 9] = [
             Self::arithmetic,
             Self::memory,
             Self::composite,
@@ -294,6 +294,7 @@ impl<'a> Body<'a> {
             Self::atomic,
             Self::image,
             Self::group,
+            Self::enqueue,
         ];
         let found = families.iter().find_map(|family| family(self, source).transpose());
         found.unwrap_or_else(|| Err(Error::unsupported("this instruction")))

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
+use ferrocl_idioms::blocks;
 use ferrocl_ir::{Linkage, Module, Name};
 use rspirv::spirv::{
     AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel,
@@ -52,6 +53,8 @@ pub struct Declarations<'a> {
     pub entry_points: Vec<EntryPoint>,
     /// The names under which a function is an entry point.
     pub entry_names: FxHashMap<Id, Vec<Name>>,
+    /// The name of the kernel of each function that is enqueued as a block.
+    pub blocks: FxHashMap<Id, Name>,
     /// The functions that the module calls.
     pub callees: FxHashSet<Id>,
     pub modes: FxHashMap<(Id, u32), &'a [u32]>,
@@ -71,7 +74,11 @@ pub struct Declarations<'a> {
 }
 
 impl<'a> Declarations<'a> {
-    pub fn read(all: &'a [Instruction<'a>], specialisations: &Specialisations) -> Result<Self> {
+    pub fn read(
+        all: &'a [Instruction<'a>],
+        specialisations: &Specialisations,
+        words: &[u32],
+    ) -> Result<Self> {
         let work_left = Cell::new(SPARE_WORK + WORK_PER_INSTRUCTION * all.len() as u64);
         let mut this = Self { work_left, ..Self::default() };
         let mut defined = FxHashSet::default();
@@ -93,6 +100,11 @@ impl<'a> Declarations<'a> {
         }
         for line in all.iter().filter(|source| source.op == Op::Line) {
             this.add_file(line.operands.first().copied().unwrap_or(0));
+        }
+        let mut module_name = None;
+        for function in all.iter().filter_map(crate::enqueue::block_operand) {
+            let module_name = module_name.get_or_insert_with(|| blocks::name(words));
+            this.blocks.insert(function, blocks::name((module_name, function)).into());
         }
         let calls = all.iter().filter(|source| source.op == Op::FunctionCall);
         this.callees = calls.filter_map(|call| call.operands.first().copied()).collect();

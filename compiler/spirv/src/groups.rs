@@ -125,9 +125,7 @@ impl Body<'_> {
             }
             Op::IsValidReserveId => {
                 let reservation = self.singles::<1>(source)?;
-                self.builder
-                    .call("is_valid_reserve_id.reserveid.".into(), &reservation, &[Type::BOOL])
-                    .into_vec()
+                self.call_symbol("is_valid_reserve_id.reserveid.", &reservation, source)?
             }
             _ => return Ok(None),
         }))
@@ -241,8 +239,6 @@ impl Body<'_> {
             _ => (format!("__{name}"), source.operands),
         };
         let arguments = self.all_parts(rest)?;
-        let results =
-            if source.result_type == 0 { vec![] } else { vec![self.result_type(source)?] };
-        Ok(self.builder.call(name.into(), &arguments, &results).into_vec())
+        self.call_symbol(&name, &arguments, source)
     }
 }

@@ -27,6 +27,14 @@ pub fn define(
         module.functions.insert(name.clone(), function);
         module.kernels.push(describe(declarations, source, name).map_err(blame)?);
     }
+    if let Some(name) = declarations.blocks.get(&source.header.result) {
+        let mut function = body::function(declarations, source, false).map_err(blame)?;
+        function.linkage = Linkage::External;
+        module
+            .kernels
+            .push(ferrocl_idioms::blocks::kernel(name.clone(), function.params().len().max(1)));
+        module.functions.insert(name.clone(), function);
+    }
     // Older translators let one entry point call another.
     let is_called = declarations.callees.contains(&source.header.result);
     if entry_names.is_none() || is_called || source.linkage != Linkage::Internal {

@@ -13,6 +13,7 @@ mod body;
 mod composites;
 mod constants;
 mod declarations;
+mod enqueue;
 mod extended;
 mod groups;
 mod images;
@@ -71,14 +72,14 @@ pub fn import(bytes: &[u8], specialisations: &Specialisations) -> Result<Module>
     let words = binary::words(bytes)?;
     support::check_version(words[1])?;
     let instructions = binary::instructions(&words)?;
-    let declarations = Declarations::read(&instructions, specialisations)?;
+    let declarations = Declarations::read(&instructions, specialisations, &words)?;
     let mut module = declarations.module.clone();
     for source in declarations.functions.values().filter(|source| source.is_defined()) {
         kernels::define(&declarations, source, &mut module)?;
     }
-    let order =
-        |name: &str| declarations.entry_points.iter().position(|entry| &*entry.name == name);
-    module.kernels.sort_by_cached_key(|kernel| order(&kernel.name));
+    let positions = declarations.entry_points.iter().zip(0..).map(|(entry, at)| (&entry.name, at));
+    let positions: BTreeMap<_, u32> = positions.collect();
+    module.kernels.sort_by_key(|kernel| positions.get(&kernel.name).unwrap_or(&u32::MAX));
     ferrocl_ir::verify(&module).map_err(|error| Error::new(format!("invalid module: {error}")))?;
     Ok(module)
 }

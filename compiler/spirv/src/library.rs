@@ -94,6 +94,18 @@ impl Body<'_> {
         Ok(vec![self.call_key(name, arguments, self.result_type(source)?)])
     }
 
+    /// Calls a function by its whole symbol or key, with an instruction's result as it is.
+    pub fn call_symbol(
+        &mut self,
+        symbol: &str,
+        arguments: &[Value],
+        source: &Instruction,
+    ) -> Result<Parts> {
+        let results =
+            if source.result_type == 0 { vec![] } else { vec![self.result_type(source)?] };
+        Ok(self.builder.call(symbol.into(), arguments, &results).into_vec())
+    }
+
     /// Calls a function that takes just an instruction's operands.
     pub fn forward(&mut self, name: &str, signed: bool, source: &Instruction) -> Result<Parts> {
         let arguments = self.arguments(source.operands, signed)?;

@@ -41,6 +41,7 @@ pub const CAPABILITIES: &[u32] = numbers![
     AtomicFloat64AddEXT,
     AtomicFloat64MinMaxEXT,
     BitInstructions,
+    DeviceEnqueue,
     DotProduct,
     DotProductInput4x8Bit,
     DotProductInput4x8BitPacked,

@@ -252,13 +252,16 @@ fn execution(name: cl_device_info, answer: Answer) -> Result<()> {
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.value::<usize>(1),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => answer.boolean(true),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer.value(queue::MODES),
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
-            answer.value::<cl_bitfield>(0)
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => answer.value(queue::MODES),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            answer.value(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
         }
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer.value::<cl_uint>(0),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => {
+            answer.value(limits::DEVICE_QUEUE_BYTES)
+        }
+        // More can be made, and would gain nothing.
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => answer.value::<cl_uint>(16),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer.value(limits::MAX_DEVICE_EVENTS as cl_uint / 2),
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => answer.value(
             CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
                 | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,

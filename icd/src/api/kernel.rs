@@ -143,7 +143,15 @@ pub unsafe fn set_argument(
             check_context(&sampler.context)?;
             set(Value::Bytes(&sampler.bits().to_ne_bytes()));
         }
-        ArgumentKind::Queue => return Err(Error::InvalidDeviceQueue),
+        ArgumentKind::Queue => {
+            ensure(size == size_of::<cl_command_queue>(), Error::InvalidArgSize)?;
+            let queue = named::<Queue>(size, value).ok().flatten();
+            let queue = queue
+                .filter(|queue| queue.device_size.get().is_some())
+                .ok_or(Error::InvalidDeviceQueue)?;
+            check_context(&queue.context)?;
+            set(Value::Bytes(&queue.argument().to_ne_bytes()));
+        }
     }
     Ok(())
 }

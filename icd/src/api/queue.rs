@@ -1,5 +1,7 @@
 //! Command queues.
 
+use ferrocl_driver::limits::DEVICE_QUEUE_BYTES;
+
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -46,6 +48,39 @@ fn new_queue(
     Ok(queue)
 }
 
+/// Asking for a default queue where there is one gives that one.
+fn new_device_queue(
+    context: Arc<Context>,
+    device: Handle<Device>,
+    modes: cl_command_queue_properties,
+    size: Option<u64>,
+    properties: Vec<cl_queue_properties>,
+) -> Result<Arc<Queue>> {
+    let size = size.unwrap_or(DEVICE_QUEUE_BYTES.into());
+    ensure(size <= DEVICE_QUEUE_BYTES.into(), Error::InvalidValue)?;
+    ensure(modes & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0, Error::InvalidValue)?;
+    let host_modes = modes & !(CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
+    let queue = new_queue(context, device, host_modes, properties)?;
+    queue.device_size.get_or_init(|| size as u32);
+    if modes & CL_QUEUE_ON_DEVICE_DEFAULT != 0 {
+        if let Some(existing) = queue.context.default_queues.get(&queue.device) {
+            return Ok(existing);
+        }
+        queue.context.default_queues.set(&queue);
+    }
+    Ok(queue)
+}
+
+/// The properties that say where a queue is.
+fn place(queue: &Arc<Queue>) -> cl_command_queue_properties {
+    match queue.context.default_queues.get(&queue.device) {
+        Some(default) if Arc::ptr_eq(&default, queue) => {
+            CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT
+        }
+        _ => queue.device_size.get().map_or(0, |_| CL_QUEUE_ON_DEVICE),
+    }
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clCreateCommandQueue(
     context: Handle<Context>,
@@ -69,9 +104,9 @@ pub unsafe extern "C" fn clCreateCommandQueueWithProperties(
         let properties = Properties::read(properties, &known, Error::InvalidValue)?;
         let [modes, size] = known.map(|name| properties.get(name));
         let modes = modes.unwrap_or(0);
-        const ON_DEVICE: cl_command_queue_properties =
-            CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-        ensure(modes & ON_DEVICE != ON_DEVICE, Error::InvalidQueueProperties)?;
+        if modes & CL_QUEUE_ON_DEVICE != 0 {
+            return new_device_queue(context, device, modes, size, properties.0);
+        }
         ensure(size.is_none(), Error::InvalidValue)?;
         new_queue(context, device, modes, properties.0)
     })
@@ -110,10 +145,14 @@ pub unsafe extern "C" fn clGetCommandQueueInfo(
             CL_QUEUE_CONTEXT => answer.object(&queue.context),
             CL_QUEUE_DEVICE => answer.object(&queue.device),
             CL_QUEUE_REFERENCE_COUNT => answer.value(queue.reference_count()),
-            CL_QUEUE_PROPERTIES => answer.value(modes(&queue)),
+            CL_QUEUE_PROPERTIES => answer.value(modes(&queue) | place(&queue)),
             CL_QUEUE_PROPERTIES_ARRAY => answer.array(&queue.properties),
-            CL_QUEUE_DEVICE_DEFAULT => answer.object::<Queue>(None),
-            CL_QUEUE_SIZE => Err(Error::InvalidCommandQueue),
+            CL_QUEUE_DEVICE_DEFAULT => {
+                answer.object(queue.context.default_queues.get(&queue.device).as_ref())
+            }
+            CL_QUEUE_SIZE => {
+                answer.value(*queue.device_size.get().ok_or(Error::InvalidCommandQueue)?)
+            }
             _ => Err(Error::InvalidValue),
         }
     })
@@ -140,9 +179,17 @@ pub unsafe extern "C" fn clSetCommandQueueProperty(
 pub extern "C" fn clSetDefaultDeviceCommandQueue(
     context: Handle<Context>,
     device: Handle<Device>,
-    _queue: Handle<Queue>,
+    queue: Handle<Queue>,
 ) -> cl_int {
-    status(|| context.get().and(device.get()).and(Err(Error::InvalidOperation)))
+    status(|| {
+        let (context, device) = (context.get()?, device.get()?);
+        ensure(context.has_device(&device), Error::InvalidDevice)?;
+        let queue = queue.get()?;
+        let is_here = Arc::ptr_eq(&queue.context, &context) && Arc::ptr_eq(&queue.device, &device);
+        ensure(is_here && queue.device_size.get().is_some(), Error::InvalidCommandQueue)?;
+        context.default_queues.set(&queue);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]
