@@ -15,13 +15,13 @@ pub const BASE_HEADER: &str = "/<built-in>/opencl-c-base.h";
 pub const INTEL_HEADER: &str = "/<built-in>/intel_sub_groups.h";
 
 macro_rules! system_header {
-    ($path:expr) => {
-        concat!("#pragma clang system_header\n", include_str!($path), "\0").as_bytes()
+    ($($path:expr),+) => {
+        concat!("#pragma clang system_header\n", $(include_str!($path),)+ "\0").as_bytes()
     };
 }
 
 const PRELUDE: [(&str, &[u8]); 2] = [
-    (BASE_HEADER, system_header!(env!("OPENCL_C_BASE_HEADER"))),
+    (BASE_HEADER, system_header!(env!("OPENCL_C_BASE_HEADER"), "null_handles.h")),
     (INTEL_HEADER, system_header!("intel_sub_groups.h")),
 ];
 

@@ -42,7 +42,10 @@ impl Body<'_> {
                 let rest: Vec<_> = rest.iter().map(|&value| self.as_number(value)).collect();
                 return Ok(smallvec![ferrocl_idioms::printf(&mut self.builder, format, &rest)]);
             }
-            ("__translate_sampler_initializer", &[bits]) => {
+            (name, &[bits])
+                if name == "__translate_sampler_initializer"
+                    || name.starts_with(intrinsics::HANDLE) =>
+            {
                 let builder = &mut self.builder;
                 if let Some(bits) = builder.function.bits(bits) {
                     return Ok(smallvec![builder.constant(Type::PTR, bits)]);

@@ -238,3 +238,15 @@ fn an_enqueued_block_is_a_kernel_with_a_number() {
             .any(|&arg| number.is_some() && parent.bits(arg) == number)
     );
 }
+
+#[test]
+fn null_handles_are_numbers() {
+    let source = "bool f(queue_t queue, clk_event_t event) {
+        return queue == CLK_NULL_QUEUE || event != CLK_NULL_EVENT || is_valid_reserve_id(CLK_NULL_RESERVE_ID);
+    }";
+    for standard in ["-cl-std=CL2.0", "-cl-std=CL3.0"] {
+        let module = compile(source, standard);
+        assert!(!module.to_string().contains("__ferrocl_handle"));
+        assert_has(module, "ptr 0");
+    }
+}
