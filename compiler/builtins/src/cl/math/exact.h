@@ -120,7 +120,8 @@ HELPER Division divide_to_nearest(real x, real y) {
     real rest = FMA(-quotient, ABS(y), ABS(x));
     real step = choose(ABS(rest) > ABS(y) - ABS(rest), COPYSIGN(1, rest), 0);
     rest = flip_sign(MAD(-step, ABS(y), rest), bits_of(x));
-    return (Division){quotient + step + SHIFTER, choose(quotient < LARGEST_QUOTIENT, rest, REAL_NAN)};
+    rest = choose(quotient < LARGEST_QUOTIENT, rest, REAL_NAN);
+    return (Division){quotient + step + SHIFTER, rest};
 }
 
 BUILTIN real remainder(real x, real y) {

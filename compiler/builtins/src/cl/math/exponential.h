@@ -79,8 +79,9 @@ BUILTIN real erf(real x) {
 BUILTIN real erfc(real x) {
     const real knee = BY_WIDTH(2, 4);
     // The result is computed this many octaves too large, so that only the last product underflows.
-    const int headroom = 64;
-    real a = at_most(ABS(x), BY_WIDTH(10.25f, 27.375));
+    const int headroom = BY_WIDTH(64, 192);
+    // At this limit the result is so far below the subnormals that its underflow is quick.
+    real a = at_most(ABS(x), BY_WIDTH(11.25f, 28.5));
     real shifted = MAD(a * a, -LOG2_E, SHIFTER + headroom);
     real n = shifted - (SHIFTER + headroom);
     real rest = MAD(n, -LN2_SHORT_REST, FMA(-a, a, n * -LN2_SHORT));

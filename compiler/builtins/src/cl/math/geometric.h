@@ -26,9 +26,9 @@ BUILTIN real normalize(real p) { return choose(p != p, p, sign(p)); }
         real sum = dot(p, p);                                                          \
         real factor = 1;                                                               \
         if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                    \
-            real rescue = rescue_factor(sum);                                          \
+            real rescue = rescue_factor(sum, false);                                   \
+            factor = rescue_factor(sum, true);                                         \
             sum = dot(p * rescue, p * rescue);                                         \
-            factor = 1 / rescue;                                                       \
         }                                                                              \
         return SQRT(sum) * factor;                                                     \
     }                                                                                  \
@@ -36,7 +36,7 @@ BUILTIN real normalize(real p) { return choose(p != p, p, sign(p)); }
     BUILTIN vector normalize(vector p) {                                               \
         real sum = dot(p, p);                                                          \
         if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                    \
-            p *= rescue_factor(sum);                                                   \
+            p *= rescue_factor(sum, false);                                            \
             vector units = ABS(p) == REAL_INFINITY ? (vector)1 : (vector)0;            \
             vector towards_infinity = __builtin_elementwise_copysign(units, p);        \
             p = dot(p, p) == REAL_INFINITY ? towards_infinity : p;                     \

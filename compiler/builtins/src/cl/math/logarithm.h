@@ -23,13 +23,19 @@ HELPER Binade split_normal(real x, real least) {
 
 #define SQRT_HALF ((real)M_SQRT1_2)
 
+// log(x) for an x that is not both positive and finite.
+HELPER real special_log(real x) {
+    return choose(x == 0, -REAL_INFINITY, choose(x > 0, x, REAL_NAN));
+}
+
+HELPER bool has_finite_log(real x) { return (x > 0) & (x < REAL_INFINITY); }
+
 // Splits any x. Where log(x) is infinite or a NaN, so is the exponent.
 HELPER Binade split_anything(real x) {
     bool tiny = x < LEAST_NORMAL;
     Binade parts = split_normal(x * choose(tiny, power_of_two(64), 1), SQRT_HALF);
-    real special = choose(x == 0, -REAL_INFINITY, choose(x > 0, x, REAL_NAN));
     real exponent = parts.exponent - choose(tiny, 64, 0);
-    return (Binade){parts.significand, choose((x > 0) & (x < REAL_INFINITY), exponent, special)};
+    return (Binade){parts.significand, choose(has_finite_log(x), exponent, special_log(x))};
 }
 
 HELPER Binade split(real x) {
@@ -87,12 +93,13 @@ BUILTIN real log1p(real x) {
     const real least = 0.75f;
     real sum = x + 1;
     real exponent = split_normal(sum, least).exponent;
-    real shrink = from_bits(bits_of(1) - ((bits_of(sum) - bits_of(least)) & ~FRACTION_MASK));
+    // 2^-exponent, which may be subnormal.
+    word octaves = (bits_of(sum) - bits_of(least)) & ~FRACTION_MASK;
+    real shrink = from_bits(bits_of(4) - octaves) * 0.25f;
     real f = MAD(x, shrink, shrink - 1);
     Excess excess = log1p_excess(f);
     real result = COPYSIGN(MAD(exponent, LN2, MAD(excess.left, excess.right, f)), x);
-    if (!((sum > 0) & (sum < power_of_two(BIAS - 2)))) result = log(sum);
-    return result;
+    return choose(has_finite_log(sum), result, special_log(sum));
 }
 
 // From here on, x + 1 is x, and the inverse hyperbolic functions are log(2x).

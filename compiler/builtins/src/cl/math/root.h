@@ -25,7 +25,13 @@ HELPER real normal_rsqrt(real x) {
 
 BUILTIN real rsqrt(real x) {
     real result = normal_rsqrt(x);
-    if (!is_finite_from(x, LEAST_NORMAL)) result = 1 / SQRT(x);
+    if (!is_finite_from(x, LEAST_NORMAL)) {
+        // `1 / sqrt(x)` would look so cheap to the optimiser that every lane would run it.
+        bool tiny = x < LEAST_NORMAL;
+        real scaled = normal_rsqrt(x * choose(tiny, power_of_two(64), 1));
+        real special = choose(x == 0, COPYSIGN(INFINITY, x), choose(x > 0, 0, REAL_NAN));
+        result = choose(tiny & (x > 0), scaled * power_of_two(32), special);
+    }
     return result;
 }
 
@@ -63,22 +69,24 @@ BUILTIN real cbrt(real x) {
 // A sum of squares from here up has lost nothing that matters to underflow.
 #define LEAST_SAFE_SUM (LEAST_NORMAL * power_of_two(FRACTION_BITS + 2))
 
-// For a sum of squares that overflowed or is not safe, a factor for its terms that avoids both.
-HELPER real rescue_factor(real sum) {
-    const int octaves = BY_WIDTH(100, 600);
-    return choose(sum < 1, power_of_two(octaves), power_of_two(-octaves));
+// For a sum of squares, a factor for its terms that avoids overflow and underflow, or its inverse.
+// Other lanes get 1, or they might underflow, which is slow.
+HELPER real rescue_factor(real sum, bool inverse) {
+    const int octaves = inverse ? -BY_WIDTH(100, 600) : BY_WIDTH(100, 600);
+    real shrink = choose(sum == REAL_INFINITY, power_of_two(-octaves), 1);
+    return choose(sum < LEAST_SAFE_SUM, power_of_two(octaves), shrink);
 }
 
 BUILTIN real hypot(real x, real y) {
     real sum = MAD(x, x, y * y);
     real factor = 1;
     if (!is_finite_from(sum, LEAST_SAFE_SUM)) {
-        real rescue = rescue_factor(sum);
+        real rescue = rescue_factor(sum, false);
+        factor = rescue_factor(sum, true);
         bool infinite = (ABS(x) == REAL_INFINITY) | (ABS(y) == REAL_INFINITY);
         x *= rescue;
         y *= rescue;
         sum = choose(infinite, REAL_INFINITY, MAD(x, x, y * y));
-        factor = 1 / rescue;
     }
     return SQRT(sum) * factor;
 }
