@@ -275,6 +275,7 @@ fn familiar_values_are_exact() {
         ("cospi(x + 1)", EXACT, |_| -1.0),
         ("sinpi(x + (T)0.5)", EXACT, |_| 1.0),
         ("sin(x + (T)M_PI_2)", EXACT, |_| 1.0),
+        ("tanpi((float)x + 0.25f)", EXACT, |_| 1.0),
         ("exp(x)", EXACT, |_| 1.0),
         ("cosh(x)", EXACT, |_| 1.0),
         ("erfc(x)", EXACT, |_| 1.0),

@@ -100,6 +100,11 @@ BUILTIN real sinpi(real x) {
 
 BUILTIN real cospi(real x) { return half_turn_sinpi(0.5f - ABS(less_whole_turns(x))); }
 
+#if REAL_BITS == 32
+// In float, the product with pi and the quotient would cost over three ulps.
+BUILTIN double tanpi(double);
+BUILTIN float tanpi(float x) { return tanpi((double)x); }
+#else
 BUILTIN real tanpi(real x) {
     real y = less_whole_turns(x);
     real shifted = MAD(y, 2, SHIFTER);
@@ -108,3 +113,4 @@ BUILTIN real tanpi(real x) {
     rest = choose((rest == 0) & ((y > 0) | (y == -1)), -0.0f, rest);
     return flip_sign(tangent(quadrant(rest * PI, shifted)), bits_of(x));
 }
+#endif
