@@ -3,12 +3,12 @@
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use ferrocl_client::Device;
 use serde::{Deserialize, Serialize};
 
 use crate::devices::{Driver, Selection, Vendor, ask};
 use crate::job::{Job, Launch, input, output};
 use crate::measure::Prepared;
-use crate::opencl::Device;
 use crate::report::{Figures, cells, header};
 
 const ITEMS: usize = 1024;

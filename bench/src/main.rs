@@ -6,7 +6,6 @@ mod job;
 mod kernels;
 mod latency;
 mod measure;
-mod opencl;
 mod programs;
 mod report;
 mod suite;

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use ferrocl_client::{Device, Kernel, MemoryObject, Queue};
 
 use crate::job::{Argument, Job, Launch, Memory};
-use crate::opencl::{Device, Kernel, MemoryObject, Queue};
 
 /// Fewer launches than this with no gain take three times the patience to count as steady.
 const STEADY_LAUNCHES: u32 = 10;
