@@ -32,7 +32,7 @@ OPERATIONS = {
     "sobel": (lambda a: cv2.Sobel(a, cv2.CV_32F, 1, 0), "grey", 0),
     "sum": (cv2.sumElems, "colour", 0),
     "threshold": (lambda a: cv2.threshold(a, 128, 255, cv2.THRESH_BINARY)[1], "grey", 0),
-    "transpose": (cv2.transpose, "real", 0),
+    "transpose": (cv2.transpose, "colour", 0),
     "warp": (lambda a: cv2.warpAffine(a, TURN, (320, 240)), "real", 0.04),
 }
 

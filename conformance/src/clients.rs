@@ -44,6 +44,9 @@ const GPUARRAY_TESTS: [&str; 6] = [
     "test_reduction",
 ];
 
+/// CLBlast uploads these routines' factors as `half`, and its kernels read them as `float`.
+const BROKEN_ROUTINES: [&str; 2] = ["'HAXPYBATCHED'", "'HGEMMBATCHED'"];
+
 fn by_exit_code(success: bool, _: &str) -> Outcome {
     Outcome::passed_if(success)
 }
@@ -52,6 +55,18 @@ fn by_exit_code(success: bool, _: &str) -> Outcome {
 fn by_text(success: bool, output: &str, needed: &str, failures: &[&str]) -> Outcome {
     Outcome::passed_if(
         success && output.contains(needed) && !failures.iter().any(|text| output.contains(text)),
+    )
+}
+
+/// A test program has a section for each precision.
+fn judge_clblast(success: bool, output: &str) -> Outcome {
+    let sections: Vec<&str> = output.split("* Starting tests for the ").skip(1).collect();
+    let is_broken = |section: &str| BROKEN_ROUTINES.iter().any(|name| section.contains(name));
+    let passed = |section: &&str| {
+        section.contains(if is_broken(section) { "test(s) failed" } else { " 0 test(s) failed" })
+    };
+    Outcome::passed_if(
+        (success || is_broken(output)) && !sections.is_empty() && sections.iter().all(passed),
     )
 }
 
@@ -114,9 +129,7 @@ pub fn plan(quick: bool, venv: &Path) -> Result<Plan> {
     for (routine, program) in
         files(Path::new("/usr/bin"), "clblast_test_", "Debian's clblast-tests")?
     {
-        add(format!("clblast/{routine}"), command![program, "-q"], |success, output| {
-            by_text(success, output, "test(s) passed", &[])
-        });
+        add(format!("clblast/{routine}"), command![program, "-q"], judge_clblast);
     }
     add(
         "opencv/umat".into(),
@@ -138,4 +151,23 @@ pub fn plan(quick: bool, venv: &Path) -> Result<Plan> {
     tests.retain(|test| !quick || QUICK.iter().any(|start| test.name.starts_with(start)));
     let expected = include_str!("../expected/clients.txt");
     Ok(Plan { name: "clients", tests, expected, timeout_seconds: if quick { 300 } else { 3600 } })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_clblast_routine_excuses_no_other() {
+        let judge = |single_failures: u32| {
+            let section = |name, failures| {
+                format!("* Starting tests for the '{name}'\n {failures} test(s) failed\n")
+            };
+            judge_clblast(
+                false,
+                &(section("SAXPYBATCHED", single_failures) + &section("HAXPYBATCHED", 36)),
+            )
+        };
+        assert_eq!([0, 10].map(judge), [Outcome::Pass, Outcome::Fail]);
+    }
 }
