@@ -18,6 +18,7 @@ mod kernel;
 mod launch;
 mod lowering;
 mod math;
+mod pitfalls;
 mod platform;
 mod program;
 mod shared_memory;
