@@ -79,10 +79,16 @@ impl Case {
 }
 
 pub struct Failure {
-    pub tier: String,
+    tier: String,
     /// Whether the kernel ran to its end.
-    pub has_results: bool,
+    has_results: bool,
     description: String,
+}
+
+impl Failure {
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.tier == other.tier && self.has_results == other.has_results
+    }
 }
 
 impl Display for Failure {

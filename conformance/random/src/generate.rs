@@ -245,11 +245,11 @@ fn range(rng: &mut Rng) -> Range {
         2 => &[0, 250, 65530, (1 << 31) - 5, (1 << 32) - 9, 1 << 40],
         _ => &[0],
     };
-    for axis in 0..dimensions {
+    for (axis, &size) in local[..dimensions].iter().enumerate() {
         let room = 300 / range.global.iter().product::<usize>().min(300);
         range.global[axis] *= rng.usize(1..=room.min(5));
         if is_ragged || (!has_groups && rng.bool()) {
-            range.global[axis] -= rng.usize(..local[axis]);
+            range.global[axis] -= rng.usize(..size);
         }
         range.offset[axis] = offsets[rng.usize(..offsets.len())];
     }

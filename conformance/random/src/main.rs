@@ -74,7 +74,11 @@ fn main() -> Result<ExitCode> {
             println!("seed {}: {failure}", case.kernel.seed);
             failures += 1;
             if failures <= options.reduce {
-                let (kernel, failure) = reduce::reduce(&mut tiers, case.kernel.clone(), failure)?;
+                let mut failure = failure;
+                let kernel = reduce::reduce(case.kernel.clone(), |case| {
+                    let new = tiers.check(&[case])?.pop().flatten();
+                    Ok(new.filter(|new| new.is_like(&failure)).map(|new| failure = new).is_some())
+                })?;
                 println!("reduced: {failure}\n{kernel}");
             }
         }

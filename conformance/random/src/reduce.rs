@@ -2,38 +2,32 @@
 
 use anyhow::Result;
 
-use crate::compare::{Case, Failure, Tiers};
+use crate::compare::Case;
 use crate::syntax::{Expr, Kernel, Kind, Op, Stmt, locate, statements};
 
-pub fn reduce(tiers: &mut Tiers, kernel: Kernel, failure: Failure) -> Result<(Kernel, Failure)> {
-    let mut reducer = Reducer { tiers, kernel, failure };
+pub fn reduce(kernel: Kernel, fails: impl FnMut(Case) -> Result<bool>) -> Result<Kernel> {
+    let mut reducer = Reducer { kernel, fails };
     let mut plain = reducer.kernel.clone();
     plain.range.offset = [0; 3];
     reducer.adopt(plain)?;
     // Expressions are many, so they wait until no statement can go.
     while reducer.sweep(without_statement)? || reducer.sweep(with_simpler_expression)? {}
-    Ok((reducer.kernel, reducer.failure))
+    Ok(reducer.kernel)
 }
 
-struct Reducer<'a> {
-    tiers: &'a mut Tiers,
+struct Reducer<F> {
     kernel: Kernel,
-    failure: Failure,
+    fails: F,
 }
 
-impl Reducer<'_> {
-    /// Keeps a candidate that fails in the same way.
+impl<F: FnMut(Case) -> Result<bool>> Reducer<F> {
+    /// Keeps a candidate that is valid and fails.
     fn adopt(&mut self, candidate: Kernel) -> Result<bool> {
-        let Ok(case) = Case::new(&candidate) else { return Ok(false) };
-        match self.tiers.check(&[case])?.pop().flatten() {
-            Some(new)
-                if new.tier == self.failure.tier && new.has_results == self.failure.has_results =>
-            {
-                (self.kernel, self.failure) = (candidate, new);
-                Ok(true)
-            }
-            _ => Ok(false),
+        let fails = Case::new(&candidate).map_or(Ok(false), &mut self.fails)?;
+        if fails {
+            self.kernel = candidate;
         }
+        Ok(fails)
     }
 
     /// Tries the replacements of every statement, the last first. Returns whether one was kept.
@@ -107,4 +101,18 @@ fn with_simpler_operand(expr: &Expr) -> Vec<Expr> {
         }));
     }
     variants
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::case;
+
+    #[test]
+    fn only_what_the_failure_needs_is_left() {
+        let fails = |kernel: &Kernel| kernel.to_string().contains("mul_hi");
+        let kernel = (0..).map(|seed| case(seed, 8).kernel).find(fails).unwrap();
+        let reduced = reduce(kernel, |case| Ok(fails(&case.kernel))).unwrap();
+        assert!(fails(&reduced) && statements(&reduced.body).len() <= 2, "{reduced}");
+    }
 }

@@ -170,10 +170,7 @@ impl Numbering<'_> {
 
     /// The place of a dominating instruction with the same result, or else `here`.
     fn first_equal(&mut self, inst: &Inst, here: (Block, u32)) -> (Block, u32) {
-        let (mut op, mut args) = (inst.op.clone(), inst.args.clone());
-        if let Some(flags) = flags(&mut op) {
-            *flags = Flags::NONE;
-        }
+        let (op, mut args) = (inst.op.without_promises(), inst.args.clone());
         if commutes(&op) {
             args.sort_unstable();
         }
