@@ -62,6 +62,16 @@ fn a_function_of_one_block_stays_whole_on_vectors() {
 }
 
 #[test]
+fn relaxed_math_replaces_only_functions_that_have_a_variant() {
+    let source = "float2 f(float2 x) { return pow(x, x) + floor(x); }";
+    for relaxed_math in [false, true] {
+        let module = linked(source, Options { relaxed_math }).unwrap();
+        assert_eq!(module.functions.contains_key("__relaxed_pow.float2.float2."), relaxed_math);
+        assert!(module.functions.contains_key("floor.float2."));
+    }
+}
+
+#[test]
 fn a_declaration_with_other_types_is_undefined() {
     let source = "long _Z3clzi(int); long f(int x) { return _Z3clzi(x); }";
     let error = linked(source, Options::default()).unwrap_err();

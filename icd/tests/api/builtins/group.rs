@@ -120,3 +120,23 @@ fn non_uniform_functions_see_only_the_lanes_that_branch() {
         check(ty, LANES, cases);
     }
 }
+
+#[test]
+fn relative_shuffles_and_blocks_follow_the_lanes() {
+    let body = "
+        uint lane = get_sub_group_local_id(), *block = (uint *)in + 2 * (i - lane);
+        uint2 words = intel_sub_group_block_read2((global const uint *)block);
+        intel_sub_group_block_write2((global uint *)(out + i - lane), words.yx);
+        out[16 + i] = intel_sub_group_shuffle_down((int)lane, (int)lane + 100, 3u);
+        out[32 + i] = intel_sub_group_shuffle_up((float2)(lane + 100), (float2)lane, 3u).y;
+        out[48 + i] = sub_group_clustered_rotate((uchar)lane, -1, 4);
+        out[64 + i] = sub_group_shuffle_xor(sub_group_rotate((double)lane, 2), 1);";
+    let expected = [
+        vec![4, 5, 6, 7, 0, 1, 2, 3, 12, 13, 14, 15, 8, 9, 10, 11],
+        [3, 4, 5, 6, 7, 100, 101, 102].repeat(2),
+        [105, 106, 107, 0, 1, 2, 3, 4].repeat(2),
+        [3, 0, 1, 2, 7, 4, 5, 6].repeat(2),
+        [3, 2, 5, 4, 7, 6, 1, 0].repeat(2),
+    ];
+    assert_eq!(run(body, [16, 16], &Vec::from_iter(0..16), 80), expected.concat());
+}
