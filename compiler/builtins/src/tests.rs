@@ -102,9 +102,8 @@ fn every_built_in_that_clang_declares_is_provided() {
     assert!(symbols.len() > 10_000, "{}", String::from_utf8_lossy(&output.stderr));
 
     let mut missing = std::collections::BTreeMap::new();
-    for symbol in symbols {
+    for key in symbols.into_iter().map(key).collect::<std::collections::BTreeSet<_>>() {
         let mut module = Module::default();
-        let key = key(symbol);
         match define(&mut module, &key.as_str().into()) {
             Ok(()) => ferrocl_ir::verify(&module).unwrap(),
             Err(error) => drop(missing.insert(key.split('.').next().map(String::from), error)),

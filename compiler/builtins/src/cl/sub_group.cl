@@ -30,7 +30,9 @@ BUILTIN int sub_group_non_uniform_all(int predicate) { return sub_group_all(pred
 HELPER uint4 to_ballot(ulong bits) { return (uint4)(bits, bits >> 32, 0, 0); }
 HELPER ulong lanes_below(uint count) { return count == 0 ? 0 : ULONG_MAX >> (64 - count); }
 HELPER ulong whole_sub_group(void) { return lanes_below(get_sub_group_size()); }
-HELPER ulong bits_of(uint4 ballot) { return ((ulong)ballot.y << 32 | ballot.x) & whole_sub_group(); }
+
+// A ballot's bits count up to the largest size, even in a short sub-group.
+HELPER ulong bits_of(uint4 ballot) { return as_ulong(ballot.xy) & lanes_below(lanes()); }
 
 BUILTIN uint4 sub_group_ballot(int predicate) { return to_ballot(__ferrocl_ballot(predicate)); }
 BUILTIN int sub_group_inverse_ballot(uint4 ballot) { return bits_of(ballot) >> lane() & 1; }

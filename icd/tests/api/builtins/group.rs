@@ -81,7 +81,8 @@ fn a_short_sub_group_counts_only_its_own_lanes() {
                 ("sub_group_any(x == 4)", |all, _| all.contains(&4).into()),
                 ("sub_group_all(x > -4)", |all, _| (!all.contains(&-4)).into()),
                 ("get_sub_group_gt_mask().x", |all, own| (1 << all.len()) - (2 << own)),
-                ("sub_group_ballot_bit_count((uint4)-1)", |all, _| all.len() as i64),
+                ("sub_group_ballot_bit_count((uint4)-1)", |_, _| LANES as i64),
+                ("sub_group_ballot_find_msb((uint4)-1)", |_, _| LANES as i64 - 1),
             ],
         );
     }
