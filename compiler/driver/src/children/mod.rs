@@ -135,7 +135,7 @@ impl Family<'_> {
     fn arguments(&self, block: u64, literal: usize, local_sizes: &[u64]) -> Option<Arguments> {
         let kernel = self.blocks.get(&block)?;
         let mut arguments = Arguments::new(kernel.clone());
-        arguments.set_pointer(0, literal, Reach::Shared);
+        arguments.set_pointer(0, literal, Reach::Shared(None));
         for position in 1..kernel.signature().arguments.len() {
             arguments.set_local(position, local_sizes.get(position - 1).copied().unwrap_or(0));
         }
