@@ -79,6 +79,21 @@ fn normalize_treats_zeros_infinities_and_nans_as_specified() {
 }
 
 #[test]
+fn normalize_keeps_a_small_component_beside_a_huge_one() {
+    for format in FORMATS {
+        let small = format.round(libm::ldexp(1.1, -format.bias * 9 / 20));
+        let huge = format.greatest();
+        let pairs = (0..format.bias).map(|n| (small, libm::ldexp(huge, -n)));
+        let rows: Vec<_> = pairs.map(|(x, y)| [x, y, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]).collect();
+        let column = results(format, 2, &["normalize(p).x"], &rows).remove(0);
+        for (row, got) in rows.iter().zip(column) {
+            let exact = row[0] / row[0].hypot(row[1]);
+            assert!(format.error(got, exact) <= 3.0, "{} {row:?}", format.name);
+        }
+    }
+}
+
+#[test]
 fn dot_and_cross_are_close() {
     for format in FORMATS {
         let rows = rows(format, 0..1);

@@ -35,15 +35,21 @@ BUILTIN real normalize(real p) { return choose(p != p, p, sign(p)); }
     BUILTIN real distance(vector p, vector q) { return length(p - q); }                \
     BUILTIN vector normalize(vector p) {                                               \
         real sum = dot(p, p);                                                          \
+        real factor = 1;                                                               \
         if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                    \
-            p *= rescue_factor(sum, false);                                            \
+            real rescue = rescue_factor(sum, false);                                   \
+            sum = dot(p * rescue, p * rescue);                                         \
+            bool infinite = sum == REAL_INFINITY;                                      \
             vector units = ABS(p) == REAL_INFINITY ? (vector)1 : (vector)0;            \
             vector towards_infinity = __builtin_elementwise_copysign(units, p);        \
-            p = dot(p, p) == REAL_INFINITY ? towards_infinity : p;                     \
+            /* Shrinking p all the way would lose its small components. */             \
+            vector scaled = p * at_least(rescue, 1.0f / 16);                           \
+            factor = choose((rescue < 1) & !infinite, 16 * rescue, 1);                 \
+            p = infinite ? towards_infinity : scaled;                                  \
             /* The zero vector stays as it is, and a NaN spreads to all components. */ \
-            sum = choose(dot(p, p) == 0, 1, dot(p, p));                                \
+            sum = choose(infinite, dot(units, units), choose(sum == 0, 1, sum));       \
         }                                                                              \
-        return p * normal_rsqrt(sum);                                                  \
+        return p * (normal_rsqrt(sum) * factor);                                       \
     }
 DEFINE_LENGTHS(real2)
 DEFINE_LENGTHS(real3)
