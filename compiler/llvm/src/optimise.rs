@@ -60,6 +60,8 @@ const CODE_PASSES: &[&str] = &[
     "loop(indvars,loop-deletion,loop-unroll-full)",
     "sroa<modify-cfg>",
     "gvn",
+    // For loops that are still scalar. With no fast-math flags, it reorders no sum of floats.
+    "loop-vectorize",
     "instcombine<no-verify-fixpoint>",
     "dse",
     "loop-mssa(licm<allowspeculation>)",

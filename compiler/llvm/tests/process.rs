@@ -1,7 +1,10 @@
 //! The helper as the library meets it: a process that starts, answers, dies and goes away.
 
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use ferrocl_cpu::Cpu;
 use ferrocl_helper::{CompileRequest, Compiled, Dumps, Error, Helper, OptimiseRequest, Optimised};
@@ -33,7 +36,7 @@ fn error_of_script(script: &str) -> String {
     let (text, path) = (directory.path().join("text"), directory.path().join("ferrocl-llvm"));
     std::fs::write(&text, format!("#!/bin/sh\n{script}\n")).unwrap();
     // A file that this process has had open for writing may still be open in another test's child.
-    assert!(std::process::Command::new("cp").args([&text, &path]).status().unwrap().success());
+    assert!(Command::new("cp").args([&text, &path]).status().unwrap().success());
     std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
     compile(&Helper::new(Some(path)), KERNEL).unwrap_err().to_string()
 }
@@ -118,6 +121,56 @@ fn the_helper_keeps_no_inherited_file_and_ends_when_dropped() {
     assert!(Path::new(&format!("{directory}/{inherited}")).read_link().is_err());
     drop(helper);
     assert!(!Path::new(&directory).exists());
+}
+
+/// Ignores `SIGCHLD`, loses a helper, and ends abruptly, leaving a child that holds its sockets.
+fn be_an_awkward_application() -> ! {
+    let helper = helper();
+    // SAFETY: the process killed is our child, the byte read into is a live local, and the forked
+    // child makes system calls alone.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        compile(&helper, KERNEL).unwrap();
+        libc::kill(helper.start().unwrap() as i32, libc::SIGKILL);
+        compile(&helper, KERNEL).unwrap();
+        println!("\nhelper {}", helper.start().unwrap());
+        if libc::fork() == 0 {
+            libc::read(0, std::ptr::from_mut(&mut 0u8).cast(), 1);
+        }
+        libc::_exit(0)
+    }
+}
+
+#[test]
+fn the_helper_works_for_an_awkward_application_and_ends_with_it() {
+    if std::env::var_os("AWKWARD").is_some() {
+        be_an_awkward_application();
+    }
+    let libraries = tempfile::tempdir().unwrap();
+    std::fs::write(libraries.path().join("libzstd.so.1"), "not a library").unwrap();
+    let mut application = Command::new(std::env::current_exe().unwrap())
+        .args(["--nocapture", "awkward_application"])
+        .envs([
+            ("AWKWARD", Path::new("1")),
+            ("PATH", Path::new("")),
+            ("LD_LIBRARY_PATH", libraries.path()),
+        ])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let _keeps_the_child_alive = application.stdin.take();
+    let mut lines = BufReader::new(application.stdout.take().unwrap()).lines();
+    let id = lines.find_map(|line| line.unwrap().strip_prefix("helper ").map(str::to_owned));
+    assert!(application.wait().unwrap().success());
+    // A process that has ended has no executable, even if nobody has reaped it.
+    let executable = format!("/proc/{}/exe", id.unwrap());
+    let has_ended = |_| {
+        std::thread::sleep(Duration::from_millis(10));
+        std::fs::read_link(&executable).is_err()
+    };
+    assert!((0..6000).any(has_ended));
 }
 
 #[test]

@@ -218,6 +218,23 @@ fn a_very_long_loop_body_keeps_its_meaning() {
 }
 
 #[test]
+fn a_loop_that_sums_floats_keeps_its_order() {
+    // Each 1 is lost when added to 2^24, but not if the ones are first added to each other.
+    let body = "v2: i32 = load align 4 v0
+        v3: i32 = mul v2, i32 1000
+        v4: f32 = signed_to_float v2
+        jump block1(i32 0, f32 0x4b800000)
+        block1(v5: i32, v6: f32):
+        v7: f32 = fadd v6, v4
+        v8: i32 = add nsw v5, i32 1
+        v9: bool = slt v8, v3
+        branch v9, block1(v8, v7), block2
+        block2:
+        store align 4 v1, v7";
+    check("", "", body, &[0x4b80_0000]);
+}
+
+#[test]
 fn atomics_give_the_old_value() {
     let body = "atomic store v1, i32 5
         v2: i32 = atomic add v1, i32 2
