@@ -61,6 +61,12 @@ impl Submission {
     }
 
     pub fn enqueue(self, command_type: cl_command_type, command: impl Command) -> Result<()> {
+        if self.event.is_null()
+            && self.wait_list.is_empty()
+            && let Some(result) = self.queue.run_if_idle(&command)
+        {
+            return result;
+        }
         self.submit(command_type, Some(Box::new(command)))
     }
 

@@ -117,6 +117,18 @@ impl Queue {
         self.profiled.store(profiled, Ordering::Relaxed);
     }
 
+    /// Runs a brief command with no event and no allocation, unless it would have to wait.
+    pub fn run_if_idle(&self, command: &impl Command) -> Option<Result<()>> {
+        let scheduler = self.device.scheduler();
+        if !command.is_brief() || !scheduler.admits_caller() {
+            return None;
+        }
+        // With no event for them to wait for, it is the lock that holds later commands back.
+        let pending = lock(&self.pending);
+        let is_idle = pending.last_join.is_none() && pending.since_join.is_empty();
+        is_idle.then(|| command.run(scheduler))
+    }
+
     pub fn enqueue(self: &Arc<Self>, request: Request) -> Arc<Event> {
         let Request { command_type, command, wait_list, order, blocking } = request;
         let run_here = blocking || command.as_ref().is_none_or(|command| command.is_brief());

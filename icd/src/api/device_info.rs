@@ -52,6 +52,12 @@ fn named(name: &str, versions: &[Version]) -> Vec<cl_name_version> {
     versions.iter().map(|&version| name_version(name, version)).collect()
 }
 
+/// The newest language before 3.0, which made features optional and so does not include the others.
+fn complete_language() -> Version {
+    let newest = LANGUAGE_VERSIONS.iter().rfind(|version| version.major < 3);
+    newest.copied().unwrap_or(Version::new(1, 2, 0))
+}
+
 fn c_strings(texts: &[&str]) -> Vec<CString> {
     texts.iter().filter_map(|&text| CString::new(text).ok()).collect()
 }
@@ -108,7 +114,13 @@ fn uuid(subject: &str) -> [u8; 16] {
 fn compiler(name: cl_device_info, answer: Answer) -> Result<()> {
     match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => answer.boolean(true),
-        CL_DEVICE_OPENCL_C_VERSION => answer.text(format!("OpenCL C 1.2 {}", platform::NAME)),
+        CL_DEVICE_OPENCL_C_VERSION => {
+            let Version { major, minor, .. } = complete_language();
+            answer.text(format!("OpenCL C {major}.{minor} {}", platform::NAME))
+        }
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => {
+            answer.value::<cl_version>(complete_language().packed())
+        }
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer.array(&named("OpenCL C", LANGUAGE_VERSIONS)),
         CL_DEVICE_OPENCL_C_FEATURES => answer.array(&name_versions(FEATURES)),
         CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT if offers("cl_ext_cxx_for_opencl") => {
@@ -247,6 +259,9 @@ fn execution(name: cl_device_info, answer: Answer) -> Result<()> {
         }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
             answer.boolean(offers("cl_khr_subgroups"))
+        }
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL if offers("cl_intel_required_subgroup_size") => {
+            answer.value::<[usize; 3]>([8, 16, 32])
         }
         CL_DEVICE_MAX_PARAMETER_SIZE => answer.value(limits::MAX_PARAMETER_BYTES as usize),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.value::<usize>(1),

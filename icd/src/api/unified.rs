@@ -149,11 +149,12 @@ extern "C" fn clSetKernelArgDevicePointerEXT(
     index: cl_uint,
     address: cl_ulong,
 ) -> cl_int {
-    kernel::clSetKernelArgSVMPointer(
-        kernel,
-        index,
-        std::ptr::with_exposed_provenance(address as usize),
-    )
+    let address = std::ptr::with_exposed_provenance(address as usize);
+    match kernel::clSetKernelArgSVMPointer(kernel, index, address) {
+        // This extension blames the index for an argument that is no pointer.
+        CL_INVALID_ARG_VALUE => CL_INVALID_ARG_INDEX,
+        code => code,
+    }
 }
 
 unsafe extern "C" fn clEnqueueMemFillINTEL(

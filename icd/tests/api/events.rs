@@ -193,3 +193,21 @@ fn profiling_times_ascend_on_the_host_timer() {
         Err(CL_PROFILING_INFO_NOT_AVAILABLE)
     );
 }
+
+#[test]
+fn brief_commands_keep_their_place_behind_a_blocked_one_and_among_threads() {
+    let rig = Rig::new();
+    let kernel = rig.kernel("kernel void count(global int *x) { x[0] += x[1]; }");
+    let (counter, gate) = (rig.buffer(&[0, 0]), rig.user_event());
+    set_arguments(&kernel, &[&counter]);
+    let launch = |times| {
+        let [queue, kernel] = [&rig.queue, &kernel].map(|object| object.raw);
+        (0..times).for_each(|_| check(cl!(clEnqueueTask(queue, kernel, 0, null(), null_mut()))));
+    };
+    let (raw, one) = (counter.memory.raw, std::ptr::from_ref(&1).cast());
+    check(cl!(clEnqueueFillBuffer(rig.queue.raw, raw, one, 4, 4, 4, 1, &gate.raw, null_mut())));
+    launch(1);
+    complete(&gate);
+    std::thread::scope(|scope| _ = [(); 3].map(|()| scope.spawn(|| launch(5000))));
+    assert_eq!(rig.read(&counter), [15_001, 1]);
+}

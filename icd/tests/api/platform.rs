@@ -141,3 +141,30 @@ fn a_context_that_only_its_queue_holds_keeps_working() {
     let buffer = Owned::memory(cl_create!(clCreateBuffer(handle, 0, 16, null_mut())).unwrap());
     assert_eq!(cl_info!(cl_context, clGetMemObjectInfo(buffer.raw, CL_MEM_CONTEXT)), handle);
 }
+
+#[test]
+fn the_language_version_is_the_same_as_text_and_as_a_number() {
+    let device = Rig::new().device;
+    let number =
+        cl_info!(cl_version, clGetDeviceInfo(device.raw, CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR));
+    let expected = format!("OpenCL C {}.{} Ferrocl", number >> 22, number >> 12 & 0x3ff);
+    assert_eq!(cl_text!(clGetDeviceInfo(device.raw, CL_DEVICE_OPENCL_C_VERSION)), expected);
+}
+
+#[test]
+fn a_kernel_can_require_each_listed_sub_group_size() {
+    let rig = Rig::new();
+    for size in
+        cl_array!(usize, clGetDeviceInfo(rig.device.raw, CL_DEVICE_SUB_GROUP_SIZES_INTEL)).unwrap()
+    {
+        let source = format!(
+            "__attribute__((intel_reqd_sub_group_size({size}))) kernel void sum(global ulong *x) {{
+                 x[get_global_id(0)] = sub_group_reduce_add(get_global_id(0)) + get_max_sub_group_size();
+             }}"
+        );
+        let sums = rig.zeros::<usize>(64);
+        rig.run(&rig.kernel_with(source, "-cl-std=CL3.0"), &[64], &[64], &[&sums]);
+        let sum = |item: usize| (item / size * size..).take(size).sum::<usize>() + size;
+        assert_eq!(rig.read(&sums), (0..64).map(sum).collect::<Vec<_>>());
+    }
+}

@@ -112,4 +112,10 @@ fn a_buffer_tells_its_address_only_if_it_was_made_to() {
         |buffer: &Owned| cl_array!(u64, clGetMemObjectInfo(buffer.raw, CL_MEM_DEVICE_ADDRESS_EXT));
     assert_eq!(address(&buffer), Ok(rig.read(&seen)));
     assert_eq!(address(&seen.memory), Err(CL_INVALID_OPERATION));
+    let set =
+        extension::<clSetKernelArgDevicePointerEXT_t>("clSetKernelArgDevicePointerEXT").unwrap();
+    let scalar = rig.kernel("kernel void scalar(ulong x) {}");
+    // SAFETY: the kernels are not launched again.
+    let codes = [&kernel, &scalar].map(|kernel| unsafe { set(kernel.raw, 0, 4096) });
+    assert_eq!(codes, [CL_SUCCESS, CL_INVALID_ARG_INDEX]);
 }
