@@ -67,6 +67,7 @@ pub const SPIRV_VERSIONS: &[Version] = &[
 pub const EXTENSIONS: &[Capability] = &[
     Capability { version: Version::new(1, 0, 2), ..api("cl_ext_buffer_device_address") },
     language("cl_ext_float_atomics"),
+    language("cl_intel_required_subgroup_size"),
     language("cl_intel_subgroups"),
     Capability { version: Version::new(1, 1, 0), ..api("cl_intel_unified_shared_memory") },
     language("cl_khr_3d_image_writes"),

@@ -74,7 +74,7 @@ pub unsafe extern "C" fn clCreateSubDevices(
         let mut partition: Vec<_> = words.take_while(|&word| word != 0).collect();
         let counts = match partition[..] {
             [CL_DEVICE_PARTITION_EQUALLY, each] if each > 0 => {
-                ensure((each as usize) < device.compute_units(), Error::DevicePartitionFailed)?;
+                ensure(each as usize != device.compute_units(), Error::DevicePartitionFailed)?;
                 vec![each as usize; device.compute_units() / each as usize]
             }
             [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ ..] => {

@@ -228,6 +228,14 @@ fn destructors_wait_for_queued_work_and_run_newest_first() {
     drop(gate);
     eventually(|| CALLS.lock().unwrap().len() == 3);
     assert_eq!(*CALLS.lock().unwrap(), [1, 2, 3]);
+
+    // A buffer that is the last to hold its context ends before it.
+    let rig = Rig::new();
+    let buffer = rig.zeros::<u8>(64).memory;
+    check(cl!(clSetContextDestructorCallback(rig.context.raw, Some(note), number(5))));
+    check(cl!(clSetMemObjectDestructorCallback(buffer.raw, Some(note), number(4))));
+    drop((rig, buffer));
+    assert_eq!(CALLS.lock().unwrap()[3..], [4, 5]);
 }
 
 #[test]

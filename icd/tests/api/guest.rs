@@ -189,6 +189,15 @@ fn compute_units_and_threads_follow_the_affinity_mask() {
 fn sub_devices_run_on_cores_of_their_own() {
     in_own_process(&[("FERROCL_THREADS", "2")], || {
         let (root, mut parts) = (Rig::new().device, [null_mut(); 2]);
+        for (each, code) in
+            [(2, CL_DEVICE_PARTITION_FAILED), (3, CL_INVALID_DEVICE_PARTITION_COUNT)]
+        {
+            let equally = [CL_DEVICE_PARTITION_EQUALLY, each, 0];
+            assert_eq!(
+                cl!(clCreateSubDevices(root.raw, equally.as_ptr(), 0, null_mut(), &mut 0)),
+                code
+            );
+        }
         let equally = [CL_DEVICE_PARTITION_EQUALLY, 1, 0];
         check(cl!(clCreateSubDevices(
             root.raw,

@@ -168,3 +168,26 @@ fn a_kernel_can_require_each_listed_sub_group_size() {
         assert_eq!(rig.read(&sums), (0..64).map(sum).collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn the_library_stands_in_for_the_loader() {
+    if is_child() {
+        let rig = Rig::new();
+        let numbers = rig.zeros::<i32>(2);
+        rig.run(
+            &rig.kernel("kernel void id(global int *x) { x[1] = get_global_size(0); }"),
+            &[1],
+            &[],
+            &[&numbers],
+        );
+        assert_eq!(rig.read(&numbers), [0, 1]);
+        assert!(!std::fs::read_to_string("/proc/self/maps").unwrap().contains("libOpenCL"));
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(library_path(), folder.path().join("libOpenCL.so.1")).unwrap();
+    in_own_process(
+        &[("LD_LIBRARY_PATH", folder.path().to_str().unwrap()), ("FERROCL_CACHE_DIR", "off")],
+        || (),
+    );
+}

@@ -67,16 +67,16 @@ pub struct Attributes {
 
 pub struct Memory {
     pub header: Header,
-    pub context: Arc<Context>,
     pub attributes: Attributes,
     kind: Kind,
     address: HostPointer,
     size: usize,
     /// The addresses that maps have returned and no unmap has taken back.
     mappings: Mutex<Vec<usize>>,
-    /// Declared before the storage, so that they run before those of a parent.
+    /// Declared here, so that they run before those of a parent and of the context.
     pub destructors: Destructors,
     storage: Storage,
+    pub context: Arc<Context>,
 }
 
 impl Memory {

@@ -246,6 +246,7 @@ impl Rig {
             .unwrap()
     }
 
+    #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "it is a thin wrapper of `cl!`")]
     pub fn try_image(
         &self,
         flags: cl_mem_flags,
