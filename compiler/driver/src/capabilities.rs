@@ -44,7 +44,7 @@ const fn feature(name: &'static str) -> Capability {
 }
 
 /// The version of OpenCL that the platform and the device report.
-pub const OPENCL_VERSION: Version = Version::new(3, 0, 0);
+pub const OPENCL_VERSION: Version = Version::new(3, 1, 0);
 
 /// The versions of OpenCL C that `-cl-std` accepts, oldest first.
 pub const LANGUAGE_VERSIONS: &[Version] = &[
@@ -53,6 +53,7 @@ pub const LANGUAGE_VERSIONS: &[Version] = &[
     Version::new(1, 2, 0),
     Version::new(2, 0, 0),
     Version::new(3, 0, 0),
+    Version::new(3, 1, 0),
 ];
 
 /// The versions of SPIR-V that programs may be made from.
@@ -95,6 +96,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_local_int32_extended_atomics"),
     api("cl_khr_spirv_linkonce_odr"),
     api("cl_khr_spirv_no_integer_wrap_decoration"),
+    api("cl_khr_spirv_queries"),
     language("cl_khr_subgroup_ballot"),
     language("cl_khr_subgroup_clustered_reduce"),
     language("cl_khr_subgroup_extended_types"),

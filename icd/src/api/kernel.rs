@@ -127,9 +127,7 @@ pub unsafe fn set_argument(
             set(Value::Bytes(std::slice::from_raw_parts(value.cast(), size)));
         }
         ArgumentKind::Pointer(Space::Local) => {
-            let allows_none = capabilities::OPENCL_VERSION >= capabilities::Version::new(3, 1, 0);
             ensure(value.is_null(), Error::InvalidArgValue)?;
-            ensure(size != 0 || allows_none, Error::InvalidArgSize)?;
             set(Value::Local(size as u64));
         }
         ArgumentKind::Pointer(_) | ArgumentKind::Image | ArgumentKind::Pipe => {

@@ -24,6 +24,7 @@ fn wrong_arguments_get_their_codes() {
     assert_eq!(set(0, 8, context), CL_INVALID_MEM_OBJECT);
     assert_eq!(set(0, 8, Rig::new().zeros::<i32>(1).bytes().1), CL_INVALID_CONTEXT);
     assert_eq!(set(2, 8, some), CL_INVALID_ARG_VALUE);
+    assert_eq!(set(2, 0, null()), CL_SUCCESS);
     assert_eq!(set(3, 12, some), CL_INVALID_ARG_SIZE);
     assert_eq!(set(3, 16, null()), CL_INVALID_ARG_VALUE);
     assert_eq!(set(4, 9, some), CL_INVALID_ARG_SIZE);

@@ -122,6 +122,14 @@ fn every_option_of_the_specification_is_accepted() {
 }
 
 #[test]
+fn kernels_see_the_versions_of_the_device_and_the_language() {
+    let (rig, value) = (Rig::new(), "-DVALUE=__OPENCL_VERSION__*1000+__OPENCL_C_VERSION__");
+    for (standard, expected) in [("", 310_120), ("-cl-std=CL3.1", 310_310)] {
+        assert_eq!(filled(&rig, &rig.build(FILL, &format!("{value} {standard}"))), expected);
+    }
+}
+
+#[test]
 fn warnings_can_be_silenced_or_made_errors() {
     let (rig, source) = (Rig::new(), "#warning careful\nkernel void k() {}");
     assert!(rig.build_log(&rig.build(source, "")).contains("careful"));
