@@ -30,6 +30,12 @@ def test_arithmetic(queue, dtype):
     assert_allclose(found.get(), (2 * a + b / a) * np.exp(-b), rtol=20 * np.finfo(dtype).eps)
 
 
+def test_atan_is_as_close_as_pyopencls_own_tests_ask(queue):
+    x = np.linspace(-10, 10, SIZE, dtype=np.float32)
+    found = clmath.atan(array.to_device(queue, x)).get()
+    assert_allclose(found, np.arctan(np.float64(x)), rtol=0, atol=1.4e-7)
+
+
 def test_reductions(queue, integers):
     values = array.to_device(queue, integers)
     assert array.sum(values).get() == integers.sum()

@@ -44,8 +44,9 @@ const GPUARRAY_TESTS: [&str; 6] = [
     "test_reduction",
 ];
 
-/// CLBlast uploads these routines' factors as `half`, and its kernels read them as `float`.
-const BROKEN_ROUTINES: [&str; 2] = ["'HAXPYBATCHED'", "'HGEMMBATCHED'"];
+/// CLBlast uploads the batched routines' factors as `half`, and its kernels read them as `float`.
+/// Every case of the third fails on Intel's runtime too.
+const BROKEN_ROUTINES: [&str; 3] = ["'HAXPYBATCHED'", "'HGEMMBATCHED'", "'iHAMAX'"];
 
 fn by_exit_code(success: bool, _: &str) -> Outcome {
     Outcome::passed_if(success)

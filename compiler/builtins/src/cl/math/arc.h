@@ -32,7 +32,9 @@ HELPER real first_quadrant(real y, real x, real half_turn) {
     real t = choose(steep, x, y) / choose(steep, y, x);
     real square = t * t;
     real angle = in_units(MAD(t * square, ATAN_TAIL(square), t), half_turn);
-    return choose(steep, half_turn / 2 - angle, angle);
+    // A right angle in one part would shift every steep result by a third of an ulp.
+    real complement = PI_PART_0 / 2 + (PI_PART_1 / 2 - angle);
+    return choose(steep, choose(half_turn == 1, 0.5f - angle, complement), angle);
 }
 
 HELPER real arctangent(real x, real half_turn) {
