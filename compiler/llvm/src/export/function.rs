@@ -107,7 +107,7 @@ impl Body<'_, '_> {
     ) -> sys::Value {
         let unit = self.unit;
         let [first, second, join] = [(); 3].map(|()| unit.add_block(self.handle));
-        unit.expect_taken(unit.branch(condition, first, second));
+        unit.set_weights(unit.branch(condition, first, second), [31, 1]);
         let arms: [(_, &dyn Fn() -> _); 2] = [(first, &usual), (second, &rare)];
         let ends = arms.map(|(block, append)| {
             unit.position_at_end(block);
@@ -190,7 +190,14 @@ impl Body<'_, '_> {
         let operands: Vec<_> = terminator.operands().iter().map(|&v| self.value(v)).collect();
         match terminator {
             Terminator::Jump(_) => unit.jump(targets[0]),
-            Terminator::Branch(..) => unit.branch(operands[0], targets[0], targets[1]),
+            Terminator::Branch(_, edges) => {
+                let branch = unit.branch(operands[0], targets[0], targets[1]);
+                let rare = edges.each_ref().map(|edge| self.function.blocks[edge.target].is_rare);
+                if rare[0] != rare[1] {
+                    unit.set_weights(branch, rare.map(|is_rare| if is_rare { 1 } else { 1000 }));
+                }
+                branch
+            }
             Terminator::Switch { value, cases, .. } => {
                 let switch = unit.switch(operands[0], targets[cases.len()]);
                 for (&case, &target) in cases.iter().zip(&targets) {

@@ -141,12 +141,12 @@ impl Unit {
         }
     }
 
-    /// Tells the layout that a branch mostly takes its first edge.
-    pub fn expect_taken(&self, branch: Value) {
+    /// Tells the layout how often a branch takes each of its edges.
+    pub fn set_weights(&self, branch: Value, weights: [u64; 2]) {
         llvm! {
             let name = LLVMMDStringInContext2(self.context, c"branch_weights".as_ptr(), 14);
-            let [often, seldom] = [31, 1].map(|n| LLVMValueAsMetadata(self.scalar(Scalar::I32, n).0));
-            let node = LLVMMDNodeInContext2(self.context, [name, often, seldom].as_mut_ptr(), 3);
+            let [first, second] = weights.map(|n| LLVMValueAsMetadata(self.scalar(Scalar::I32, n).0));
+            let node = LLVMMDNodeInContext2(self.context, [name, first, second].as_mut_ptr(), 3);
             let kind = LLVMGetMDKindIDInContext(self.context, c"prof".as_ptr(), 4);
             LLVMSetMetadata(branch.0, kind, LLVMMetadataAsValue(self.context, node));
         }
