@@ -238,7 +238,7 @@ impl Widener<'_> {
             Pattern::Dense { .. } => true,
             Pattern::Spaced(_) => !is_store || self.target.has_cheap_masks,
             // An empty row would pass the test for one address with whatever lane 0 holds.
-            Pattern::Flat => !is_store && !(self.analysis.masks_per_row && site.mask.is_some()),
+            Pattern::Flat => !is_store && (site.mask.is_none() || !self.analysis.masks_per_row),
             Pattern::Scattered => false,
         };
         if is_regular && shape.is_exact() {
