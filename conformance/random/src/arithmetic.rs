@@ -118,10 +118,11 @@ fn whole(name: &str, ty: Type, args: &[u64]) -> Option<i128> {
     })
 }
 
-/// Whether `mad` rounds once. The device fuses it exactly where the CPU can.
+/// Whether `mad` rounds once. The device fuses it exactly where it may use FMA instructions.
 fn fuses() -> bool {
     #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("fma");
+    return is_x86_feature_detected!("fma")
+        && std::env::var("FERROCL_ISA").ok().is_none_or(|cap| cap != "sse4.2");
     #[cfg(not(target_arch = "x86_64"))]
     true
 }
