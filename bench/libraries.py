@@ -63,7 +63,7 @@ def product(queue: cl.CommandQueue, n: int, columns: int) -> Case:
 def fft(queue: cl.CommandQueue, n: int) -> Case:
     values = generator.uniform(-1, 1, (n, 2 * n)).astype(np.float32).view(np.complex64) / n
     signal = to_device(queue, values)
-    spectrum = empty_like(signal)
+    spectrum: Array = empty_like(signal)
     library, plan, sizes = ctypes.CDLL("libclFFT.so.2"), c_size_t(), (c_size_t * 2)(n, n)
     succeed(library.clfftSetup(None))
     succeed(library.clfftCreateDefaultPlan(byref(plan), c_void_p(queue.context.int_ptr), 2, sizes))
@@ -88,7 +88,7 @@ def sort(queue: cl.CommandQueue, n: int) -> Case:
 def scan(queue: cl.CommandQueue, n: int) -> Case:
     values = generator.integers(0, 100, n, np.int32)
     terms, sums = to_device(queue, values), zeros(queue, n, np.int32)
-    scanner: Any = InclusiveScanKernel(queue.context, np.int32, "a + b", "0")
+    scanner: Any = InclusiveScanKernel(queue.context, values.dtype, "a + b", "0")
     return lambda: scanner(terms, sums), values.cumsum()
 
 
