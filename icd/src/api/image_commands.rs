@@ -250,10 +250,8 @@ pub unsafe extern "C" fn clEnqueueMapImage(
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         let (memory, image) = image.image_in(&submission.queue.context)?;
         let part = image.part(triple(origin)?, triple(region)?)?;
-        ensure(
-            !row_pitch.is_null() && !(slice_pitch.is_null() && image.shape.has_slices()),
-            Error::InvalidValue,
-        )?;
+        ensure(!row_pitch.is_null(), Error::InvalidValue)?;
+        ensure(!slice_pitch.is_null() || !image.shape.has_slices(), Error::InvalidValue)?;
         store(row_pitch, part.pitches()[0]);
         store(slice_pitch, image::slice_pitch(&image));
         memory::map(submission, CL_COMMAND_MAP_IMAGE, &memory, flags, part)

@@ -17,7 +17,7 @@ struct Recording(Owned);
 
 impl Recording {
     fn new(rig: &Rig, flags: cl_bitfield) -> Self {
-        let properties = [CL_COMMAND_BUFFER_FLAGS_KHR.into(), flags, 0];
+        let properties = [CL_COMMAND_BUFFER_FLAGS_KHR, flags, 0];
         let raw =
             call!(clCreateCommandBufferKHR_t(1, &rig.queue.raw, properties.as_ptr(), null_mut()));
         Self(Owned::new(raw, |raw| call!(clReleaseCommandBufferKHR_t(raw))))

@@ -93,7 +93,7 @@ fn unified_allocations_are_found_from_within_until_they_are_freed() {
 #[test]
 fn a_buffer_tells_its_address_only_if_it_was_made_to() {
     let rig = Rig::new();
-    let properties = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT.into(), 1, 0];
+    let properties = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0];
     let buffer = Owned::memory(
         cl_create!(clCreateBufferWithProperties(
             rig.context.raw,

@@ -171,10 +171,9 @@ impl Family<'_> {
 unsafe fn items<'a, T>(start: *const T, count: u32) -> Option<&'a [T]> {
     match count {
         0 => Some(&[]),
+        _ if start.is_null() => None,
         // SAFETY: the caller's promise.
-        _ => {
-            (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, count as usize) })
-        }
+        _ => Some(unsafe { std::slice::from_raw_parts(start, count as usize) }),
     }
 }
 
