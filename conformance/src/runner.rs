@@ -183,6 +183,8 @@ pub fn run(plan: Plan, options: &Options) -> Result<bool> {
     // SAFETY: this only makes orphaned descendants children of this process.
     unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
     let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {elapsed} {wide_msg}")?;
+    // A script that ends in this program hands on the time of all that it ran before.
+    let inherited = descendants_cpu_time();
     let progress = ProgressBar::new(tests.len() as u64).with_style(style);
     let outcome_of = |test: &Test| -> Result<Outcome> {
         if earlier.get(&test.name) == Some(&expected(test)) {
@@ -211,7 +213,8 @@ pub fn run(plan: Plan, options: &Options) -> Result<bool> {
 
     print_summary(&outcomes);
     let unexpected = outcomes.iter().filter(|(test, outcome)| *outcome != expected(test)).count();
-    let (wall, cpu) = (progress.elapsed().as_secs_f64(), descendants_cpu_time().as_secs_f64());
+    let (wall, cpu) =
+        (progress.elapsed().as_secs_f64(), (descendants_cpu_time() - inherited).as_secs_f64());
     println!(
         "{unexpected} unexpected; {wall:.1} s, and {cpu:.1} s of CPU time with all helper processes"
     );
