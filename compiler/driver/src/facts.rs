@@ -15,7 +15,6 @@ use crate::{Arguments, Kernel, Range, Reach};
 pub struct Facts {
     local_size: Option<[u32; 3]>,
     zero_offset: bool,
-    small_range: bool,
     small_objects: bool,
     /// A bit for each of the first 64 arguments.
     disjoint: u64,
@@ -78,11 +77,6 @@ impl Facts {
             local_size: (summary.traits.observes_groups && geometry.is_uniform)
                 .then(|| geometry.local.map(|size| size as u32)),
             zero_offset: range.offset == [0; 3],
-            small_range: range
-                .offset
-                .iter()
-                .zip(range.global)
-                .all(|(at, size)| is_small(at + size)),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
             disjoint: if is_closed { disjoint_buffers(arguments) } else { 0 },
         }
@@ -93,7 +87,6 @@ impl Facts {
         Self {
             local_size: self.local_size.filter(|_| self.local_size == other.local_size),
             zero_offset: self.zero_offset && other.zero_offset,
-            small_range: self.small_range && other.small_range,
             small_objects: self.small_objects && other.small_objects,
             disjoint: self.disjoint & other.disjoint,
         }
@@ -134,19 +127,18 @@ impl Assumptions {
 
     /// Orders variants that suit one launch: the more it assumes, the faster it is likely to be.
     pub fn strength(&self) -> u32 {
-        let Facts { local_size, zero_offset, small_range, small_objects, disjoint } = self.facts;
-        let flags = [local_size.is_some(), zero_offset, small_range, small_objects];
+        let Facts { local_size, zero_offset, small_objects, disjoint } = self.facts;
+        let flags = [local_size.is_some(), zero_offset, small_objects];
         16 * flags.map(u32::from).iter().sum::<u32>()
             + 4 * disjoint.count_ones()
             + self.constants.len() as u32
     }
 
     pub fn specialisation(&self) -> Specialisation {
-        let Facts { local_size, zero_offset, small_range, small_objects, disjoint } = self.facts;
+        let Facts { local_size, zero_offset, small_objects, disjoint } = self.facts;
         Specialisation {
             local_size,
             zero_offset,
-            small_range,
             small_objects,
             disjoint: (0..u64::BITS).filter(|position| disjoint >> position & 1 != 0).collect(),
             constants: self

@@ -20,8 +20,6 @@ pub struct Specialisation {
     pub local_size: Option<[u32; 3]>,
     /// The global offset is zero.
     pub zero_offset: bool,
-    /// In each dimension, offset plus size is at most [`Specialisation::SMALL`].
-    pub small_range: bool,
     /// No object that the kernel can reach is larger than [`Specialisation::SMALL`] bytes.
     pub small_objects: bool,
     /// Positions of the buffer arguments whose memory no other argument reaches.
@@ -32,7 +30,7 @@ pub struct Specialisation {
 }
 
 impl Specialisation {
-    /// The bound under which ids and byte offsets fit 32 signed bits with room to spare.
+    /// The bound under which byte offsets fit 32 signed bits with room to spare.
     pub const SMALL: u64 = (1 << 31) - (1 << 24);
 }
 
