@@ -72,6 +72,12 @@ pub unsafe fn list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
 #[repr(transparent)]
 pub struct UserData(*mut c_void);
 
+impl UserData {
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
 // SAFETY: we only hand it back, and the specification lets any thread call a callback.
 unsafe impl Send for UserData {}
 // SAFETY: as above.

@@ -6,11 +6,15 @@ use crate::device_queue::DefaultQueues;
 use crate::memory::SharedHeap;
 use crate::{Destructors, Device, Header, Queue, lock};
 
+/// The application's callback for the text of a report.
+pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
 pub struct Context {
     pub header: Header,
     pub devices: Vec<Arc<Device>>,
     /// The properties as the application gave them.
     pub properties: Vec<isize>,
+    listener: Option<Listener>,
     pub shared_memory: SharedHeap,
     queues: Mutex<Vec<Weak<Queue>>>,
     pub default_queues: DefaultQueues,
@@ -18,17 +22,32 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>) -> Arc<Self> {
+    pub fn new(
+        devices: Vec<Arc<Device>>,
+        properties: Vec<isize>,
+        listener: Option<Listener>,
+    ) -> Arc<Self> {
         let (header, shared_memory, queues, default_queues, destructors) = Default::default();
         Arc::new(Self {
             header,
             devices,
             properties,
+            listener,
             shared_memory,
             queues,
             default_queues,
             destructors,
         })
+    }
+
+    /// Delivers a [report](ferrocl_driver::report::deliver), and hands it to the application's
+    /// callback on this thread. Hold no lock, and end the command only afterwards: from then on
+    /// the application may free what its callback uses.
+    pub fn report(&self, report: &str) {
+        let text = ferrocl_driver::report::deliver(report);
+        if let Some(listener) = &self.listener {
+            listener(&text);
+        }
     }
 
     pub fn has_device(&self, device: &Arc<Device>) -> bool {

@@ -20,7 +20,7 @@ mod queue;
 mod sampler;
 pub mod scheduler;
 
-pub use context::Context;
+pub use context::{Context, Listener};
 pub use device::Device;
 pub use error::{Error, Result, ensure};
 pub use event::{Event, Stage, Status};

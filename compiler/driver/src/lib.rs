@@ -19,6 +19,7 @@ mod launch;
 pub mod limits;
 mod options;
 pub mod process;
+pub mod report;
 mod run;
 pub mod settings;
 mod tiers;

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use ferrocl_cpu::Level;
 use ferrocl_helper::Dumps;
@@ -19,6 +20,45 @@ pub enum TierChoice {
     Llvm,
 }
 
+/// The checks that are turned on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Checks {
+    pub bounds: bool,
+    pub barrier: bool,
+    pub race: bool,
+    pub uninitialized: bool,
+    /// Whether the error codes of API calls are explained.
+    pub api: bool,
+}
+
+impl Checks {
+    pub const ALL: Self =
+        Self { bounds: true, barrier: true, race: true, uninitialized: true, api: true };
+
+    /// Reads `0`, `1` or a list with commas. A check also goes by the name of its reports.
+    pub fn parse(list: &str) -> Option<Self> {
+        let mut checks = Self::default();
+        for word in list.split(',').map(str::trim) {
+            match word {
+                "0" | "" => {}
+                "1" | "all" => checks = Self::ALL,
+                "bounds" | "out-of-bounds" => checks.bounds = true,
+                "barrier" | "barrier-divergence" => checks.barrier = true,
+                "race" | "data-race" => checks.race = true,
+                "uninitialized" => checks.uninitialized = true,
+                "api" => checks.api = true,
+                _ => return None,
+            }
+        }
+        Some(checks)
+    }
+
+    /// Whether any check is compiled into kernels.
+    pub fn in_kernels(self) -> bool {
+        self.bounds || self.barrier || self.race || self.uninitialized
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub tier: TierChoice,
@@ -31,6 +71,15 @@ pub struct Settings {
     pub dumps: Dumps,
     pub perf_map: bool,
     pub isa_cap: Option<Level>,
+    pub checks: Checks,
+    /// How long one launch may run.
+    pub timeout: Option<Duration>,
+    /// The name of a built-in profile, or the path of a file.
+    pub profile: Option<PathBuf>,
+    /// The lcov file that kernels' coverage is merged into.
+    pub coverage: Option<PathBuf>,
+    /// The file that reports are added to.
+    pub reports: Option<PathBuf>,
 }
 
 /// One environment variable.
@@ -67,8 +116,7 @@ pub const TABLE: &[Setting] = &[
         values: "a folder, or off",
         meaning: "Where compiled programs are kept between runs",
         apply: |settings, value| {
-            settings.cache_dir =
-                if value == "off" { None } else { Some(std::path::absolute(value).ok()?) };
+            settings.cache_dir = if value == "off" { None } else { Some(absolute(value)?) };
             Some(())
         },
     },
@@ -107,7 +155,51 @@ pub const TABLE: &[Setting] = &[
             value.to_str()?.parse().ok().map(|cap| settings.isa_cap = Some(cap))
         },
     },
+    Setting {
+        name: "FERROCL_CHECK",
+        values: "0, 1, or a list of bounds, barrier, race, uninitialized and api with commas",
+        meaning: "Which mistakes of a program are reported",
+        apply: |settings, value| {
+            Checks::parse(value.to_str()?).map(|checks| settings.checks = checks)
+        },
+    },
+    Setting {
+        name: "FERROCL_TIMEOUT",
+        values: "a number of seconds, or 0 for no limit",
+        meaning: "How long a kernel may run before it is ended",
+        apply: |settings, value| {
+            let limit = Duration::try_from_secs_f64(value.to_str()?.trim().parse().ok()?).ok()?;
+            settings.timeout = Some(limit).filter(|limit| !limit.is_zero());
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_PROFILE",
+        values: "gpu, or a file with the output of `clinfo --raw`",
+        meaning: "The device whose limits Ferrocl takes on",
+        apply: |settings, value| {
+            settings.profile = Some(value.into());
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_COVERAGE",
+        values: "a file",
+        meaning: "Where the coverage of kernels is written, in lcov's format",
+        apply: |settings, value| absolute(value).map(|file| settings.coverage = Some(file)),
+    },
+    Setting {
+        name: "FERROCL_REPORTS",
+        values: "a file",
+        meaning: "Where every process adds a copy of its reports",
+        apply: |settings, value| absolute(value).map(|file| settings.reports = Some(file)),
+    },
 ];
+
+/// A path that stays right when the application changes its working directory.
+fn absolute(value: &OsStr) -> Option<PathBuf> {
+    std::path::absolute(value).ok()
+}
 
 fn choose<T: Copy>(value: &OsStr, choices: &[(&str, T)]) -> Option<T> {
     choices.iter().find(|(name, _)| value == *name).map(|&(_, choice)| choice)
@@ -188,6 +280,22 @@ mod tests {
             let row = manual.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
             assert!(row.is_some_and(|row| row.contains(values) && row.contains(meaning)), "{name}");
         }
+    }
+
+    #[test]
+    fn checks_are_picked_by_either_of_their_names() {
+        let checks = |value| read(&[("FERROCL_CHECK", value)]).0.checks;
+        assert_eq!(checks("1"), Checks::ALL);
+        assert_eq!(checks("bounds, data-race"), Checks { bounds: true, race: true, ..checks("0") });
+        assert_eq!(checks("bounds,rcae"), Checks::default());
+    }
+
+    #[test]
+    fn a_timeout_may_be_a_fraction_but_not_negative() {
+        let timeout = |value| read(&[("FERROCL_TIMEOUT", value)]);
+        assert_eq!(timeout("0.25").0.timeout, Some(Duration::from_millis(250)));
+        assert_eq!(timeout("0").0.timeout, None);
+        assert!(["-1", "nan", "1e99", "2s"].iter().all(|value| timeout(value).1.len() == 1));
     }
 
     #[test]

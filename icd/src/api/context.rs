@@ -1,5 +1,9 @@
 //! Contexts.
 
+use std::ffi::CString;
+
+use ferrocl_runtime::Listener;
+
 use super::device;
 use super::platform::Platform;
 use crate::prelude::*;
@@ -13,13 +17,21 @@ pub const ENTRIES: &[Entry] = entries![
     clSetContextDestructorCallback,
 ];
 
-/// We never call it: every error is returned by its call or carried by its event.
+/// The application's callback for reports.
 type Notify = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
+
+fn listener(notify: Notify, user_data: UserData) -> Result<Option<Listener>> {
+    ensure(notify.is_some() || user_data.is_null(), Error::InvalidValue)?;
+    Ok(notify.map(|notify| -> Listener {
+        Box::new(move |report| {
+            let text = CString::new(report.replace('\0', " ")).unwrap_or_default();
+            notify(text.as_ptr(), std::ptr::null(), 0, user_data);
+        })
+    }))
+}
 
 unsafe fn read_properties(
     properties: *const cl_context_properties,
-    notify: Notify,
-    user_data: *mut c_void,
 ) -> Result<Vec<cl_context_properties>> {
     let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
     let properties = Properties::read(properties, &known, Error::InvalidProperty)?;
@@ -32,7 +44,6 @@ unsafe fn read_properties(
         matches!(properties.get(CL_CONTEXT_INTEROP_USER_SYNC), None | Some(0 | 1)),
         Error::InvalidProperty,
     )?;
-    ensure(notify.is_some() || user_data.is_null(), Error::InvalidValue)?;
     Ok(properties.0)
 }
 
@@ -42,11 +53,12 @@ pub unsafe extern "C" fn clCreateContext(
     count: cl_uint,
     handles: *const Handle<Device>,
     notify: Notify,
-    user_data: *mut c_void,
+    user_data: UserData,
     error_code: *mut cl_int,
 ) -> cl_context {
     create(error_code, || {
-        let properties = read_properties(properties, notify, user_data)?;
+        let properties = read_properties(properties)?;
+        let listener = listener(notify, user_data)?;
         let mut devices = Vec::new();
         for handle in list(count, handles).filter(|_| count > 0).ok_or(Error::InvalidValue)? {
             let device = handle.get()?;
@@ -54,7 +66,7 @@ pub unsafe extern "C" fn clCreateContext(
                 devices.push(device);
             }
         }
-        Ok(Context::new(devices, properties))
+        Ok(Context::new(devices, properties, listener))
     })
 }
 
@@ -63,12 +75,13 @@ pub unsafe extern "C" fn clCreateContextFromType(
     properties: *const cl_context_properties,
     types: cl_device_type,
     notify: Notify,
-    user_data: *mut c_void,
+    user_data: UserData,
     error_code: *mut cl_int,
 ) -> cl_context {
     create(error_code, || {
-        let properties = read_properties(properties, notify, user_data)?;
-        Ok(Context::new(vec![device::of_type(types)?.clone()], properties))
+        let properties = read_properties(properties)?;
+        let listener = listener(notify, user_data)?;
+        Ok(Context::new(vec![device::of_type(types)?.clone()], properties, listener))
     })
 }
 
