@@ -28,11 +28,11 @@ pub type Digest = [u8; blake3::OUT_LEN];
 
 /// The digest of a value's serialised form.
 pub fn digest(value: &impl Serialize) -> Digest {
-    blake3::hash(&encode(value, Vec::new())).into()
+    blake3::hash(&encode(value)).into()
 }
 
-fn encode(value: &impl Serialize, start: Vec<u8>) -> Vec<u8> {
-    postcard::to_extend(value, start).expect("our types serialise, and a vector has room")
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("our types serialise, and a vector has room")
 }
 
 /// The name of an entry for this build of the compiler.
@@ -43,6 +43,18 @@ impl Key {
     /// Each `kind` has one type of inputs and one type of value.
     pub fn new(kind: &str, inputs: &impl Serialize) -> Self {
         Self(digest(&(env!("BUILD_IDENTITY"), kind, inputs)))
+    }
+
+    /// The entry that holds an encoded value.
+    pub fn seal(self, value: &[u8]) -> Vec<u8> {
+        [blake3::keyed_hash(&self.0, value).as_bytes(), value].concat()
+    }
+
+    /// The value of an entry, if that is whole and was made for this key.
+    pub fn open<T: DeserializeOwned>(self, entry: &[u8]) -> Option<T> {
+        let (checksum, value) = entry.split_first_chunk()?;
+        (blake3::keyed_hash(&self.0, value) == *checksum)
+            .then(|| postcard::from_bytes(value).ok())?
     }
 }
 
@@ -96,16 +108,12 @@ impl Cache {
         check_private(&metadata).ok()?;
         let mut bytes = vec![0; metadata.len() as usize];
         file.read_exact(&mut bytes).ok()?;
-        let (checksum, value) = bytes.split_first_chunk()?;
-        (blake3::keyed_hash(&key.0, value) == *checksum)
-            .then(|| postcard::from_bytes(value).ok())?
+        key.open(&bytes)
     }
 
     pub fn store(&self, key: Key, value: &impl Serialize) {
         let Some((shard, path)) = self.paths(key) else { return };
-        let mut bytes = encode(value, vec![0; blake3::OUT_LEN]);
-        let (checksum, value) = bytes.split_at_mut(blake3::OUT_LEN);
-        checksum.copy_from_slice(blake3::keyed_hash(&key.0, value).as_bytes());
+        let bytes = key.seal(&encode(value));
         let size = (bytes.len() as u64).next_multiple_of(BLOCK_BYTES);
         if size > self.shard_bytes / 2 {
             return;

@@ -27,9 +27,9 @@ pub(crate) struct Summary {
 
 /// A kernel's cache entry. The code is there once the Cranelift tier has been needed.
 #[derive(Serialize, Deserialize)]
-struct Entry {
+pub(crate) struct Entry {
     summary: Summary,
-    baseline: Option<Relocatable>,
+    pub baseline: Option<Relocatable>,
 }
 
 /// What the first question about a kernel finds out.

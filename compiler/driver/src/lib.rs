@@ -11,6 +11,7 @@ pub mod capabilities;
 mod check;
 mod children;
 mod code;
+pub mod entries;
 mod executable;
 mod facts;
 mod geometry;

@@ -58,7 +58,7 @@ impl<T> Built<T> {
 
 /// The front end's result for a source, and the state of the file system that it rests on.
 #[derive(Serialize, Deserialize)]
-struct Translation {
+pub(crate) struct Translation {
     module: Arc<Module>,
     digest: Digest,
     log: String,

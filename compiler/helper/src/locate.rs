@@ -10,8 +10,9 @@ pub(crate) fn helper() -> Result<PathBuf, Error> {
     let address = helper as *const () as usize;
     let own_file = mapped_file(address).or_else(|| loaded_file(address)).unwrap_or_default();
     let directory = own_file.parent().unwrap_or(Path::new("/"));
-    // Cargo puts test programs one level below the programs that it builds.
-    let above = directory.ends_with("deps").then_some("../ferrocl-llvm");
+    // Cargo puts tests and examples one level below the programs that it builds.
+    let is_below = directory.ends_with("deps") || directory.ends_with("examples");
+    let above = is_below.then_some("../ferrocl-llvm");
     let places = ["ferrocl-llvm", "../libexec/ferrocl/ferrocl-llvm"].into_iter().chain(above);
     let found = places.map(|place| directory.join(place)).find(|path| path.is_file());
     found.ok_or_else(|| Error::Missing(directory.to_owned()))
