@@ -127,7 +127,7 @@ impl Specification {
         if eat(format, b"v") {
             this.lanes = Some(Some(number(format)).filter(|n| [2, 3, 4, 8, 16].contains(n))?);
         }
-        let lengths = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 8), ("l", 8), ("z", 8)];
+        let lengths = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 8), ("l", 8), ("z", 8), ("t", 8)];
         this.bytes = lengths.iter().find(|(name, _)| eat(format, name.as_bytes())).map(|row| row.1);
         this.conversion = *format.split_off_first()?;
         Some(this)

@@ -20,7 +20,7 @@ fn scalars_print_as_in_the_c_library() {
         pattern.extend(random.bool().then(|| format!(".{}", random.u8(..20))));
         let is_float = random.bool();
         if !is_float {
-            pattern += random.choice(["hh", "h", "", "l"]).unwrap();
+            pattern += random.choice(["hh", "h", "", "l", "z", "t"]).unwrap();
         }
         pattern.extend(
             random.choice(Vec::from_iter(if is_float { "fFeEgGaA" } else { "diuoxX" }.chars())),
