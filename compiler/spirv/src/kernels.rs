@@ -21,6 +21,7 @@ pub fn define(
 ) -> Result<()> {
     let blame = |error| source.header.blame(error);
     let entry_names = declarations.entry_names.get(&source.header.result);
+    let entry_names = entry_names.filter(|_| !runs_a_block(declarations, source));
     for name in entry_names.into_iter().flatten() {
         let mut function = body::function(declarations, source, true).map_err(blame)?;
         function.linkage = Linkage::External;
@@ -42,6 +43,15 @@ pub fn define(
         module.functions.insert(source.name.clone(), function);
     }
     Ok(())
+}
+
+/// Translators make each block an entry point, which the host could not give its captured values.
+fn runs_a_block(declarations: &Declarations, source: &SourceFunction) -> bool {
+    let first = source.parameters.first().and_then(|it| declarations.ty(it.result_type).ok());
+    !declarations.blocks.is_empty()
+        && first.is_some_and(|ty| {
+            matches!(ty.shape, Shape::Pointer { storage: StorageClass::Generic, .. })
+        })
 }
 
 fn describe(declarations: &Declarations, source: &SourceFunction, name: &Name) -> Result<Kernel> {
