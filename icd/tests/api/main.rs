@@ -15,6 +15,7 @@ mod events;
 mod guest;
 mod image_objects;
 mod kernel;
+mod languages;
 mod launch;
 mod lowering;
 mod math;

@@ -12,10 +12,7 @@ macro_rules! module {
 }
 
 fn create(rig: &Rig, text: &str) -> Program {
-    let bytes = assembler::assemble(text);
-    let program =
-        cl_create!(clCreateProgramWithIL(rig.context.raw, bytes.as_ptr().cast(), bytes.len()));
-    Program(Owned::program(program.unwrap()))
+    crate::languages::from_spirv(rig, &assembler::assemble(text))
 }
 
 fn build(program: &Program) -> cl_int {
@@ -103,9 +100,12 @@ fn values_are_converted_and_imports_linked_with_source() {
 fn a_function_is_enqueued_as_a_block() {
     let rig = Rig::new();
     let _queue = crate::device_enqueue::default_queue(&rig);
-    let out = rig.zeros::<i32>(1);
-    rig.run(&kernel(&rig, module!("children"), "children"), &[3], &[], &[&out]);
-    assert_eq!(rig.read(&out), [12]);
+    // Translators make the block an entry point too.
+    for head in ["", "OpEntryPoint Kernel %block \"block\"\n"] {
+        let (text, out) = (head.to_owned() + module!("children"), rig.zeros::<i32>(1));
+        rig.run(&kernel(&rig, &text, "children"), &[3], &[], &[&out]);
+        assert_eq!(rig.read(&out), [12]);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Atomic functions under contention.
 
-use super::run;
+use super::run_in_both;
 
 const ITEMS: i64 = 4096;
 const SUM: i64 = ITEMS * (ITEMS - 1) / 2;
@@ -25,7 +25,7 @@ fn every_update_of_a_shared_word_counts() {
         [-SUM << 32, 1 - ITEMS, -ITEMS, ITEMS],
         [3 * ITEMS, SUM, ITEMS, ITEMS / 64],
     ];
-    assert_eq!(run(body, [ITEMS as usize, 64], &[0], 12), expected.concat());
+    assert_eq!(run_in_both(body, [ITEMS as usize, 64], &[0], 12), expected.concat());
 }
 
 #[test]
@@ -47,5 +47,5 @@ fn c11_and_float_atomics_count_every_update() {
         [single(4095.0), i64::MIN, 2 * ITEMS],
         [1, 1, 0x6400],
     ];
-    assert_eq!(run(body, [ITEMS as usize, 64], &[0], 9), expected.concat());
+    assert_eq!(run_in_both(body, [ITEMS as usize, 64], &[0], 9), expected.concat());
 }

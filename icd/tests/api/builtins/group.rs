@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::run;
+use super::run_in_both;
 
 /// The size of a sub-group, and of a group whose last sub-group is short.
 const LANES: usize = 8;
@@ -20,7 +20,7 @@ fn check(ty: &str, unit: usize, cases: &[Case]) {
         "{ty} x = in[i]; uint lane = get_sub_group_local_id(); out += i * {}; {stores}",
         cases.len()
     );
-    let output = run(&body, [input.len(), GROUP], &input, input.len() * cases.len());
+    let output = run_in_both(&body, [input.len(), GROUP], &input, input.len() * cases.len());
     let mut results = output.into_iter();
     for values in input.chunks(GROUP).flat_map(|group| group.chunks(unit)) {
         for own in 0..values.len() {
@@ -139,5 +139,5 @@ fn relative_shuffles_and_blocks_follow_the_lanes() {
         [3, 0, 1, 2, 7, 4, 5, 6].repeat(2),
         [3, 2, 5, 4, 7, 6, 1, 0].repeat(2),
     ];
-    assert_eq!(run(body, [16, 16], &Vec::from_iter(0..16), 80), expected.concat());
+    assert_eq!(run_in_both(body, [16, 16], &Vec::from_iter(0..16), 80), expected.concat());
 }

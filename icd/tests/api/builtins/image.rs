@@ -1,6 +1,7 @@
 //! Reading, sampling and writing images in kernels.
 
 use crate::harness::*;
+use crate::languages::Language;
 
 /// What reading gives back of a colour that was written, as the specification's table has it.
 fn visible<T: Copy>(order: cl_channel_order, [r, g, b, a]: [T; 4], zero: T, one: T) -> [T; 4] {
@@ -17,6 +18,10 @@ fn visible<T: Copy>(order: cl_channel_order, [r, g, b, a]: [T; 4], zero: T, one:
 
 #[test]
 fn every_format_is_written_as_it_is_filled_and_reads_back() {
+    Language::ALL.into_iter().for_each(write_and_read_every_format);
+}
+
+fn write_and_read_every_format(language: Language) {
     let rig = Rig::new();
     let source = ["f float", "i int", "ui uint"].map(|names| {
         let (suffix, ty) = names.split_once(' ').unwrap();
@@ -30,7 +35,7 @@ fn every_format_is_written_as_it_is_filled_and_reads_back() {
             }}"
         )
     });
-    let program = rig.build(source.concat(), "");
+    let program = language.build(&rig, &source.concat());
     let (context, kind) = (rig.context.raw, CL_MEM_OBJECT_IMAGE2D);
     let (mut formats, mut count) = ([[0u32; 2]; 128], 0);
     let list = formats.as_mut_ptr().cast();
@@ -224,4 +229,20 @@ fn a_depth_image_gives_one_number() {
     let to = rig.image(kind, (CL_DEPTH, CL_UNORM_INT16), extent, &[7u16, 7]);
     rig.run(&kernel, &[1], &[], &[&from, &to]);
     assert_eq!(rig.read_image::<u16>(&to, extent), [7, 16384]);
+}
+
+#[test]
+fn a_sub_group_moves_blocks_of_words_whatever_the_format() {
+    let source = "kernel void swap(read_only image2d_t from, write_only image2d_t to) {
+        uint2 rows = intel_sub_group_block_read2(from, (int2)(8, 1));
+        intel_sub_group_block_write2(to, (int2)(4, 0), rows.yx);
+    }";
+    for language in Language::ALL {
+        let (rig, pixels, extent) = (Rig::new(), Vec::from_iter(0..120u8), [40, 3, 1]);
+        let [from, to] = [&pixels, &vec![0; 120]]
+            .map(|pixels| rig.image(CL_MEM_OBJECT_IMAGE2D, (CL_R, CL_UNORM_INT8), extent, pixels));
+        rig.run(&language.build(&rig, source).kernel("swap"), &[8], &[8], &[&from, &to]);
+        let expected = [&[0; 4], &pixels[88..120], &[0; 8], &pixels[48..80], &[0; 44]].concat();
+        assert_eq!(rig.read_image::<u8>(&to, extent), expected, "{language:?}");
+    }
 }

@@ -120,9 +120,16 @@ fn widening_products_keep_their_signs() {
         ("upsample((uint2)(1, 0x7FFFFFFF), (uint2)(2, 0xFFFFFFFF)).y", i64::MAX),
         ("mul24((int2)(-3, 0x7FFFFF), (int2)(5, 2)).x", -15),
         ("mad24(0xFFFFFFu, 256u, 255u)", 0xFFFF_FFFF),
-        ("dot((uchar4)(255, 1, 2, 3), (char4)(-128, 1, 1, 1))", -32634),
-        ("dot_4x8packed_ss_int(0x800000FFu, 0x80000002u)", 16382),
-        ("dot_acc_sat((uchar4)255, (uchar4)255, 0xFFFFFF00u)", 0xFFFF_FFFF),
-        ("dot_acc_sat_4x8packed_su_int(0x80u, 0xFFu, INT_MIN + 5)", i32::MIN.into()),
     ]);
+}
+
+#[test]
+fn dot_products_keep_their_signs_and_saturate() {
+    let body = "
+        out[0] = dot((uchar4)(255, 1, 2, 3), (char4)(-128, 1, 1, 1));
+        out[1] = dot_4x8packed_ss_int(0x800000FFu, 0x80000002u);
+        out[2] = dot_acc_sat((uchar4)255, (uchar4)255, 0xFFFFFF00u);
+        out[3] = dot_acc_sat_4x8packed_su_int(0x80u, 0xFFu, INT_MIN + 5);";
+    let expected = [-32634, 16382, 0xFFFF_FFFF, i32::MIN.into()];
+    assert_eq!(super::run_in_both(body, [1, 1], &[0], 4), expected);
 }

@@ -1,6 +1,6 @@
 //! Vector loads and stores, async copies, address spaces and clocks.
 
-use super::{check_values, run};
+use super::{Language, check_values, run, run_in, run_in_both};
 
 #[test]
 fn three_lanes_are_packed_unless_they_are_aligned_halves() {
@@ -59,6 +59,25 @@ fn a_strided_copy_has_its_gaps_in_global_memory() {
 }
 
 #[test]
+fn a_copy_goes_either_way_in_both_languages() {
+    let inwards = "
+        local long tile[4];
+        event_t event = async_work_group_copy(tile, in, 1, 0);
+        event = async_work_group_strided_copy(tile + 1, in + 2, 3, 2, event);
+        wait_group_events(1, &event);
+        out[i] = tile[3 - i];";
+    assert_eq!(run_in_both(inwards, [4, 4], &[1, 2, 3, 4, 5, 6, 7], 4), [7, 5, 3, 1]);
+    let outwards = "
+        local long tile[4];
+        tile[i] = in[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        event_t event = async_work_group_copy(out, tile, 1, 0);
+        event = async_work_group_strided_copy(out + 2, tile + 1, 3, 2, event);
+        wait_group_events(1, &event);";
+    assert_eq!(run_in_both(outwards, [4, 4], &[1, 2, 3, 4], 7), [1, 0, 2, 0, 3, 0, 4]);
+}
+
+#[test]
 fn a_generic_pointer_knows_its_address_space() {
     let body = "
         local long shared[16];
@@ -67,7 +86,7 @@ fn a_generic_pointer_knows_its_address_space() {
         long *p = pointers[i % 4];
         out[i] = (to_global(p) == p) + 2 * (to_local(p) == p) + 4 * (to_private(p) == p) +
                  8 * (get_fence(p) == CLK_LOCAL_MEM_FENCE);";
-    assert_eq!(run(body, [16, 16], &[4095], 16), [1, 10, 4, 4].repeat(4));
+    assert_eq!(run_in_both(body, [16, 16], &[4095], 16), [1, 10, 4, 4].repeat(4));
 }
 
 #[test]
@@ -84,6 +103,8 @@ fn the_clock_goes_forward() {
         out[0] = clock_read_device();
         for (volatile int n = 0; n < 10000; n++) {}
         out[1] = as_long(clock_read_hilo_work_group());";
-    let times = run(body, [1, 1], &[0], 2);
-    assert!(times[0] < times[1], "{times:?}");
+    for language in Language::ALL {
+        let times = run_in(language, body, [1, 1], &[0], 2);
+        assert!(times[0] < times[1], "{language:?}: {times:?}");
+    }
 }

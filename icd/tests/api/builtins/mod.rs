@@ -10,6 +10,7 @@ mod printf;
 mod relational;
 
 use crate::harness::*;
+use crate::languages::Language;
 
 #[derive(Clone, Copy)]
 struct Integer {
@@ -45,7 +46,26 @@ impl Integer {
 
 /// Runs a kernel's body, in which `i` is the global id, and gives `out`, which starts as zeros.
 #[track_caller]
-fn run(body: &str, [items, group]: [usize; 2], input: &[i64], outputs: usize) -> Vec<i64> {
+fn run(body: &str, range: [usize; 2], input: &[i64], outputs: usize) -> Vec<i64> {
+    run_in(Language::OpenclC, body, range, input, outputs)
+}
+
+/// As [`run`], and checks that the kernel gives the same as SPIR-V.
+#[track_caller]
+fn run_in_both(body: &str, range: [usize; 2], input: &[i64], outputs: usize) -> Vec<i64> {
+    let output = run(body, range, input, outputs);
+    assert_eq!(run_in(Language::Spirv, body, range, input, outputs), output, "as SPIR-V: {body}");
+    output
+}
+
+#[track_caller]
+fn run_in(
+    language: Language,
+    body: &str,
+    [items, group]: [usize; 2],
+    input: &[i64],
+    outputs: usize,
+) -> Vec<i64> {
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
         kernel void test(global const long *in, global long *out) {{
@@ -54,7 +74,7 @@ fn run(body: &str, [items, group]: [usize; 2], input: &[i64], outputs: usize) ->
         }}"
     );
     let rig = Rig::new();
-    let kernel = rig.kernel_with(source, "-cl-std=CL3.0");
+    let kernel = language.build(&rig, &source).kernel("test");
     let output = rig.zeros(outputs);
     rig.run(&kernel, &[items], &[group], &[&rig.buffer(input), &output]);
     rig.read(&output)

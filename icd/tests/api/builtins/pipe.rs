@@ -1,6 +1,7 @@
 //! Pipes between kernels.
 
 use crate::harness::*;
+use crate::languages::Language;
 
 const SOURCE: &str = "
     kernel void put_each(write_only pipe int queue, global int *out) {
@@ -26,8 +27,12 @@ const SOURCE: &str = "
 
 #[test]
 fn every_packet_comes_out_once_and_a_full_pipe_refuses() {
+    Language::ALL.into_iter().for_each(fill_and_drain);
+}
+
+fn fill_and_drain(language: Language) {
     let rig = Rig::new();
-    let program = rig.build(SOURCE, "-cl-std=CL3.0");
+    let program = language.build(&rig, SOURCE);
     let pipe = Owned::memory(cl_create!(clCreatePipe(rig.context.raw, 0, 4, 100, null())).unwrap());
     let run = |name, items: usize| {
         let output = rig.zeros::<i32>(items.max(2));
