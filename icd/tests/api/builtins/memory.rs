@@ -71,10 +71,10 @@ fn a_copy_goes_either_way_in_both_languages() {
         local long tile[4];
         tile[i] = in[i];
         barrier(CLK_LOCAL_MEM_FENCE);
-        event_t event = async_work_group_copy(out, tile, 1, 0);
+        event_t event = async_work_group_copy(out, tile + 3, 1, 0);
         event = async_work_group_strided_copy(out + 2, tile + 1, 3, 2, event);
         wait_group_events(1, &event);";
-    assert_eq!(run_in_both(outwards, [4, 4], &[1, 2, 3, 4], 7), [1, 0, 2, 0, 3, 0, 4]);
+    assert_eq!(run_in_both(outwards, [4, 4], &[1, 2, 3, 4], 7), [4, 0, 2, 0, 3, 0, 4]);
 }
 
 #[test]
