@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
-use crate::{api, entry};
+use crate::{api, availability, entry};
 
 /// An entry point.
 pub struct Entry {
@@ -63,8 +63,9 @@ pub fn table() -> *mut () {
     TABLE.as_ptr().cast_mut().cast()
 }
 
-/// The entry point of this name, or null.
+/// The entry point of this name, or null if the device has none.
 pub fn find(name: &[u8]) -> *mut c_void {
     let entry = api::ENTRIES.iter().copied().flatten().find(|entry| entry.name.as_bytes() == name);
+    let entry = entry.filter(|entry| availability::check_function(entry.name).is_ok());
     entry.map_or(std::ptr::null_mut(), |entry| entry.address.cast_mut().cast())
 }

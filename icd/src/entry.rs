@@ -1,18 +1,51 @@
 //! The frame around every entry point, and the reading and writing of its pointer arguments.
 
+use std::any::type_name_of_val;
 use std::cell::Cell;
+use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 use ferrocl_runtime::process::NeutralFloatMode;
 
 use crate::prelude::*;
+use crate::{availability, diagnosis};
 
-/// Runs `body` in the neutral floating-point mode, and turns a panic into an error.
+/// The entry point that a closure is written in, from the name of the closure's type.
+fn function_of(closure: &str) -> &str {
+    closure.rsplit("::").find(|part| part.starts_with("cl")).unwrap_or(closure)
+}
+
+/// Runs `body` in the neutral floating-point mode, turns a panic into an error, and has an error
+/// explained.
 #[inline]
-pub fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+fn framed<S: Object>(
+    subject: Handle<S>,
+    closure: &str,
+    body: impl FnOnce() -> Result<()>,
+) -> cl_int {
     let _mode = NeutralFloatMode::enter();
-    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Error::OutOfHostMemory))
+    let checked = || {
+        if profile::get().imitates() {
+            availability::check_function(function_of(closure))?;
+        }
+        body()
+    };
+    match panic::catch_unwind(AssertUnwindSafe(checked)) {
+        Ok(Ok(())) => CL_SUCCESS,
+        Ok(Err(error)) => failure(subject.cast(), closure, Some(error)),
+        Err(_) => failure(subject.cast(), closure, None),
+    }
+}
+
+/// Explains an error, or with none a panic, and gives its code.
+#[cold]
+fn failure(subject: Handle<Context>, closure: &str, error: Option<Error>) -> cl_int {
+    let error = error.unwrap_or_else(|| {
+        error!(OutOfHostMemory, "a fault in Ferrocl itself; FERROCL_LOG=1 shows where")
+    });
+    diagnosis::explain(function_of(closure), &error, || subject.owner());
+    error.code as cl_int
 }
 
 /// Keeps panics off the application's terminal, unless it asked for our log.
@@ -27,28 +60,52 @@ pub fn silence_panics() {
     });
 }
 
-/// The body of an entry point that returns an error code.
+/// The body of an entry point that returns an error code. `subject` is the object that it acts on,
+/// whose context hears of an error. Write the closure in the entry point, which gives it its name.
 #[inline]
-pub fn status(body: impl FnOnce() -> Result<()>) -> cl_int {
-    guarded(body).map_or_else(Error::code, |()| CL_SUCCESS)
+pub fn status<S: Object>(subject: Handle<S>, body: impl FnOnce() -> Result<()>) -> cl_int {
+    framed(subject, type_name_of_val(&body), body)
 }
 
-/// The body of an entry point that returns a pointer, and its error code through an argument.
-pub unsafe fn with_error_code(
+unsafe fn framed_pointer<S: Object>(
+    subject: Handle<S>,
+    closure: &str,
     error_code: *mut cl_int,
     body: impl FnOnce() -> Result<*mut c_void>,
 ) -> *mut c_void {
     let pointer = Cell::new(std::ptr::null_mut());
-    store(error_code, status(|| body().map(|made| pointer.set(made))));
+    store(error_code, framed(subject, closure, || body().map(|made| pointer.set(made))));
     pointer.get()
 }
 
+/// The body of an entry point that returns a pointer, and its error code through an argument.
+pub unsafe fn with_error_code<S: Object>(
+    subject: Handle<S>,
+    error_code: *mut cl_int,
+    body: impl FnOnce() -> Result<*mut c_void>,
+) -> *mut c_void {
+    framed_pointer(subject, type_name_of_val(&body), error_code, body)
+}
+
 /// The body of an entry point that gives the application a new object.
-pub unsafe fn create<T: Object>(
+pub unsafe fn create<S: Object, T: Object>(
+    subject: Handle<S>,
     error_code: *mut cl_int,
     body: impl FnOnce() -> Result<Arc<T>>,
 ) -> RawHandle {
-    with_error_code(error_code, || body().map(Object::into_handle))
+    framed_pointer(subject, type_name_of_val(&body), error_code, || body().map(Object::into_handle))
+}
+
+pub trait About {
+    /// Names the arguments that an error is about.
+    fn about(self, arguments: impl Display) -> Self;
+}
+
+impl<T> About for Result<T> {
+    #[inline]
+    fn about(self, arguments: impl Display) -> Self {
+        self.map_err(|error| error.about(arguments))
+    }
 }
 
 /// Writes an optional result.
@@ -58,13 +115,46 @@ pub unsafe fn store<T>(place: *mut T, value: T) {
     }
 }
 
-/// An array argument that may be empty. `None` if only one of the count and the pointer is zero.
-pub unsafe fn list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
-    match (count, items.is_null()) {
-        (0, true) => Some(&[]),
-        (1.., false) => Some(std::slice::from_raw_parts(items, count as usize)),
-        _ => None,
-    }
+/// An array argument that may be empty. It is an error if only one of count and pointer is zero.
+pub unsafe fn list<'a, T>(name: &str, count: cl_uint, items: *const T) -> Result<&'a [T]> {
+    ensure!(
+        count == 0 || !items.is_null(),
+        InvalidValue,
+        "{name} is NULL, and its count is {count}"
+    );
+    ensure!(count > 0 || items.is_null(), InvalidValue, "{name} is not NULL, and its count is 0");
+    Ok(optional_list(count, items).unwrap_or_default())
+}
+
+/// An array argument that has at least one item.
+pub unsafe fn required_list<'a, T>(name: &str, count: cl_uint, items: *const T) -> Result<&'a [T]> {
+    ensure!(count > 0, InvalidValue, "the count of {name} is 0");
+    list(name, count, items)
+}
+
+/// An array argument that may be left out.
+pub unsafe fn optional_list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
+    (!items.is_null()).then(|| std::slice::from_raw_parts(items, count as usize))
+}
+
+/// Checks the arguments of a function that lists objects: it must be asked for them or their count.
+pub fn check_room<T>(
+    name: &str,
+    capacity: cl_uint,
+    first: *mut T,
+    count: *mut cl_uint,
+) -> Result<()> {
+    ensure!(
+        first.is_null() || capacity > 0,
+        InvalidValue,
+        "{name} is not NULL, and num_entries is 0"
+    );
+    ensure!(
+        !first.is_null() || !count.is_null(),
+        InvalidValue,
+        "{name} and num_{name} are both NULL"
+    );
+    Ok(())
 }
 
 /// The application's argument to its own callback.
@@ -73,8 +163,11 @@ pub unsafe fn list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
 pub struct UserData(*mut c_void);
 
 impl UserData {
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
+    /// Checks that it is null unless there is a callback to take it.
+    pub fn check<F>(self, callback: Option<F>) -> Result<()> {
+        let is_taken = callback.is_some() || self.0.is_null();
+        ensure!(is_taken, InvalidValue, "pfn_notify is NULL, and user_data is not");
+        Ok(())
     }
 }
 

@@ -1,18 +1,52 @@
 //! Answers to the `clGet*Info` queries.
 
+use crate::availability;
 use crate::prelude::*;
 
 /// Where the application wants the answer to a query.
 pub struct Answer {
+    name: cl_uint,
     capacity: usize,
     value: *mut c_void,
     size: *mut usize,
 }
 
 impl Answer {
-    /// Takes the last three arguments of a query.
-    pub unsafe fn new(capacity: usize, value: *mut c_void, size: *mut usize) -> Self {
-        Self { capacity, value, size }
+    /// Takes the last four arguments of a query, if the device knows that query.
+    pub unsafe fn new(
+        name: cl_uint,
+        capacity: usize,
+        value: *mut c_void,
+        size: *mut usize,
+    ) -> Result<Self> {
+        availability::check_query(name)?;
+        Ok(Self { name, capacity, value, size })
+    }
+
+    /// The error for a query that we do not know. Asking is how a program finds that out.
+    pub fn unknown(self) -> Result<()> {
+        Err(error!(InvalidValue, "param_name {:#x} is unknown", self.name).blameless())
+    }
+
+    /// The room for the answer, if it is wanted.
+    pub fn room(&self) -> Option<usize> {
+        (!self.value.is_null()).then_some(self.capacity)
+    }
+
+    /// Gives the size of the answer, and the place for it if it is wanted. The size is written even
+    /// if the room is too small: some clients try again with it.
+    pub fn reserve(&self, size: usize) -> Result<Option<*mut u8>> {
+        let Self { name, capacity, value, .. } = *self;
+        // SAFETY: `new` was promised room for a size.
+        unsafe { store(self.size, size) };
+        if value.is_null() || size <= capacity {
+            return Ok((!value.is_null()).then_some(value.cast()));
+        }
+        let error = error!(
+            InvalidValue,
+            "param_value_size ({capacity}) is less than the {size} bytes of param_name {name:#x}"
+        );
+        Err(if self.size.is_null() { error } else { error.blameless() })
     }
 
     /// Answers with a value. Name its C type: `answer.value::<cl_uint>(3)`.
@@ -43,17 +77,11 @@ impl Answer {
         self.array(&texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>())
     }
 
-    /// Answers with an array. The size is written even if the room is too small: some clients
-    /// try again with it.
     pub fn array<T: Copy>(self, values: &[T]) -> Result<()> {
         let size = size_of_val(values);
-        // SAFETY: `new` was promised room for a size, and for `capacity` bytes.
-        unsafe {
-            store(self.size, size);
-            if !self.value.is_null() {
-                ensure(size <= self.capacity, Error::InvalidValue)?;
-                self.value.cast::<u8>().copy_from_nonoverlapping(values.as_ptr().cast(), size);
-            }
+        if let Some(place) = self.reserve(size)? {
+            // SAFETY: `new` was promised room for `capacity` bytes, which are enough.
+            unsafe { place.copy_from_nonoverlapping(values.as_ptr().cast(), size) };
         }
         Ok(())
     }

@@ -9,6 +9,8 @@
 #![allow(non_upper_case_globals, clippy::too_many_arguments)]
 
 mod api;
+mod availability;
+mod diagnosis;
 mod dispatch;
 mod entry;
 mod handle;
@@ -21,16 +23,20 @@ mod prelude {
     pub(crate) use std::ffi::{c_char, c_void};
     pub(crate) use std::sync::Arc;
 
+    pub(crate) use ferrocl_driver::profile;
     pub(crate) use ferrocl_runtime::{
-        Context, Device, Error, Event, Memory, Queue, Result, Sampler, ensure,
+        Code, Context, Device, Error, Event, Memory, Queue, Result, Sampler, ensure, error,
     };
     pub(crate) use opencl_sys::*;
 
     pub(crate) use crate::dispatch::{Entry, entries, extension_entries};
     pub(crate) use crate::entry::{
-        UserData, create, guarded, list, status, store, store_list, with_error_code,
+        About, UserData, check_room, create, list, optional_list, required_list, status, store,
+        store_list, with_error_code,
     };
-    pub(crate) use crate::handle::{Destructor, Handle, Object, RawHandle, destructor, object};
+    pub(crate) use crate::handle::{
+        Destructor, Handle, Item, Object, RawHandle, check_context, destructor,
+    };
     pub(crate) use crate::info::Answer;
     pub(crate) use crate::properties::Properties;
     pub(crate) use crate::submission::Submission;

@@ -5,16 +5,23 @@ use crate::prelude::*;
 /// A property list as the application gave it: empty if it gave none, or else with the zero.
 pub struct Properties<T>(pub Vec<T>);
 
-impl<T: Copy + Default + PartialEq> Properties<T> {
+impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> Properties<T> {
     /// Reads a list. A name that is not `known`, or comes twice, is the error `invalid`.
-    pub unsafe fn read(mut next: *const T, known: &[T], invalid: Error) -> Result<Self> {
+    pub unsafe fn read(mut next: *const T, known: &[T], invalid: Code) -> Result<Self> {
         let mut this = Self(Vec::new());
         if next.is_null() {
             return Ok(this);
         }
         while *next != T::default() {
-            ensure(known.contains(&*next) && this.get(*next).is_none(), invalid)?;
-            this.0.extend([*next, *next.add(1)]);
+            let name = *next;
+            if !known.contains(&name) || this.get(name).is_some() {
+                let fault = if known.contains(&name) { "twice" } else { "which is not supported" };
+                return Err(Error::new(
+                    invalid,
+                    format_args!("properties has the name {name:#x}, {fault}"),
+                ));
+            }
+            this.0.extend([name, *next.add(1)]);
             next = next.add(2);
         }
         this.0.push(T::default());

@@ -1,9 +1,29 @@
 //! The arguments that all `clEnqueue*` functions share: the queue, the wait list and the event.
 
-use ferrocl_runtime::{Command, Order, Request};
+use ferrocl_runtime::{Command, Order, Request, Status};
 use smallvec::SmallVec;
 
 use crate::prelude::*;
+
+/// Checks that a queue is one that the host can enqueue to.
+#[inline]
+pub fn check_on_host(queue: &Queue) -> Result<()> {
+    ensure!(
+        queue.device_size.get().is_none(),
+        InvalidCommandQueue,
+        "command_queue is a queue on the device"
+    );
+    Ok(())
+}
+
+/// Checks how an event that was waited for has ended. A failure is no fault of the waiting call.
+pub fn check_ending(status: Status) -> Result<()> {
+    if status.has_failed() {
+        let error = error!(ExecStatusErrorForEventsInWaitList, "an event ended with {}", status.0);
+        return Err(error.blameless());
+    }
+    Ok(())
+}
 
 /// A checked place in a queue, ready for a command.
 pub struct Submission {
@@ -31,24 +51,21 @@ impl Submission {
         event: *mut RawHandle,
     ) -> Result<Self> {
         let order = Order::default();
-        ensure(queue.device_size.get().is_none(), Error::InvalidCommandQueue)?;
+        check_on_host(&queue)?;
         let mut this = Self { queue, wait_list: SmallVec::new(), event, blocking: false, order };
-        for handle in list(wait_count, wait_list).ok_or(Error::InvalidEventWaitList)? {
-            let event = handle.get().map_err(|_| Error::InvalidEventWaitList)?;
-            this.check_context(event.context())?;
+        let in_list = |error: Error| error.with_code(Code::InvalidEventWaitList);
+        let handles = list("event_wait_list", wait_count, wait_list).map_err(in_list)?;
+        for (index, handle) in handles.iter().enumerate() {
+            let name = Item("event_wait_list", index);
+            let event = handle.named(name).map_err(in_list)?;
+            check_context(name, event.context(), this.context())?;
             this.wait_list.push(event);
         }
         Ok(this)
     }
 
-    /// Checks that an object of `context` may be used in the queue.
-    pub fn check_context(&self, context: &Arc<Context>) -> Result<()> {
-        ensure(Arc::ptr_eq(context, &self.queue.context), Error::InvalidContext)
-    }
-
-    /// A memory object that may be used in the queue.
-    pub fn memory(&self, handle: Handle<Memory>) -> Result<Arc<Memory>> {
-        handle.get_in(&self.queue.context)
+    pub fn context(&self) -> &Arc<Context> {
+        &self.queue.context
     }
 
     /// Makes the enqueue wait for the command, if `blocking` is true.
@@ -65,7 +82,7 @@ impl Submission {
             && self.wait_list.is_empty()
             && let Some(result) = self.queue.run_if_idle(&command)
         {
-            return result;
+            return result.map_err(Error::blameless);
         }
         self.submit(command_type, Some(Box::new(command)))
     }
@@ -84,7 +101,7 @@ impl Submission {
         let event =
             self.queue.enqueue(Request { command_type, command, wait_list, order, blocking });
         if blocking {
-            ensure(!event.wait().has_failed(), Error::ExecStatusErrorForEventsInWaitList)?;
+            check_ending(event.wait())?;
         }
         if !self.event.is_null() {
             // SAFETY: `new` was promised room for a handle.

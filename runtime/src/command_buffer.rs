@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::kernel::Kernel;
 use crate::launch::{Launch, Range};
-use crate::{Command, Error, Header, Queue, Result, Scheduler, ensure, lock};
+use crate::{Code, Command, Header, Queue, Result, Scheduler, ensure, lock};
 
 /// The most brief commands that are still brief together.
 const BRIEF_COMMANDS: usize = 4;
@@ -65,7 +65,7 @@ impl Configuration {
     fn launch(&self, queue: &Queue, may_lack_arguments: bool) -> Result<Option<Arc<dyn Command>>> {
         match Launch::new(&self.arguments, &queue.device, &self.range) {
             Ok(launch) => Ok(Some(Arc::new(launch))),
-            Err(Error::InvalidKernelArgs) if may_lack_arguments => Ok(None),
+            Err(error) if error.code == Code::InvalidKernelArgs && may_lack_arguments => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -137,10 +137,9 @@ impl CommandBuffer {
     }
 
     pub fn finalize(&self) -> Result<()> {
-        ensure(
-            !std::mem::replace(&mut lock(&self.contents).finalized, true),
-            Error::InvalidOperation,
-        )
+        let was_finalized = std::mem::replace(&mut lock(&self.contents).finalized, true);
+        ensure!(!was_finalized, InvalidOperation, "command_buffer is finalized already");
+        Ok(())
     }
 
     /// Gives launches of this buffer new configurations: all of them, or on an error none.
@@ -159,14 +158,20 @@ impl CommandBuffer {
 
     /// The command that runs the buffer as it is now.
     pub fn replay(&self) -> Result<Replay> {
-        ensure(self.phase() == Phase::Executable, Error::InvalidOperation)?;
+        let phase = self.phase();
+        ensure!(phase != Phase::Recording, InvalidOperation, "command_buffer is not finalized");
+        ensure!(
+            phase == Phase::Executable,
+            InvalidOperation,
+            "a launch in command_buffer lacks an argument"
+        );
         Ok(lock(&self.contents).replay.clone())
     }
 }
 
 impl Contents {
     fn push(&mut self, command: Option<Arc<dyn Command>>) -> Result<usize> {
-        ensure(!self.finalized, Error::InvalidOperation)?;
+        ensure!(!self.finalized, InvalidOperation, "command_buffer is finalized");
         Arc::make_mut(&mut self.replay.0).push(command);
         Ok(self.replay.0.len() - 1)
     }

@@ -62,6 +62,12 @@ impl Context {
         queues.push(Arc::downgrade(queue));
     }
 
+    /// The number of its queues that are on a device.
+    pub fn device_queues(&self) -> usize {
+        let queues = lock(&self.queues).clone();
+        queues.iter().filter_map(Weak::upgrade).filter(|it| it.device_size.get().is_some()).count()
+    }
+
     /// Waits for the commands that are in any of its queues now.
     pub fn finish(&self) {
         let queues = lock(&self.queues).clone();

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::machine::Cores;
 use crate::process::PerProcess;
-use crate::{Error, Header, Result, Scheduler, ensure};
+use crate::{Header, Result, Scheduler, ensure};
 
 /// A set of cores. All devices share their memory and their compiled code.
 #[derive(Default)]
@@ -44,7 +44,12 @@ impl Device {
     ) -> Result<Vec<Arc<Self>>> {
         let total = counts.iter().try_fold(0usize, |total, &count| total.checked_add(count));
         let fits = total.is_some_and(|total| (1..=self.compute_units()).contains(&total));
-        ensure(fits && !counts.contains(&0), Error::InvalidDevicePartitionCount)?;
+        ensure!(
+            fits && !counts.contains(&0),
+            InvalidDevicePartitionCount,
+            "properties asks for the parts {counts:?} of a device with {} compute units",
+            self.compute_units()
+        );
         let mut first = 0;
         let parts = counts.iter().map(|&count| {
             let cores = self.scheduler().cores().part(first, count);

@@ -1,9 +1,16 @@
-//! The errors of the specification, under its names and numbers.
+//! Errors: a code of the specification, and the reason for it.
+//!
+//! An [`Error`] cannot be made without a reason. That is put into words only on the way to a
+//! failure, and only if a setting asks for them.
 
-/// Why a call or a command failed.
+use std::fmt;
+
+use ferrocl_driver::settings;
+
+/// The error codes of the specification, under its names and numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]
-pub enum Error {
+pub enum Code {
     DeviceNotFound = -1,
     DeviceNotAvailable = -2,
     CompilerNotAvailable = -3,
@@ -74,14 +81,85 @@ pub enum Error {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-impl Error {
-    pub fn code(self) -> i32 {
-        self as i32
+/// The name of its constant in C.
+impl fmt::Display for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("CL")?;
+        for letter in format!("{self:?}").chars() {
+            let gap = if letter.is_ascii_uppercase() { "_" } else { "" };
+            write!(formatter, "{gap}{}", letter.to_ascii_uppercase())?;
+        }
+        // Extensions number their codes from here down.
+        formatter.write_str(if *self as i32 <= -1000 { "_KHR" } else { "" })
     }
 }
 
-/// Fails with `error` unless `condition` holds.
-#[inline]
-pub fn ensure(condition: bool, error: Error) -> Result<()> {
-    if condition { Ok(()) } else { Err(error) }
+/// Why a call or a command failed.
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub code: Code,
+    reason: Option<Box<Reason>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reason {
+    /// Which argument broke which rule, in the specification's names.
+    pub text: String,
+    /// False for an error that correct programs get too, such as the answer to a probe.
+    pub is_misuse: bool,
+}
+
+impl Error {
+    /// Use [`error!`](crate::error!) or [`ensure!`](crate::ensure!).
+    #[cold]
+    pub fn new(code: Code, reason: fmt::Arguments) -> Self {
+        let settings = settings::get();
+        let words = || Box::new(Reason { text: reason.to_string(), is_misuse: true });
+        Self { code, reason: (settings.checks.api || settings.log).then(words) }
+    }
+
+    /// The reason, if a setting asks for it.
+    pub fn reason(&self) -> Option<&Reason> {
+        self.reason.as_deref()
+    }
+
+    /// Names the arguments that the reason is about.
+    #[cold]
+    pub fn about(mut self, arguments: impl fmt::Display) -> Self {
+        if let Some(reason) = &mut self.reason {
+            reason.text = format!("{arguments}: {}", reason.text);
+        }
+        self
+    }
+
+    /// Marks an error that correct programs get too.
+    pub fn blameless(mut self) -> Self {
+        if let Some(reason) = &mut self.reason {
+            reason.is_misuse = false;
+        }
+        self
+    }
+
+    /// The same reason, for a function that has another code for it.
+    pub fn with_code(self, code: Code) -> Self {
+        Self { code, ..self }
+    }
+}
+
+/// `error!(InvalidValue, "size is {size}")` makes an [`Error`].
+#[macro_export]
+macro_rules! error {
+    ($code:ident, $($reason:tt)+) => {
+        $crate::Error::new($crate::Code::$code, format_args!($($reason)+))
+    };
+}
+
+/// `ensure!(size > 0, InvalidValue, "size is 0")` returns an [`Error`] unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            return Err($crate::error!($($error)+));
+        }
+    };
 }

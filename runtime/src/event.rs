@@ -12,7 +12,9 @@ use smallvec::SmallVec;
 
 use crate::callback::Callbacks;
 use crate::scheduler::spin_until;
-use crate::{Command, Context, Error, Header, Queue, Result, callback, ensure, lock, machine};
+use crate::{
+    Code, Command, Context, Error, Header, Queue, Result, callback, ensure, lock, machine,
+};
 
 /// How far a command has come. It only ever falls; a negative value is an error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -165,9 +167,15 @@ impl Event {
 
     /// Ends a user event, which can be done once.
     pub fn set_user_status(self: &Arc<Self>, status: Status) -> Result<()> {
-        ensure(self.queue().is_none(), Error::InvalidEvent)?;
-        ensure(status.has_ended(), Error::InvalidValue)?;
-        ensure(self.blockers.swap(0, Ordering::AcqRel) == 1, Error::InvalidOperation)?;
+        ensure!(self.queue().is_none(), InvalidEvent, "event is not a user event");
+        ensure!(
+            status.has_ended(),
+            InvalidValue,
+            "execution_status ({}) is neither CL_COMPLETE nor negative",
+            status.0
+        );
+        let is_first = self.blockers.swap(0, Ordering::AcqRel) == 1;
+        ensure!(is_first, InvalidOperation, "the status of event has been set before");
         self.end(status).into_iter().for_each(Self::hand_off);
         self.callbacks().settle();
         Ok(())
@@ -243,14 +251,14 @@ impl Event {
         self.record(Stage::Started);
         // The command is dropped in here, so what it holds is free by the time a wait returns.
         let outcome = catch_unwind(AssertUnwindSafe(move || match (command, self.queue()) {
-            _ if failed => Err(Error::ExecStatusErrorForEventsInWaitList),
-            (Some(command), Some(queue)) => command.run(queue.device.scheduler()),
+            _ if failed => Err(Code::ExecStatusErrorForEventsInWaitList),
+            (Some(command), Some(queue)) => command.run(queue.device.scheduler()).map_err(logged),
             _ => Ok(()),
         }));
         self.record(Stage::Ended);
-        match outcome.unwrap_or(Err(Error::OutOfResources)) {
+        match outcome.unwrap_or(Err(Code::OutOfResources)) {
             Ok(()) => self.end(Status::COMPLETE),
-            Err(error) => self.end(Status(error.code())),
+            Err(code) => self.end(Status(code as i32)),
         }
     }
 
@@ -282,6 +290,14 @@ impl Event {
         }
         self.status.store(status.0, Ordering::Release);
     }
+}
+
+/// The code of a command that failed, which is all that its event keeps.
+fn logged(error: Error) -> Code {
+    if let Some(reason) = error.reason() {
+        ferrocl_driver::log!("a command fails with {}: {}", error.code, reason.text);
+    }
+    error.code
 }
 
 /// The status that a callback is told: the one it asked for, or the error.

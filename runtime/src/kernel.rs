@@ -7,7 +7,7 @@ pub use ferrocl_driver::ir::Kernel as Signature;
 use ferrocl_driver::{Arguments, Reach};
 
 use crate::program::{Attachment, Program};
-use crate::{Context, Device, Error, Header, Memory, Result, ensure, lock};
+use crate::{Context, Device, Error, Header, Memory, Result, ensure, error, lock};
 
 /// A value for an argument, which the caller has checked against the argument's kind.
 pub enum Value<'a> {
@@ -35,6 +35,10 @@ pub struct Kernel {
     bound: Mutex<Bound>,
 }
 
+fn not_built() -> Error {
+    error!(InvalidProgramExecutable, "the program of kernel is not built for this device")
+}
+
 impl Kernel {
     pub fn new(program: &Arc<Program>, name: &[u8]) -> Result<Arc<Self>> {
         let (attachment, executables) = program.attach()?;
@@ -43,8 +47,20 @@ impl Kernel {
             .map(|executable| executable.as_ref()?.kernels().iter().find(is_named).cloned())
             .collect();
         let mut signatures = compiled.iter().flatten().map(|kernel| &kernel.signature().arguments);
-        let first = signatures.next().ok_or(Error::InvalidKernelName)?;
-        ensure(signatures.all(|other| other == first), Error::InvalidKernelDefinition)?;
+        let first = signatures.next().ok_or_else(|| {
+            let known = Self::names(program).unwrap_or_default().join(", ");
+            let name = name.escape_ascii();
+            error!(
+                InvalidKernelName,
+                "kernel_name '{name}' is none of the program's kernels ({known})"
+            )
+        })?;
+        ensure!(
+            signatures.all(|other| other == first),
+            InvalidKernelDefinition,
+            "kernel_name '{}' has different arguments on the program's devices",
+            name.escape_ascii()
+        );
         let arguments = compiled.iter().map(|kernel| kernel.clone().map(Arguments::new)).collect();
         let bound = Mutex::new(Bound { arguments, objects: vec![None; first.len()] });
         Ok(Arc::new(Self { header: Header::default(), attachment, compiled, bound }))
@@ -87,12 +103,12 @@ impl Kernel {
         std::iter::successors(Some(device), |device| device.parent.as_ref())
             .filter_map(|device| self.program().position(device).ok())
             .find(|&position| self.compiled[position].is_some())
-            .ok_or(Error::InvalidProgramExecutable)
+            .ok_or_else(not_built)
     }
 
     /// The kernel as it is for a device.
     pub fn compiled(&self, device: &Arc<Device>) -> Result<&Compiled> {
-        self.compiled[self.position(device)?].as_deref().ok_or(Error::InvalidProgramExecutable)
+        self.compiled[self.position(device)?].as_deref().ok_or_else(not_built)
     }
 
     pub(crate) fn bound(&self) -> MutexGuard<'_, Bound> {
@@ -107,7 +123,7 @@ impl Kernel {
     ) -> Result<T> {
         let position = self.position(device)?;
         let Bound { arguments, objects } = &mut *self.bound();
-        body(arguments[position].as_mut().ok_or(Error::InvalidProgramExecutable)?, objects)
+        body(arguments[position].as_mut().ok_or_else(not_built)?, objects)
     }
 
     /// The local memory of the kernel's variables and of the arguments that are set.

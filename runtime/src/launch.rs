@@ -3,27 +3,24 @@
 use std::sync::Arc;
 
 pub use ferrocl_driver::Range;
-use ferrocl_driver::{Body, LaunchError, Threads, Work, log};
+use ferrocl_driver::{Body, LaunchError, Refusal, Threads, Work};
 use smallvec::SmallVec;
 
 use crate::kernel::Kernel;
-use crate::{Command, Device, Error, Memory, Result, Scheduler, Tiles};
+use crate::{Code, Command, Device, Error, Memory, Result, Scheduler, Tiles, error};
 
 impl From<LaunchError> for Error {
     fn from(error: LaunchError) -> Self {
-        log!("a launch is refused: {error}");
-        match error {
-            LaunchError::UnsetArgument => Self::InvalidKernelArgs,
-            LaunchError::GlobalOffset => Self::InvalidGlobalOffset,
-            LaunchError::GlobalSize => Self::InvalidGlobalWorkSize,
-            LaunchError::ItemSize => Self::InvalidWorkItemSize,
-            LaunchError::GroupSize => Self::InvalidWorkGroupSize,
-            LaunchError::LocalMemory
-            | LaunchError::PrivateMemory
-            | LaunchError::OutOfMemory
-            | LaunchError::Child
-            | LaunchError::Compiler(_) => Self::OutOfResources,
-        }
+        let code = match error {
+            LaunchError::Refused(Refusal::UnsetArgument, _) => Code::InvalidKernelArgs,
+            LaunchError::Refused(Refusal::GlobalOffset, _) => Code::InvalidGlobalOffset,
+            LaunchError::Refused(Refusal::GlobalSize, _) => Code::InvalidGlobalWorkSize,
+            LaunchError::Refused(Refusal::ItemSize, _) => Code::InvalidWorkItemSize,
+            LaunchError::Refused(Refusal::GroupSize, _) => Code::InvalidWorkGroupSize,
+            LaunchError::Refused(Refusal::SystemMemory, _) => Code::InvalidOperation,
+            _ => Code::OutOfResources,
+        };
+        Self::new(code, format_args!("{error}"))
     }
 }
 
@@ -38,9 +35,13 @@ impl Launch {
         // Dropping an object can call the application, so these outlive the kernel's lock.
         let mut held = SmallVec::new();
         let mut launch = kernel.with_arguments(device, |arguments, objects| {
-            for object in objects.iter().flatten() {
-                held.push(object.upgrade().ok_or(Error::InvalidKernelArgs)?);
+            for (position, object) in objects.iter().enumerate() {
+                let Some(object) = object else { continue };
+                held.push(object.upgrade().ok_or_else(|| {
+                    error!(InvalidKernelArgs, "{} has been released", arguments.describe(position))
+                })?);
             }
+            arguments.check_profile()?;
             Ok(ferrocl_driver::Launch::new(arguments, range, device.compute_units())?)
         })?;
         let default_queue = kernel.context().default_queues.get(device);

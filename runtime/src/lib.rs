@@ -4,6 +4,7 @@
 //! specification before they arrive here; flags and command types are only kept for it.
 
 mod callback;
+pub mod capacity;
 pub mod command_buffer;
 mod context;
 mod device;
@@ -22,7 +23,7 @@ pub mod scheduler;
 
 pub use context::{Context, Listener};
 pub use device::Device;
-pub use error::{Error, Result, ensure};
+pub use error::{Code, Error, Reason, Result};
 pub use event::{Event, Stage, Status};
 pub use ferrocl_driver::process;
 pub use memory::Memory;

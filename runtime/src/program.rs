@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use ferrocl_driver::{Built, Header as EmbeddedHeader, Unit, UnitKind};
-use ferrocl_driver::{CompileOptions, Executable, InvalidOption, LinkOptions, log, spirv};
+use ferrocl_driver::{CompileOptions, Executable, InvalidOption, LinkOptions, spirv};
 
-use crate::{Context, Device, Error, Header, Result, ensure, lock};
+use crate::{Code, Context, Device, Error, Header, Result, ensure, error, lock};
 
 /// What a program was made from.
 pub enum Origin {
@@ -29,13 +29,13 @@ pub struct Spirv {
 impl Spirv {
     pub fn new(bytes: &[u8]) -> Result<Self> {
         let sizes = spirv::specialisation_sizes(bytes)
-            .inspect_err(|error| log!("a SPIR-V module is refused: {error}"))
-            .map_err(|_| Error::InvalidValue)?;
+            .map_err(|fault| error!(InvalidValue, "il is no SPIR-V module: {fault}"))?;
         Ok(Self { bytes: bytes.to_vec(), sizes, constants: Mutex::default() })
     }
 
     pub fn constant_size(&self, id: u32) -> Result<usize> {
-        self.sizes.get(&id).copied().ok_or(Error::InvalidSpecId)
+        let size = self.sizes.get(&id).copied();
+        size.ok_or_else(|| error!(InvalidSpecId, "spec_id ({id}) is no constant of the module"))
     }
 
     pub fn specialise(&self, id: u32, value: &[u8]) {
@@ -76,7 +76,7 @@ impl Build {
     }
 
     fn refused(fault: &InvalidOption) -> Self {
-        Self::of_unit(Built { product: None, log: format!("{fault}\n") })
+        Self::of_unit(Built { product: None, log: format!("error: {fault}\n") })
     }
 }
 
@@ -126,7 +126,8 @@ impl Program {
 
     /// The place of a device in [`Self::devices`].
     pub fn position(&self, device: &Arc<Device>) -> Result<usize> {
-        self.devices.iter().position(|own| Arc::ptr_eq(own, device)).ok_or(Error::InvalidDevice)
+        let position = self.devices.iter().position(|own| Arc::ptr_eq(own, device));
+        position.ok_or_else(|| error!(InvalidDevice, "device is not one of the program's"))
     }
 
     /// The state of each device.
@@ -138,7 +139,12 @@ impl Program {
     pub fn attach(self: &Arc<Self>) -> Result<(Attachment, Vec<Option<Arc<Executable>>>)> {
         let builds = lock(&self.builds);
         let executables: Vec<_> = builds.iter().map(|build| build.executable.clone()).collect();
-        ensure(executables.iter().any(Option::is_some), Error::InvalidProgramExecutable)?;
+        let is_built = executables.iter().any(Option::is_some);
+        ensure!(
+            is_built,
+            InvalidProgramExecutable,
+            "program has not been built or linked with success"
+        );
         self.kernels.fetch_add(1, Ordering::Relaxed);
         Ok((Attachment(self.clone()), executables))
     }
@@ -153,7 +159,9 @@ impl Program {
     ) -> Result<bool> {
         let mut builds = lock(&self.builds);
         let is_busy = builds.iter().any(|build| build.status == BuildStatus::InProgress);
-        ensure(!is_busy && self.kernels.load(Ordering::Relaxed) == 0, Error::InvalidOperation)?;
+        ensure!(!is_busy, InvalidOperation, "an earlier build of program has not ended");
+        let kernels = self.kernels.load(Ordering::Relaxed);
+        ensure!(kernels == 0, InvalidOperation, "program still has kernel objects ({kernels})");
         let options = || options.to_vec();
         for &position in positions {
             builds[position] =
@@ -170,10 +178,10 @@ impl Program {
     }
 
     /// The options, or else `invalid`, with the reason in the log of these devices.
-    fn parse(&self, positions: &[usize], options: &[u8], invalid: Error) -> Result<CompileOptions> {
+    fn parse(&self, positions: &[usize], options: &[u8], invalid: Code) -> Result<CompileOptions> {
         CompileOptions::parse(&String::from_utf8_lossy(options)).or_else(|fault| {
             self.replace(positions, options, |_| Build::refused(&fault))?;
-            Err(invalid)
+            Err(Error::new(invalid, format_args!("options: {fault}")))
         })
     }
 
@@ -183,13 +191,15 @@ impl Program {
         positions: &[usize],
         options: &[u8],
         headers: &[EmbeddedHeader],
-        invalid_options: Error,
+        invalid_options: Code,
         finish: fn(Built<Unit>) -> Build,
     ) -> Result<bool> {
         let compile: &dyn Fn(&CompileOptions) -> Built<Unit> = match &self.origin {
             Origin::Source(source) => &|parsed| Unit::compile(source, headers.to_vec(), parsed),
             Origin::Spirv(il) => &|parsed| Unit::import(&il.bytes, &lock(&il.constants), parsed),
-            Origin::Binaries(_) | Origin::Link => return Err(Error::InvalidOperation),
+            Origin::Binaries(_) | Origin::Link => {
+                return Err(error!(InvalidOperation, "program was made from neither source nor IL"));
+            }
         };
         let parsed = self.parse(positions, options, invalid_options)?;
         let mut made = None;
@@ -199,7 +209,7 @@ impl Program {
 
     /// Makes an executable for the devices at these positions, and tells whether that succeeded.
     pub fn build(&self, positions: &[usize], options: &[u8]) -> Result<bool> {
-        let invalid = Error::InvalidBuildOptions;
+        let invalid = Code::InvalidBuildOptions;
         let Origin::Binaries(units) = &self.origin else {
             return self.translate(positions, options, &[], invalid, Build::of_executable);
         };
@@ -216,7 +226,7 @@ impl Program {
         options: &[u8],
         headers: &[EmbeddedHeader],
     ) -> Result<bool> {
-        self.translate(positions, options, headers, Error::InvalidCompilerOptions, Build::of_unit)
+        self.translate(positions, options, headers, Code::InvalidCompilerOptions, Build::of_unit)
     }
 
     /// The object or library that this program has for a device.
@@ -233,12 +243,16 @@ impl Program {
         inputs: &[Arc<Self>],
     ) -> Result<(Arc<Self>, bool)> {
         let parsed = LinkOptions::parse(&String::from_utf8_lossy(options));
-        let parsed = parsed.map_err(|_| Error::InvalidLinkerOptions)?;
+        let parsed = parsed.map_err(|fault| error!(InvalidLinkerOptions, "options: {fault}"))?;
         let units_for = |device| inputs.iter().filter_map(|it| it.linkable(device)).collect();
         let units: Vec<Vec<Unit>> = devices.iter().map(units_for).collect();
         let positions: Vec<_> = (0..units.len()).filter(|&at| !units[at].is_empty()).collect();
         let are_whole = positions.iter().all(|&at| units[at].len() == inputs.len());
-        ensure(are_whole && !positions.is_empty(), Error::InvalidOperation)?;
+        ensure!(
+            are_whole && !positions.is_empty(),
+            InvalidOperation,
+            "not all of input_programs are compiled objects or libraries for the device"
+        );
         let finish = if parsed.create_library { Build::of_unit } else { Build::of_executable };
         let program = Self::new(context, devices, Origin::Link);
         let succeeded =

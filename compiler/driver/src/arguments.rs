@@ -8,7 +8,7 @@ use ferrocl_ir::{ArgumentKind, Function};
 
 use crate::facts::Facts;
 use crate::geometry::Geometry;
-use crate::{Kernel, LaunchError, Range};
+use crate::{Kernel, LaunchError, Range, Refusal};
 
 /// The memory that a kernel can reach through a pointer argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -152,7 +152,7 @@ impl Arguments {
 
     /// The local memory that the kernel's variables and arguments ask for, without padding.
     pub fn local_bytes(&self) -> Result<u64, LaunchError> {
-        let own = self.kernel.traits()?.local_bytes;
+        let own = self.kernel.summary()?.declared_local_bytes;
         Ok(self.bindings.iter().fold(own, |total, binding| match binding {
             Binding::Local(bytes) => total.saturating_add(*bytes),
             _ => total,
@@ -176,8 +176,9 @@ impl Arguments {
         range: &Range,
         threads: usize,
     ) -> Result<Geometry, LaunchError> {
-        if self.bindings.contains(&Binding::Unset) {
-            return Err(LaunchError::UnsetArgument);
+        if let Some(position) = self.bindings.iter().position(|it| *it == Binding::Unset) {
+            let reason = format_args!("{} is not set", self.describe(position));
+            return Err(Refusal::UnsetArgument.because(reason));
         }
         match &self.last_shape {
             Some(last) if (&last.0, last.1) == (range, threads) => Ok(last.2),

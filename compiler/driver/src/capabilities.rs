@@ -1,7 +1,7 @@
 //! The extensions, OpenCL C features and language versions that the device offers.
 //!
-//! Device queries and the front end's flags both derive from these tables. A row is added when
-//! its tests pass, and not before.
+//! Device queries and the front end's flags both derive from these tables, by way of the profile,
+//! which may leave rows out. A row is added when its tests pass, and not before.
 
 /// The version of an extension, a feature or a language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +19,13 @@ impl Version {
     /// The version as a `cl_version`.
     pub const fn packed(self) -> u32 {
         self.major << 22 | self.minor << 12 | self.patch
+    }
+}
+
+/// Major and minor, as the specifications are named.
+impl std::fmt::Display for Version {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}.{}", self.major, self.minor)
     }
 }
 
@@ -144,8 +151,3 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_subgroups"),
     feature("__opencl_c_work_group_collective_functions"),
 ];
-
-/// Whether the device offers the extension or feature of this name.
-pub fn offers(name: &str) -> bool {
-    EXTENSIONS.iter().chain(FEATURES).any(|capability| capability.name == name)
-}

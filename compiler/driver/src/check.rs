@@ -1,27 +1,40 @@
-//! What makes a module unfit to run: recursion, and names that nothing defines.
+//! What makes a module unfit to run: recursion, names that nothing defines, and what an imitated
+//! device lacks and the front end lets through, or never sees in a binary.
 //!
 //! Only what a kernel reaches counts, as with a C linker that drops unused code.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use ferrocl_ir::{Location, Module, Name, Op, Space};
+use ferrocl_ir::{ArgumentKind, Kernel, Location, Module, Name, Op, Scalar, Space};
 
 use crate::limits;
+use crate::profile::Profile;
 
 /// The faults of a module as lines of a build log, or nothing.
-pub fn faults(module: &Module) -> String {
+pub fn faults(module: &Module, profile: &Profile) -> String {
     let mut walk =
         Walk { module, on_path: BTreeMap::new(), variables: BTreeSet::new(), log: String::new() };
     for kernel in &module.kernels {
         walk.calls_from(&kernel.name);
     }
     for (name, variable) in &module.variables {
-        let limit = limits::MAX_GLOBAL_VARIABLE_BYTES;
-        if variable.space != Space::Local && variable.size > limit {
+        let limit = match variable.space {
+            Space::Local => u64::MAX,
+            Space::Global => profile.limits.variable_bytes,
+            _ if profile.imitates() && walk.variables.contains(name) => {
+                profile.limits.constant_bytes.min(limits::MAX_GLOBAL_VARIABLE_BYTES)
+            }
+            _ => limits::MAX_GLOBAL_VARIABLE_BYTES,
+        };
+        if variable.size > limit {
             let message = format_args!("the variable '{name}' is over the limit of {limit} bytes");
             walk.report(Location::default(), message);
         }
+    }
+    if profile.imitates() {
+        module.kernels.iter().for_each(|kernel| walk.parameters(kernel, profile));
+        walk.doubles(profile);
     }
     walk.log
 }
@@ -80,6 +93,51 @@ impl<'a> Walk<'a> {
                 Some(variable) => pending.extend(variable.relocations.iter().map(|it| &it.target)),
                 None => self.report(location, format_args!("the variable '{name}' is not defined")),
             }
+        }
+    }
+
+    fn parameters(&mut self, Kernel { name, arguments, .. }: &Kernel, profile: &Profile) {
+        let mut bytes = 0;
+        for argument in arguments {
+            bytes += match argument.kind {
+                ArgumentKind::Value { size } | ArgumentKind::Aggregate { size, .. } => size.into(),
+                _ => profile.limits.address_bits / 8,
+            };
+            let need = match argument.kind {
+                ArgumentKind::Image | ArgumentKind::Sampler => "__opencl_c_images",
+                ArgumentKind::Pipe => "__opencl_c_pipes",
+                ArgumentKind::Queue => "__opencl_c_device_enqueue",
+                _ => continue,
+            };
+            if !profile.offers(need) {
+                let message = format_args!(
+                    "the argument '{}' of kernel '{name}' needs {need}, which the device lacks",
+                    argument.name
+                );
+                self.report(Location::default(), message);
+            }
+        }
+        let limit = profile.limits.parameter_bytes;
+        if bytes > limit {
+            let message = format_args!(
+                "the arguments of kernel '{name}' take {bytes} bytes, more than \
+                 CL_DEVICE_MAX_PARAMETER_SIZE ({limit})"
+            );
+            self.report(Location::default(), message);
+        }
+    }
+
+    fn doubles(&mut self, profile: &Profile) {
+        if profile.offers("cl_khr_fp64") {
+            return;
+        }
+        let mut reached = self.on_path.keys().filter_map(|&name| self.module.functions.get(name));
+        let first = reached.find_map(|function| {
+            let is_double = |&value: &_| function.ty(value).scalar == Scalar::F64;
+            function.insts().find(|inst| inst.args.iter().any(is_double)).map(|inst| inst.location)
+        });
+        if let Some(location) = first {
+            self.report(location, format_args!("double needs cl_khr_fp64, which the device lacks"));
         }
     }
 

@@ -2,7 +2,8 @@
 
 use ferrocl_workgroup::Traits;
 
-use crate::{Kernel, LaunchError, limits};
+use crate::admission::admit;
+use crate::{Kernel, LaunchError, limits, profile};
 
 /// An ND-range as the application gives it. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,14 +41,85 @@ fn count(sizes: [u64; 3], parts: [u64; 3]) -> [u64; 3] {
     [0, 1, 2].map(|dimension| sizes[dimension].div_ceil(parts[dimension]))
 }
 
-impl Geometry {
-    pub fn new(kernel: &Kernel, range: &Range, threads: usize) -> Result<Self, LaunchError> {
-        let Range { offset, global, .. } = *range;
-        if offset.iter().zip(global).any(|(offset, size)| offset.checked_add(size).is_none()) {
-            return Err(LaunchError::GlobalOffset);
+impl Range {
+    /// The number of work-items, if the device can count them and their ids.
+    fn items(&self) -> Result<u64, LaunchError> {
+        let Self { offset, global, .. } = *self;
+        let bits = profile::get().limits.address_bits;
+        let largest = u64::MAX >> (64 - bits);
+        for (dimension, (offset, size)) in offset.into_iter().zip(global).enumerate() {
+            admit!(
+                size <= largest,
+                GlobalSize,
+                "global_work_size[{dimension}] ({size}) does not fit {bits} bits"
+            );
+            admit!(
+                offset <= largest - size,
+                GlobalOffset,
+                "global_work_offset[{dimension}] ({offset}) and global_work_size[{dimension}] \
+                 ({size}) together do not fit {bits} bits"
+            );
         }
         let items = global.into_iter().try_fold(1, u64::checked_mul);
-        let items = if global.contains(&0) { 0 } else { items.ok_or(LaunchError::GlobalSize)? };
+        admit!(
+            items.is_some() || global.contains(&0),
+            GlobalSize,
+            "global_work_size {global:?} has more work-items than 64 bits can count"
+        );
+        Ok(items.unwrap_or(0))
+    }
+
+    /// Checks the size of its groups, and tells whether that divides it.
+    fn check_local(&self, kernel: &Kernel, local: [u64; 3]) -> Result<bool, LaunchError> {
+        let (profile, signature) = (profile::get(), kernel.signature());
+        let (name, used) = (&signature.name, ..self.dimensions as usize);
+        let (subject, shown) = match self.local {
+            Some(_) => ("local_work_size", &local[used]),
+            None => ("the kernel's reqd_work_group_size", &local[..]),
+        };
+        for (dimension, (size, limit)) in
+            local.into_iter().zip(profile.limits.item_sizes).enumerate()
+        {
+            admit!(
+                size <= limit,
+                ItemSize,
+                "{subject}[{dimension}] ({size}) is more than \
+                 CL_DEVICE_MAX_WORK_ITEM_SIZES[{dimension}] ({limit})"
+            );
+        }
+        let (items, limit) = (local.iter().product::<u64>(), kernel.max_group_size()?);
+        admit!(
+            (1..=limit).contains(&items),
+            GroupSize,
+            "{subject} {shown:?} has {items} work-items, and kernel '{name}' takes 1 to {limit} \
+             (CL_KERNEL_WORK_GROUP_SIZE)"
+        );
+        let required = signature.required_group_size.map_or(local, |size| size.map(u64::from));
+        admit!(
+            required == local,
+            GroupSize,
+            "{subject} {shown:?} is not the reqd_work_group_size {required:?} of kernel '{name}'"
+        );
+        let divides = self.global.iter().zip(local).all(|(size, part)| size.is_multiple_of(part));
+        let must_divide = signature.uniform_groups || !profile.has_non_uniform_groups;
+        admit!(
+            divides || !must_divide || self.global.contains(&0),
+            GroupSize,
+            "{subject} {shown:?} does not divide global_work_size {:?}, as it must for {}",
+            &self.global[used],
+            if profile.has_non_uniform_groups {
+                "the kernel's build options"
+            } else {
+                "this device"
+            }
+        );
+        Ok(divides)
+    }
+}
+
+impl Geometry {
+    pub fn new(kernel: &Kernel, range: &Range, threads: usize) -> Result<Self, LaunchError> {
+        let (global, items) = (range.global, range.items()?);
         let (signature, traits) = (kernel.signature(), kernel.traits()?);
         let (max_group, threads) = (kernel.max_group_size()?, threads as u64);
         let required = signature.required_group_size.map(|size| size.map(u64::from));
@@ -55,19 +127,10 @@ impl Geometry {
         let local = given.unwrap_or_else(|| {
             let share =
                 (items / (threads * TILES_PER_THREAD)).max(limits::PREFERRED_GROUP_MULTIPLE);
-            choose_local(global, share.min(CHOSEN_GROUP_SIZE).min(max_group))
+            let limit = share.min(CHOSEN_GROUP_SIZE).min(max_group);
+            choose_local(global, limit, profile::get().limits.item_sizes)
         });
-        if local.iter().any(|&size| size > limits::MAX_GROUP_SIZE) {
-            return Err(LaunchError::ItemSize);
-        }
-        if !(1..=max_group).contains(&local.iter().product()) || required.unwrap_or(local) != local
-        {
-            return Err(LaunchError::GroupSize);
-        }
-        let is_uniform = global.iter().zip(local).all(|(size, part)| size.is_multiple_of(part));
-        if !is_uniform && signature.uniform_groups && items != 0 {
-            return Err(LaunchError::GroupSize);
-        }
+        let is_uniform = range.check_local(kernel, local)?;
         let tile = if traits.observes_groups || items == 0 {
             local
         } else {
@@ -79,10 +142,12 @@ impl Geometry {
 }
 
 /// A group of at most `limit` items that divides the range, with long rows of whole vectors.
-fn choose_local(global: [u64; 3], mut limit: u64) -> [u64; 3] {
+fn choose_local(global: [u64; 3], mut limit: u64, longest: [u64; 3]) -> [u64; 3] {
     let mut multiple = limits::PREFERRED_GROUP_MULTIPLE;
-    global.map(|size| {
-        let divisors = || (1..=limit.min(size)).rev().filter(|&part| size.is_multiple_of(part));
+    [0, 1, 2].map(|dimension| {
+        let size = global[dimension];
+        let most = limit.min(size).min(longest[dimension]);
+        let divisors = || (1..=most).rev().filter(|&part| size.is_multiple_of(part));
         let whole_vectors = divisors().find(|part| part.is_multiple_of(multiple));
         let part = whole_vectors.or_else(|| divisors().next()).unwrap_or(1);
         (limit, multiple) = (limit / part, 1);
@@ -120,9 +185,10 @@ mod tests {
 
     #[test]
     fn a_chosen_group_divides_the_range_and_prefers_whole_vectors() {
-        assert_eq!(choose_local([1 << 20, 1, 1], 256), [256, 1, 1]);
-        assert_eq!(choose_local([2000, 30, 1], 256), [80, 3, 1]);
-        assert_eq!(choose_local([1009, 64, 7], 256), [1, 64, 1]);
-        assert_eq!(choose_local([0, 3, 1], 256), [1, 3, 1]);
+        assert_eq!(choose_local([1 << 20, 1, 1], 256, [256; 3]), [256, 1, 1]);
+        assert_eq!(choose_local([2000, 30, 1], 256, [256; 3]), [80, 3, 1]);
+        assert_eq!(choose_local([1009, 64, 7], 256, [256; 3]), [1, 64, 1]);
+        assert_eq!(choose_local([1, 1, 512], 256, [256, 256, 64]), [1, 1, 64]);
+        assert_eq!(choose_local([0, 3, 1], 256, [256; 3]), [1, 3, 1]);
     }
 }

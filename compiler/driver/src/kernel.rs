@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use ferrocl_ir::{AtomicOp, Conversion, Function, Module, Op, Scalar};
+use ferrocl_ir::{AtomicOp, Conversion, Function, Module, Op, Scalar, Space};
 use ferrocl_workgroup::{Specialisation, Traits};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ use crate::code::{self, Code, Relocatable};
 use crate::launch::Cost;
 use crate::tiers::Tiers;
 use crate::variables::Variables;
-use crate::{LaunchError, Unit, limits, log, process, settings};
+use crate::{LaunchError, Unit, limits, log, process, profile, settings};
 
 /// What launches need to know about a kernel's body.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub(crate) struct Summary {
     /// Whether it reads pointers from memory or makes them from numbers, and so may reach memory
     /// that no argument names.
     pub makes_pointers: bool,
+    /// The size of its local variables, without the padding and scratch space that we add.
+    pub declared_local_bytes: u64,
 }
 
 /// A kernel's cache entry. The code is there once the Cranelift tier has been needed.
@@ -94,11 +96,12 @@ impl Kernel {
         let traits = self.traits()?;
         let is_light =
             traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES / limits::MAX_GROUP_SIZE;
-        Ok(if is_light || !traits.has_barriers {
+        let fitting = if is_light || !traits.has_barriers {
             limits::MAX_GROUP_SIZE
         } else {
             1 << (limits::PRIVATE_MEMORY_BYTES / traits.private_bytes).max(1).ilog2()
-        })
+        };
+        Ok(fitting.min(profile::get().limits.group_size))
     }
 
     pub(crate) fn summary(&self) -> Result<&Summary, LaunchError> {
@@ -127,7 +130,10 @@ impl Kernel {
             process::on_large_stack(|| {
                 let (module, makes_pointers) = self.link()?;
                 let traits = ferrocl_workgroup::inspect(&module);
-                let entry = Entry { summary: Summary { traits, makes_pointers }, baseline: None };
+                let locals = module.variables.values().filter(|it| it.space == Space::Local);
+                let declared_local_bytes = locals.map(|it| it.size).fold(0, u64::saturating_add);
+                let summary = Summary { traits, makes_pointers, declared_local_bytes };
+                let entry = Entry { summary, baseline: None };
                 Ok(Study { entry, is_cached: false, linked: Some(module).into() })
             })
         };

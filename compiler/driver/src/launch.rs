@@ -7,32 +7,21 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use ferrocl_ir::abi;
 
+use crate::admission::admit;
 use crate::arguments::Block;
 use crate::children::{self, Host};
 use crate::facts::{Facts, Observed};
 use crate::geometry::Geometry;
 use crate::run::Run;
-use crate::{Arguments, Kernel, Range, Threads, limits};
+use crate::{Arguments, Kernel, Range, Refusal, Threads, limits, profile};
 
 /// A launch that is shorter than this is over before another thread could join it.
 const TINY_NANOSECONDS: f32 = 12_000.0;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LaunchError {
-    #[error("an argument is not set")]
-    UnsetArgument,
-    #[error("the offset and the global size overflow")]
-    GlobalOffset,
-    #[error("the number of work-items overflows")]
-    GlobalSize,
-    #[error("a dimension of the local size is too large")]
-    ItemSize,
-    #[error("the local size does not suit the kernel or the range")]
-    GroupSize,
-    #[error("the kernel needs more than {} bytes of local memory", limits::LOCAL_MEMORY_BYTES)]
-    LocalMemory,
-    #[error("a work-item needs more than {} bytes of private memory", limits::PRIVATE_MEMORY_BYTES)]
-    PrivateMemory,
+    #[error("{1}")]
+    Refused(Refusal, Arc<str>),
     #[error("there is not enough memory")]
     OutOfMemory,
     #[error("a command that the kernel enqueued failed, or waits for ever")]
@@ -98,17 +87,26 @@ impl Launch {
         threads: usize,
     ) -> Result<Self, LaunchError> {
         let geometry = arguments.geometry(range, threads)?;
-        if arguments.local_bytes()? > limits::LOCAL_MEMORY_BYTES {
-            return Err(LaunchError::LocalMemory);
-        }
+        let (needed, limit) = (arguments.local_bytes()?, profile::get().limits.local_bytes);
+        admit!(
+            needed <= limit,
+            Resources,
+            "kernel '{}' needs {needed} bytes of local memory with its arguments, more than \
+             CL_DEVICE_LOCAL_MEM_SIZE ({limit})",
+            arguments.kernel.signature().name
+        );
         let local_bytes = arguments.place_locals()?;
         let facts = arguments.facts(range, &geometry)?;
         let kernel = &arguments.kernel;
         let summary = kernel.summary()?;
         let traits = &summary.traits;
-        if traits.private_bytes > limits::PRIVATE_MEMORY_BYTES {
-            return Err(LaunchError::PrivateMemory);
-        }
+        admit!(
+            traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES,
+            Resources,
+            "a work-item of kernel '{}' needs more than {} bytes of private memory",
+            kernel.signature().name,
+            limits::PRIVATE_MEMORY_BYTES
+        );
         if geometry.items != 0 {
             kernel.tiers.prepare(Observed { kernel, facts, block: &arguments.block })?;
         }

@@ -4,6 +4,7 @@
 //! its [`Kernel`]s, which get machine code when first launched. [`Arguments`] and a [`Range`] make
 //! a [`Launch`], which runs on whichever threads the runtime lends it.
 
+mod admission;
 mod arguments;
 mod binary;
 mod cache;
@@ -20,6 +21,7 @@ mod launch;
 pub mod limits;
 mod options;
 pub mod process;
+pub mod profile;
 pub mod report;
 mod run;
 pub mod settings;
@@ -27,6 +29,7 @@ mod tiers;
 mod unit;
 mod variables;
 
+pub use admission::Refusal;
 pub use arguments::{Arguments, Reach};
 pub use binary::BinaryError;
 pub use executable::Executable;

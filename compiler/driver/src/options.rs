@@ -1,19 +1,20 @@
 //! The option strings of builds, compilations and links.
 
-use crate::capabilities::{self, Capability};
+use crate::capabilities::Capability;
+use crate::profile::Profile;
 
-/// An option string that cannot be used. The text suits a build log.
+/// An option string that cannot be used.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidOption {
-    #[error("error: unknown option '{0}'")]
+    #[error("unknown option '{0}'")]
     Unknown(String),
-    #[error("error: the option '{0}' needs a value")]
+    #[error("the option '{0}' needs a value")]
     MissingValue(String),
-    #[error("error: '{0}' names no language version; choose one of {all}", all = STANDARDS.join(", "))]
+    #[error("'{0}' names no language version; choose one of {all}", all = STANDARDS.join(", "))]
     UnknownStandard(String),
-    #[error("error: a quotation mark in the options is never closed")]
+    #[error("a quotation mark in the options is never closed")]
     OpenQuote,
-    #[error("error: '-enable-link-options' needs '-create-library'")]
+    #[error("'-enable-link-options' needs '-create-library'")]
     NotALibrary,
 }
 
@@ -61,6 +62,9 @@ pub struct CompileOptions {
     forwarded: Vec<String>,
     pub(crate) relaxed_math: bool,
     pub(crate) uniform_groups: bool,
+    /// The last `-cl-std`.
+    standard: Option<&'static str>,
+    rounds_division_correctly: bool,
 }
 
 impl CompileOptions {
@@ -71,6 +75,8 @@ impl CompileOptions {
             if let Some(&(_, effect, _)) = FLAGS.iter().find(|flag| flag.0 == word) {
                 options.relaxed_math |= effect == Effect::Relaxing;
                 options.uniform_groups |= word == "-cl-uniform-work-group-size";
+                options.rounds_division_correctly |=
+                    word == "-cl-fp32-correctly-rounded-divide-sqrt";
                 options.forwarded.extend((effect != Effect::None).then_some(word));
             } else if let Some(flag) = ["-D", "-I", "-U"].into_iter().find(|f| word.starts_with(f))
             {
@@ -82,6 +88,7 @@ impl CompileOptions {
                 let known = STANDARDS.iter().find(|known| known.eq_ignore_ascii_case(standard));
                 let known = known.ok_or(InvalidOption::UnknownStandard(word))?;
                 options.forwarded.push(format!("-cl-std={known}"));
+                options.standard = Some(known);
             } else if word.starts_with("-W") && word.len() > 2 && !word.contains(',') {
                 options.forwarded.push(word);
             } else {
@@ -91,18 +98,39 @@ impl CompileOptions {
         Ok(options)
     }
 
+    /// What the options ask for that the device lacks.
+    pub(crate) fn refusal(&self, profile: &Profile) -> Option<String> {
+        let mut known: Vec<_> = profile.languages.iter().map(|it| format!("CL{it}")).collect();
+        let cxx = STANDARDS.iter().filter(|name| profile.takes_cxx && name.contains("++"));
+        known.extend(cxx.map(|name| name.to_string()));
+        if let Some(standard) = self.standard.filter(|name| !known.iter().any(|it| it == name)) {
+            return Some(format!(
+                "the device does not take -cl-std={standard}, only {}",
+                known.join(", ")
+            ));
+        }
+        (self.rounds_division_correctly && !profile.rounds_division_correctly())
+            .then(|| "the device does not take -cl-fp32-correctly-rounded-divide-sqrt".to_owned())
+    }
+
     /// The front end's arguments: what describes the device, and then the user's.
-    pub(crate) fn front_end_arguments(&self) -> Vec<String> {
-        let offered = capabilities::EXTENSIONS.iter().chain(capabilities::FEATURES);
+    pub(crate) fn front_end_arguments(&self, profile: &Profile) -> Vec<String> {
+        let offered = profile.extensions.iter().chain(&profile.features);
         let mut extensions = String::from("-cl-ext=-all");
         for Capability { name, .. } in offered.filter(|capability| capability.is_macro) {
             extensions.extend([",+", name]);
         }
-        let version = capabilities::OPENCL_VERSION;
+        let version = profile.version;
         let mut arguments =
             vec![extensions, format!("-D__OPENCL_VERSION__={}{}0", version.major, version.minor)];
-        if capabilities::offers("__opencl_c_images") {
-            arguments.push("-D__IMAGE_SUPPORT__=1".into());
+        // Clang defines some macros for every device of its target.
+        let images = profile.offers("__opencl_c_images");
+        arguments.push(if images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.into());
+        if profile.is_embedded {
+            arguments.push("-D__EMBEDDED_PROFILE__=1".into());
+        }
+        if self.standard.is_none() && !profile.is_at_least(1, 2) {
+            arguments.push(format!("-cl-std=CL{}", profile.language_before(2)));
         }
         arguments.extend_from_slice(&self.forwarded);
         arguments

@@ -10,7 +10,7 @@ use ferrocl_spirv::Specialisations;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Digest, Key};
-use crate::{CompileOptions, check, limits, log, process};
+use crate::{CompileOptions, check, limits, log, process, profile};
 
 /// An embedded header: the name that includes it, and its text.
 pub type Header = (String, Vec<u8>);
@@ -133,7 +133,10 @@ impl Unit {
         if let Some(refusal) = Self::refuse_large(source) {
             return refusal;
         }
-        match Translation::of(source, headers, options.front_end_arguments()) {
+        if let Some(refusal) = options.refusal(profile::get()) {
+            return Built::failure(refusal);
+        }
+        match Translation::of(source, headers, options.front_end_arguments(profile::get())) {
             Ok(Translation { module, digest, log, .. }) => {
                 let (kind, relaxed_math) = (UnitKind::Object, options.relaxed_math);
                 Built { product: Some(Self { kind, module, relaxed_math, digest }), log }
@@ -150,6 +153,10 @@ impl Unit {
     ) -> Built<Self> {
         if let Some(refusal) = Self::refuse_large(bytes) {
             return refusal;
+        }
+        let imitated = Some(profile::get()).filter(|profile| profile.imitates());
+        if let Some(refusal) = imitated.and_then(|it| profile::spirv::refusal(it, bytes)) {
+            return Built::failure(refusal);
         }
         match process::on_large_stack(|| ferrocl_spirv::import(bytes, constants)) {
             Ok(mut module) => {
@@ -179,7 +186,7 @@ impl Unit {
 
     /// The executable that this unit makes by itself.
     pub(crate) fn complete(self) -> Built<Self> {
-        let log = check::faults(&self.module);
+        let log = check::faults(&self.module, profile::get());
         Built {
             product: log.is_empty().then_some(Self { kind: UnitKind::Executable, ..self }),
             log,

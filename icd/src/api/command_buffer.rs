@@ -4,6 +4,7 @@ use ferrocl_runtime::command_buffer::{CommandBuffer, Phase};
 
 use super::mutable_dispatch;
 use crate::prelude::*;
+use crate::submission::check_on_host;
 
 pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
     clCreateCommandBufferKHR,
@@ -13,8 +14,6 @@ pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
     clEnqueueCommandBufferKHR,
     clGetCommandBufferInfoKHR,
 ];
-
-object!(CommandBuffer, b"Fcmd", Error::InvalidCommandBuffer);
 
 pub const FLAGS: cl_properties = CL_COMMAND_BUFFER_FLAGS_KHR as cl_properties;
 
@@ -27,27 +26,39 @@ unsafe extern "C" fn clCreateCommandBufferKHR(
     properties: *const cl_properties,
     error_code: *mut cl_int,
 ) -> RawHandle {
-    create(error_code, || {
-        let Some([queue]) = list(count, queues) else { return Err(Error::InvalidValue) };
-        let queue = queue.get()?;
-        let properties = Properties::read(properties, &[FLAGS, ASSERTS], Error::InvalidValue)?;
-        let known = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR;
-        ensure(properties.get(FLAGS).unwrap_or(0) & !known == 0, Error::InvalidValue)?;
+    let first = optional_list(count, queues).and_then(<[_]>::first).copied();
+    create(first.unwrap_or(Handle::NULL), error_code, || {
+        let [queue] = list("queues", count, queues)? else {
+            return Err(error!(InvalidValue, "num_queues ({count}) is not 1"));
+        };
+        let queue = queue.named("queues[0]")?;
+        check_on_host(&queue)?;
+        let properties = Properties::read(properties, &[FLAGS, ASSERTS], Code::InvalidValue)?;
+        let mut unknown =
+            properties.get(FLAGS).unwrap_or(0) & !CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR;
+        if profile::offers("cl_khr_command_buffer_mutable_dispatch") {
+            unknown &= !CL_COMMAND_BUFFER_MUTABLE_KHR;
+        }
+        ensure!(
+            unknown == 0,
+            InvalidValue,
+            "CL_COMMAND_BUFFER_FLAGS_KHR has the unknown bits {unknown:#x}"
+        );
         mutable_dispatch::asserts_fixed_groups(properties.get(ASSERTS))?;
         Ok(CommandBuffer::new(queue, properties.0))
     })
 }
 
 extern "C" fn clRetainCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    buffer.retain()
+    status(buffer, || buffer.retain())
 }
 
 extern "C" fn clReleaseCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    buffer.release()
+    status(buffer, || buffer.release())
 }
 
 extern "C" fn clFinalizeCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    status(|| buffer.get()?.finalize())
+    status(buffer, || buffer.get()?.finalize())
 }
 
 unsafe extern "C" fn clEnqueueCommandBufferKHR(
@@ -58,17 +69,21 @@ unsafe extern "C" fn clEnqueueCommandBufferKHR(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(buffer, || {
         let buffer = buffer.get()?;
         let replay = buffer.replay()?;
-        let queue = match list(count, queues) {
-            Some([]) => buffer.queue.clone(),
-            Some([queue]) => queue.get()?,
-            _ => return Err(Error::InvalidValue),
+        let queue = match list("queues", count, queues)? {
+            [] => buffer.queue.clone(),
+            [queue] => queue.named("queues[0]")?,
+            _ => return Err(error!(InvalidValue, "num_queues ({count}) is neither 0 nor 1")),
         };
         let submission = Submission::in_queue(queue, wait_count, wait_list, event)?;
-        submission.check_context(&buffer.queue.context)?;
-        ensure(Arc::ptr_eq(&submission.queue.device, &buffer.queue.device), Error::InvalidDevice)?;
+        check_context("queues[0]", submission.context(), &buffer.queue.context)?;
+        ensure!(
+            Arc::ptr_eq(&submission.queue.device, &buffer.queue.device),
+            InvalidDevice,
+            "queues[0] has another device than command_buffer was recorded for"
+        );
         submission.enqueue(CL_COMMAND_COMMAND_BUFFER_KHR, replay)
     })
 }
@@ -80,8 +95,8 @@ unsafe extern "C" fn clGetCommandBufferInfoKHR(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (buffer, answer) = (buffer.get()?, Answer::new(capacity, value, size));
+    status(buffer, || {
+        let (buffer, answer) = (buffer.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_COMMAND_BUFFER_NUM_QUEUES_KHR => answer.value::<cl_uint>(1),
             CL_COMMAND_BUFFER_QUEUES_KHR => answer.object(&buffer.queue),
@@ -93,7 +108,7 @@ unsafe extern "C" fn clGetCommandBufferInfoKHR(
                 Phase::Incomplete => CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
                 Phase::Executable => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
             }),
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }

@@ -5,7 +5,7 @@ use std::ffi::CString;
 use ferrocl_runtime::Listener;
 
 use super::device;
-use super::platform::Platform;
+use crate::handle::Platform;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -21,7 +21,7 @@ pub const ENTRIES: &[Entry] = entries![
 type Notify = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
 
 fn listener(notify: Notify, user_data: UserData) -> Result<Option<Listener>> {
-    ensure(notify.is_some() || user_data.is_null(), Error::InvalidValue)?;
+    user_data.check(notify)?;
     Ok(notify.map(|notify| -> Listener {
         Box::new(move |report| {
             let text = CString::new(report.replace('\0', " ")).unwrap_or_default();
@@ -34,16 +34,18 @@ unsafe fn read_properties(
     properties: *const cl_context_properties,
 ) -> Result<Vec<cl_context_properties>> {
     let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
-    let properties = Properties::read(properties, &known, Error::InvalidProperty)?;
+    let properties = Properties::read(properties, &known, Code::InvalidProperty)?;
     let ours = Platform::get().handle().addr() as cl_context_properties;
-    ensure(
+    ensure!(
         properties.get(CL_CONTEXT_PLATFORM).is_none_or(|given| given == ours || given == 0),
-        Error::InvalidPlatform,
-    )?;
-    ensure(
+        InvalidPlatform,
+        "CL_CONTEXT_PLATFORM in properties is not this platform"
+    );
+    ensure!(
         matches!(properties.get(CL_CONTEXT_INTEROP_USER_SYNC), None | Some(0 | 1)),
-        Error::InvalidProperty,
-    )?;
+        InvalidProperty,
+        "CL_CONTEXT_INTEROP_USER_SYNC in properties is neither CL_TRUE nor CL_FALSE"
+    );
     Ok(properties.0)
 }
 
@@ -56,12 +58,12 @@ pub unsafe extern "C" fn clCreateContext(
     user_data: UserData,
     error_code: *mut cl_int,
 ) -> cl_context {
-    create(error_code, || {
+    create(Handle::<Context>::NULL, error_code, || {
         let properties = read_properties(properties)?;
         let listener = listener(notify, user_data)?;
         let mut devices = Vec::new();
-        for handle in list(count, handles).filter(|_| count > 0).ok_or(Error::InvalidValue)? {
-            let device = handle.get()?;
+        for (index, handle) in required_list("devices", count, handles)?.iter().enumerate() {
+            let device = handle.named(Item("devices", index))?;
             if !devices.iter().any(|listed| Arc::ptr_eq(listed, &device)) {
                 devices.push(device);
             }
@@ -78,7 +80,7 @@ pub unsafe extern "C" fn clCreateContextFromType(
     user_data: UserData,
     error_code: *mut cl_int,
 ) -> cl_context {
-    create(error_code, || {
+    create(Handle::<Context>::NULL, error_code, || {
         let properties = read_properties(properties)?;
         let listener = listener(notify, user_data)?;
         Ok(Context::new(vec![device::of_type(types)?.clone()], properties, listener))
@@ -87,12 +89,12 @@ pub unsafe extern "C" fn clCreateContextFromType(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainContext(context: Handle<Context>) -> cl_int {
-    context.retain()
+    status(context, || context.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseContext(context: Handle<Context>) -> cl_int {
-    context.release()
+    status(context, || context.release())
 }
 
 #[unsafe(no_mangle)]
@@ -103,14 +105,14 @@ pub unsafe extern "C" fn clGetContextInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (context, answer) = (context.get()?, Answer::new(capacity, value, size));
+    status(context, || {
+        let (context, answer) = (context.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_CONTEXT_REFERENCE_COUNT => answer.value(context.reference_count()),
             CL_CONTEXT_NUM_DEVICES => answer.value(context.devices.len() as cl_uint),
             CL_CONTEXT_DEVICES => answer.objects(&context.devices),
             CL_CONTEXT_PROPERTIES => answer.array(&context.properties),
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }
@@ -121,7 +123,7 @@ pub extern "C" fn clSetContextDestructorCallback(
     callback: Option<Destructor>,
     user_data: UserData,
 ) -> cl_int {
-    status(|| {
+    status(context, || {
         let context = context.get()?;
         context.destructors.push(destructor(&context, callback, user_data)?);
         Ok(())

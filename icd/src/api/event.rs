@@ -4,6 +4,7 @@ use ferrocl_runtime::{Order, Stage, Status};
 use smallvec::SmallVec;
 
 use crate::prelude::*;
+use crate::submission::check_ending;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateUserEvent,
@@ -26,22 +27,48 @@ pub unsafe extern "C" fn clCreateUserEvent(
     context: Handle<Context>,
     error_code: *mut cl_int,
 ) -> cl_event {
-    create(error_code, || Ok(Event::user(context.get()?, CL_COMMAND_USER)))
+    create(context, error_code, || Ok(Event::user(context.get()?, CL_COMMAND_USER)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSetUserEventStatus(event: Handle<Event>, new_status: cl_int) -> cl_int {
-    status(|| event.get()?.set_user_status(Status(new_status)))
+    status(event, || event.get()?.set_user_status(Status(new_status)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainEvent(event: Handle<Event>) -> cl_int {
-    event.retain()
+    status(event, || event.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseEvent(event: Handle<Event>) -> cl_int {
-    event.release()
+    status(event, || event.release())
+}
+
+fn why_untimed(event: &Event) -> Error {
+    let because = |reason| error!(ProfilingInfoNotAvailable, "{reason}");
+    match event.queue() {
+        Some(queue) if !queue.is_profiled() => {
+            because("the queue of event was made without CL_QUEUE_PROFILING_ENABLE")
+        }
+        Some(_) if event.status().has_failed() => because("event has failed").blameless(),
+        Some(_) => because("event was not complete, or its queue was not profiled at the time"),
+        // Code that times every event of a list cannot tell these from the others beforehand.
+        None => because("event is a user event").blameless(),
+    }
+}
+
+/// Enqueues a marker or a barrier. With no wait list, it waits for all earlier commands.
+unsafe fn enqueue_order(
+    command_type: cl_command_type,
+    queue: Handle<Queue>,
+    wait_count: cl_uint,
+    wait_list: *const Handle<Event>,
+    event: *mut cl_event,
+) -> Result<()> {
+    let order =
+        Order { after_earlier: wait_count == 0, before_later: command_type == CL_COMMAND_BARRIER };
+    Submission::new(queue, wait_count, wait_list, event)?.ordered(order).enqueue_empty(command_type)
 }
 
 /// A list of at least one event, all of one context.
@@ -49,18 +76,20 @@ unsafe fn required_events(
     count: cl_uint,
     handles: *const Handle<Event>,
 ) -> Result<SmallVec<[Arc<Event>; 4]>> {
-    let handles = list(count, handles).filter(|_| count > 0).ok_or(Error::InvalidValue)?;
-    let events = handles.iter().map(|handle| handle.get()).collect::<Result<SmallVec<[_; 4]>>>()?;
-    let together = events.iter().all(|event| Arc::ptr_eq(event.context(), events[0].context()));
-    ensure(together, Error::InvalidContext)?;
+    let mut events = SmallVec::<[Arc<Event>; 4]>::new();
+    for (index, handle) in required_list("event_list", count, handles)?.iter().enumerate() {
+        let name = Item("event_list", index);
+        events.push(handle.named(name)?);
+        check_context(name, events[index].context(), events[0].context())?;
+    }
     Ok(events)
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clWaitForEvents(count: cl_uint, events: *const Handle<Event>) -> cl_int {
-    status(|| {
-        let worst = required_events(count, events)?.iter().map(Event::wait).min();
-        ensure(!worst.is_some_and(Status::has_failed), Error::ExecStatusErrorForEventsInWaitList)
+    let first = optional_list(count, events).and_then(<[_]>::first).copied();
+    status(first.unwrap_or(Handle::NULL), || {
+        required_events(count, events)?.iter().map(Event::wait).min().map_or(Ok(()), check_ending)
     })
 }
 
@@ -71,10 +100,14 @@ pub extern "C" fn clSetEventCallback(
     callback: Option<extern "C" fn(cl_event, cl_int, UserData)>,
     user_data: UserData,
 ) -> cl_int {
-    status(|| {
+    status(event, || {
         let event = event.get()?;
-        let callback = callback.ok_or(Error::InvalidValue)?;
-        ensure(matches!(wanted, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE), Error::InvalidValue)?;
+        let callback = callback.ok_or_else(|| error!(InvalidValue, "pfn_notify is NULL"))?;
+        ensure!(
+            matches!(wanted, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE),
+            InvalidValue,
+            "command_exec_callback_type ({wanted}) is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE"
+        );
         event.on_status(Status(wanted), move |event, status| {
             callback(event.handle(), status.0, user_data)
         });
@@ -90,8 +123,8 @@ pub unsafe extern "C" fn clGetEventInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (event, answer) = (event.get()?, Answer::new(capacity, value, size));
+    status(event, || {
+        let (event, answer) = (event.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_EVENT_COMMAND_QUEUE => answer.object(event.queue()),
             CL_EVENT_CONTEXT => answer.object(event.context()),
@@ -104,7 +137,7 @@ pub unsafe extern "C" fn clGetEventInfo(
                 }
                 answer.value::<cl_int>(event.status().0)
             }
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }
@@ -117,16 +150,15 @@ pub unsafe extern "C" fn clGetEventProfilingInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let event = event.get()?;
+    status(event, || {
+        let (event, answer) = (event.get()?, Answer::new(name, capacity, value, size)?);
         let stage = match name {
             CL_PROFILING_COMMAND_QUEUED | CL_PROFILING_COMMAND_SUBMIT => Stage::Queued,
             CL_PROFILING_COMMAND_START => Stage::Started,
             CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => Stage::Ended,
-            _ => return Err(Error::InvalidValue),
+            _ => return answer.unknown(),
         };
-        let time = event.time(stage).ok_or(Error::ProfilingInfoNotAvailable)?;
-        Answer::new(capacity, value, size).value::<cl_ulong>(time)
+        answer.value::<cl_ulong>(event.time(stage).ok_or_else(|| why_untimed(&event))?)
     })
 }
 
@@ -137,12 +169,7 @@ pub unsafe extern "C" fn clEnqueueMarkerWithWaitList(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
-        let order = Order { after_earlier: wait_count == 0, before_later: false };
-        Submission::new(queue, wait_count, wait_list, event)?
-            .ordered(order)
-            .enqueue_empty(CL_COMMAND_MARKER)
-    })
+    status(queue, || enqueue_order(CL_COMMAND_MARKER, queue, wait_count, wait_list, event))
 }
 
 #[unsafe(no_mangle)]
@@ -152,25 +179,23 @@ pub unsafe extern "C" fn clEnqueueBarrierWithWaitList(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
-        let order = Order { after_earlier: wait_count == 0, before_later: true };
-        Submission::new(queue, wait_count, wait_list, event)?
-            .ordered(order)
-            .enqueue_empty(CL_COMMAND_BARRIER)
-    })
+    status(queue, || enqueue_order(CL_COMMAND_BARRIER, queue, wait_count, wait_list, event))
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: *mut cl_event) -> cl_int {
-    if event.is_null() && queue.get().is_ok() {
-        return CL_INVALID_VALUE;
-    }
-    clEnqueueMarkerWithWaitList(queue, 0, std::ptr::null(), event)
+    status(queue, || {
+        queue.get()?;
+        ensure!(!event.is_null(), InvalidValue, "event is NULL");
+        enqueue_order(CL_COMMAND_MARKER, queue, 0, std::ptr::null(), event)
+    })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
-    clEnqueueBarrierWithWaitList(queue, 0, std::ptr::null(), std::ptr::null_mut())
+    status(queue, || {
+        enqueue_order(CL_COMMAND_BARRIER, queue, 0, std::ptr::null(), std::ptr::null_mut())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -179,8 +204,9 @@ pub unsafe extern "C" fn clEnqueueWaitForEvents(
     count: cl_uint,
     events: *const Handle<Event>,
 ) -> cl_int {
-    match status(|| queue.get().and_then(|_| required_events(count, events)).map(drop)) {
-        CL_SUCCESS => clEnqueueBarrierWithWaitList(queue, count, events, std::ptr::null_mut()),
-        error => error,
-    }
+    status(queue, || {
+        queue.get()?;
+        required_events(count, events)?;
+        enqueue_order(CL_COMMAND_BARRIER, queue, count, events, std::ptr::null_mut())
+    })
 }

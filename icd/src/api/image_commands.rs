@@ -2,7 +2,7 @@
 
 use ferrocl_runtime::memory::{Block, Fill, Image, Place, Transfer};
 
-use super::buffer::{Triple, triple};
+use super::buffer_commands::{Triple, triple};
 use super::image;
 use super::memory::{self, Access};
 use crate::prelude::*;
@@ -19,11 +19,19 @@ pub const ENTRIES: &[Entry] = entries![
 
 impl Handle<Memory> {
     /// The image, which must belong to `context`, and its geometry.
-    fn image_in(self, context: &Arc<Context>) -> Result<(Arc<Memory>, Image)> {
-        let memory = self.get_in(context)?;
-        let image = *memory.image().ok_or(Error::InvalidMemObject)?;
+    fn image_in(self, context: &Arc<Context>, name: &str) -> Result<(Arc<Memory>, Image)> {
+        let memory = self.get_in(context, name)?;
+        let image = *memory
+            .image()
+            .ok_or_else(|| error!(InvalidMemObject, "{name} is a buffer or a pipe"))?;
         Ok((memory, image))
     }
+}
+
+/// The pixels at the argument `name` and at `region`.
+fn part(image: &Image, (name, origin): (&str, Triple), region: Triple) -> Result<Block> {
+    let (origin, region) = (triple(name, origin)?, triple("region", region)?);
+    image.part(origin, region).about(format_args!("{name} and region"))
 }
 
 /// Enqueues a read or a write.
@@ -36,11 +44,17 @@ unsafe fn exchange(
     [row_pitch, slice_pitch]: [usize; 2],
     host: *const c_void,
 ) -> Result<()> {
-    let (memory, image) = image.image_in(&submission.queue.context)?;
-    let part = image.part(triple(origin)?, triple(region)?)?;
-    ensure(image.shape.has_slices() || slice_pitch == 0, Error::InvalidValue)?;
-    let host = Place::in_host(host, Block::new([0; 3], part.extent(), [row_pitch, slice_pitch])?)?;
-    access.check(&memory)?;
+    let (memory, image) = image.image_in(submission.context(), "image")?;
+    let part = part(&image, ("origin", origin), region)?;
+    ensure!(
+        image.shape.has_slices() || slice_pitch == 0,
+        InvalidValue,
+        "slice_pitch ({slice_pitch}) is not 0 for a 1D or 2D image"
+    );
+    let in_host = Block::new([0; 3], part.extent(), [row_pitch, slice_pitch])
+        .about("row_pitch and slice_pitch")?;
+    let host = Place::in_host(host, in_host).about("ptr")?;
+    access.check("image", &memory)?;
     let (from, to) = access.direct(Place::within(&memory, part)?, host);
     let command_type =
         if access == Access::Read { CL_COMMAND_READ_IMAGE } else { CL_COMMAND_WRITE_IMAGE };
@@ -61,7 +75,7 @@ pub unsafe extern "C" fn clEnqueueReadImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         exchange(submission, Access::Read, image, origin, region, [row_pitch, slice_pitch], host)
     })
@@ -81,7 +95,7 @@ pub unsafe extern "C" fn clEnqueueWriteImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         exchange(submission, Access::Write, image, origin, region, [row_pitch, slice_pitch], host)
     })
@@ -94,12 +108,21 @@ pub fn copy(
     (target, target_origin): (Handle<Memory>, Triple),
     region: Triple,
 ) -> Result<Transfer> {
-    let (source, target) = (source.image_in(context)?, target.image_in(context)?);
-    ensure(source.1.format == target.1.format, Error::ImageFormatMismatch)?;
-    let place = |(memory, image): (Arc<Memory>, Image), origin| {
-        Place::within(&memory, image.part_in_api_order(triple(origin)?, triple(region)?)?)
+    let source = source.image_in(context, "src_image")?;
+    let target = target.image_in(context, "dst_image")?;
+    ensure!(
+        source.1.format == target.1.format,
+        ImageFormatMismatch,
+        "src_image and dst_image have different formats"
+    );
+    let place = |(memory, image): (Arc<Memory>, Image), name, origin| {
+        let block = image.part_in_api_order(triple(name, origin)?, triple("region", region)?);
+        Place::within(&memory, block.about(format_args!("{name} and region"))?)
     };
-    Transfer::disjoint(place(source, source_origin)?, place(target, target_origin)?)
+    Transfer::disjoint(
+        place(source, "src_origin", source_origin)?,
+        place(target, "dst_origin", target_origin)?,
+    )
 }
 
 #[unsafe(no_mangle)]
@@ -114,14 +137,10 @@ pub unsafe extern "C" fn clEnqueueCopyImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let transfer = copy(
-            &submission.queue.context,
-            (source, source_origin),
-            (target, target_origin),
-            region,
-        )?;
+        let transfer =
+            copy(submission.context(), (source, source_origin), (target, target_origin), region)?;
         submission.enqueue(CL_COMMAND_COPY_IMAGE, transfer)
     })
 }
@@ -134,14 +153,22 @@ pub fn copy_with_buffer(
     (buffer, offset): (Handle<Memory>, usize),
     region: Triple,
 ) -> Result<Transfer> {
-    let ((memory, image), buffer) = (image.image_in(context)?, buffer.buffer_in(context)?);
-    ensure(
+    let [image_name, origin_name, buffer_name, offset_name] = match access {
+        Access::Read => ["src_image", "src_origin", "dst_buffer", "dst_offset"],
+        Access::Write => ["dst_image", "dst_origin", "src_buffer", "src_offset"],
+    };
+    let (memory, image) = image.image_in(context, image_name)?;
+    let buffer = buffer.buffer_in(context, buffer_name)?;
+    ensure!(
         memory.parent().is_none_or(|(parent, _)| !Arc::ptr_eq(parent, &buffer)),
-        Error::InvalidMemObject,
-    )?;
-    let part = image.part(triple(origin)?, triple(region)?)?;
-    let packed = Block::new([offset, 0, 0], part.extent(), [0, 0])?;
-    let (from, to) = access.direct(Place::within(&memory, part)?, Place::within(&buffer, packed)?);
+        InvalidMemObject,
+        "{image_name} was made on {buffer_name}"
+    );
+    let part = part(&image, (origin_name, origin), region)?;
+    let packed = Block::new([offset, 0, 0], part.extent(), [0, 0])
+        .and_then(|block| Place::within(&buffer, block))
+        .about(format_args!("{offset_name} and region in {buffer_name}"))?;
+    let (from, to) = access.direct(Place::within(&memory, part)?, packed);
     Transfer::new(from, to)
 }
 
@@ -157,10 +184,10 @@ pub unsafe extern "C" fn clEnqueueCopyImageToBuffer(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let transfer = copy_with_buffer(
-            &submission.queue.context,
+            submission.context(),
             Access::Read,
             (image, origin),
             (buffer, offset),
@@ -182,10 +209,10 @@ pub unsafe extern "C" fn clEnqueueCopyBufferToImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let transfer = copy_with_buffer(
-            &submission.queue.context,
+            submission.context(),
             Access::Write,
             (image, origin),
             (buffer, offset),
@@ -202,9 +229,9 @@ pub unsafe fn fill(
     origin: Triple,
     region: Triple,
 ) -> Result<Fill> {
-    let (memory, image) = image.image_in(context)?;
-    ensure(!colour.is_null(), Error::InvalidValue)?;
-    let place = Place::within(&memory, image.part(triple(origin)?, triple(region)?)?)?;
+    let (memory, image) = image.image_in(context, "image")?;
+    ensure!(!colour.is_null(), InvalidValue, "fill_color is NULL");
+    let place = Place::within(&memory, part(&image, ("origin", origin), region)?)?;
     // The colour of a depth image is a single float.
     let colour = match image.format.is_depth() {
         true => [colour.cast::<u32>().read_unaligned(), 0, 0, 0],
@@ -224,9 +251,9 @@ pub unsafe extern "C" fn clEnqueueFillImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let fill = fill(&submission.queue.context, image, colour, origin, region)?;
+        let fill = fill(submission.context(), image, colour, origin, region)?;
         submission.enqueue(CL_COMMAND_FILL_IMAGE, fill)
     })
 }
@@ -246,12 +273,16 @@ pub unsafe extern "C" fn clEnqueueMapImage(
     event: *mut cl_event,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(error_code, || {
+    with_error_code(queue, error_code, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
-        let (memory, image) = image.image_in(&submission.queue.context)?;
-        let part = image.part(triple(origin)?, triple(region)?)?;
-        ensure(!row_pitch.is_null(), Error::InvalidValue)?;
-        ensure(!slice_pitch.is_null() || !image.shape.has_slices(), Error::InvalidValue)?;
+        let (memory, image) = image.image_in(submission.context(), "image")?;
+        let part = part(&image, ("origin", origin), region)?;
+        ensure!(!row_pitch.is_null(), InvalidValue, "image_row_pitch is NULL");
+        ensure!(
+            !slice_pitch.is_null() || !image.shape.has_slices(),
+            InvalidValue,
+            "image_slice_pitch is NULL for a 3D image or an array"
+        );
         store(row_pitch, part.pitches()[0]);
         store(slice_pitch, image::slice_pitch(&image));
         memory::map(submission, CL_COMMAND_MAP_IMAGE, &memory, flags, part)

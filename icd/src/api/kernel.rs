@@ -3,7 +3,6 @@
 use std::ffi::CStr;
 
 use ferrocl_driver::ir::{AccessQualifier, Argument, ArgumentKind, Space};
-use ferrocl_driver::{capabilities, limits};
 use ferrocl_runtime::kernel::{Kernel, Value};
 use ferrocl_runtime::program::Program;
 
@@ -18,16 +17,7 @@ pub const ENTRIES: &[Entry] = entries![
     clSetKernelArg,
     clSetKernelArgSVMPointer,
     clSetKernelExecInfo,
-    clGetKernelInfo,
-    clGetKernelArgInfo,
-    clGetKernelWorkGroupInfo,
-    clGetKernelSubGroupInfo,
-    clGetKernelSubGroupInfoKHR,
 ];
-
-pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![];
-
-object!(Kernel, b"Fker", Error::InvalidKernel);
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clCreateKernel(
@@ -35,9 +25,9 @@ pub unsafe extern "C" fn clCreateKernel(
     name: *const c_char,
     error_code: *mut cl_int,
 ) -> cl_kernel {
-    create(error_code, || {
+    create(program, error_code, || {
         let program = program.get()?;
-        ensure(!name.is_null(), Error::InvalidValue)?;
+        ensure!(!name.is_null(), InvalidValue, "kernel_name is NULL");
         Kernel::new(&program, CStr::from_ptr(name).to_bytes())
     })
 }
@@ -49,14 +39,19 @@ pub unsafe extern "C" fn clCreateKernelsInProgram(
     handles: *mut cl_kernel,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(|| {
+    status(program, || {
         let program = program.get()?;
         let made =
             Kernel::names(&program)?.into_iter().map(|it| Kernel::new(&program, it.as_bytes()));
         let kernels = made
-            .filter(|kernel| !matches!(kernel, Err(Error::InvalidKernelDefinition)))
+            .filter(|kernel| !matches!(kernel, Err(error) if error.code == Code::InvalidKernelDefinition))
             .collect::<Result<Vec<_>>>()?;
-        ensure(handles.is_null() || kernels.len() <= capacity as usize, Error::InvalidValue)?;
+        ensure!(
+            handles.is_null() || kernels.len() <= capacity as usize,
+            InvalidValue,
+            "num_kernels ({capacity}) is less than the program's {} kernels",
+            kernels.len()
+        );
         store(count, kernels.len() as cl_uint);
         for (index, kernel) in kernels.into_iter().enumerate().filter(|_| !handles.is_null()) {
             store(handles.add(index), kernel.into_handle());
@@ -70,43 +65,69 @@ pub unsafe extern "C" fn clCloneKernel(
     kernel: Handle<Kernel>,
     error_code: *mut cl_int,
 ) -> cl_kernel {
-    create(error_code, || kernel.get()?.duplicate())
+    create(kernel, error_code, || kernel.named("source_kernel")?.duplicate())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainKernel(kernel: Handle<Kernel>) -> cl_int {
-    kernel.retain()
+    status(kernel, || kernel.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
-    kernel.release()
+    status(kernel, || kernel.release())
 }
 
-fn declared(kernel: &Kernel, index: cl_uint) -> Result<&Argument> {
-    kernel.signature().arguments.get(index as usize).ok_or(Error::InvalidArgIndex)
+pub fn declared(kernel: &Kernel, index: cl_uint) -> Result<&Argument> {
+    let signature = kernel.signature();
+    signature.arguments.get(index as usize).ok_or_else(|| {
+        let (name, count) = (&signature.name, signature.arguments.len());
+        error!(InvalidArgIndex, "arg_index is {index}, and kernel '{name}' has {count} arguments")
+    })
+}
+
+/// Names the argument that an error is about.
+#[cold]
+fn blame(error: Error, kernel: &Kernel, index: cl_uint) -> Error {
+    let signature = kernel.signature();
+    let (name, kernel) = (&signature.arguments[index as usize].name, &signature.name);
+    error.about(format_args!("argument {index} ('{name}') of kernel '{kernel}'"))
+}
+
+fn check_size(size: usize, expected: usize, type_name: &str) -> Result<()> {
+    ensure!(
+        size == expected,
+        InvalidArgSize,
+        "arg_size is {size}, and a {type_name} has {expected} bytes"
+    );
+    Ok(())
 }
 
 /// The object that an argument's value names, unless the value or the handle in it is null.
 unsafe fn named<T: Object>(size: usize, value: *const c_void) -> Result<Option<Arc<T>>> {
-    ensure(size == size_of::<Handle<T>>(), Error::InvalidArgSize)?;
+    check_size(size, size_of::<Handle<T>>(), T::NAMES.0)?;
     let handle = (!value.is_null()).then(|| value.cast::<Handle<T>>().read_unaligned());
-    handle.filter(|handle| !handle.is_null()).map(Handle::get).transpose()
+    handle.filter(|handle| !handle.is_null()).map(|handle| handle.named("*arg_value")).transpose()
 }
 
 fn check_memory(argument: &Argument, memory: Option<&Memory>) -> Result<()> {
-    let suits = match argument.kind {
-        ArgumentKind::Image => memory.is_some_and(Memory::is_image),
-        ArgumentKind::Pipe => memory.is_some_and(|it| !it.is_image() && !it.is_buffer()),
-        _ => memory.is_none_or(Memory::is_buffer),
+    let (suits, wanted) = match argument.kind {
+        ArgumentKind::Image => (memory.is_some_and(Memory::is_image), "an image"),
+        ArgumentKind::Pipe => (memory.is_some_and(|it| it.packets().is_some()), "a pipe"),
+        _ => (memory.is_none_or(Memory::is_buffer), "a buffer"),
     };
-    ensure(suits, Error::InvalidMemObject)?;
-    let forbidden = match (argument.kind, argument.access) {
-        (ArgumentKind::Image, AccessQualifier::ReadOnly) => CL_MEM_WRITE_ONLY,
-        (ArgumentKind::Image, AccessQualifier::WriteOnly) => CL_MEM_READ_ONLY,
-        _ => 0,
+    ensure!(suits, InvalidMemObject, "arg_value does not point to {wanted}");
+    let (forbidden, qualifier, flag) = match (argument.kind, argument.access) {
+        (ArgumentKind::Image, AccessQualifier::ReadOnly) => (CL_MEM_WRITE_ONLY, "read", "WRITE"),
+        (ArgumentKind::Image, AccessQualifier::WriteOnly) => (CL_MEM_READ_ONLY, "write", "READ"),
+        _ => return Ok(()),
     };
-    ensure(memory.is_none_or(|it| it.attributes.flags & forbidden == 0), Error::InvalidArgValue)
+    ensure!(
+        memory.is_none_or(|it| it.attributes.flags & forbidden == 0),
+        InvalidArgValue,
+        "it is {qualifier}_only, and the image in arg_value was made with CL_MEM_{flag}_ONLY"
+    );
+    Ok(())
 }
 
 /// Checks a value against its argument and sets it.
@@ -116,18 +137,37 @@ pub unsafe fn set_argument(
     size: usize,
     value: *const c_void,
 ) -> Result<()> {
-    let argument = declared(kernel, index)?;
     let set = |value: Value| kernel.set_argument(index as usize, value);
-    let check_context =
-        |context| ensure(Arc::ptr_eq(context, kernel.context()), Error::InvalidContext);
+    with_value(kernel.context(), declared(kernel, index)?, size, value, set)
+        .map_err(|error| blame(error, kernel, index))
+}
+
+/// Calls `set` with the value, if it suits the argument.
+unsafe fn with_value(
+    context: &Arc<Context>,
+    argument: &Argument,
+    size: usize,
+    value: *const c_void,
+    set: impl FnOnce(Value),
+) -> Result<()> {
+    let check_context = |own| check_context("*arg_value", own, context);
     match argument.kind {
         ArgumentKind::Value { size: expected } | ArgumentKind::Aggregate { size: expected, .. } => {
-            ensure(!value.is_null(), Error::InvalidArgValue)?;
-            ensure(size == expected as usize, Error::InvalidArgSize)?;
+            ensure!(!value.is_null(), InvalidArgValue, "arg_value is NULL");
+            check_size(size, expected as usize, &argument.type_name)?;
             set(Value::Bytes(std::slice::from_raw_parts(value.cast(), size)));
         }
         ArgumentKind::Pointer(Space::Local) => {
-            ensure(value.is_null(), Error::InvalidArgValue)?;
+            ensure!(
+                value.is_null(),
+                InvalidArgValue,
+                "arg_value is not NULL, as it must be for local memory"
+            );
+            ensure!(
+                size > 0 || profile::get().is_at_least(3, 1),
+                InvalidArgSize,
+                "arg_size is 0, which local memory cannot have before OpenCL 3.1"
+            );
             set(Value::Local(size as u64));
         }
         ArgumentKind::Pointer(_) | ArgumentKind::Image | ArgumentKind::Pipe => {
@@ -137,16 +177,19 @@ pub unsafe fn set_argument(
             set(Value::Memory(memory.as_ref()));
         }
         ArgumentKind::Sampler => {
-            let sampler = named::<Sampler>(size, value)?.ok_or(Error::InvalidSampler)?;
+            let sampler = named::<Sampler>(size, value)?;
+            let sampler =
+                sampler.ok_or_else(|| error!(InvalidSampler, "arg_value is or points to NULL"))?;
             check_context(&sampler.context)?;
             set(Value::Bytes(&sampler.bits().to_ne_bytes()));
         }
         ArgumentKind::Queue => {
-            ensure(size == size_of::<cl_command_queue>(), Error::InvalidArgSize)?;
+            check_size(size, size_of::<cl_command_queue>(), Queue::NAMES.0)?;
             let queue = named::<Queue>(size, value).ok().flatten();
-            let queue = queue
-                .filter(|queue| queue.device_size.get().is_some())
-                .ok_or(Error::InvalidDeviceQueue)?;
+            let queue =
+                queue.filter(|queue| queue.device_size.get().is_some()).ok_or_else(|| {
+                    error!(InvalidDeviceQueue, "arg_value does not point to a queue on the device")
+                })?;
             check_context(&queue.context)?;
             set(Value::Bytes(&queue.argument().to_ne_bytes()));
         }
@@ -161,14 +204,16 @@ pub unsafe extern "C" fn clSetKernelArg(
     size: usize,
     value: *const c_void,
 ) -> cl_int {
-    status(|| set_argument(&*kernel.get()?, index, size, value))
+    status(kernel, || set_argument(&*kernel.get()?, index, size, value))
 }
 
 /// Sets an argument to an address in memory that host and device share.
 pub fn set_shared_argument(kernel: &Kernel, index: cl_uint, address: *const c_void) -> Result<()> {
     let kind = declared(kernel, index)?.kind;
-    let is_pointer = matches!(kind, ArgumentKind::Pointer(Space::Global | Space::Constant));
-    ensure(is_pointer, Error::InvalidArgValue)?;
+    if !matches!(kind, ArgumentKind::Pointer(Space::Global | Space::Constant)) {
+        let error = error!(InvalidArgValue, "it is no pointer to global or constant memory");
+        return Err(blame(error, kernel, index));
+    }
     kernel.set_argument(index as usize, Value::Shared(address.expose_provenance()));
     Ok(())
 }
@@ -179,192 +224,19 @@ pub extern "C" fn clSetKernelArgSVMPointer(
     index: cl_uint,
     address: *const c_void,
 ) -> cl_int {
-    status(|| set_shared_argument(&*kernel.get()?, index, address))
+    status(kernel, || set_shared_argument(&*kernel.get()?, index, address))
 }
 
 /// Kernels reach all of the host's memory, so there is nothing to remember.
 #[unsafe(no_mangle)]
-pub extern "C" fn clSetKernelExecInfo(
+pub unsafe extern "C" fn clSetKernelExecInfo(
     kernel: Handle<Kernel>,
     name: cl_kernel_exec_info,
     size: usize,
     value: *const c_void,
 ) -> cl_int {
-    status(|| {
+    status(kernel, || {
         kernel.get()?;
         super::svm::check_execution_info(name, size, value)
     })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetKernelInfo(
-    kernel: Handle<Kernel>,
-    name: cl_kernel_info,
-    capacity: usize,
-    value: *mut c_void,
-    size: *mut usize,
-) -> cl_int {
-    status(|| {
-        let (kernel, answer) = (kernel.get()?, Answer::new(capacity, value, size));
-        let signature = kernel.signature();
-        match name {
-            CL_KERNEL_FUNCTION_NAME => answer.text(&*signature.name),
-            CL_KERNEL_NUM_ARGS => answer.value(signature.arguments.len() as cl_uint),
-            CL_KERNEL_REFERENCE_COUNT => answer.value(kernel.reference_count()),
-            CL_KERNEL_CONTEXT => answer.object(kernel.context()),
-            CL_KERNEL_PROGRAM => answer.object(kernel.program()),
-            CL_KERNEL_ATTRIBUTES => answer.text(&signature.attributes),
-            _ => Err(Error::InvalidValue),
-        }
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetKernelArgInfo(
-    kernel: Handle<Kernel>,
-    index: cl_uint,
-    name: cl_kernel_arg_info,
-    capacity: usize,
-    value: *mut c_void,
-    size: *mut usize,
-) -> cl_int {
-    status(|| {
-        let (kernel, answer) = (kernel.get()?, Answer::new(capacity, value, size));
-        let Argument { name: own_name, type_name, kind, access, qualifiers } =
-            declared(&kernel, index)?;
-        match name {
-            CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.value(match kind {
-                ArgumentKind::Pointer(Space::Global) | ArgumentKind::Image => {
-                    CL_KERNEL_ARG_ADDRESS_GLOBAL
-                }
-                ArgumentKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
-                ArgumentKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
-                _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
-            }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => answer.value(match access {
-                AccessQualifier::None => CL_KERNEL_ARG_ACCESS_NONE,
-                AccessQualifier::ReadOnly => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-                AccessQualifier::WriteOnly => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-                AccessQualifier::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
-            }),
-            CL_KERNEL_ARG_TYPE_QUALIFIER => {
-                let flags = [
-                    (qualifiers.is_const, CL_KERNEL_ARG_TYPE_CONST),
-                    (qualifiers.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
-                    (qualifiers.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
-                    (*kind == ArgumentKind::Pipe, CL_KERNEL_ARG_TYPE_PIPE),
-                ];
-                let held = flags.iter().filter(|flag| flag.0).map(|flag| flag.1);
-                // `opencl-sys` has this type too narrow.
-                answer.value::<cl_bitfield>(held.map(cl_bitfield::from).sum())
-            }
-            CL_KERNEL_ARG_TYPE_NAME => answer.text(type_name),
-            CL_KERNEL_ARG_NAME => answer.text(own_name),
-            _ => Err(Error::InvalidValue),
-        }
-    })
-}
-
-/// The device of a query, which need not be named if the kernel has only one.
-fn queried_device(kernel: &Kernel, device: Handle<Device>) -> Result<Arc<Device>> {
-    let device = match &kernel.program().devices[..] {
-        [only] if device.is_null() => only.clone(),
-        _ => device.get()?,
-    };
-    kernel.compiled(&device).map_err(|_| Error::InvalidDevice)?;
-    Ok(device)
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetKernelWorkGroupInfo(
-    kernel: Handle<Kernel>,
-    device: Handle<Device>,
-    name: cl_kernel_work_group_info,
-    capacity: usize,
-    value: *mut c_void,
-    size: *mut usize,
-) -> cl_int {
-    status(|| {
-        let (kernel, answer) = (kernel.get()?, Answer::new(capacity, value, size));
-        let device = queried_device(&kernel, device)?;
-        let compiled = kernel.compiled(&device)?;
-        let required = compiled.signature().required_group_size.unwrap_or_default();
-        match name {
-            CL_KERNEL_WORK_GROUP_SIZE => answer.value(compiled.max_group_size()? as usize),
-            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => answer.value(required.map(|size| size as usize)),
-            CL_KERNEL_LOCAL_MEM_SIZE => answer.value::<cl_ulong>(kernel.local_bytes(&device)?),
-            CL_KERNEL_PRIVATE_MEM_SIZE => {
-                answer.value::<cl_ulong>(compiled.traits()?.private_bytes)
-            }
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer
-                .value(limits::PREFERRED_GROUP_MULTIPLE.min(compiled.max_group_size()?) as usize),
-            _ => Err(Error::InvalidValue),
-        }
-    })
-}
-
-/// The one to three sizes that a query's bytes have room for.
-fn dimensions_in(bytes: usize) -> Result<usize> {
-    let dimensions = bytes / size_of::<usize>();
-    let is_whole = bytes.is_multiple_of(size_of::<usize>()) && (1..=3).contains(&dimensions);
-    ensure(is_whole, Error::InvalidValue).map(|()| dimensions)
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetKernelSubGroupInfo(
-    kernel: Handle<Kernel>,
-    device: Handle<Device>,
-    name: cl_kernel_sub_group_info,
-    input_size: usize,
-    input: *const usize,
-    capacity: usize,
-    value: *mut c_void,
-    size: *mut usize,
-) -> cl_int {
-    /// `CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL`
-    const REQUIRED_SIZE: cl_kernel_sub_group_info = 0x410A;
-    status(|| {
-        let (kernel, answer) = (kernel.get()?, Answer::new(capacity, value, size));
-        let compiled = kernel.compiled(&queried_device(&kernel, device)?)?;
-        ensure(capabilities::offers("__opencl_c_subgroups"), Error::InvalidOperation)?;
-        let width = compiled.traits()?.sub_group_size as usize;
-        let max_group = compiled.max_group_size()? as usize;
-        let input =
-            || list(dimensions_in(input_size)? as cl_uint, input).ok_or(Error::InvalidValue);
-        let items = || Ok::<_, Error>(input()?.iter().copied().fold(1, usize::saturating_mul));
-        let required = compiled.signature().required_group_size;
-        let required = required.map(|sizes| sizes.map(|size| size as usize));
-        match name {
-            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => items().and_then(|_| answer.value(width)),
-            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer.value(items()?.div_ceil(width)),
-            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
-                let &[count] = input()? else { return Err(Error::InvalidValue) };
-                let dimensions = if value.is_null() { 3 } else { dimensions_in(capacity)? };
-                let local = required.unwrap_or([count.saturating_mul(width), 1, 1]);
-                let items = local.into_iter().fold(1, usize::saturating_mul);
-                let suits = (1..=max_group).contains(&items) && items.div_ceil(width) == count;
-                answer.array(&if suits { local } else { [0; 3] }[..dimensions])
-            }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.value(max_group.div_ceil(width)),
-            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.value(0usize),
-            REQUIRED_SIZE if capabilities::offers("cl_intel_required_subgroup_size") => {
-                answer.value(compiled.signature().required_sub_group_size.unwrap_or(0) as usize)
-            }
-            _ => Err(Error::InvalidValue),
-        }
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetKernelSubGroupInfoKHR(
-    kernel: Handle<Kernel>,
-    device: Handle<Device>,
-    name: cl_kernel_sub_group_info,
-    input_size: usize,
-    input: *const usize,
-    capacity: usize,
-    value: *mut c_void,
-    size: *mut usize,
-) -> cl_int {
-    clGetKernelSubGroupInfo(kernel, device, name, input_size, input, capacity, value, size)
 }

@@ -1,6 +1,6 @@
 //! What buffers, images and pipes have in common: flags, storage, queries and unmapping.
 
-use ferrocl_runtime::machine::MACHINE;
+use ferrocl_runtime::capacity::{self, Share};
 use ferrocl_runtime::memory::{Allocation, Attributes, Block, HostPointer, Storage};
 
 use super::image;
@@ -26,20 +26,34 @@ const HOST_POINTER: cl_mem_flags =
 pub const ADDRESSABLE: cl_mem_properties = CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT as cl_mem_properties;
 
 pub fn check_flags(flags: cl_mem_flags) -> Result<()> {
-    let at_most_one = |of: cl_mem_flags| (flags & of).count_ones() <= 1;
-    let known = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER) == 0;
-    let one_home = flags & CL_MEM_USE_HOST_PTR == 0 || at_most_one(HOST_POINTER);
-    ensure(
-        known && one_home && at_most_one(KERNEL_ACCESS) && at_most_one(HOST_ACCESS),
-        Error::InvalidValue,
-    )
+    let unknown = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER);
+    ensure!(unknown == 0, InvalidValue, "flags has the unknown bits {unknown:#x}");
+    let homes = if flags & CL_MEM_USE_HOST_PTR == 0 { 0 } else { HOST_POINTER };
+    for (exclusive, names) in [
+        (KERNEL_ACCESS, "CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY and CL_MEM_READ_ONLY"),
+        (HOST_ACCESS, "CL_MEM_HOST_WRITE_ONLY, CL_MEM_HOST_READ_ONLY and CL_MEM_HOST_NO_ACCESS"),
+        (homes, "CL_MEM_USE_HOST_PTR, and CL_MEM_ALLOC_HOST_PTR or CL_MEM_COPY_HOST_PTR"),
+    ] {
+        let count = (flags & exclusive).count_ones();
+        ensure!(count <= 1, InvalidValue, "flags ({flags:#x}) has more than one of {names}");
+    }
+    Ok(())
 }
 
 pub fn check_host_pointer(flags: cl_mem_flags, host: *mut c_void) -> Result<()> {
-    ensure(
-        (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) == 0) == host.is_null(),
-        Error::InvalidHostPtr,
-    )
+    const NAMES: &str = "CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR";
+    let is_wanted = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
+    ensure!(
+        !is_wanted || !host.is_null(),
+        InvalidHostPtr,
+        "host_ptr is NULL, and flags has {NAMES}"
+    );
+    ensure!(
+        is_wanted || host.is_null(),
+        InvalidHostPtr,
+        "host_ptr is not NULL, and flags lacks {NAMES}"
+    );
+    Ok(())
 }
 
 /// The attributes of an object of its own, whose flags have been checked.
@@ -50,33 +64,71 @@ pub fn attributes(flags: cl_mem_flags, properties: Vec<cl_mem_properties>) -> At
 /// The flags of an object on the memory of `parent`, which may narrow its access but not widen it.
 pub fn inherit_flags(flags: cl_mem_flags, parent: &Memory) -> Result<cl_mem_flags> {
     check_flags(flags)?;
-    ensure(flags & HOST_POINTER == 0, Error::InvalidValue)?;
+    ensure!(
+        flags & HOST_POINTER == 0,
+        InvalidValue,
+        "flags ({flags:#x}) has a CL_MEM_*_HOST_PTR flag, which only the parent can have"
+    );
     let inherited = parent.attributes.flags;
+    let wider = || {
+        error!(
+            InvalidValue,
+            "flags ({flags:#x}) allows what those of the parent ({inherited:#x}) forbid"
+        )
+    };
     let kernel = match (flags & KERNEL_ACCESS, inherited & KERNEL_ACCESS) {
         (0, access) | (access, 0 | CL_MEM_READ_WRITE) => access,
         (own, access) if own == access => access,
-        _ => return Err(Error::InvalidValue),
+        _ => return Err(wider()),
     };
     let host = match (flags & HOST_ACCESS, inherited & HOST_ACCESS) {
         (0, access) | (access, 0) | (access @ CL_MEM_HOST_NO_ACCESS, _) => access,
         (own, access) if own == access => access,
-        _ => return Err(Error::InvalidValue),
+        _ => return Err(wider()),
     };
     Ok(kernel | host | inherited & HOST_POINTER)
 }
 
-/// Storage of `size` bytes: the application's if the flags say so, or else new.
-pub unsafe fn storage(
+/// Checks that one object or allocation may have `size` bytes.
+pub fn check_size(size: usize) -> Result<()> {
+    let limit = capacity::allocation_bytes();
+    ensure!(size > 0, InvalidBufferSize, "size is 0");
+    ensure!(
+        size <= limit,
+        InvalidBufferSize,
+        "size ({size}) is more than CL_DEVICE_MAX_MEM_ALLOC_SIZE ({limit})"
+    );
+    Ok(())
+}
+
+/// New memory that starts where the device says that it does.
+pub fn allocate(size: usize, alignment: usize) -> Result<Allocation> {
+    Allocation::aligned(size, alignment.max(profile::get().limits.alignment_bytes as usize))
+}
+
+/// The object that `make` gives, which holds `size` bytes of the device's memory while it lives.
+pub fn counted(size: usize, make: impl FnOnce() -> Result<Memory>) -> Result<Arc<Memory>> {
+    let share = Share::take(size)?;
+    let memory = make()?;
+    if let Some(share) = share {
+        memory.destructors.push(move || drop(share));
+    }
+    Ok(Arc::new(memory))
+}
+
+/// An object on `size` bytes: the application's if the flags say so, or else new ones.
+pub unsafe fn on_storage(
     flags: cl_mem_flags,
     host: *mut c_void,
     size: usize,
-    too_large: Error,
-) -> Result<Storage> {
-    ensure(size <= MACHINE.largest_allocation(), too_large)?;
-    if flags & CL_MEM_USE_HOST_PTR != 0 {
-        return Ok(Storage::Host(HostPointer::new(host)));
-    }
-    Allocation::new(size).map(Storage::Owned)
+    make: impl FnOnce(Storage) -> Memory,
+) -> Result<Arc<Memory>> {
+    // A GPU leaves such an object in the host's memory.
+    let on_device = if flags & CL_MEM_ALLOC_HOST_PTR == 0 { size } else { 0 };
+    counted(on_device, || match flags & CL_MEM_USE_HOST_PTR {
+        0 => Ok(make(Storage::Owned(allocate(size, 1)?))),
+        _ => Ok(make(Storage::Host(HostPointer::new(host)))),
+    })
 }
 
 /// What the host does with an object's contents.
@@ -87,15 +139,20 @@ pub enum Access {
 }
 
 impl Access {
-    pub fn check(self, memory: &Memory) -> Result<()> {
-        let other_only = match self {
-            Self::Read => CL_MEM_HOST_WRITE_ONLY,
-            Self::Write => CL_MEM_HOST_READ_ONLY,
+    /// Checks that the host may do this with the argument `name`.
+    pub fn check(self, name: &str, memory: &Memory) -> Result<()> {
+        let (other_only, flag, verb) = match self {
+            Self::Read => (CL_MEM_HOST_WRITE_ONLY, "CL_MEM_HOST_WRITE_ONLY", "read"),
+            Self::Write => (CL_MEM_HOST_READ_ONLY, "CL_MEM_HOST_READ_ONLY", "write"),
         };
-        ensure(
-            memory.attributes.flags & (other_only | CL_MEM_HOST_NO_ACCESS) == 0,
-            Error::InvalidOperation,
-        )
+        let forbidding = memory.attributes.flags & (other_only | CL_MEM_HOST_NO_ACCESS);
+        ensure!(
+            forbidding == 0,
+            InvalidOperation,
+            "{name} was made with {}, so the host cannot {verb} it",
+            if forbidding == other_only { flag } else { "CL_MEM_HOST_NO_ACCESS" }
+        );
+        Ok(())
     }
 
     /// Orders a place in an object and one in the host's memory as source and target.
@@ -105,13 +162,15 @@ impl Access {
 }
 
 pub fn check_map_flags(flags: cl_map_flags) -> Result<()> {
-    ensure(
+    ensure!(
         flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION,
-        Error::InvalidValue,
-    )
+        InvalidValue,
+        "map_flags ({flags:#x}) is neither CL_MAP_WRITE_INVALIDATE_REGION alone nor made of CL_MAP_READ and CL_MAP_WRITE"
+    );
+    Ok(())
 }
 
-/// Enqueues a map, which has nothing to do: the object's memory is the host's.
+/// Enqueues a map of a block within the object. It has nothing to do: the memory is the host's.
 pub fn map(
     submission: Submission,
     command_type: cl_command_type,
@@ -120,32 +179,31 @@ pub fn map(
     block: Block,
 ) -> Result<*mut c_void> {
     check_map_flags(flags)?;
-    ensure(block.end() <= memory.size(), Error::InvalidValue)?;
+    let name = if memory.is_image() { "image" } else { "buffer" };
     if flags & CL_MAP_READ != 0 {
-        Access::Read.check(memory)?;
+        Access::Read.check(name, memory)?;
     }
     if flags & !CL_MAP_READ != 0 {
-        Access::Write.check(memory)?;
+        Access::Write.check(name, memory)?;
     }
     submission.enqueue_empty(command_type)?;
     Ok(memory.map(block.offset()).cast())
 }
 
 pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
-    ensure(
-        flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
-        Error::InvalidValue,
-    )
+    let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    ensure!(unknown == 0, InvalidValue, "flags has the unknown bits {unknown:#x}");
+    Ok(())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainMemObject(memory: Handle<Memory>) -> cl_int {
-    memory.retain()
+    status(memory, || memory.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseMemObject(memory: Handle<Memory>) -> cl_int {
-    memory.release()
+    status(memory, || memory.release())
 }
 
 #[unsafe(no_mangle)]
@@ -156,8 +214,8 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (memory, answer) = (memory.get()?, Answer::new(capacity, value, size));
+    status(memory, || {
+        let (memory, answer) = (memory.get()?, Answer::new(name, capacity, value, size)?);
         let on_host_pointer = memory.attributes.flags & CL_MEM_USE_HOST_PTR != 0;
         match name {
             CL_MEM_TYPE => answer.value::<cl_mem_object_type>(match memory.image() {
@@ -179,14 +237,18 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
                 let root = memory.parent().map_or(&memory, |(parent, _)| parent);
                 let asked = properties::find(&root.attributes.properties, ADDRESSABLE)
                     .is_some_and(|value| value != 0);
-                ensure(asked && memory.is_buffer(), Error::InvalidOperation)?;
+                ensure!(
+                    asked && memory.is_buffer(),
+                    InvalidOperation,
+                    "memobj is no buffer that was made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
+                );
                 answer.array(&vec![memory.address(); memory.context.devices.len()])
             }
             CL_MEM_USES_SVM_POINTER => {
                 let shared = memory.context.shared_memory.find(memory.address().addr());
                 answer.boolean(memory.is_buffer() && shared.is_some())
             }
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }
@@ -197,7 +259,7 @@ pub extern "C" fn clSetMemObjectDestructorCallback(
     callback: Option<Destructor>,
     user_data: UserData,
 ) -> cl_int {
-    status(|| {
+    status(memory, || {
         let memory = memory.get()?;
         memory.destructors.push(destructor(&memory, callback, user_data)?);
         Ok(())
@@ -213,9 +275,11 @@ pub unsafe extern "C" fn clEnqueueUnmapMemObject(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        submission.memory(memory)?.unmap(address.cast())?;
+        let memory = memory.get_in(submission.context(), "memobj")?;
+        ensure!(memory.packets().is_none(), InvalidMemObject, "memobj is a pipe");
+        memory.unmap(address.cast())?;
         submission.enqueue_empty(CL_COMMAND_UNMAP_MEM_OBJECT)
     })
 }
@@ -230,10 +294,10 @@ pub unsafe extern "C" fn clEnqueueMigrateMemObjects(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        for &object in list(count, objects).filter(|_| count > 0).ok_or(Error::InvalidValue)? {
-            submission.memory(object)?;
+        for (index, object) in required_list("mem_objects", count, objects)?.iter().enumerate() {
+            object.get_in(submission.context(), Item("mem_objects", index))?;
         }
         check_migration_flags(flags)?;
         submission.enqueue_empty(CL_COMMAND_MIGRATE_MEM_OBJECTS)

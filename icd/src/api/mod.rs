@@ -1,6 +1,7 @@
 //! The entry points, one module for each kind of object or command.
 
 mod buffer;
+mod buffer_commands;
 mod command_buffer;
 mod context;
 mod device;
@@ -9,6 +10,7 @@ mod event;
 mod image;
 mod image_commands;
 mod kernel;
+mod kernel_info;
 mod launch;
 mod memory;
 mod mutable_dispatch;
@@ -28,6 +30,7 @@ use crate::dispatch::Entry;
 /// Every entry point.
 pub const ENTRIES: &[&[Entry]] = &[
     buffer::ENTRIES,
+    buffer_commands::ENTRIES,
     command_buffer::EXTENSION_ENTRIES,
     context::ENTRIES,
     device::ENTRIES,
@@ -36,7 +39,7 @@ pub const ENTRIES: &[&[Entry]] = &[
     image::ENTRIES,
     image_commands::ENTRIES,
     kernel::ENTRIES,
-    kernel::EXTENSION_ENTRIES,
+    kernel_info::ENTRIES,
     launch::ENTRIES,
     launch::EXTENSION_ENTRIES,
     memory::ENTRIES,

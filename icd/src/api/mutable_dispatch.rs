@@ -13,8 +13,6 @@ use crate::properties::find;
 pub const EXTENSION_ENTRIES: &[Entry] =
     extension_entries![clUpdateMutableCommandsKHR, clGetMutableCommandInfoKHR];
 
-object!(Dispatch, b"Fdis", Error::InvalidMutableCommand);
-
 /// What can be updated, unless a launch names less.
 pub const FIELDS: cl_bitfield = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR
     | CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR
@@ -51,7 +49,7 @@ pub fn asserts_fixed_groups(asserts: Option<cl_bitfield>) -> Result<bool> {
     match asserts.unwrap_or(0) {
         0 => Ok(false),
         CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR => Ok(true),
-        _ => Err(Error::InvalidValue),
+        other => Err(error!(InvalidValue, "properties has the unknown assertions {other:#x}")),
     }
 }
 
@@ -67,11 +65,19 @@ pub unsafe fn record(
     range: Range,
     properties: *const cl_properties,
 ) -> Result<Arc<Dispatch>> {
-    let properties = Properties::read(properties, &[UPDATABLE, ASSERTS], Error::InvalidValue)?;
+    let properties = Properties::read(properties, &[UPDATABLE, ASSERTS], Code::InvalidValue)?;
     let fields = properties.get(UPDATABLE).unwrap_or(FIELDS);
-    ensure(fields & !FIELDS == 0, Error::InvalidValue)?;
+    ensure!(
+        fields & !FIELDS == 0,
+        InvalidValue,
+        "properties has unknown updatable fields in {fields:#x}"
+    );
     for asserts in [properties.get(ASSERTS), find(&buffer.properties, command_buffer::ASSERTS)] {
-        ensure(!asserts_fixed_groups(asserts)? || range.local.is_some(), Error::InvalidValue)?;
+        ensure!(
+            !asserts_fixed_groups(asserts)? || range.local.is_some(),
+            InvalidValue,
+            "local_work_size is NULL, and it is asserted that no update adds work-groups"
+        );
     }
     let may_lack_arguments = is_mutable(buffer) && fields & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR != 0;
     buffer.record_launch(kernel, range, properties.0, may_lack_arguments)
@@ -90,9 +96,19 @@ impl Update {
     }
 
     unsafe fn apply(&self, Configuration { arguments, range }: &mut Configuration) -> Result<()> {
-        ensure([0, range.dimensions].contains(&self.dimensions), Error::InvalidOperation)?;
+        ensure!(
+            [0, range.dimensions].contains(&self.dimensions),
+            InvalidOperation,
+            "work_dim ({}) is neither 0 nor the recorded {}",
+            self.dimensions,
+            range.dimensions
+        );
         let settings = |index: usize| {
-            list(self.counts[index], self.settings[index]).ok_or(Error::InvalidValue)
+            list(
+                ["arg_list", "arg_svm_list", "exec_info_list"][index],
+                self.counts[index],
+                self.settings[index],
+            )
         };
         for setting in settings(0)? {
             kernel::set_argument(arguments, setting.key, setting.size, setting.value)?;
@@ -121,26 +137,48 @@ unsafe extern "C" fn clUpdateMutableCommandsKHR(
     types: *const cl_uint,
     updates: *const Option<&Update>,
 ) -> cl_int {
-    status(|| {
+    status(buffer, || {
         let buffer = buffer.get()?;
-        ensure(buffer.phase() != Phase::Recording && is_mutable(&buffer), Error::InvalidOperation)?;
+        ensure!(
+            buffer.phase() != Phase::Recording,
+            InvalidOperation,
+            "command_buffer is not finalized"
+        );
+        ensure!(
+            is_mutable(&buffer),
+            InvalidOperation,
+            "command_buffer was made without CL_COMMAND_BUFFER_MUTABLE_KHR"
+        );
         let (types, updates) =
-            list(count, types).zip(list(count, updates)).ok_or(Error::InvalidValue)?;
+            (list("config_types", count, types)?, list("configs", count, updates)?);
         let mut changed = BTreeMap::new();
-        for (&update_type, update) in types.iter().zip(updates) {
-            let update =
-                update.filter(|_| update_type == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR);
-            let update = update.ok_or(Error::InvalidValue)?;
-            let dispatch = update.dispatch.get()?;
-            ensure(dispatch.buffer.as_ptr() == Arc::as_ptr(&buffer), Error::InvalidMutableCommand)?;
+        for (index, (&update_type, update)) in types.iter().zip(updates).enumerate() {
+            let name = Item("configs", index);
+            ensure!(
+                update_type == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR,
+                InvalidValue,
+                "config_types[{index}] ({update_type}) is unknown"
+            );
+            let update = update.ok_or_else(|| error!(InvalidValue, "{name} is NULL"))?;
+            let dispatch = update.dispatch.get().about(name)?;
+            ensure!(
+                dispatch.buffer.as_ptr() == Arc::as_ptr(&buffer),
+                InvalidMutableCommand,
+                "the command of {name} is not in command_buffer"
+            );
             let allowed = find(&dispatch.properties, UPDATABLE).unwrap_or(FIELDS);
-            ensure(update.fields() & !allowed == 0, Error::InvalidOperation)?;
+            ensure!(
+                update.fields() & !allowed == 0,
+                InvalidOperation,
+                "{name} changes the fields {:#x}, and only {allowed:#x} are updatable",
+                update.fields()
+            );
             let earlier =
                 changed.remove(&dispatch.position).map(|(_, configuration)| configuration);
             let Configuration { arguments, range } =
                 earlier.unwrap_or_else(|| dispatch.configuration());
             let mut configuration = Configuration::of(&arguments, range)?;
-            update.apply(&mut configuration)?;
+            update.apply(&mut configuration).about(name)?;
             changed.insert(dispatch.position, (dispatch, configuration));
         }
         buffer.update(changed.into_values().collect())
@@ -154,9 +192,11 @@ unsafe extern "C" fn clGetMutableCommandInfoKHR(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (dispatch, answer) = (dispatch.get()?, Answer::new(capacity, value, size));
-        let buffer = dispatch.buffer.upgrade().ok_or(Error::InvalidMutableCommand)?;
+    status(dispatch, || {
+        let (dispatch, answer) = (dispatch.get()?, Answer::new(name, capacity, value, size)?);
+        let buffer = dispatch.buffer.upgrade().ok_or_else(|| {
+            error!(InvalidMutableCommand, "the command buffer of command has been released")
+        })?;
         let range = dispatch.configuration().range;
         let used = ..range.dimensions as usize;
         match name {
@@ -171,7 +211,7 @@ unsafe extern "C" fn clGetMutableCommandInfoKHR(
             CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR => {
                 answer.array(&range.local.unwrap_or_default()[used])
             }
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }

@@ -20,22 +20,32 @@ pub unsafe extern "C" fn clEnqueueNativeKernel(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let function = function.ok_or(Error::InvalidValue)?;
-        ensure(arguments.is_null() == (size == 0), Error::InvalidValue)?;
+        let function = function.ok_or_else(|| error!(InvalidValue, "user_func is NULL"))?;
+        ensure!(
+            arguments.is_null() == (size == 0),
+            InvalidValue,
+            "only one of args and cb_args ({size}) is zero"
+        );
         let (buffers, places) =
-            list(count, buffers).zip(list(count, places)).ok_or(Error::InvalidValue)?;
-        let copy = Allocation::new(size).map_err(|_| Error::OutOfHostMemory)?;
+            (list("mem_list", count, buffers)?, list("args_mem_loc", count, places)?);
+        let copy = Allocation::new(size)
+            .about("cb_args")
+            .map_err(|error| error.with_code(Code::OutOfHostMemory))?;
         if size > 0 {
             copy.address().copy_from_nonoverlapping(arguments, size);
         }
         let mut held = Vec::new();
-        for (buffer, place) in buffers.iter().zip(places) {
+        for (index, (buffer, place)) in buffers.iter().zip(places).enumerate() {
             let offset = place.addr().wrapping_sub(arguments.addr());
-            ensure(offset.saturating_add(size_of::<cl_mem>()) <= size, Error::InvalidValue)?;
+            ensure!(
+                offset.saturating_add(size_of::<cl_mem>()) <= size,
+                InvalidValue,
+                "args_mem_loc[{index}] is not within the {size} bytes of args"
+            );
             let buffer = (!buffer.is_null())
-                .then(|| buffer.buffer_in(&submission.queue.context))
+                .then(|| buffer.buffer_in(submission.context(), Item("mem_list", index)))
                 .transpose()?;
             let address = buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.address());
             store(copy.address().add(offset).cast(), address);

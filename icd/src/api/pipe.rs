@@ -1,14 +1,11 @@
 //! Pipes.
 
-use ferrocl_driver::capabilities::offers;
-use ferrocl_runtime::machine::MACHINE;
 use ferrocl_runtime::memory::Attributes;
 
+use super::memory;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clCreatePipe, clGetPipeInfo];
-
-pub const MAX_PACKET_BYTES: cl_uint = 64 << 10;
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clCreatePipe(
@@ -19,22 +16,28 @@ pub unsafe extern "C" fn clCreatePipe(
     properties: *const cl_pipe_properties,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(error_code, || {
+    create(context, error_code, || {
         const FLAGS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS;
-        let context = context.get()?;
-        ensure(offers("__opencl_c_pipes"), Error::InvalidOperation)?;
-        ensure(flags & !FLAGS == 0 && properties.is_null(), Error::InvalidValue)?;
-        ensure(
-            (1..=MAX_PACKET_BYTES).contains(&packet_size) && capacity > 0,
-            Error::InvalidPipeSize,
-        )?;
-        ensure(
-            packet_size as usize * capacity as usize <= MACHINE.largest_allocation(),
-            Error::MemObjectAllocationFailure,
-        )?;
+        let (context, limit) = (context.get()?, profile::get().limits.packet_bytes);
+        ensure!(
+            flags & !FLAGS == 0,
+            InvalidValue,
+            "flags ({flags:#x}) has more than CL_MEM_READ_WRITE and CL_MEM_HOST_NO_ACCESS"
+        );
+        ensure!(properties.is_null(), InvalidValue, "properties is not NULL");
+        ensure!(
+            (1..=limit).contains(&packet_size.into()),
+            InvalidPipeSize,
+            "pipe_packet_size ({packet_size}) is not within 1 and CL_DEVICE_PIPE_MAX_PACKET_SIZE ({limit})"
+        );
+        ensure!(capacity > 0, InvalidPipeSize, "pipe_max_packets is 0");
+        let size = packet_size as usize * capacity as usize;
+        memory::check_size(size)
+            .about("pipe_packet_size and pipe_max_packets")
+            .map_err(|error| error.with_code(Code::MemObjectAllocationFailure))?;
         let attributes =
             Attributes { flags: if flags == 0 { FLAGS } else { flags }, properties: Vec::new() };
-        Memory::with_pipe(context, attributes, packet_size, capacity).map(Arc::new)
+        memory::counted(size, || Memory::with_pipe(context, attributes, packet_size, capacity))
     })
 }
 
@@ -46,14 +49,17 @@ pub unsafe extern "C" fn clGetPipeInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (packet_size, packets) = pipe.get()?.packets().ok_or(Error::InvalidMemObject)?;
-        let answer = Answer::new(capacity, value, size);
+    status(pipe, || {
+        let (packet_size, packets) = pipe
+            .named("pipe")?
+            .packets()
+            .ok_or_else(|| error!(InvalidMemObject, "pipe is a buffer or an image"))?;
+        let answer = Answer::new(name, capacity, value, size)?;
         match name {
             CL_PIPE_PACKET_SIZE => answer.value::<cl_uint>(packet_size),
             CL_PIPE_MAX_PACKETS => answer.value::<cl_uint>(packets),
             CL_PIPE_PROPERTIES => answer.array::<cl_pipe_properties>(&[]),
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }

@@ -3,10 +3,10 @@
 use std::ffi::CStr;
 use std::sync::LazyLock;
 
-use ferrocl_driver::capabilities::{Capability, EXTENSIONS, OPENCL_VERSION, Version};
-use ferrocl_runtime::Header;
+use ferrocl_driver::capabilities::{Capability, EXTENSIONS, Version};
 
 use crate::dispatch;
+use crate::handle::Platform;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -20,14 +20,6 @@ pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clIcdGetPlatformIDsKH
 
 pub const NAME: &str = "Ferrocl";
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
-pub const PROFILE: &str = "FULL_PROFILE";
-
-#[derive(Default)]
-pub struct Platform {
-    header: Header,
-}
-
-object!(Platform, b"Fplt", Error::InvalidPlatform);
 
 impl Platform {
     pub fn get() -> &'static Arc<Self> {
@@ -43,13 +35,33 @@ impl Handle<Platform> {
     }
 }
 
-/// The version of the platform and the device. Clients parse it by position.
-pub fn version_text() -> String {
-    format!("OpenCL {}.{} {NAME} {RELEASE}", OPENCL_VERSION.major, OPENCL_VERSION.minor)
+pub fn profile_text() -> &'static str {
+    if profile::get().is_embedded { "EMBEDDED_PROFILE" } else { "FULL_PROFILE" }
 }
 
-pub fn extension_text() -> String {
-    EXTENSIONS.iter().map(|extension| extension.name).collect::<Vec<_>>().join(" ")
+/// The version of the platform or the device. Clients parse it by position.
+pub fn version_text(version: Version) -> String {
+    format!("OpenCL {version} {NAME} {RELEASE}")
+}
+
+/// Those of the device, and the one without which a loader would pass the platform over.
+fn extensions() -> Vec<Capability> {
+    let is_offered = |it: &&Capability| it.name == "cl_khr_icd" || profile::offers(it.name);
+    EXTENSIONS.iter().filter(is_offered).copied().collect()
+}
+
+pub fn extension_text(extensions: &[Capability]) -> String {
+    extensions.iter().map(|extension| extension.name).collect::<Vec<_>>().join(" ")
+}
+
+unsafe fn store_platform(
+    capacity: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> Result<()> {
+    check_room("platforms", capacity, platforms, count)?;
+    store_list(std::iter::once(Platform::get().handle()), capacity, platforms, count);
+    Ok(())
 }
 
 pub fn name_version(name: &str, version: Version) -> cl_name_version {
@@ -70,14 +82,7 @@ pub unsafe extern "C" fn clGetPlatformIDs(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(|| {
-        ensure(
-            if platforms.is_null() { !count.is_null() } else { capacity > 0 },
-            Error::InvalidValue,
-        )?;
-        store_list(std::iter::once(Platform::get().handle()), capacity, platforms, count);
-        Ok(())
-    })
+    status(Handle::<Context>::NULL, || store_platform(capacity, platforms, count))
 }
 
 #[unsafe(no_mangle)]
@@ -86,7 +91,7 @@ pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    clGetPlatformIDs(capacity, platforms, count)
+    status(Handle::<Context>::NULL, || store_platform(capacity, platforms, count))
 }
 
 #[unsafe(no_mangle)]
@@ -97,19 +102,22 @@ pub unsafe extern "C" fn clGetPlatformInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
+    status(platform, || {
         platform.check()?;
-        let answer = Answer::new(capacity, value, size);
+        let answer = Answer::new(name, capacity, value, size)?;
+        let version = profile::get().platform_version;
         match name {
-            CL_PLATFORM_PROFILE => answer.text(PROFILE),
-            CL_PLATFORM_VERSION => answer.text(version_text()),
-            CL_PLATFORM_NUMERIC_VERSION => answer.value::<cl_version>(OPENCL_VERSION.packed()),
+            CL_PLATFORM_PROFILE => answer.text(profile_text()),
+            CL_PLATFORM_VERSION => answer.text(version_text(version)),
+            CL_PLATFORM_NUMERIC_VERSION => answer.value::<cl_version>(version.packed()),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => answer.text(NAME),
-            CL_PLATFORM_EXTENSIONS => answer.text(extension_text()),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => answer.array(&name_versions(EXTENSIONS)),
-            CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.value::<cl_ulong>(1),
+            CL_PLATFORM_EXTENSIONS => answer.text(extension_text(&extensions())),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => answer.array(&name_versions(&extensions())),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => {
+                answer.value(cl_ulong::from(profile::get().has_host_timer))
+            }
             CL_PLATFORM_ICD_SUFFIX_KHR => answer.text(NAME.to_uppercase()),
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }
@@ -128,7 +136,7 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddressForPlatform(
     platform: Handle<Platform>,
     name: *const c_char,
 ) -> *mut c_void {
-    with_error_code(std::ptr::null_mut(), || {
+    with_error_code(platform, std::ptr::null_mut(), || {
         platform.check().map(|()| clGetExtensionFunctionAddress(name))
     })
 }

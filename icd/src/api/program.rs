@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ferrocl_runtime::kernel::Kernel;
 use ferrocl_runtime::program::{Build, BuildStatus, Origin, Program, Spirv, Unit, UnitKind};
 
-use super::platform::Platform;
+use crate::handle::Platform;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -28,13 +28,13 @@ pub const ENTRIES: &[Entry] = entries![
 
 pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clCreateProgramWithILKHR];
 
-object!(Program, b"Fprg", Error::InvalidProgram);
+type Callback = Option<extern "C" fn(cl_program, UserData)>;
 
-type Callback = Option<extern "C" fn(cl_program, *mut c_void)>;
-
-/// An array argument that has at least one item.
-unsafe fn required<'a, T>(count: cl_uint, items: *const T) -> Result<&'a [T]> {
-    list(count, items).filter(|items| !items.is_empty()).ok_or(Error::InvalidValue)
+impl Handle<Program> {
+    fn get_in(self, context: &Arc<Context>, name: Item) -> Result<Arc<Program>> {
+        let program = self.named(name)?;
+        check_context(name, &program.context, context).map(|()| program)
+    }
 }
 
 /// The listed devices, which must be among `known`, or all of those if none is listed.
@@ -43,14 +43,30 @@ unsafe fn chosen_devices(
     count: cl_uint,
     handles: *const Handle<Device>,
 ) -> Result<Vec<Arc<Device>>> {
-    let find = |handle: &Handle<Device>| {
-        let device = handle.get()?;
-        known.iter().find(|own| Arc::ptr_eq(own, &device)).cloned().ok_or(Error::InvalidDevice)
+    let find = |(index, handle): (usize, &Handle<Device>)| {
+        let device = handle.named(Item("device_list", index))?;
+        let is_known = known.iter().any(|own| Arc::ptr_eq(own, &device));
+        ensure!(
+            is_known,
+            InvalidDevice,
+            "device_list[{index}] is not one of the context's or the program's"
+        );
+        Ok(device)
     };
-    match list(count, handles).ok_or(Error::InvalidValue)? {
+    match list("device_list", count, handles)? {
         [] => Ok(known.to_vec()),
-        handles => handles.iter().map(find).collect(),
+        handles => handles.iter().enumerate().map(find).collect(),
     }
+}
+
+unsafe fn from_spirv(
+    context: Arc<Context>,
+    module: *const u8,
+    length: usize,
+) -> Result<Arc<Program>> {
+    ensure!(!module.is_null(), InvalidValue, "il is NULL");
+    let origin = Origin::Spirv(Spirv::new(std::slice::from_raw_parts(module, length))?);
+    Ok(Program::new(context.clone(), context.devices.clone(), origin))
 }
 
 unsafe fn text_or_empty<'a>(text: *const c_char) -> &'a [u8] {
@@ -65,16 +81,22 @@ pub unsafe extern "C" fn clCreateProgramWithSource(
     lengths: *const usize,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create(error_code, || {
+    create(context, error_code, || {
         let context = context.get()?;
         let mut source = Vec::new();
-        for (index, &string) in required(count, strings)?.iter().enumerate() {
-            ensure(!string.is_null(), Error::InvalidValue)?;
-            let text = match list(count, lengths).map(|lengths| lengths[index]) {
+        for (index, &string) in required_list("strings", count, strings)?.iter().enumerate() {
+            ensure!(!string.is_null(), InvalidValue, "strings[{index}] is NULL");
+            let text = match optional_list(count, lengths).map(|lengths| lengths[index]) {
                 None | Some(0) => text_or_empty(string),
                 Some(length) => std::slice::from_raw_parts(string.cast(), length),
             };
-            source.try_reserve(text.len()).map_err(|_| Error::OutOfHostMemory)?;
+            source.try_reserve(text.len()).map_err(|_| {
+                error!(
+                    OutOfHostMemory,
+                    "there is no room for the {} bytes of strings[{index}]",
+                    text.len()
+                )
+            })?;
             text.split(|&byte| byte == 0).for_each(|part| source.extend_from_slice(part));
         }
         Ok(Program::new(context.clone(), context.devices.clone(), Origin::Source(source)))
@@ -91,20 +113,24 @@ pub unsafe extern "C" fn clCreateProgramWithBinary(
     statuses: *mut cl_int,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create(error_code, || {
+    create(context, error_code, || {
         let context = context.get()?;
-        required(count, devices)?;
+        required_list("device_list", count, devices)?;
         let devices = chosen_devices(&context.devices, count, devices)?;
-        let load = |(&length, &binary): (&usize, &*const u8)| {
-            ensure(length != 0 && !binary.is_null(), Error::InvalidValue)?;
-            Unit::from_binary(std::slice::from_raw_parts(binary, length))
-                .inspect_err(|error| ferrocl_driver::log!("{error}"))
-                .map_err(|_| Error::InvalidBinary)
+        let (lengths, binaries) =
+            (list("lengths", count, lengths)?, list("binaries", count, binaries)?);
+        let load = |index: usize| {
+            ensure!(lengths[index] != 0, InvalidValue, "lengths[{index}] is 0");
+            ensure!(!binaries[index].is_null(), InvalidValue, "binaries[{index}] is NULL");
+            Unit::from_binary(std::slice::from_raw_parts(binaries[index], lengths[index]))
+                .map_err(|fault| error!(InvalidBinary, "binaries[{index}]: {fault}"))
         };
-        let pairs = required(count, lengths)?.iter().zip(required(count, binaries)?);
-        let units: Vec<_> = pairs.map(load).collect();
+        let units: Vec<_> = (0..devices.len()).map(load).collect();
         for (index, unit) in units.iter().enumerate().filter(|_| !statuses.is_null()) {
-            store(statuses.add(index), unit.as_ref().map_or_else(|it| it.code(), |_| CL_SUCCESS));
+            store(
+                statuses.add(index),
+                unit.as_ref().map_or_else(|it| it.code as cl_int, |_| CL_SUCCESS),
+            );
         }
         let units = units.into_iter().collect::<Result<_>>()?;
         Ok(Program::new(context, devices, Origin::Binaries(units)))
@@ -118,12 +144,7 @@ pub unsafe extern "C" fn clCreateProgramWithIL(
     length: usize,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create(error_code, || {
-        let context = context.get()?;
-        ensure(!module.is_null(), Error::InvalidValue)?;
-        let origin = Origin::Spirv(Spirv::new(std::slice::from_raw_parts(module, length))?);
-        Ok(Program::new(context.clone(), context.devices.clone(), origin))
-    })
+    create(context, error_code, || from_spirv(context.get()?, module, length))
 }
 
 #[unsafe(no_mangle)]
@@ -133,7 +154,7 @@ pub unsafe extern "C" fn clCreateProgramWithILKHR(
     length: usize,
     error_code: *mut cl_int,
 ) -> cl_program {
-    clCreateProgramWithIL(context, module, length, error_code)
+    create(context, error_code, || from_spirv(context.get()?, module, length))
 }
 
 #[unsafe(no_mangle)]
@@ -143,10 +164,18 @@ pub unsafe extern "C" fn clSetProgramSpecializationConstant(
     size: usize,
     value: *const u8,
 ) -> cl_int {
-    status(|| {
+    status(program, || {
         let program = program.get()?;
-        let Origin::Spirv(module) = &program.origin else { return Err(Error::InvalidProgram) };
-        ensure(module.constant_size(id)? == size && !value.is_null(), Error::InvalidValue)?;
+        let Origin::Spirv(module) = &program.origin else {
+            return Err(error!(InvalidProgram, "program was not made from IL"));
+        };
+        let expected = module.constant_size(id)?;
+        ensure!(
+            size == expected,
+            InvalidValue,
+            "spec_size is {size}, and the constant has {expected} bytes"
+        );
+        ensure!(!value.is_null(), InvalidValue, "spec_value is NULL");
         module.specialise(id, std::slice::from_raw_parts(value, size));
         Ok(())
     })
@@ -161,19 +190,22 @@ pub unsafe extern "C" fn clCreateProgramWithBuiltInKernels(
     _names: *const c_char,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create::<Program>(error_code, || {
-        chosen_devices(&context.get()?.devices, count, devices).and(Err(Error::InvalidValue))
+    create::<_, Program>(context, error_code, || {
+        let context = context.get()?;
+        required_list("device_list", count, devices)?;
+        chosen_devices(&context.devices, count, devices)?;
+        Err(error!(InvalidValue, "kernel_names cannot name a kernel: the device has none built in"))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainProgram(program: Handle<Program>) -> cl_int {
-    program.retain()
+    status(program, || program.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseProgram(program: Handle<Program>) -> cl_int {
-    program.release()
+    status(program, || program.release())
 }
 
 /// This belongs to destructors of program-scope variables, which only OpenCL 2.2 has.
@@ -181,24 +213,38 @@ pub extern "C" fn clReleaseProgram(program: Handle<Program>) -> cl_int {
 pub extern "C" fn clSetProgramReleaseCallback(
     program: Handle<Program>,
     _callback: Callback,
-    _user_data: *mut c_void,
+    _user_data: UserData,
 ) -> cl_int {
-    status(|| program.get().and(Err(Error::InvalidOperation)))
+    status(program, || {
+        program.get()?;
+        Err(error!(InvalidOperation, "the device has no destructors for program-scope variables"))
+    })
+}
+
+fn first_error(program: &Program, code: Code) -> Error {
+    let builds = program.builds();
+    let line =
+        builds.iter().flat_map(|build| build.log.lines()).find(|line| line.contains("error"));
+    Error::new(code, format_args!("the build log of program says: {}", line.unwrap_or_default()))
 }
 
 /// Who is told when a build has ended.
-struct Notify(Callback, *mut c_void);
+struct Notify(Callback, UserData);
 
 impl Notify {
-    fn new(callback: Callback, user_data: *mut c_void) -> Result<Self> {
-        ensure(callback.is_some() || user_data.is_null(), Error::InvalidValue)?;
+    fn new(callback: Callback, user_data: UserData) -> Result<Self> {
+        user_data.check(callback)?;
         Ok(Self(callback, user_data))
     }
 
-    fn call(self, program: &Arc<Program>) {
+    /// Tells the application, and gives the error `failure` unless the build has `succeeded`.
+    fn finish(self, program: &Arc<Program>, succeeded: bool, failure: Code) -> Result<()> {
+        // The callback may release the program or build it again.
+        let outcome = if succeeded { Ok(()) } else { Err(first_error(program, failure)) };
         if let Self(Some(callback), user_data) = self {
             callback(program.handle(), user_data);
         }
+        outcome
     }
 }
 
@@ -223,14 +269,13 @@ pub unsafe extern "C" fn clBuildProgram(
     devices: *const Handle<Device>,
     options: *const c_char,
     callback: Callback,
-    user_data: *mut c_void,
+    user_data: UserData,
 ) -> cl_int {
-    status(|| {
+    status(program, || {
         let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
         let positions = positions(&program, device_count, devices)?;
         let succeeded = program.build(&positions, text_or_empty(options))?;
-        notify.call(&program);
-        ensure(succeeded, Error::BuildProgramFailure)
+        notify.finish(&program, succeeded, Code::BuildProgramFailure)
     })
 }
 
@@ -244,19 +289,23 @@ pub unsafe extern "C" fn clCompileProgram(
     headers: *const Handle<Program>,
     header_names: *const *const c_char,
     callback: Callback,
-    user_data: *mut c_void,
+    user_data: UserData,
 ) -> cl_int {
-    status(|| {
+    status(program, || {
         let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
         let positions = positions(&program, device_count, devices)?;
-        let headers = list(header_count, headers).zip(list(header_count, header_names));
-        let (headers, names) = headers.ok_or(Error::InvalidValue)?;
+        let headers = list("input_headers", header_count, headers)?;
+        let names = list("header_include_names", header_count, header_names)?;
         let mut embedded: Vec<(String, Vec<u8>)> = Vec::new();
-        for (header, &name) in headers.iter().zip(names) {
-            let header = header.get()?;
-            ensure(Arc::ptr_eq(&header.context, &program.context), Error::InvalidContext)?;
-            ensure(!name.is_null(), Error::InvalidValue)?;
-            let Origin::Source(text) = &header.origin else { return Err(Error::InvalidOperation) };
+        for (index, (header, &name)) in headers.iter().zip(names).enumerate() {
+            let header = header.get_in(&program.context, Item("input_headers", index))?;
+            ensure!(!name.is_null(), InvalidValue, "header_include_names[{index}] is NULL");
+            let Origin::Source(text) = &header.origin else {
+                return Err(error!(
+                    InvalidOperation,
+                    "input_headers[{index}] was not made from source"
+                ));
+            };
             let name = String::from_utf8_lossy(text_or_empty(name)).into_owned();
             // Of several headers with one name, the first counts.
             if embedded.iter().all(|earlier| earlier.0 != name) {
@@ -264,8 +313,7 @@ pub unsafe extern "C" fn clCompileProgram(
             }
         }
         let succeeded = program.compile(&positions, text_or_empty(options), &embedded)?;
-        notify.call(&program);
-        ensure(succeeded, Error::CompileProgramFailure)
+        notify.finish(&program, succeeded, Code::CompileProgramFailure)
     })
 }
 
@@ -278,23 +326,22 @@ pub unsafe extern "C" fn clLinkProgram(
     input_count: cl_uint,
     inputs: *const Handle<Program>,
     callback: Callback,
-    user_data: *mut c_void,
+    user_data: UserData,
     error_code: *mut cl_int,
 ) -> cl_program {
     // A link that fails still gives a program, which holds the log.
     let mut handle = std::ptr::null_mut();
-    let code = status(|| {
+    let code = status(context, || {
         let (context, notify) = (context.get()?, Notify::new(callback, user_data)?);
         let devices = chosen_devices(&context.devices, device_count, devices)?;
-        let inputs = required(input_count, inputs)?.iter().map(|input| input.get());
+        let inputs = required_list("input_programs", input_count, inputs)?.iter().enumerate();
+        let inputs =
+            inputs.map(|(index, input)| input.get_in(&context, Item("input_programs", index)));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let share_context = inputs.iter().all(|input| Arc::ptr_eq(&input.context, &context));
-        ensure(share_context, Error::InvalidContext)?;
         let (program, succeeded) =
             Program::link(context, devices, text_or_empty(options), &inputs)?;
         handle = program.clone().into_handle();
-        notify.call(&program);
-        ensure(succeeded, Error::LinkProgramFailure)
+        notify.finish(&program, succeeded, Code::LinkProgramFailure)
     });
     store(error_code, code);
     handle
@@ -308,7 +355,7 @@ pub extern "C" fn clUnloadCompiler() -> cl_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> cl_int {
-    status(|| platform.check())
+    status(platform, || platform.check())
 }
 
 fn binaries(program: &Program) -> impl Iterator<Item = Vec<u8>> {
@@ -324,8 +371,8 @@ pub unsafe extern "C" fn clGetProgramInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (program, answer) = (program.get()?, Answer::new(capacity, value, size));
+    status(program, || {
+        let (program, answer) = (program.get()?, Answer::new(name, capacity, value, size)?);
         match (name, &program.origin) {
             (CL_PROGRAM_REFERENCE_COUNT, _) => answer.value(program.reference_count()),
             (CL_PROGRAM_CONTEXT, _) => answer.object(&program.context),
@@ -339,10 +386,9 @@ pub unsafe extern "C" fn clGetProgramInfo(
                 answer.array(&binaries(&program).map(|it| it.len()).collect::<Vec<_>>())
             }
             (CL_PROGRAM_BINARIES, _) => {
-                let needed = program.devices.len() * size_of::<*mut u8>();
-                store(size, needed);
-                ensure(value.is_null() || capacity >= needed, Error::InvalidValue)?;
-                let places = list(program.devices.len() as cl_uint, value.cast::<*mut u8>());
+                answer.reserve(program.devices.len() * size_of::<*mut u8>())?;
+                let places =
+                    optional_list(program.devices.len() as cl_uint, value.cast::<*mut u8>());
                 for (place, binary) in places.unwrap_or_default().iter().zip(binaries(&program)) {
                     if !place.is_null() {
                         place.copy_from_nonoverlapping(binary.as_ptr(), binary.len());
@@ -355,7 +401,7 @@ pub unsafe extern "C" fn clGetProgramInfo(
             (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => {
                 program.attach().and_then(|_| answer.boolean(false))
             }
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }
@@ -369,8 +415,8 @@ pub unsafe extern "C" fn clGetProgramBuildInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (program, answer) = (program.get()?, Answer::new(capacity, value, size));
+    status(program, || {
+        let (program, answer) = (program.get()?, Answer::new(name, capacity, value, size)?);
         let position = program.position(&device.get()?)?;
         let Build { status, options, log, unit, executable } =
             program.builds().swap_remove(position);
@@ -392,7 +438,7 @@ pub unsafe extern "C" fn clGetProgramBuildInfo(
             CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
                 answer.value(executable.map_or(0, |it| it.global_variable_bytes() as usize))
             }
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }

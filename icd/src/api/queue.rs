@@ -1,8 +1,7 @@
 //! Command queues.
 
-use ferrocl_driver::limits::DEVICE_QUEUE_BYTES;
-
 use crate::prelude::*;
+use crate::submission::check_on_host;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateCommandQueue,
@@ -18,7 +17,7 @@ pub const ENTRIES: &[Entry] = entries![
 
 pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clCreateCommandQueueWithPropertiesKHR];
 
-/// The properties that a queue on the host may have.
+/// The properties that say how a queue runs its commands.
 pub const MODES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
@@ -34,15 +33,42 @@ fn set_modes(queue: &Queue, modes: cl_command_queue_properties) {
     );
 }
 
-fn new_queue(
+/// Checks that `modes` are modes, and among those that the device has for this kind of queue.
+fn check_modes(
+    modes: cl_command_queue_properties,
+    offered: cl_command_queue_properties,
+) -> Result<()> {
+    ensure!(
+        modes & !MODES == 0,
+        InvalidValue,
+        "properties has the bits {:#x}, which this queue cannot have",
+        modes & !MODES
+    );
+    ensure!(
+        modes & !offered == 0,
+        InvalidQueueProperties,
+        "properties ({modes:#x}) has more than CL_DEVICE_QUEUE_ON_HOST_PROPERTIES ({offered:#x})"
+    );
+    Ok(())
+}
+
+impl Handle<Device> {
+    /// The device, which must be one of `context`.
+    pub fn get_in(self, context: &Context) -> Result<Arc<Device>> {
+        let device = self.get()?;
+        ensure!(context.has_device(&device), InvalidDevice, "device is not one of the context's");
+        Ok(device)
+    }
+}
+
+fn new_host_queue(
     context: Arc<Context>,
     device: Handle<Device>,
     modes: cl_command_queue_properties,
     properties: Vec<cl_queue_properties>,
 ) -> Result<Arc<Queue>> {
-    let device = device.get()?;
-    ensure(context.has_device(&device), Error::InvalidDevice)?;
-    ensure(modes & !MODES == 0, Error::InvalidValue)?;
+    let device = device.get_in(&context)?;
+    check_modes(modes, profile::get().queue_modes)?;
     let queue = Queue::new(context, device, properties);
     set_modes(&queue, modes);
     Ok(queue)
@@ -56,19 +82,67 @@ fn new_device_queue(
     size: Option<u64>,
     properties: Vec<cl_queue_properties>,
 ) -> Result<Arc<Queue>> {
-    let size = size.unwrap_or(DEVICE_QUEUE_BYTES.into());
-    ensure(size <= DEVICE_QUEUE_BYTES.into(), Error::InvalidValue)?;
-    ensure(modes & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0, Error::InvalidValue)?;
-    let host_modes = modes & !(CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
-    let queue = new_queue(context, device, host_modes, properties)?;
+    let (device, profile) = (device.get_in(&context)?, profile::get());
+    ensure!(
+        profile.offers("__opencl_c_device_enqueue"),
+        InvalidQueueProperties,
+        "properties has CL_QUEUE_ON_DEVICE, and the device has no queues of its own"
+    );
+    let limit = profile.limits.device_queue_bytes;
+    let size = size.unwrap_or(limit);
+    ensure!(
+        size <= limit,
+        InvalidValue,
+        "CL_QUEUE_SIZE ({size}) is more than CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE ({limit})"
+    );
+    ensure!(
+        modes & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
+        InvalidValue,
+        "properties has CL_QUEUE_ON_DEVICE without CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE"
+    );
+    check_modes(modes & !(CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT), MODES)?;
+    let is_default = modes & CL_QUEUE_ON_DEVICE_DEFAULT != 0;
+    if let Some(existing) = context.default_queues.get(&device).filter(|_| is_default) {
+        return Ok(existing);
+    }
+    let limit = profile.limits.device_queues;
+    ensure!(
+        !profile.imitates() || (context.device_queues() as u64) < limit,
+        OutOfResources,
+        "context already has CL_DEVICE_MAX_ON_DEVICE_QUEUES ({limit}) queues on the device"
+    );
+    let queue = Queue::new(context, device, properties);
+    set_modes(&queue, modes);
     queue.device_size.get_or_init(|| size as u32);
-    if modes & CL_QUEUE_ON_DEVICE_DEFAULT != 0 {
-        if let Some(existing) = queue.context.default_queues.get(&queue.device) {
-            return Ok(existing);
-        }
+    if is_default {
         queue.context.default_queues.set(&queue);
     }
     Ok(queue)
+}
+
+unsafe fn new_queue(
+    context: Arc<Context>,
+    device: Handle<Device>,
+    properties: *const cl_queue_properties,
+) -> Result<Arc<Queue>> {
+    let known = [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE].map(cl_queue_properties::from);
+    let properties = Properties::read(properties, &known, Code::InvalidValue)?;
+    let [modes, size] = known.map(|name| properties.get(name));
+    let modes = modes.unwrap_or(0);
+    if modes & CL_QUEUE_ON_DEVICE != 0 {
+        return new_device_queue(context, device, modes, size, properties.0);
+    }
+    ensure!(
+        size.is_none(),
+        InvalidValue,
+        "properties has CL_QUEUE_SIZE without CL_QUEUE_ON_DEVICE"
+    );
+    new_host_queue(context, device, modes, properties.0)
+}
+
+fn on_host(queue: Handle<Queue>) -> Result<Arc<Queue>> {
+    let queue = queue.get()?;
+    check_on_host(&queue).map(|()| queue)
 }
 
 /// The properties that say where a queue is.
@@ -88,7 +162,7 @@ pub unsafe extern "C" fn clCreateCommandQueue(
     modes: cl_command_queue_properties,
     error_code: *mut cl_int,
 ) -> cl_command_queue {
-    create(error_code, || new_queue(context.get()?, device, modes, Vec::new()))
+    create(context, error_code, || new_host_queue(context.get()?, device, modes, Vec::new()))
 }
 
 #[unsafe(no_mangle)]
@@ -98,18 +172,7 @@ pub unsafe extern "C" fn clCreateCommandQueueWithProperties(
     properties: *const cl_queue_properties,
     error_code: *mut cl_int,
 ) -> cl_command_queue {
-    create(error_code, || {
-        let context = context.get()?;
-        let known = [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE].map(cl_queue_properties::from);
-        let properties = Properties::read(properties, &known, Error::InvalidValue)?;
-        let [modes, size] = known.map(|name| properties.get(name));
-        let modes = modes.unwrap_or(0);
-        if modes & CL_QUEUE_ON_DEVICE != 0 {
-            return new_device_queue(context, device, modes, size, properties.0);
-        }
-        ensure(size.is_none(), Error::InvalidValue)?;
-        new_queue(context, device, modes, properties.0)
-    })
+    create(context, error_code, || new_queue(context.get()?, device, properties))
 }
 
 unsafe extern "C" fn clCreateCommandQueueWithPropertiesKHR(
@@ -118,17 +181,17 @@ unsafe extern "C" fn clCreateCommandQueueWithPropertiesKHR(
     properties: *const cl_queue_properties,
     error_code: *mut cl_int,
 ) -> cl_command_queue {
-    clCreateCommandQueueWithProperties(context, device, properties, error_code)
+    create(context, error_code, || new_queue(context.get()?, device, properties))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
-    queue.retain()
+    status(queue, || queue.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
-    queue.release()
+    status(queue, || queue.release())
 }
 
 #[unsafe(no_mangle)]
@@ -139,8 +202,8 @@ pub unsafe extern "C" fn clGetCommandQueueInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (queue, answer) = (queue.get()?, Answer::new(capacity, value, size));
+    status(queue, || {
+        let (queue, answer) = (queue.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_QUEUE_CONTEXT => answer.object(&queue.context),
             CL_QUEUE_DEVICE => answer.object(&queue.device),
@@ -151,9 +214,11 @@ pub unsafe extern "C" fn clGetCommandQueueInfo(
                 answer.object(queue.context.default_queues.get(&queue.device).as_ref())
             }
             CL_QUEUE_SIZE => {
-                answer.value(*queue.device_size.get().ok_or(Error::InvalidCommandQueue)?)
+                let on_host =
+                    || error!(InvalidCommandQueue, "command_queue is on the host, and has no size");
+                answer.value(*queue.device_size.get().ok_or_else(|| on_host().blameless())?)
             }
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }
@@ -165,9 +230,9 @@ pub unsafe extern "C" fn clSetCommandQueueProperty(
     enable: cl_bool,
     old_modes: *mut cl_command_queue_properties,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let queue = queue.get()?;
-        ensure(changed & !MODES == 0, Error::InvalidValue)?;
+        check_modes(changed, if enable == CL_FALSE { MODES } else { profile::get().queue_modes })?;
         let old = modes(&queue);
         store(old_modes, old);
         set_modes(&queue, if enable == CL_FALSE { old & !changed } else { old | changed });
@@ -181,12 +246,16 @@ pub extern "C" fn clSetDefaultDeviceCommandQueue(
     device: Handle<Device>,
     queue: Handle<Queue>,
 ) -> cl_int {
-    status(|| {
-        let (context, device) = (context.get()?, device.get()?);
-        ensure(context.has_device(&device), Error::InvalidDevice)?;
-        let queue = queue.get()?;
+    status(context, || {
+        let context = context.get()?;
+        let (device, queue) = (device.get_in(&context)?, queue.get()?);
         let is_here = Arc::ptr_eq(&queue.context, &context) && Arc::ptr_eq(&queue.device, &device);
-        ensure(is_here && queue.device_size.get().is_some(), Error::InvalidCommandQueue)?;
+        ensure!(is_here, InvalidCommandQueue, "command_queue is of another context or device");
+        ensure!(
+            queue.device_size.get().is_some(),
+            InvalidCommandQueue,
+            "command_queue is on the host"
+        );
         context.default_queues.set(&queue);
         Ok(())
     })
@@ -194,10 +263,10 @@ pub extern "C" fn clSetDefaultDeviceCommandQueue(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.get().map(|queue| queue.flush()))
+    status(queue, || on_host(queue).map(|queue| queue.flush()))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.get().map(|queue| queue.finish()))
+    status(queue, || on_host(queue).map(|queue| queue.finish()))
 }

@@ -3,9 +3,9 @@
 use ferrocl_runtime::Command;
 use ferrocl_runtime::command_buffer::{CommandBuffer, Phase};
 use ferrocl_runtime::kernel::Kernel;
-use ferrocl_runtime::memory::{Block, Fill};
+use ferrocl_runtime::memory::Fill;
 
-use super::buffer::{self, Triple, rectangle};
+use super::buffer_commands::{self, Span, Triple};
 use super::memory::Access;
 use super::{image_commands, launch, mutable_dispatch, svm};
 use crate::prelude::*;
@@ -34,11 +34,18 @@ unsafe fn open(
     wait_list: *const cl_uint,
 ) -> Result<Arc<CommandBuffer>> {
     let buffer = buffer.get()?;
-    ensure(queue.is_null(), Error::InvalidCommandQueue)?;
-    ensure(buffer.phase() == Phase::Recording, Error::InvalidOperation)?;
+    ensure!(queue.is_null(), InvalidCommandQueue, "command_queue is not NULL");
+    ensure!(buffer.phase() == Phase::Recording, InvalidOperation, "command_buffer is finalized");
     let points = 1..=buffer.recorded();
-    let exist = |list: &[cl_uint]| list.iter().all(|&point| points.contains(&(point as usize)));
-    ensure(list(wait_count, wait_list).is_some_and(exist), Error::InvalidSyncPointWaitList)?;
+    let waited = list("sync_point_wait_list", wait_count, wait_list)
+        .map_err(|error| error.with_code(Code::InvalidSyncPointWaitList))?;
+    for (index, &point) in waited.iter().enumerate() {
+        ensure!(
+            points.contains(&(point as usize)),
+            InvalidSyncPointWaitList,
+            "sync_point_wait_list[{index}] ({point}) is no point of command_buffer"
+        );
+    }
     Ok(buffer)
 }
 
@@ -60,10 +67,10 @@ macro_rules! recorders {
             point: *mut cl_uint,
             handle: *mut RawHandle,
         ) -> cl_int {
-            status(|| {
+            status(buffer, || {
                 let buffer = open(buffer, queue, wait_count, wait_list)?;
-                Properties::read(properties, &[], Error::InvalidValue)?;
-                ensure(handle.is_null(), Error::InvalidValue)?;
+                Properties::read(properties, &[], Code::InvalidValue)?;
+                ensure!(handle.is_null(), InvalidValue, "mutable_handle is not NULL");
                 let $context = &buffer.queue.context;
                 store_point(point, buffer.record($command?)?);
                 Ok(())
@@ -82,16 +89,16 @@ recorders! {
     clCommandBarrierWithWaitListKHR() => |_| barrier();
     clCommandCopyBufferKHR(source: Mem, target: Mem, from: usize, to: usize, size: usize)
     => |context| {
-        let (from, to) = (Block::linear(from, size), Block::linear(to, size));
-        buffer::copy(context, (source, from), (target, to))
+        let [from, to] = [from, to].map(|offset| Span::Linear { offset, size });
+        buffer_commands::copy(context, (source, from), (target, to))
     };
     clCommandCopyBufferRectKHR(
         source: Mem, target: Mem, from: Triple, to: Triple, region: Triple,
         source_row: usize, source_slice: usize, target_row: usize, target_slice: usize
     ) => |context| {
-        let from = rectangle(from, region, [source_row, source_slice]);
-        let to = rectangle(to, region, [target_row, target_slice]);
-        buffer::copy(context, (source, from), (target, to))
+        let from = Span::Rectangle { origin: from, region, pitches: [source_row, source_slice] };
+        let to = Span::Rectangle { origin: to, region, pitches: [target_row, target_slice] };
+        buffer_commands::copy(context, (source, from), (target, to))
     };
     clCommandCopyBufferToImageKHR(source: Mem, image: Mem, from: usize, to: Triple, region: Triple)
     => |context| {
@@ -107,14 +114,14 @@ recorders! {
     => |context| image_commands::copy(context, (source, from), (target, to), region);
     clCommandFillBufferKHR(
         target: Mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize
-    ) => |context| buffer::fill(context, target, pattern, pattern_size, offset, size);
+    ) => |context| buffer_commands::fill(context, target, pattern, pattern_size, offset, size);
     clCommandFillImageKHR(image: Mem, colour: *const c_void, origin: Triple, region: Triple)
     => |context| image_commands::fill(context, image, colour, origin, region);
     clCommandSVMMemcpyKHR(target: *mut c_void, source: *const c_void, size: usize)
     => |context| svm::copy(context, target, source, size);
     clCommandSVMMemFillKHR(
         target: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize
-    ) => |context| svm::fill(context, target, pattern, pattern_size, size);
+    ) => |context| svm::fill(context, ("svm_ptr", target), pattern, pattern_size, size);
 }
 
 unsafe extern "C" fn clCommandNDRangeKernelKHR(
@@ -131,9 +138,9 @@ unsafe extern "C" fn clCommandNDRangeKernelKHR(
     point: *mut cl_uint,
     handle: *mut RawHandle,
 ) -> cl_int {
-    status(|| {
+    status(buffer, || {
         let (buffer, kernel) = (open(buffer, queue, wait_count, wait_list)?, kernel.get()?);
-        ensure(Arc::ptr_eq(kernel.context(), &buffer.queue.context), Error::InvalidContext)?;
+        check_context("kernel", kernel.context(), &buffer.queue.context)?;
         let range = launch::range(dimensions, offset, global, local)?;
         let dispatch = mutable_dispatch::record(&buffer, kernel, range, properties)?;
         store_point(point, dispatch.position);

@@ -25,12 +25,19 @@ fn new_sampler(
     [normalized, addressing, filter]: [cl_uint; 3],
     properties: Vec<cl_sampler_properties>,
 ) -> Result<Arc<Sampler>> {
-    let &(_, addressing) =
-        ADDRESSING.iter().find(|row| row.0 == addressing).ok_or(Error::InvalidValue)?;
-    ensure(
-        normalized <= CL_TRUE && matches!(filter, CL_FILTER_NEAREST | CL_FILTER_LINEAR),
-        Error::InvalidValue,
-    )?;
+    let &(_, addressing) = ADDRESSING.iter().find(|row| row.0 == addressing).ok_or_else(|| {
+        error!(InvalidValue, "addressing_mode ({addressing:#x}) is no CL_ADDRESS_* value")
+    })?;
+    ensure!(
+        normalized <= CL_TRUE,
+        InvalidValue,
+        "normalized_coords ({normalized}) is neither CL_TRUE nor CL_FALSE"
+    );
+    ensure!(
+        matches!(filter, CL_FILTER_NEAREST | CL_FILTER_LINEAR),
+        InvalidValue,
+        "filter_mode ({filter:#x}) is no CL_FILTER_* value"
+    );
     Ok(Arc::new(Sampler {
         header: Default::default(),
         context,
@@ -49,7 +56,9 @@ pub unsafe extern "C" fn clCreateSampler(
     filter: cl_filter_mode,
     error_code: *mut cl_int,
 ) -> cl_sampler {
-    create(error_code, || new_sampler(context.get()?, [normalized, addressing, filter], Vec::new()))
+    create(context, error_code, || {
+        new_sampler(context.get()?, [normalized, addressing, filter], Vec::new())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -58,7 +67,7 @@ pub unsafe extern "C" fn clCreateSamplerWithProperties(
     properties: *const cl_sampler_properties,
     error_code: *mut cl_int,
 ) -> cl_sampler {
-    create(error_code, || {
+    create(context, error_code, || {
         let context = context.get()?;
         let defaults = [
             (CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE),
@@ -68,7 +77,7 @@ pub unsafe extern "C" fn clCreateSamplerWithProperties(
         let properties = Properties::read(
             properties,
             &defaults.map(|(name, _)| name.into()),
-            Error::InvalidValue,
+            Code::InvalidValue,
         )?;
         let narrow = |value: cl_sampler_properties| value.try_into().unwrap_or(cl_uint::MAX);
         let modes =
@@ -79,12 +88,12 @@ pub unsafe extern "C" fn clCreateSamplerWithProperties(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainSampler(sampler: Handle<Sampler>) -> cl_int {
-    sampler.retain()
+    status(sampler, || sampler.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseSampler(sampler: Handle<Sampler>) -> cl_int {
-    sampler.release()
+    status(sampler, || sampler.release())
 }
 
 #[unsafe(no_mangle)]
@@ -95,8 +104,8 @@ pub unsafe extern "C" fn clGetSamplerInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
-        let (sampler, answer) = (sampler.get()?, Answer::new(capacity, value, size));
+    status(sampler, || {
+        let (sampler, answer) = (sampler.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_SAMPLER_REFERENCE_COUNT => answer.value(sampler.reference_count()),
             CL_SAMPLER_CONTEXT => answer.object(&sampler.context),
@@ -108,7 +117,7 @@ pub unsafe extern "C" fn clGetSamplerInfo(
             CL_SAMPLER_FILTER_MODE if sampler.linear_filter => answer.value(CL_FILTER_LINEAR),
             CL_SAMPLER_FILTER_MODE => answer.value(CL_FILTER_NEAREST),
             CL_SAMPLER_PROPERTIES => answer.array(&sampler.properties),
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }

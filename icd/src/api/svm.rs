@@ -1,12 +1,13 @@
 //! Shared virtual memory. Kernels can use any address, so only allocation has real work to do.
 
-use ferrocl_runtime::Scheduler;
-use ferrocl_runtime::machine::MACHINE;
-use ferrocl_runtime::memory::{
-    Allocation, Block, Fill, Place, SharedAllocation, Sharing, Transfer,
-};
+use std::fmt::Display;
 
-use super::{buffer, memory};
+use ferrocl_driver::profile::Profile;
+use ferrocl_runtime::Scheduler;
+use ferrocl_runtime::capacity::Share;
+use ferrocl_runtime::memory::{Block, Fill, Place, SharedAllocation, Sharing, Transfer};
+
+use super::{buffer_commands, memory};
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -31,36 +32,65 @@ pub fn allocate(
     size: usize,
     alignment: cl_uint,
 ) -> Result<*mut c_void> {
-    ensure((1..=MACHINE.largest_allocation()).contains(&size), Error::InvalidBufferSize)?;
-    ensure(alignment.count_ones() <= 1 && alignment <= MAX_ALIGNMENT, Error::InvalidValue)?;
-    let allocation =
-        Allocation::aligned(size, alignment as usize).map_err(|_| Error::OutOfResources)?;
-    Ok(context
-        .shared_memory
-        .insert(SharedAllocation { allocation, size, sharing, device, flags })
-        .cast())
+    memory::check_size(size)?;
+    ensure!(
+        alignment.count_ones() <= 1 && alignment <= MAX_ALIGNMENT,
+        InvalidValue,
+        "alignment ({alignment}) is neither 0 nor a power of two up to {MAX_ALIGNMENT}"
+    );
+    let no_room = |error: Error| error.with_code(Code::OutOfResources);
+    let share =
+        Share::take(if sharing == Sharing::UnifiedHost { 0 } else { size }).map_err(no_room)?;
+    let allocation = memory::allocate(size, alignment as usize).map_err(no_room)?;
+    let shared = SharedAllocation { allocation, size, sharing, device, flags, share };
+    Ok(context.shared_memory.insert(shared).cast())
+}
+
+fn check_flags(flags: cl_svm_mem_flags) -> Result<()> {
+    const COHERENT: cl_svm_mem_flags = CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS;
+    memory::check_flags(flags & memory::KERNEL_ACCESS)?;
+    let needed = match flags & !memory::KERNEL_ACCESS {
+        0 => 0,
+        CL_MEM_SVM_FINE_GRAIN_BUFFER => CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+        COHERENT => CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS,
+        _ => {
+            return Err(error!(
+                InvalidValue,
+                "flags ({flags:#x}) has unknown bits, or atomics without fine grain"
+            ));
+        }
+    };
+    let offered = profile::get().shared_memory;
+    ensure!(
+        needed & !offered == 0,
+        InvalidValue,
+        "flags ({flags:#x}) needs more than CL_DEVICE_SVM_CAPABILITIES ({offered:#x})"
+    );
+    Ok(())
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clSVMAlloc(
+pub unsafe extern "C" fn clSVMAlloc(
     context: Handle<Context>,
     flags: cl_svm_mem_flags,
     size: usize,
     alignment: cl_uint,
 ) -> *mut c_void {
-    let made = guarded(|| {
-        const COHERENT: cl_svm_mem_flags = CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS;
-        let grain =
-            matches!(flags & !memory::KERNEL_ACCESS, 0 | CL_MEM_SVM_FINE_GRAIN_BUFFER | COHERENT);
-        ensure(grain && (flags & memory::KERNEL_ACCESS).count_ones() <= 1, Error::InvalidValue)?;
-        allocate(&*context.get()?, Sharing::Virtual, None, flags, size, alignment)
-    });
-    made.unwrap_or_default()
+    with_error_code(context, std::ptr::null_mut(), || {
+        let context = context.get()?;
+        check_flags(flags)?;
+        allocate(&context, Sharing::Virtual, None, flags, size, alignment)
+    })
+}
+
+/// Frees an allocation, or does nothing for a null pointer.
+pub fn free(context: &Context, name: &str, address: *mut c_void) -> Result<()> {
+    if address.is_null() { Ok(()) } else { context.shared_memory.free(address.addr()).about(name) }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSVMFree(context: Handle<Context>, address: *mut c_void) {
-    status(|| context.get()?.shared_memory.free(address.addr()));
+    status(context, || free(&*context.get()?, "svm_pointer", address));
 }
 
 type Free = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut usize, UserData);
@@ -76,9 +106,9 @@ pub unsafe extern "C" fn clEnqueueSVMFree(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let addresses = list(count, addresses).ok_or(Error::InvalidValue)?.to_vec();
+        let addresses = list("svm_pointers", count, addresses)?.to_vec();
         let queue = submission.queue.clone();
         submission.enqueue(CL_COMMAND_SVM_FREE, move |_: &Scheduler| {
             match callback {
@@ -94,14 +124,36 @@ pub unsafe extern "C" fn clEnqueueSVMFree(
     })
 }
 
-/// `size` bytes at `address`, unless there are none. They may not run out of an allocation.
+/// `size` bytes at the argument `name`, unless there are none. They may not run out of an allocation.
 pub unsafe fn place(
     context: &Context,
+    name: impl Display,
     address: *const c_void,
     size: usize,
 ) -> Result<Option<Place>> {
-    ensure(!context.shared_memory.is_overrun(address.addr(), size), Error::InvalidValue)?;
-    (size > 0).then(|| Place::in_host(address, Block::linear(0, size)?)).transpose()
+    ensure!(
+        !context.shared_memory.is_overrun(address.addr(), size),
+        InvalidValue,
+        "{size} bytes from {name} reach past the end of its allocation"
+    );
+    (size > 0).then(|| Place::in_host(address, Block::linear(0, size)?)).transpose().about(name)
+}
+
+/// As [`place`], for memory that the device must be able to reach.
+unsafe fn shared_place(
+    context: &Context,
+    name: impl Display,
+    address: *const c_void,
+    size: usize,
+) -> Result<Option<Place>> {
+    let place = place(context, &name, address, size)?;
+    let reaches_all = profile::get().shared_memory & Profile::SYSTEM_MEMORY != 0;
+    ensure!(
+        place.is_none() || reaches_all || context.shared_memory.find(address.addr()).is_some(),
+        InvalidValue,
+        "{name} is in no shared allocation, and the device lacks CL_DEVICE_SVM_FINE_GRAIN_SYSTEM"
+    );
+    Ok(place)
 }
 
 pub unsafe fn copy(
@@ -110,7 +162,8 @@ pub unsafe fn copy(
     source: *const c_void,
     size: usize,
 ) -> Result<Option<Transfer>> {
-    let places = place(context, source, size)?.zip(place(context, target, size)?);
+    let places =
+        place(context, "src_ptr", source, size)?.zip(place(context, "dst_ptr", target, size)?);
     places.map(|(from, to)| Transfer::disjoint(from, to)).transpose()
 }
 
@@ -125,22 +178,22 @@ pub unsafe extern "C" fn clEnqueueSVMMemcpy(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
-        let transfer = copy(&submission.queue.context, target, source, size)?;
+        let transfer = copy(submission.context(), target, source, size)?;
         submission.enqueue(CL_COMMAND_SVM_MEMCPY, transfer)
     })
 }
 
 pub unsafe fn fill(
     context: &Context,
-    target: *mut c_void,
+    (name, target): (&str, *mut c_void),
     pattern: *const c_void,
     pattern_size: usize,
     size: usize,
 ) -> Result<Option<Fill>> {
-    let pattern = buffer::pattern_at(target.addr(), pattern, pattern_size)?;
-    place(context, target, size)?.map(|place| Fill::new(place, pattern)).transpose()
+    let pattern = buffer_commands::pattern_at((name, target.addr()), pattern, pattern_size)?;
+    shared_place(context, name, target, size)?.map(|place| Fill::new(place, pattern)).transpose()
 }
 
 #[unsafe(no_mangle)]
@@ -154,9 +207,9 @@ pub unsafe extern "C" fn clEnqueueSVMMemFill(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let fill = fill(&submission.queue.context, target, pattern, pattern_size, size)?;
+        let fill = fill(submission.context(), ("svm_ptr", target), pattern, pattern_size, size)?;
         submission.enqueue(CL_COMMAND_SVM_MEMFILL, fill)
     })
 }
@@ -172,10 +225,11 @@ pub unsafe extern "C" fn clEnqueueSVMMap(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         memory::check_map_flags(flags)?;
-        place(&submission.queue.context, address, size)?.ok_or(Error::InvalidValue)?;
+        ensure!(size > 0, InvalidValue, "size is 0");
+        shared_place(submission.context(), "svm_ptr", address, size)?;
         submission.enqueue_empty(CL_COMMAND_SVM_MAP)
     })
 }
@@ -188,9 +242,9 @@ pub unsafe extern "C" fn clEnqueueSVMUnmap(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        ensure(!address.is_null(), Error::InvalidValue)?;
+        ensure!(!address.is_null(), InvalidValue, "svm_ptr is NULL");
         submission.enqueue_empty(CL_COMMAND_SVM_UNMAP)
     })
 }
@@ -206,32 +260,56 @@ pub unsafe extern "C" fn clEnqueueSVMMigrateMem(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         memory::check_migration_flags(flags)?;
-        let addresses = list(count, addresses).filter(|_| count > 0).ok_or(Error::InvalidValue)?;
-        ensure(!addresses.contains(&std::ptr::null()), Error::InvalidValue)?;
-        for (&address, &size) in addresses.iter().zip(list(count, sizes).unwrap_or_default()) {
-            place(&submission.queue.context, address, size)?;
+        for (index, &address) in required_list("svm_pointers", count, addresses)?.iter().enumerate()
+        {
+            let name = Item("svm_pointers", index);
+            ensure!(!address.is_null(), InvalidValue, "{name} is NULL");
+            let size = optional_list(count, sizes).map_or(0, |sizes| sizes[index]);
+            shared_place(submission.context(), name, address, size)?;
         }
         submission.enqueue_empty(CL_COMMAND_SVM_MIGRATE_MEM)
     })
 }
 
 /// Checks a setting of `clSetKernelExecInfo`. Kernels reach all memory, so none needs remembering.
-pub fn check_execution_info(
+pub unsafe fn check_execution_info(
     name: cl_kernel_exec_info,
     size: usize,
     value: *const c_void,
 ) -> Result<()> {
-    let size_suits = match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS
-        | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL
-        | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => size.is_multiple_of(size_of::<usize>()),
-        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
-        | CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
-            ..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => size == size_of::<cl_bool>(),
-        _ => false,
+    let profile = profile::get();
+    let (is_list, is_offered) = match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => (true, profile.shared_memory != 0),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => (false, profile.shared_memory != 0),
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            (true, profile.offers("cl_ext_buffer_device_address"))
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => (
+            name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+            profile.offers("cl_intel_unified_shared_memory"),
+        ),
+        _ => return Err(error!(InvalidValue, "param_name {name:#x} is unknown")),
     };
-    ensure(size_suits && (size == 0 || !value.is_null()), Error::InvalidValue)
+    ensure!(
+        is_offered,
+        InvalidOperation,
+        "the device lacks the memory that param_name {name:#x} is about"
+    );
+    let (size_suits, wanted) = match is_list {
+        true => (size.is_multiple_of(size_of::<usize>()), "a list of pointers"),
+        false => (size == size_of::<cl_bool>(), "a cl_bool"),
+    };
+    ensure!(size_suits, InvalidValue, "param_value_size ({size}) is not the size of {wanted}");
+    ensure!(size == 0 || !value.is_null(), InvalidValue, "param_value is NULL");
+    ensure!(
+        name != CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+            || profile.shared_memory & Profile::SYSTEM_MEMORY != 0
+            || value.cast::<cl_bool>().read_unaligned() == CL_FALSE,
+        InvalidOperation,
+        "param_value is CL_TRUE, and the device lacks CL_DEVICE_SVM_FINE_GRAIN_SYSTEM"
+    );
+    Ok(())
 }

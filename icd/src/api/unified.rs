@@ -33,10 +33,9 @@ unsafe fn allocate(
 ) -> Result<*mut c_void> {
     let context = context.get()?;
     let device = (sharing == Sharing::UnifiedDevice || !device.is_null())
-        .then(|| device.get())
+        .then(|| device.get_in(&context))
         .transpose()?;
-    ensure(device.as_ref().is_none_or(|device| context.has_device(device)), Error::InvalidDevice)?;
-    let flags = Properties::read(properties, &[CL_MEM_ALLOC_FLAGS_INTEL], Error::InvalidProperty)?
+    let flags = Properties::read(properties, &[CL_MEM_ALLOC_FLAGS_INTEL], Code::InvalidProperty)?
         .get(CL_MEM_ALLOC_FLAGS_INTEL)
         .unwrap_or(0);
     let placed = match flags & !CL_MEM_ALLOC_WRITE_COMBINED_INTEL {
@@ -45,7 +44,11 @@ unsafe fn allocate(
         }
         other => other == 0,
     };
-    ensure(placed, Error::InvalidProperty)?;
+    ensure!(
+        placed,
+        InvalidProperty,
+        "CL_MEM_ALLOC_FLAGS_INTEL ({flags:#x}) does not suit this allocation"
+    );
     svm::allocate(&context, sharing, device, flags, size, alignment)
 }
 
@@ -56,7 +59,7 @@ unsafe extern "C" fn clHostMemAllocINTEL(
     alignment: cl_uint,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(error_code, || {
+    with_error_code(context, error_code, || {
         allocate(context, Sharing::UnifiedHost, Handle::NULL, properties, size, alignment)
     })
 }
@@ -69,7 +72,7 @@ unsafe extern "C" fn clDeviceMemAllocINTEL(
     alignment: cl_uint,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(error_code, || {
+    with_error_code(context, error_code, || {
         allocate(context, Sharing::UnifiedDevice, device, properties, size, alignment)
     })
 }
@@ -82,22 +85,22 @@ unsafe extern "C" fn clSharedMemAllocINTEL(
     alignment: cl_uint,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(error_code, || {
+    with_error_code(context, error_code, || {
         allocate(context, Sharing::UnifiedShared, device, properties, size, alignment)
     })
 }
 
 extern "C" fn clMemFreeINTEL(context: Handle<Context>, address: *mut c_void) -> cl_int {
-    status(|| {
-        let context = context.get()?;
-        if address.is_null() { Ok(()) } else { context.shared_memory.free(address.addr()) }
-    })
+    status(context, || svm::free(&*context.get()?, "ptr", address))
 }
 
 extern "C" fn clMemBlockingFreeINTEL(context: Handle<Context>, address: *mut c_void) -> cl_int {
-    // Any kernel may reach the allocation through a pointer in memory.
-    status(|| context.get().map(|context| context.finish()));
-    clMemFreeINTEL(context, address)
+    status(context, || {
+        let context = context.get()?;
+        // Any kernel may reach the allocation through a pointer in memory.
+        context.finish();
+        svm::free(&context, "ptr", address)
+    })
 }
 
 unsafe extern "C" fn clGetMemAllocInfoINTEL(
@@ -108,10 +111,10 @@ unsafe extern "C" fn clGetMemAllocInfoINTEL(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(|| {
+    status(context, || {
         let found = context.get()?.shared_memory.find(address.addr());
         let found = found.as_deref().filter(|found| found.sharing != Sharing::Virtual);
-        let answer = Answer::new(capacity, value, size);
+        let answer = Answer::new(name, capacity, value, size)?;
         match name {
             CL_MEM_ALLOC_TYPE_INTEL => {
                 answer.value::<cl_uint>(match found.map(|found| found.sharing) {
@@ -131,7 +134,7 @@ unsafe extern "C" fn clGetMemAllocInfoINTEL(
             _ if cl_properties::from(name) == CL_MEM_ALLOC_FLAGS_INTEL => {
                 answer.value(found.map_or(0, |found| found.flags))
             }
-            _ => Err(Error::InvalidValue),
+            _ => answer.unknown(),
         }
     })
 }
@@ -141,7 +144,7 @@ extern "C" fn clSetKernelArgMemPointerINTEL(
     index: cl_uint,
     address: *const c_void,
 ) -> cl_int {
-    kernel::clSetKernelArgSVMPointer(kernel, index, address)
+    status(kernel, || kernel::set_shared_argument(&*kernel.get()?, index, address))
 }
 
 extern "C" fn clSetKernelArgDevicePointerEXT(
@@ -149,12 +152,12 @@ extern "C" fn clSetKernelArgDevicePointerEXT(
     index: cl_uint,
     address: cl_ulong,
 ) -> cl_int {
-    let address = std::ptr::with_exposed_provenance(address as usize);
-    match kernel::clSetKernelArgSVMPointer(kernel, index, address) {
+    status(kernel, || {
+        let address = std::ptr::with_exposed_provenance(address as usize);
         // This extension blames the index for an argument that is no pointer.
-        CL_INVALID_ARG_VALUE => CL_INVALID_ARG_INDEX,
-        code => code,
-    }
+        kernel::set_shared_argument(&*kernel.get()?, index, address)
+            .map_err(|error| error.with_code(Code::InvalidArgIndex))
+    })
 }
 
 unsafe extern "C" fn clEnqueueMemFillINTEL(
@@ -167,9 +170,10 @@ unsafe extern "C" fn clEnqueueMemFillINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let fill = svm::fill(&submission.queue.context, target, pattern, pattern_size, size)?;
+        let fill =
+            svm::fill(submission.context(), ("dst_ptr", target), pattern, pattern_size, size)?;
         submission.enqueue(CL_COMMAND_MEMFILL_INTEL, fill)
     })
 }
@@ -183,16 +187,18 @@ unsafe extern "C" fn clEnqueueMemsetINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    clEnqueueMemFillINTEL(
-        queue,
-        target,
-        [value as u8].as_ptr().cast(),
-        1,
-        size,
-        wait_count,
-        wait_list,
-        event,
-    )
+    status(queue, || {
+        let (submission, byte) =
+            (Submission::new(queue, wait_count, wait_list, event)?, value as u8);
+        let fill = svm::fill(
+            submission.context(),
+            ("dst_ptr", target),
+            (&raw const byte).cast(),
+            1,
+            size,
+        )?;
+        submission.enqueue(CL_COMMAND_MEMFILL_INTEL, fill)
+    })
 }
 
 unsafe extern "C" fn clEnqueueMemcpyINTEL(
@@ -205,9 +211,9 @@ unsafe extern "C" fn clEnqueueMemcpyINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
-        let transfer = svm::copy(&submission.queue.context, target, source, size)?;
+        let transfer = svm::copy(submission.context(), target, source, size)?;
         submission.enqueue(CL_COMMAND_MEMCPY_INTEL, transfer)
     })
 }
@@ -221,10 +227,10 @@ unsafe extern "C" fn clEnqueueMigrateMemINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         memory::check_migration_flags(flags)?;
-        svm::place(&submission.queue.context, address, size)?;
+        svm::place(submission.context(), "ptr", address, size)?;
         submission.enqueue_empty(CL_COMMAND_MIGRATEMEM_INTEL)
     })
 }
@@ -238,11 +244,11 @@ unsafe extern "C" fn clEnqueueMemAdviseINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(|| {
+    status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         // The extension defines no advice yet.
-        ensure(advice == 0, Error::InvalidValue)?;
-        svm::place(&submission.queue.context, address, size)?;
+        ensure!(advice == 0, InvalidValue, "advice ({advice:#x}) is not 0");
+        svm::place(submission.context(), "ptr", address, size)?;
         submission.enqueue_empty(CL_COMMAND_MEMADVISE_INTEL)
     })
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ferrocl_ir::abi;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
-use crate::{Error, Result};
+use crate::{Result, error};
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
@@ -74,7 +74,9 @@ impl Allocation {
             ..HUGE_PAGE_BYTES => Self::on_heap(layout),
             _ => Self::on_huge_pages(layout),
         };
-        layout.ok().and_then(allocate).ok_or(Error::MemObjectAllocationFailure)
+        layout.ok().and_then(allocate).ok_or_else(|| {
+            error!(MemObjectAllocationFailure, "the system has no {size} bytes to give")
+        })
     }
 
     fn on_heap(layout: Layout) -> Option<Self> {

@@ -1,9 +1,11 @@
 //! The geometry of images. Every image is a box of pixels; an array's layers are its slices.
 
+use ferrocl_driver::limits::Limits;
+use ferrocl_driver::profile;
 use ferrocl_host::image::{Descriptor, Format};
 
 use super::Block;
-use crate::{Error, Result, ensure};
+use crate::{Code, Result, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -17,25 +19,26 @@ pub enum Shape {
 
 impl Shape {
     /// The largest width, height and number of slices.
-    pub const fn limits(self) -> [usize; 3] {
-        const SIDE: usize = 16384;
-        const LAYERS: usize = 2048;
-        match self {
-            Self::Line => [SIDE, 1, 1],
-            Self::LineOnBuffer => [1 << 27, 1, 1],
-            Self::LineArray => [SIDE, 1, LAYERS],
-            Self::Plane => [SIDE, SIDE, 1],
-            Self::PlaneArray => [SIDE, SIDE, LAYERS],
-            Self::Volume => [2048; 3],
-        }
+    pub fn limits(self) -> [usize; 3] {
+        let Limits { plane_pixels: [width, height], volume_pixels, layers, buffer_pixels, .. } =
+            profile::get().limits;
+        let limits = match self {
+            Self::Line => [width, 1, 1],
+            Self::LineOnBuffer => [buffer_pixels, 1, 1],
+            Self::LineArray => [width, 1, layers],
+            Self::Plane => [width, height, 1],
+            Self::PlaneArray => [width, height, layers],
+            Self::Volume => volume_pixels,
+        };
+        limits.map(|limit| limit as usize)
     }
 
     pub fn has_rows(self) -> bool {
-        self.limits()[1] > 1
+        matches!(self, Self::Plane | Self::PlaneArray | Self::Volume)
     }
 
     pub fn has_slices(self) -> bool {
-        self.limits()[2] > 1
+        self.is_array() || self == Self::Volume
     }
 
     pub fn is_array(self) -> bool {
@@ -66,21 +69,25 @@ impl Image {
         extent: [usize; 3],
         pitches: [usize; 2],
     ) -> Result<Self> {
-        ensure(!extent.contains(&0), Error::InvalidImageDescriptor)?;
-        ensure(
-            extent.iter().zip(shape.limits()).all(|(&size, limit)| size <= limit),
-            Error::InvalidImageSize,
-        )?;
+        let limits = shape.limits();
+        ensure!(
+            extent.iter().zip(limits).all(|(size, limit)| (1..=limit).contains(size)),
+            InvalidImageSize,
+            "the width, height and slices {extent:?} are not within 1 and the device's {limits:?}"
+        );
         let [width, height, slices] = extent;
         let pixel = format.element_size();
-        let block = Block::new([0; 3], [width * pixel, height, slices], pitches).ok();
-        let block = block.filter(|block| {
-            let [row, slice] = block.pitches();
-            row.is_multiple_of(pixel)
-                && slice.is_multiple_of(pixel)
-                && slice.checked_mul(slices).is_some()
-        });
-        Ok(Self { shape, format, extent, block: block.ok_or(Error::InvalidImageDescriptor)? })
+        let block = Block::new([0; 3], [width * pixel, height, slices], pitches)
+            .map_err(|error| error.with_code(Code::InvalidImageDescriptor))?;
+        let [row, slice] = block.pitches();
+        ensure!(
+            row.is_multiple_of(pixel) && slice.is_multiple_of(pixel),
+            InvalidImageDescriptor,
+            "the pitches {pitches:?} are not multiples of the {pixel} bytes of a pixel"
+        );
+        let fits = slice.checked_mul(slices).is_some();
+        ensure!(fits, InvalidImageDescriptor, "the slice pitch ({slice}) overflows");
+        Ok(Self { shape, format, extent, block })
     }
 
     /// The size of its memory, with the padding after the last row.
@@ -90,11 +97,17 @@ impl Image {
 
     /// The bytes of the pixels at `origin` and `region`, which are in the API's order.
     pub fn part(&self, origin: [usize; 3], region: [usize; 3]) -> Result<Block> {
-        let (mut origin, mut region) = (self.shape.as_box(origin), self.shape.as_box(region));
+        let extent = self.shape.as_box(self.extent);
         let inside = |axis: usize| {
-            origin[axis].checked_add(region[axis]).is_some_and(|end| end <= self.extent[axis])
+            origin[axis].checked_add(region[axis]).is_some_and(|end| end <= extent[axis])
         };
-        ensure((0..3).all(inside), Error::InvalidValue)?;
+        ensure!(!region.contains(&0), InvalidValue, "the region {region:?} is empty");
+        ensure!(
+            (0..3).all(inside),
+            InvalidValue,
+            "{region:?} pixels at {origin:?} are not within the image's {extent:?}"
+        );
+        let (mut origin, mut region) = (self.shape.as_box(origin), self.shape.as_box(region));
         origin[0] *= self.format.element_size();
         region[0] *= self.format.element_size();
         Block::new(origin, region, self.block.pitches())

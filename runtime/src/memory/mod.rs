@@ -17,7 +17,7 @@ pub use image::{Image, Shape};
 pub use shared::{SharedAllocation, SharedHeap, Sharing};
 pub use transfer::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
-use crate::{Command, Context, Destructors, Error, Header, Result, lock};
+use crate::{Command, Context, Destructors, Header, Result, error, lock};
 
 /// Where an object's bytes are.
 pub enum Storage {
@@ -115,7 +115,9 @@ impl Memory {
         packet_size: u32,
         capacity: u32,
     ) -> Result<Self> {
-        let pipe = Pipe::new(packet_size, capacity).ok_or(Error::MemObjectAllocationFailure)?;
+        let pipe = Pipe::new(packet_size, capacity).ok_or_else(|| {
+            error!(MemObjectAllocationFailure, "the system has no room for {capacity} packets")
+        })?;
         let size = packet_size as usize * capacity as usize;
         // The pipe keeps its own packets, and no command can reach them.
         let nowhere = Storage::Host(HostPointer(std::ptr::null_mut()));
@@ -186,7 +188,9 @@ impl Memory {
     pub fn unmap(&self, address: *mut u8) -> Result<()> {
         let mut mappings = lock(&self.mappings);
         let index = mappings.iter().rposition(|&mapped| mapped == address.addr());
-        mappings.swap_remove(index.ok_or(Error::InvalidValue)?);
+        let unmapped =
+            || error!(InvalidValue, "mapped_ptr ({address:p}) is no open mapping of memobj");
+        mappings.swap_remove(index.ok_or_else(unmapped)?);
         Ok(())
     }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::Allocation;
-use crate::{Device, Error, Result, lock};
+use crate::capacity::Share;
+use crate::{Device, Result, error, lock};
 
 /// What an allocation was made as. All kinds behave alike on this device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub struct SharedAllocation {
     pub sharing: Sharing,
     pub device: Option<Arc<Device>>,
     pub flags: u64,
+    pub share: Option<Share>,
 }
 
 impl SharedAllocation {
@@ -45,7 +47,9 @@ impl SharedHeap {
     /// Frees the allocation that starts at `address`.
     pub fn free(&self, address: usize) -> Result<()> {
         let removed = lock(&self.0).remove(&address);
-        removed.map(drop).ok_or(Error::InvalidValue)
+        removed.map(drop).ok_or_else(|| {
+            error!(InvalidValue, "{address:#x} is not the start of an allocation of the context")
+        })
     }
 
     /// The allocation that `address` lies in.

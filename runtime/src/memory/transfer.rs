@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{HostPointer, Memory};
-use crate::{Command, Error, Result, Scheduler, Tiles, ensure};
+use crate::{Command, Result, Scheduler, Tiles, ensure, error};
 
 /// The unit in which a transfer is shared out. Every fill pattern divides it.
 const TILE_BYTES: usize = 64 << 10;
@@ -32,35 +32,46 @@ pub struct Block {
 
 impl Block {
     pub fn linear(offset: usize, size: usize) -> Result<Self> {
-        Self::new([offset, 0, 0], [size, 1, 1], [0, 0])
+        ensure!(size > 0, InvalidValue, "the size is 0");
+        let end = offset.checked_add(size).filter(|&end| isize::try_from(end).is_ok());
+        let end = end.ok_or_else(|| error!(InvalidValue, "{size} bytes at {offset} overflow"))?;
+        Ok(Self { offset, end, extent: [size, 1, 1], pitches: [size; 2] })
     }
 
     /// A box that is not empty. A pitch of zero means the tightest.
     pub fn new(origin: [usize; 3], extent: [usize; 3], pitches: [usize; 2]) -> Result<Self> {
-        let checked = || {
-            let pitch = |given, least| {
-                if given == 0 { Some(least) } else { (given >= least).then_some(given) }
-            };
-            let row = pitch(pitches[0], extent[0])?;
-            let slice = pitch(pitches[1], row.checked_mul(extent[1])?)?;
-            let position = |[x, y, z]: [usize; 3]| {
-                x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?)
-            };
-            let offset = position(origin)?;
-            let last = position([
-                extent[0].checked_sub(1)?,
-                extent[1].checked_sub(1)?,
-                extent[2].checked_sub(1)?,
-            ])?;
-            let end = offset.checked_add(last)?.checked_add(1)?;
-            isize::try_from(end).is_ok().then_some(Self {
-                offset,
-                end,
-                extent,
-                pitches: [row, slice],
-            })
+        ensure!(!extent.contains(&0), InvalidValue, "the region {extent:?} is empty");
+        let overflow = || {
+            error!(InvalidValue, "{extent:?} bytes at {origin:?} with pitches {pitches:?} overflow")
         };
-        checked().ok_or(Error::InvalidValue)
+        let pitch = |given: usize, least: usize, part: &str| {
+            ensure!(
+                given == 0 || given >= least,
+                InvalidValue,
+                "the {part} pitch ({given}) is less than the {least} bytes of a {part}"
+            );
+            Ok(given.max(least))
+        };
+        let row = pitch(pitches[0], extent[0], "row")?;
+        let slice = pitch(pitches[1], row.checked_mul(extent[1]).ok_or_else(overflow)?, "slice")?;
+        let position = |[x, y, z]: [usize; 3]| {
+            x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?)
+        };
+        let offset = position(origin).ok_or_else(overflow)?;
+        let span = position([extent[0], extent[1] - 1, extent[2] - 1]).ok_or_else(overflow)?;
+        let end = Self::linear(offset, span)?.end;
+        Ok(Self { offset, end, extent, pitches: [row, slice] })
+    }
+
+    /// Checks that it lies in an object of `size` bytes.
+    pub fn check_within(&self, size: usize) -> Result<()> {
+        let Self { offset, end, .. } = self;
+        ensure!(
+            *end <= size,
+            InvalidValue,
+            "bytes {offset} to {end} end past the object's size of {size}"
+        );
+        Ok(())
     }
 
     /// The position of the first byte.
@@ -109,17 +120,16 @@ pub struct Place {
 
 impl Place {
     pub fn within(memory: &Arc<Memory>, block: Block) -> Result<Self> {
-        ensure(block.end <= memory.size(), Error::InvalidValue)?;
+        block.check_within(memory.size())?;
         Ok(Self { base: memory.address, block, _owner: Some(memory.clone()) })
     }
 
     /// # Safety
     /// Unless `base` is null, the block must stay valid until the last command on it has ended.
     pub unsafe fn in_host<T>(base: *const T, block: Block) -> Result<Self> {
-        ensure(
-            !base.is_null() && base.addr().checked_add(block.end).is_some(),
-            Error::InvalidValue,
-        )?;
+        ensure!(!base.is_null(), InvalidValue, "the pointer is NULL");
+        let fits = base.addr().checked_add(block.end).is_some();
+        ensure!(fits, InvalidValue, "{} bytes from {base:p} overflow", block.end);
         Ok(Self { base: HostPointer(base.cast_mut().cast()), block, _owner: None })
     }
 
@@ -182,13 +192,23 @@ pub struct Transfer {
 
 impl Transfer {
     pub fn new(from: Place, to: Place) -> Result<Self> {
-        ensure(from.block.extent == to.block.extent, Error::InvalidValue)?;
+        let agree = from.block.extent == to.block.extent;
+        ensure!(
+            agree,
+            InvalidValue,
+            "region has different shapes in the source and the destination"
+        );
         Ok(Self { from, to })
     }
 
     /// As `new`, for the commands that forbid an overlap.
     pub fn disjoint(from: Place, to: Place) -> Result<Self> {
-        ensure(!from.overlaps(&to), Error::MemCopyOverlap)?;
+        ensure!(
+            !from.overlaps(&to),
+            MemCopyOverlap,
+            "the source and the destination overlap: they start {} bytes apart",
+            from.row(0).addr().abs_diff(to.row(0).addr())
+        );
         Self::new(from, to)
     }
 }
@@ -222,7 +242,12 @@ impl Fill {
     /// The pattern's size must be a power of two that divides the size of a row.
     pub fn new(to: Place, pattern: &[u8]) -> Result<Self> {
         let fits = PATTERN_BYTES.is_multiple_of(pattern.len());
-        ensure(fits && to.block.extent[0].is_multiple_of(pattern.len()), Error::InvalidValue)?;
+        let (size, pattern_size) = (to.block.extent[0], pattern.len());
+        ensure!(
+            fits && size.is_multiple_of(pattern_size),
+            InvalidValue,
+            "size ({size}) is not a multiple of pattern_size ({pattern_size})"
+        );
         Ok(Self { to, stamp: std::array::from_fn(|index| pattern[index & (pattern.len() - 1)]) })
     }
 }

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use ferrocl_ir::abi;
 use memmap2::{MmapMut, MmapOptions};
 
-use crate::{Error, Result};
+use crate::{Result, error};
 
 /// A thread keeps an arena up to this size for its next launch.
 const KEPT_BYTES: usize = 16 << 20;
@@ -38,11 +38,12 @@ pub(super) fn with_arenas(
             private_end.checked_add(MARGIN_BYTES)?.checked_next_multiple_of(256 << 10)?,
         ))
     };
-    let (private_start, size) = layout().ok_or(Error::OutOfResources)?;
+    let refusal = || error!(OutOfResources, "the system has no room for local and private memory");
+    let (private_start, size) = layout().ok_or_else(refusal)?;
     let kept = KEPT.try_with(Cell::take).ok().flatten().filter(|map| map.len() >= size);
     let mut map = match kept {
         Some(map) => map,
-        None => MmapOptions::new().len(size).map_anon().map_err(|_| Error::OutOfResources)?,
+        None => MmapOptions::new().len(size).map_anon().map_err(|_| refusal())?,
     };
     let start = map.as_mut_ptr();
     body(Arenas {

@@ -12,7 +12,7 @@ use std::thread::{self, Thread};
 use super::arena::{Arenas, with_arenas};
 use super::{Scheduler, spin_until};
 use crate::process::NeutralFloatMode;
-use crate::{Error, Result, ensure};
+use crate::{Result, ensure};
 
 /// A chunk is at most this fraction of a share, which bounds the harm of uneven tiles.
 const CHUNKS_PER_SHARE: u64 = 16;
@@ -91,7 +91,12 @@ impl Scheduler {
         }
         let result = job.work(0, &body);
         job.close();
-        ensure(!job.panicked.load(Ordering::Relaxed), Error::OutOfResources).and(result)
+        ensure!(
+            !job.panicked.load(Ordering::Relaxed),
+            OutOfResources,
+            "a worker met a fault in Ferrocl"
+        );
+        result
     }
 }
 
@@ -180,6 +185,9 @@ mod tests {
     #[test]
     fn impossible_arenas_are_an_error() {
         let tiles = Tiles { count: 8, grain: 1, local_bytes: 0, private_bytes: 1 << 60 };
-        assert_eq!(scheduler().run_tiles(tiles, |_, _| ()), Err(Error::OutOfResources));
+        assert_eq!(
+            scheduler().run_tiles(tiles, |_, _| ()).unwrap_err().code,
+            crate::Code::OutOfResources
+        );
     }
 }
