@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
-use std::sync::LazyLock;
+
+use crate::process::Lazy;
 
 /// Facts that do not change while the process runs.
 pub struct Machine {
@@ -18,7 +19,7 @@ pub struct Machine {
 
 pub const CACHE_LINE_BYTES: u32 = 64;
 
-pub static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
+pub static MACHINE: Lazy<Machine> = Lazy::new(|| {
     // The first processor's block is enough, and the kernel is slow to write them all.
     let mut text = String::new();
     _ = File::open("/proc/cpuinfo").and_then(|file| file.take(1024).read_to_string(&mut text));

@@ -19,6 +19,7 @@ use ferrocl_ir::Module;
 
 pub use import::{Error, import};
 pub use session::Compiler;
+pub use tidy::keeps_slots;
 
 /// The largest source or included file.
 pub const MAX_SOURCE_BYTES: u64 = 64 << 20;

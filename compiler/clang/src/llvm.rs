@@ -388,6 +388,11 @@ methods! { Val;
     fn has(self, name: &str) -> bool {
         !LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute_kind(name)).is_null()
     }
+    fn keep_from_passes(self) {
+        let context = LLVMGetModuleContext(LLVMGetGlobalParent(self.0));
+        let attribute = LLVMCreateEnumAttribute(context, attribute_kind("optnone"), 0);
+        LLVMAddAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, attribute)
+    }
     fn parameter_has(self, index: u32, name: &str) -> bool {
         !LLVMGetEnumAttributeAtIndex(self.0, index + 1, attribute_kind(name)).is_null()
     }

@@ -23,6 +23,7 @@ pub fn tidy(unit: Unit) -> Result<(), Error> {
     for (instruction, name) in risky {
         unit.replace_by_call(instruction, &name);
     }
+    unit.functions().filter(|&function| is_too_large(function)).for_each(Val::keep_from_passes);
     let inlines = |function: Val| !function.is_kernel() && function.has("alwaysinline");
     let pipeline = match unit.functions().any(inlines) {
         true => {
@@ -31,6 +32,18 @@ pub fn tidy(unit: Unit) -> Result<(), Error> {
         false => format!("function({PASSES})"),
     };
     unit.run_passes(&pipeline).map_err(Error::new)
+}
+
+/// Whether a function with this many variables and blocks keeps its variables in slots, for the
+/// caller to promote. LLVM may walk all blocks for each variable.
+pub fn keeps_slots(variables: usize, blocks: usize) -> bool {
+    variables.saturating_mul(blocks) > 1 << 20
+}
+
+fn is_too_large(function: Val) -> bool {
+    let start = function.blocks().take(1).flat_map(|block| block.instructions());
+    let variables = start.filter(|it| it.opcode() == Some(LLVMOpcode::LLVMAlloca)).count();
+    keeps_slots(variables, function.blocks().count())
 }
 
 /// The kernels that clang makes for enqueued blocks are those without metadata.

@@ -29,6 +29,9 @@ pub(crate) struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
     pub slots: Vec<AlignedSlot>,
     values: Vec<Option<clif::Value>>,
+    /// The slot of each value that is kept in memory, and the block that defines it.
+    distant: FxHashMap<Value, (clif::StackSlot, ferrocl_ir::Block)>,
+    current: ferrocl_ir::Block,
     blocks: Vec<Option<clif::Block>>,
     symbols: Vec<Name>,
     callees: FxHashMap<(Name, Signature), clif::FuncRef>,
@@ -61,16 +64,26 @@ pub(crate) fn translate(
         builder: FunctionBuilder::new(output, context),
         slots: Vec::new(),
         values: vec![None; function.values().len()],
+        distant: FxHashMap::default(),
+        current: function.entry(),
         blocks: vec![None; function.blocks.len()],
         symbols: Vec::new(),
         callees: FxHashMap::default(),
     };
     translator.create_slots()?;
-    for &block in ferrocl_passes::Cfg::new(function).order() {
+    let cfg = ferrocl_passes::Cfg::new(function);
+    for (value, home) in crate::distant::find(function, cfg.order()) {
+        let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 8, 3);
+        translator.distant.insert(value, (translator.builder.create_sized_stack_slot(data), home));
+    }
+    for &block in cfg.order() {
         let handle = translator.block(block);
         translator.builder.switch_to_block(handle);
+        translator.current = block;
+        translator.store_distant(&function.blocks[block].params);
         for inst in &function.blocks[block].insts {
             translator.inst(inst);
+            translator.store_distant(&inst.results);
         }
         translator.terminator(&function.blocks[block].terminator);
     }
@@ -109,10 +122,23 @@ impl Translator<'_> {
 
     /// A constant is made anew at each use, so that it never holds a register for long.
     fn value(&mut self, value: Value) -> clif::Value {
-        match self.function.bits(value) {
-            Some(bits) => self.constant(self.scalar(value), bits),
-            None => {
-                self.values[value.as_u32() as usize].expect("a value is defined before its use")
+        let scalar = self.scalar(value);
+        match (self.function.bits(value), self.distant.get(&value)) {
+            (Some(bits), _) => self.constant(scalar, bits),
+            (_, Some(&(slot, home))) if home != self.current => {
+                let address = self.builder.ins().stack_addr(types::I64, slot, 0);
+                self.builder.ins().load(clif_type(scalar), clif::MemFlagsData::new(), address, 0)
+            }
+            _ => self.values[value.as_u32() as usize].expect("a value is defined before its use"),
+        }
+    }
+
+    fn store_distant(&mut self, values: &[Value]) {
+        for &value in values {
+            if let Some(&(slot, _)) = self.distant.get(&value) {
+                let handle = self.value(value);
+                let address = self.builder.ins().stack_addr(types::I64, slot, 0);
+                self.builder.ins().store(clif::MemFlagsData::new(), handle, address, 0);
             }
         }
     }

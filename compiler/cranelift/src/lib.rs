@@ -4,6 +4,7 @@
 //! instruction at a time with no optimisation. Results have the same bits as in the other tier.
 #![forbid(unsafe_code)]
 
+mod distant;
 mod float;
 mod function;
 mod integer;
@@ -16,7 +17,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, Context};
 use cranelift_frontend::FunctionBuilderContext;
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::{Module, abi};
+use ferrocl_ir::{Function, Module, abi};
 use ferrocl_loader::Image;
 
 use link::Linker;
@@ -51,8 +52,19 @@ const SETTINGS: &[(&str, &str)] = &[
     ("probestack_strategy", "inline"),
 ];
 
+/// The most values of a module, each lane counted. One takes about a kilobyte to compile.
+const MAX_LANES: u64 = 4_000_000;
+
+fn lanes(function: &Function) -> u64 {
+    let values = function.blocks.values().flat_map(|data| data.definitions());
+    values.map(|value| u64::from(function.ty(value).lanes)).sum()
+}
+
 /// Compiles a lowered module. The image's entry is [`abi::ENTRY`].
 pub fn compile(mut module: Module, cpu: Cpu) -> Result<Image, Error> {
+    if module.functions.values().map(lanes).sum::<u64>() > MAX_LANES {
+        return Err(Error::TooLarge);
+    }
     for function in module.functions.values_mut() {
         ferrocl_passes::scalarise(function, false);
     }

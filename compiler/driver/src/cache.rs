@@ -4,15 +4,16 @@
 //! so no reader sees half of it. Every failure is a miss. Since entries hold machine code, a folder
 //! or file that another user could write is not used.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{self, DirBuilder, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::time::UNIX_EPOCH;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::process::Lazy;
 use crate::{log, settings};
 
 /// The size that the cache is trimmed to.
@@ -65,8 +66,8 @@ pub struct Cache {
 
 /// The cache that the settings name.
 pub fn shared() -> &'static Cache {
-    static CACHE: LazyLock<Cache> =
-        LazyLock::new(|| Cache::open(settings::get().cache_dir.as_deref(), CAPACITY_BYTES));
+    static CACHE: Lazy<Cache> =
+        Lazy::new(|| Cache::open(settings::get().cache_dir.as_deref(), CAPACITY_BYTES));
     &CACHE
 }
 
@@ -103,7 +104,10 @@ impl Cache {
     }
 
     pub fn load<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
-        let mut file = File::open(self.paths(key)?.1).ok()?;
+        // A pipe in an entry's place must not keep us waiting.
+        let mut options = OpenOptions::new();
+        let mut file =
+            options.read(true).custom_flags(libc::O_NONBLOCK).open(self.paths(key)?.1).ok()?;
         let metadata = file.metadata().ok().filter(|it| it.len() <= self.shard_bytes)?;
         check_private(&metadata).ok()?;
         let mut bytes = vec![0; metadata.len() as usize];
@@ -154,9 +158,21 @@ impl Cache {
     }
 }
 
+/// Writing past this would end the application with `SIGXFSZ`.
+fn largest_file_bytes() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it writes `limit` only.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
+    limit.rlim_cur
+}
+
 fn write_atomically(shard: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // SAFETY: `gettid` has no preconditions.
-    let temporary = path.with_extension(unsafe { libc::gettid() }.to_string());
+    if bytes.len() as u64 > largest_file_bytes() {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    // Not named by a thread's id: in containers that repeats, and may meet what a crash left.
+    let moment = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let temporary = path.with_extension(moment.to_string());
     let create = || OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temporary);
     let mut file = create().or_else(|_| make_private_folder(shard).and_then(|()| create()))?;
     file.write_all(bytes).and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| {

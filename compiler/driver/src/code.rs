@@ -1,7 +1,6 @@
 //! Machine code for one kernel, from either back end: as it is cached, and as it is mapped.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use ferrocl_cpu::{Cpu, UnsupportedCpu};
 use ferrocl_helper::OptimiseRequest;
@@ -10,13 +9,14 @@ use ferrocl_loader::Image;
 use ferrocl_workgroup::{Goal, Specialisation};
 use serde::{Deserialize, Serialize};
 
+use crate::process::Lazy;
 use crate::variables::Variables;
-use crate::{LaunchError, log, settings};
+use crate::{LaunchError, limits, log, settings};
 
 /// The CPU that code is made for.
 pub fn cpu() -> Result<Cpu, LaunchError> {
-    static CPU: LazyLock<Result<Cpu, UnsupportedCpu>> =
-        LazyLock::new(|| Cpu::detect(settings::get().isa_cap));
+    static CPU: Lazy<Result<Cpu, UnsupportedCpu>> =
+        Lazy::new(|| Cpu::detect(settings::get().isa_cap));
     CPU.as_ref().copied().map_err(LaunchError::compiler)
 }
 
@@ -42,6 +42,9 @@ impl Relocatable {
     pub fn baseline(mut module: Module, program: &Variables) -> Result<Self, LaunchError> {
         let (cpu, facts) = (cpu()?, Specialisation::default());
         ferrocl_workgroup::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
+        if !ferrocl_workgroup::size::regions_fit(&module, limits::MAX_KERNEL_INSTRUCTIONS) {
+            return Err(LaunchError::compiler("the kernel has too many conditional barriers"));
+        }
         let lowered = ferrocl_workgroup::lower(module, &facts, &cpu.target(), Goal::Latency);
         let constants = added_constants(&lowered.module, program);
         let image =

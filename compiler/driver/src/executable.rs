@@ -6,7 +6,7 @@ use ferrocl_idioms::blocks;
 use ferrocl_ir::Space;
 
 use crate::variables::Variables;
-use crate::{Built, Kernel, Unit};
+use crate::{Built, Kernel, Unit, limits};
 
 pub struct Executable {
     unit: Unit,
@@ -22,6 +22,14 @@ impl Executable {
                 return Built::failure("there is no memory for the program's variables");
             };
             let kernel = |index| Kernel::new(unit.clone(), index, variables.clone());
+            for (at, size) in ferrocl_workgroup::size::expanded(&unit.module).enumerate() {
+                // Only the built-ins tell which calls must be inlined, and linking those can wait.
+                if size > limits::MAX_KERNEL_INSTRUCTIONS
+                    && let Err(error) = kernel(at).traits()
+                {
+                    return Built::failure(error);
+                }
+            }
             let numbers = || unit.module.kernels.iter().map(|it| blocks::number(&it.name)).zip(0..);
             let blocks = numbers().filter_map(|(number, at)| Some((number?, Arc::new(kernel(at)))));
             let blocks = Arc::new(blocks.collect());

@@ -119,6 +119,13 @@ impl Kernel {
         let makes_pointers = module.functions.values().any(makes_pointers);
         let options = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
         ferrocl_builtins::link(&mut module, &options).map_err(LaunchError::compiler)?;
+        let limit = limits::MAX_KERNEL_INSTRUCTIONS;
+        if ferrocl_workgroup::size::inlined(&module) > limit {
+            return Err(LaunchError::compiler(format_args!(
+                "the kernel '{}' is over the limit of {limit} instructions once calls are inlined",
+                self.signature().name
+            )));
+        }
         Ok((module, makes_pointers))
     }
 

@@ -17,6 +17,9 @@ pub const MAX_GLOBAL_VARIABLE_BYTES: u64 = 64 << 20;
 /// The size of a program's source text or SPIR-V module.
 pub const MAX_PROGRAM_BYTES: u64 = 64 << 20;
 
+/// The instructions of a kernel once calls are inlined and code is copied for its barriers.
+pub const MAX_KERNEL_INSTRUCTIONS: u64 = 2_000_000;
+
 /// The size of a program binary.
 pub const MAX_BINARY_BYTES: u64 = 1 << 30;
 

@@ -3,11 +3,12 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::ops::Range;
-use std::sync::Once;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::ops::{Deref, Range};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
 use std::{io, ptr};
+
+use once_cell::race::OnceBox;
 
 /// The stack of our own threads. Only the pages that get used cost memory.
 const OWN_STACK_BYTES: usize = 64 << 20;
@@ -17,6 +18,29 @@ const BORROWED_STACK_BYTES: usize = 1 << 20;
 
 /// How many forks lie between the process that loaded the library and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+/// A static that is made at first use. Racing threads may each make one, and one is kept.
+///
+/// With a `LazyLock`, a child that was forked meanwhile would wait for a thread that it lacks.
+pub struct Lazy<T> {
+    value: OnceBox<T>,
+    make: fn() -> T,
+}
+
+impl<T> Lazy<T> {
+    pub const fn new(make: fn() -> T) -> Self {
+        Self { value: OnceBox::new(), make }
+    }
+}
+
+impl<T> Deref for Lazy<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.value.get_or_init(|| Box::new((self.make)()))
+    }
+}
 
 /// A lazily made value that a forked child makes anew.
 ///
@@ -79,9 +103,13 @@ fn count_forks() {
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Ordering::Relaxed);
     }
-    static REGISTER: Once = Once::new();
-    // SAFETY: the handler only touches an atomic, and the library is never unloaded.
-    REGISTER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+    // Racing threads may each register the handler, and a fork that counts twice does no harm.
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !IS_REGISTERED.load(Ordering::Acquire) {
+        // SAFETY: the handler only touches an atomic, and the library is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        IS_REGISTERED.store(true, Ordering::Release);
+    }
 }
 
 /// Starts a thread that takes none of the application's signals, in the neutral floating-point mode.

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use crate::code::Code;
 use crate::facts::{Assumptions, Constant, Observed};
+use crate::process::PerProcess;
 use crate::settings::{self, TierChoice};
 use crate::{Kernel, LaunchError, log, process};
 
@@ -33,13 +34,29 @@ const SHORTEST_WAITING_LAUNCH: Duration = Duration::from_micros(200);
 /// Launches on LLVM's code that are shorter than this gain nothing from a better variant.
 const SHORTEST_REFINED_LAUNCH: Duration = Duration::from_micros(10);
 
-static BACKGROUND_JOBS: AtomicU32 = AtomicU32::new(0);
+fn background_jobs() -> &'static AtomicU32 {
+    static COUNT: PerProcess<AtomicU32> = PerProcess::new();
+    COUNT.get_or_init(AtomicU32::default)
+}
 
 pub struct Variant {
     assumed: Assumptions,
     strength: u32,
-    ordered: Instant,
+    /// A child of `fork` lacks the thread that was making the code, and orders it again.
+    order: PerProcess<Order>,
     code: OnceLock<Result<Code, LaunchError>>,
+}
+
+struct Order {
+    time: Instant,
+    /// Held while the code is being made.
+    making: Mutex<()>,
+}
+
+impl Variant {
+    fn order(&self) -> &Order {
+        self.order.get_or_init(|| Order { time: Instant::now(), making: Mutex::default() })
+    }
 }
 
 /// How long launches on LLVM's code have run with things that a variant could assume.
@@ -123,18 +140,20 @@ impl Tiers {
         let slot = self.variants.get(self.variants().count())?;
         let is_last = std::ptr::eq(slot, &self.variants[MAX_VARIANTS - 1]);
         (!is_last || assumed == Assumptions::default()).then(|| {
-            let (strength, ordered) = (assumed.strength(), Instant::now());
-            &**slot.get_or_init(|| {
-                Box::new(Variant { assumed, strength, ordered, code: OnceLock::new() })
-            })
+            let (strength, order) = (assumed.strength(), PerProcess::new());
+            let variant = Box::new(Variant { assumed, strength, order, code: OnceLock::new() });
+            variant.order();
+            &**slot.get_or_init(|| variant)
         })
     }
 
-    /// A variant that suits the launch, with or without code, and whether it is new.
+    /// A variant that suits the launch, with or without code, and whether nobody has ordered that.
     fn find_or_add(&self, launch: Observed) -> (&Variant, bool) {
         let lock = self.lock();
         if let Some(variant) = self.variants().find(|variant| launch.satisfies(&variant.assumed)) {
-            return (variant, false);
+            let is_orphan = variant.code.get().is_none() && variant.order.get().is_none();
+            variant.order();
+            return (variant, is_orphan);
         }
         let mut assumed = launch.assumptions();
         if self.variants().count() >= EXACT_VARIANTS {
@@ -145,13 +164,16 @@ impl Tiers {
     }
 
     fn make<'a>(&self, kernel: &Kernel, variant: &'a Variant) -> &'a Result<Code, LaunchError> {
-        let code = variant.code.get_or_init(|| {
-            catch_unwind(AssertUnwindSafe(|| kernel.variant(&variant.assumed.specialisation())))
-                .unwrap_or_else(|_| Err(LaunchError::compiler("the compiler panicked")))
-                .inspect_err(|error| {
-                    log!("{}: no code from LLVM: {error}", kernel.signature().name)
-                })
+        let making = variant.order().making.lock();
+        let code = variant.code.get().unwrap_or_else(|| {
+            let made = catch_unwind(AssertUnwindSafe(|| {
+                kernel.variant(&variant.assumed.specialisation())
+            }))
+            .unwrap_or_else(|_| Err(LaunchError::compiler("the compiler panicked")))
+            .inspect_err(|error| log!("{}: no code from LLVM: {error}", kernel.signature().name));
+            variant.code.get_or_init(|| made)
         });
+        drop(making);
         // Taking the lock orders this after a waiter's look at the code.
         drop(self.lock());
         self.finished.notify_all();
@@ -166,11 +188,11 @@ impl Tiers {
             if let Some(variant) = kernel.tiers.variants[index].get() {
                 kernel.tiers.make(&kernel, variant);
             }
-            BACKGROUND_JOBS.fetch_sub(1, Relaxed);
+            background_jobs().fetch_sub(1, Relaxed);
         };
-        BACKGROUND_JOBS.fetch_add(1, Relaxed);
+        background_jobs().fetch_add(1, Relaxed);
         if let Err(error) = process::spawn("ferrocl-tiers", job) {
-            BACKGROUND_JOBS.fetch_sub(1, Relaxed);
+            background_jobs().fetch_sub(1, Relaxed);
             let _ = variant.code.set(Err(LaunchError::compiler(error)));
         }
     }
@@ -185,7 +207,7 @@ impl Tiers {
         let earlier = Duration::from_nanos(self.rent.fetch_add(spent.as_nanos() as u64, Relaxed));
         let rent = ahead.saturating_add(earlier + spent);
         let waits = ahead >= SHORTEST_WAITING_LAUNCH && rent >= price / 4;
-        if !waits && (rent < price / 10 || BACKGROUND_JOBS.load(Relaxed) >= MAX_BACKGROUND_JOBS) {
+        if !waits && (rent < price / 10 || background_jobs().load(Relaxed) >= MAX_BACKGROUND_JOBS) {
             return;
         }
         let (variant, is_new) = self.find_or_add(launch);
@@ -194,8 +216,8 @@ impl Tiers {
             self.order(launch.kernel, variant);
         }
         if waits {
-            // The price is a guess, and the helper may be stuck or, after a fork, not ours.
-            let patience = (price * 16).saturating_sub(variant.ordered.elapsed());
+            // The price is a guess, and the helper may be stuck.
+            let patience = (price * 16).saturating_sub(variant.order().time.elapsed());
             let is_pending = |_: &mut History| variant.code.get().is_none();
             drop(self.finished.wait_timeout_while(self.lock(), patience, is_pending));
         }
@@ -228,7 +250,8 @@ impl Tiers {
         let due = price(kernel) * (1 << count);
         let steady = history.steady.iter().filter(|it| it.1 >= due && it.2 > 2).map(|it| it.0);
         let gains_constants = steady.clone().any(|it| !used.assumed.constants.contains(&it));
-        let is_busy = || self.variants().any(|variant| variant.code.get().is_none());
+        let is_busy =
+            || self.variants().any(|it| it.code.get().is_none() && it.order.get().is_some());
         if (!gains_constants && history.loose < due / 8) || is_busy() {
             return;
         }

@@ -20,6 +20,20 @@ struct State {
     process: Option<Arc<Process>>,
     /// Set once the helper has failed to start without the application's library path.
     needs_library_path: bool,
+    is_exiting: bool,
+}
+
+static RESIDENT: AtomicPtr<Helper> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Reaps the resident helper. As an orphan it would be left to the system's first process, which in
+/// a container may never reap it.
+extern "C" fn reap_at_exit() {
+    if let Some(helper) = Helper::own(RESIDENT.load(Ordering::Acquire))
+        && let Ok(mut state) = helper.state.try_lock()
+    {
+        state.is_exiting = true;
+        state.process.take().inspect(|process| process.stop_unless_locked());
+    }
 }
 
 impl Helper {
@@ -28,21 +42,26 @@ impl Helper {
         Self { owner: std::process::id(), state: Mutex::new(State { path, ..State::default() }) }
     }
 
+    /// What [`RESIDENT`] held, unless this process inherited it.
+    fn own(resident: *const Self) -> Option<&'static Self> {
+        // SAFETY: the pointer is null or from a box that is never freed.
+        unsafe { resident.as_ref() }.filter(|helper| helper.owner == std::process::id())
+    }
+
     /// The one that this process shares.
     pub fn resident() -> &'static Self {
-        static RESIDENT: AtomicPtr<Helper> = AtomicPtr::new(std::ptr::null_mut());
         loop {
             let current = RESIDENT.load(Ordering::Acquire);
-            // SAFETY: the pointer is null or from a box that is never freed.
-            match unsafe { current.as_ref() } {
-                Some(helper) if helper.owner == std::process::id() => return helper,
-                _ => {}
+            if let Some(helper) = Self::own(current) {
+                return helper;
             }
             let new = Box::into_raw(Box::new(Self::new(None)));
-            if RESIDENT.compare_exchange(current, new, Ordering::AcqRel, Ordering::Acquire).is_err()
-            {
+            match RESIDENT.compare_exchange(current, new, Ordering::AcqRel, Ordering::Acquire) {
+                // SAFETY: the library is never unloaded. A child of `fork` inherits the handler.
+                Ok(_) if current.is_null() => _ = unsafe { libc::atexit(reap_at_exit) },
+                Ok(_) => {}
                 // SAFETY: the box was never shared.
-                drop(unsafe { Box::from_raw(new) });
+                Err(_) => drop(unsafe { Box::from_raw(new) }),
             }
         }
     }
@@ -68,7 +87,7 @@ impl Helper {
 
     fn process(&self) -> Result<Arc<Process>, Error> {
         let mut state = lock(&self.state);
-        if let Some(process) = &state.process {
+        if let Some(process) = state.process.as_ref().filter(|it| it.has_our_rights()) {
             return Ok(process.clone());
         }
         let path = state.path.clone().map_or_else(locate::helper, Ok)?;
@@ -78,6 +97,7 @@ impl Helper {
 
     /// A helper may have died earlier, or of another request, so a request that finds it dead is
     /// sent again: once to the next shared helper, and then to one that nothing else can end.
+    /// An exiting application starts none for an optimisation that it interrupted.
     fn call(&self, request: &Request) -> Result<Reply, Error> {
         for _ in 0..2 {
             let process = self.process()?;
@@ -89,7 +109,7 @@ impl Helper {
             let mut state = lock(&self.state);
             state.process.take_if(|current| Arc::ptr_eq(current, &process));
             match error {
-                Error::Died(_) => {}
+                Error::Died(_) if !state.is_exiting || matches!(request, Request::Compile(_)) => {}
                 Error::CannotStart { .. } if std::env::var_os(LIBRARY_PATH).is_some() => {
                     state.needs_library_path = true;
                 }

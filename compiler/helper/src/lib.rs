@@ -5,6 +5,7 @@
 //! another and the library needs no thread. The helper ends when its application does.
 
 mod client;
+mod guarded;
 mod locate;
 mod messages;
 mod process;
@@ -39,12 +40,6 @@ pub enum Error {
     Failed(String),
     #[error("cannot talk to Ferrocl's compiler: {0}")]
     Io(#[from] std::io::Error),
-}
-
-/// Starts the helper, if it is not running, and returns without waiting for it.
-pub fn warm_up() {
-    // The first request meets the same error, and has someone to report it to.
-    let _ = Helper::resident().start();
 }
 
 /// Runs the front end. A fault in the source is an answer without a module, not an error.

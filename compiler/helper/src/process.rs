@@ -3,14 +3,17 @@
 use std::fs::File;
 use std::io;
 use std::net::Shutdown;
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use serde::de::DeserializeOwned;
+
+use crate::guarded::Guarded;
 use crate::{Error, GREETING, Reply, Request, wire};
 
 /// Each idle connection keeps a thread of the helper, with its stack and heap.
@@ -19,15 +22,20 @@ const MAX_IDLE_CONNECTIONS: usize = 4;
 /// How much of the end of the helper's error output goes into a message.
 const LAST_WORDS_BYTES: u64 = 2048;
 
+/// How often a wait for an answer makes sure that the helper lives.
+const PATIENCE_MILLISECONDS: i32 = 1000;
+
 pub(crate) const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 pub(crate) struct Process {
     path: PathBuf,
     child: Mutex<Child>,
-    control: UnixStream,
+    /// The user that the application was when it started the helper.
+    user: libc::uid_t,
+    control: Guarded<UnixStream>,
     /// A file in memory that takes the helper's standard error.
-    errors: File,
-    idle: Mutex<Vec<UnixStream>>,
+    errors: Guarded<File>,
+    idle: Mutex<Vec<Guarded<UnixStream>>>,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -40,6 +48,8 @@ impl Process {
     pub(crate) fn spawn(path: PathBuf, with_library_path: bool) -> Result<Self, Error> {
         let (control, theirs) = wire::pair()?;
         let errors = memory_file()?;
+        let (control, error_output) = (Guarded::new(control)?, errors.try_clone()?);
+        let errors = Guarded::new(errors)?;
         let library_path = std::env::var_os(LIBRARY_PATH).filter(|_| with_library_path);
         let child = Command::new(&path)
             .arg("serve")
@@ -47,13 +57,14 @@ impl Process {
             .envs(library_path.map(|value| (LIBRARY_PATH, value)))
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
-            .stderr(errors.try_clone()?)
+            .stderr(error_output)
             // Out of reach of the terminal's Ctrl-C, which the application may mean to survive.
             .process_group(0)
             .spawn();
         match child {
             Ok(child) => {
-                Ok(Self { path, child: child.into(), control, errors, idle: Mutex::default() })
+                let (child, idle) = (child.into(), Mutex::default());
+                Ok(Self { path, child, user: user(), control, errors, idle })
             }
             Err(error) => Err(Error::CannotStart { path, reason: error.to_string() }),
         }
@@ -63,11 +74,21 @@ impl Process {
         lock(&self.child).id()
     }
 
+    /// False once the application has given up the rights with which the helper reads files.
+    pub(crate) fn has_our_rights(&self) -> bool {
+        self.user == user()
+    }
+
     pub(crate) fn call(&self, request: &Request) -> Result<Reply, Error> {
+        self.exchange(request).map_err(|error| self.explain(error))
+    }
+
+    fn exchange(&self, request: &Request) -> io::Result<Reply> {
         let idle = lock(&self.idle).pop();
         let connection = idle.map_or_else(|| self.connect(), Ok)?;
-        let reply = wire::send(&connection, request).and_then(|()| wire::receive(&connection));
-        let reply = reply.map_err(|error| self.explain(error))?;
+        let stream = connection.get().ok_or(io::ErrorKind::BrokenPipe)?;
+        wire::send(stream, request)?;
+        let reply = self.receive(stream)?;
         let mut idle = lock(&self.idle);
         if idle.len() < MAX_IDLE_CONNECTIONS {
             idle.push(connection);
@@ -75,12 +96,27 @@ impl Process {
         Ok(reply)
     }
 
-    fn connect(&self) -> Result<UnixStream, Error> {
-        let greeted = wire::connect(&self.control).and_then(|connection| {
-            let greeting: String = wire::receive(&connection)?;
-            (greeting == GREETING).then_some(connection).ok_or(io::ErrorKind::InvalidData.into())
-        });
-        greeted.map_err(|error| self.explain(error))
+    fn connect(&self) -> io::Result<Guarded<UnixStream>> {
+        let connection = wire::connect(self.control.get().ok_or(io::ErrorKind::BrokenPipe)?)?;
+        if self.receive::<String>(&connection)? != GREETING {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        Guarded::new(connection)
+    }
+
+    /// A dead helper's connection stays open if the application forked while it still had both ends.
+    fn receive<T: DeserializeOwned>(&self, connection: &UnixStream) -> io::Result<T> {
+        let mut watched =
+            libc::pollfd { fd: connection.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let mut lives = true;
+        // SAFETY: the pointer is to one live entry.
+        while unsafe { libc::poll(&raw mut watched, 1, PATIENCE_MILLISECONDS) } <= 0 {
+            // It gets one more look, as the helper may have answered just before its end.
+            if !std::mem::replace(&mut lives, is_running(&mut lock(&self.child))) {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+        }
+        wire::receive(connection)
     }
 
     fn explain(&self, error: io::Error) -> Error {
@@ -100,16 +136,32 @@ impl Process {
     }
 
     /// Ends the helper and reaps it. There is no status if the application ignores `SIGCHLD` or
-    /// has reaped it first, which is also why no signal is sent: the id may be another's by now.
-    fn stop(&self) -> Option<std::process::ExitStatus> {
-        let _ = self.control.shutdown(Shutdown::Both);
-        lock(&self.child).wait().ok()
+    /// has reaped it first.
+    fn stop(&self) -> Option<ExitStatus> {
+        self.end(&mut lock(&self.child))
+    }
+
+    /// Like [`Self::stop`], but safe in a signal handler that interrupted us.
+    pub(crate) fn stop_unless_locked(&self) {
+        if let Ok(mut child) = self.child.try_lock() {
+            self.end(&mut child);
+        }
+    }
+
+    fn end(&self, child: &mut Child) -> Option<ExitStatus> {
+        // The signal does not reach a helper of another user, and the socket may be gone.
+        let is_told = self.control.get().is_some_and(|it| it.shutdown(Shutdown::Both).is_ok());
+        if is_running(child) && (child.kill().is_ok() || is_told) {
+            return child.wait().ok();
+        }
+        child.try_wait().ok()?
     }
 
     fn last_words(&self) -> String {
-        let length = self.errors.metadata().map_or(0, |metadata| metadata.len());
+        let Some(errors) = self.errors.get() else { return String::new() };
+        let length = errors.metadata().map_or(0, |metadata| metadata.len());
         let mut bytes = [0; LAST_WORDS_BYTES as usize];
-        let count = self.errors.read_at(&mut bytes, length.saturating_sub(LAST_WORDS_BYTES));
+        let count = errors.read_at(&mut bytes, length.saturating_sub(LAST_WORDS_BYTES));
         String::from_utf8_lossy(&bytes[..count.unwrap_or(0)]).trim().to_owned()
     }
 }
@@ -118,6 +170,16 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+/// Only then is its id sure to be its own: the application may reap it.
+fn is_running(child: &mut Child) -> bool {
+    matches!(child.try_wait(), Ok(None))
+}
+
+fn user() -> libc::uid_t {
+    // SAFETY: `geteuid` has no preconditions.
+    unsafe { libc::geteuid() }
 }
 
 fn memory_file() -> io::Result<File> {

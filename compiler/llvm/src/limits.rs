@@ -12,9 +12,22 @@ use ferrocl_helper::{Reply, Request, wire};
 
 use crate::server;
 
-const COMPILE_TIME: Duration = Duration::from_secs(60);
-const OPTIMISE_TIME: Duration = Duration::from_secs(120);
-const MEMORY_BYTES: u64 = 2 << 30;
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// The CPU time of the front end for one source. An optimisation may take twice as long.
+    seconds: u64,
+    mebibytes: u64,
+}
+
+impl Limits {
+    /// Reads `[SECONDS [MEBIBYTES]]`. The library passes neither.
+    pub fn parse(words: &[&str]) -> Option<Self> {
+        let number =
+            |index, usual| words.get(index).map_or(Some(usual), |it: &&str| it.parse().ok());
+        let (seconds, mebibytes) = (number(0, 60u32)?.into(), number(1, 2048)?.into());
+        (words.len() <= 2).then_some(Self { seconds, mebibytes })
+    }
+}
 
 /// A process that is left this large with nothing to do makes way for a fresh one.
 const IDLE_MEMORY_BYTES: u64 = 512 << 20;
@@ -39,11 +52,11 @@ fn running() -> MutexGuard<'static, Vec<Running>> {
 pub struct Job<'a>(&'a Arc<UnixStream>);
 
 impl<'a> Job<'a> {
-    pub fn start(request: &Request, connection: &'a Arc<UnixStream>) -> Self {
-        let allowed = match request {
-            Request::Compile(_) => COMPILE_TIME,
-            Request::Optimise(_) => OPTIMISE_TIME,
-        };
+    pub fn start(request: &Request, connection: &'a Arc<UnixStream>, limits: Limits) -> Self {
+        let allowed = Duration::from_secs(match request {
+            Request::Compile(_) => limits.seconds,
+            Request::Optimise(_) => 2 * limits.seconds,
+        });
         running().push(Running { connection: connection.clone(), used: Duration::ZERO, allowed });
         STARTED.notify_one();
         Self(connection)
@@ -61,8 +74,10 @@ impl<'a> Job<'a> {
 }
 
 /// Starts the watching thread, which sleeps while no request is running.
-pub fn watch() {
-    std::thread::spawn(|| {
+pub fn watch(limits: Limits) {
+    std::thread::spawn(move || {
+        // Where memory runs out below our limit, the kernel is to end us and not the application.
+        let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
         loop {
             drop(STARTED.wait_while(running(), |running| running.is_empty()));
             let before = cpu_time();
@@ -70,7 +85,7 @@ pub fn watch() {
             let mut running = running();
             let share = cpu_time().saturating_sub(before) / running.len().max(1) as u32;
             running.iter_mut().for_each(|job| job.used += share);
-            if let Some((job, limit)) = offender(&running) {
+            if let Some((job, limit)) = offender(&running, limits) {
                 let reason = format!("error: the program needs more than {limit} to compile");
                 let _ = wire::send(&job.connection, &Reply::Failed(reason));
                 server::exit();
@@ -80,14 +95,14 @@ pub fn watch() {
 }
 
 /// The request that has passed a limit, with the limit in words.
-fn offender(running: &[Running]) -> Option<(&Running, String)> {
+fn offender(running: &[Running], limits: Limits) -> Option<(&Running, String)> {
     if let Some(job) = running.iter().find(|job| job.used > job.allowed) {
         return Some((job, format!("{} seconds", job.allowed.as_secs())));
     }
     // Memory is not counted by thread, but it takes time to fill.
     let longest = running.iter().max_by_key(|job| job.used)?;
-    (private_bytes() > MEMORY_BYTES)
-        .then(|| (longest, format!("{} GiB of memory", MEMORY_BYTES >> 30)))
+    (private_bytes() > limits.mebibytes << 20)
+        .then(|| (longest, format!("{} MiB of memory", limits.mebibytes)))
 }
 
 fn cpu_time() -> Duration {

@@ -15,9 +15,13 @@ mod tests;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    match std::env::args_os().nth(1).as_ref().and_then(|word| word.to_str()) {
-        Some("serve") => server::serve(),
-        Some("--version") => {
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    let words: Vec<_> = words.iter().map(|word| word.to_str().unwrap_or_default()).collect();
+    match words[..] {
+        ["serve", ref rest @ ..] if let Some(limits) = limits::Limits::parse(rest) => {
+            server::serve(limits)
+        }
+        ["--version"] => {
             println!("{}", ferrocl_helper::GREETING);
             ExitCode::SUCCESS
         }

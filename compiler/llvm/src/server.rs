@@ -9,22 +9,23 @@ use std::sync::{Arc, LazyLock};
 use ferrocl_clang::Compiler;
 use ferrocl_helper::{CompileRequest, Compiled, GREETING, Reply, Request, wire};
 
-use crate::{limits, optimise, sys};
+use crate::limits::{self, Limits};
+use crate::{optimise, sys};
 
 /// LLVM recurses as deep as the source nests. Only the pages that they touch cost memory.
 const STACK_BYTES: usize = 256 << 20;
 
 static COMPILER: LazyLock<Compiler> = LazyLock::new(Compiler::working_ahead);
 
-pub fn serve() -> ! {
+pub fn serve(limits: Limits) -> ! {
     let (control, application) = detach();
     keep_freed_memory();
     sys::initialise(optimise::OPTIONS);
-    limits::watch();
+    limits::watch(limits);
     while wait_for_connection(application) {
         let Ok(connection) = wire::accept(&control) else { break };
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        if let Err(error) = thread.spawn(|| converse(Arc::new(connection))) {
+        if let Err(error) = thread.spawn(move || converse(Arc::new(connection), limits)) {
             eprintln!("cannot start a thread: {error}");
             break;
         }
@@ -85,12 +86,12 @@ fn wait_for_connection(application: i32) -> bool {
     watched[1].revents == 0
 }
 
-fn converse(connection: Arc<UnixStream>) -> std::io::Result<()> {
+fn converse(connection: Arc<UnixStream>, limits: Limits) -> std::io::Result<()> {
     wire::send(&connection, &GREETING)?;
     loop {
         // The library takes a closed connection to mean that this process has died.
         let request = wire::receive(&connection)?;
-        let job = limits::Job::start(&request, &connection);
+        let job = limits::Job::start(&request, &connection, limits);
         let reply = panic::catch_unwind(AssertUnwindSafe(|| answer(request)));
         job.finish(&reply.unwrap_or_else(|payload| {
             let text = payload.downcast_ref::<String>().map(String::as_str);
@@ -110,12 +111,18 @@ fn answer(request: Request) -> Reply {
 }
 
 fn compile(request: &CompileRequest) -> Compiled {
-    let output = COMPILER.compile(&ferrocl_clang::Request {
+    let mut output = COMPILER.compile(&ferrocl_clang::Request {
         source: &request.source,
         arguments: &request.arguments,
         headers: &request.headers,
         directory: request.directory.as_deref().map(Path::new),
     });
+    for function in output.module.iter_mut().flat_map(|module| module.functions.values_mut()) {
+        if ferrocl_clang::keeps_slots(function.slots.len(), function.blocks.len()) {
+            ferrocl_passes::promote(function);
+            ferrocl_passes::simplify(function);
+        }
+    }
     Compiled {
         module: output.module,
         log: output.log,

@@ -15,6 +15,7 @@ mod item;
 mod lower;
 mod prepare;
 mod private;
+pub mod size;
 mod traits;
 mod vector;
 mod versions;

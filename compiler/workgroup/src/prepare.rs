@@ -24,11 +24,11 @@ pub fn prepare(module: &mut Module, facts: &Specialisation, target: &Target, goa
     for function in module.functions.values_mut() {
         settle_mul_add(function, target);
     }
-    let summaries = summarise(module, &kernel.name);
-    let everything = goal == Goal::Speed && summaries[&kernel.name].size <= INLINED_LIMIT;
+    let mut summaries = FxHashMap::default();
+    let size = summarise(module, &kernel.name, &mut summaries).size;
+    let everything = goal == Goal::Speed && size <= INLINED_LIMIT;
     ferrocl_passes::inline(module, &kernel.name, |name| {
-        let wanted = |callee: &Summary| callee.needs_context || callee.size <= TINY_FUNCTION;
-        everything || summaries.get(name).is_some_and(wanted)
+        everything || summaries.get(name).is_some_and(Summary::is_always_inlined)
     });
     ferrocl_passes::prune(module, std::slice::from_ref(&kernel.name));
 
@@ -60,14 +60,26 @@ fn settle_mul_add(function: &mut Function, target: &Target) {
 
 /// A function together with all that it calls.
 #[derive(Clone, Copy, Default)]
-struct Summary {
+pub(crate) struct Summary {
     /// Whether it works only as a part of the kernel's own function.
     needs_context: bool,
-    size: u64,
+    pub size: u64,
+    /// The size with only the calls inlined that always are.
+    pub least_size: u64,
 }
 
-fn summarise(module: &Module, root: &Name) -> FxHashMap<Name, Summary> {
-    let mut summaries = FxHashMap::<Name, Summary>::default();
+impl Summary {
+    fn is_always_inlined(&self) -> bool {
+        self.needs_context || self.size <= TINY_FUNCTION
+    }
+}
+
+/// Gives the summary of `root`, having added those that it rests on.
+pub(crate) fn summarise(
+    module: &Module,
+    root: &Name,
+    summaries: &mut FxHashMap<Name, Summary>,
+) -> Summary {
     let mut work = vec![(root, false)];
     while let Some((name, callees_done)) = work.pop() {
         let Some(function) = module.functions.get(name) else { continue };
@@ -80,6 +92,9 @@ fn summarise(module: &Module, root: &Name) -> FxHashMap<Name, Summary> {
             for callee in callees.filter_map(|callee| summaries.get(callee)) {
                 summary.needs_context |= callee.needs_context;
                 summary.size = summary.size.saturating_add(callee.size);
+                if callee.is_always_inlined() {
+                    summary.least_size = summary.least_size.saturating_add(callee.least_size);
+                }
             }
             summaries.insert(name.clone(), summary);
         } else if !summaries.contains_key(name) {
@@ -88,7 +103,7 @@ fn summarise(module: &Module, root: &Name) -> FxHashMap<Name, Summary> {
             work.extend(callees.map(|callee| (callee, false)));
         }
     }
-    summaries
+    summaries[root]
 }
 
 fn summarise_body(module: &Module, function: &Function) -> Summary {
@@ -100,10 +115,8 @@ fn summarise_body(module: &Module, function: &Function) -> Summary {
         op => is_sub_group_op(op),
     });
     let stack = function.slots.values().map(|slot| slot.size).fold(0, u64::saturating_add);
-    Summary {
-        needs_context: uses_context || stack > STACK_BYTES,
-        size: function.insts().count() as u64,
-    }
+    let size = function.insts().count() as u64;
+    Summary { needs_context: uses_context || stack > STACK_BYTES, size, least_size: size }
 }
 
 fn apply_facts(function: &mut Function, kernel: &Kernel, facts: &Specialisation, sub_group: u32) {

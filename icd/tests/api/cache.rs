@@ -1,6 +1,7 @@
 //! The disk cache, as processes that share it see it.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -126,4 +127,14 @@ fn a_cache_that_cannot_be_made_only_costs_time() {
     let Some(project) = Project::new() else { return };
     fs::write(project.cache(), "a file is in the way").unwrap();
     assert_eq!(project.run(&mut child()), "value 1\n");
+}
+
+#[test]
+fn the_folder_is_private_and_is_not_used_once_others_can_write_to_it() {
+    let Some(project) = Project::new() else { return };
+    project.run(&mut child());
+    assert_eq!(fs::metadata(project.cache()).unwrap().permissions().mode() & 0o777, 0o700);
+    fs::set_permissions(project.cache(), fs::Permissions::from_mode(0o777)).unwrap();
+    let log = project.run(child().env("FERROCL_LOG", "1"));
+    assert!(log.contains("other users can write") && !log.contains("is in the cache"), "{log}");
 }

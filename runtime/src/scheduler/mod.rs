@@ -122,14 +122,27 @@ impl Scheduler {
         let wanted = ready.commands.len().min(self.cores.threads).saturating_sub(ready.called);
         ready.called += wanted;
         drop(ready);
+        if wanted == 0 {
+            return;
+        }
+        let Some(pool) = self.pool() else { return self.stand_in_for(wanted) };
         for this in (0..wanted).filter_map(|_| self.this.upgrade()) {
-            let work = move || {
+            pool.spawn(move || {
                 lock(&this.ready).called -= 1;
                 this.work(|_| true);
-            };
-            match self.pool() {
-                Some(pool) => pool.spawn(work),
-                None => work(),
+            });
+        }
+    }
+
+    /// Does the work of workers that the system refused. They count as called until the list is
+    /// empty, or each command would call them again, a level deeper in this stack.
+    fn stand_in_for(&self, workers: usize) {
+        loop {
+            self.work(|_| true);
+            let mut ready = lock(&self.ready);
+            if ready.commands.is_empty() {
+                ready.called -= workers;
+                return;
             }
         }
     }

@@ -26,6 +26,8 @@ pub enum Crossing {
 pub struct Plan {
     /// The block after each barrier.
     pub resumes: Vec<Block>,
+    /// The number of the region that starts at each of them.
+    pub numbers: FxHashMap<Block, u32>,
     /// What crosses each barrier, operands before what is computed from them.
     pub crossings: Vec<Vec<(Value, Crossing)>>,
     /// The array that says which work-items have not returned, if some may return before a
@@ -69,6 +71,7 @@ impl Plan {
         let alive = may_part.then(|| reserve(&mut layout.kept_bytes, Type::I32));
         Self {
             resumes: resumes.to_vec(),
+            numbers: resumes.iter().copied().zip(1..).collect(),
             crossings,
             alive,
             kept_bytes: layout.kept_bytes.next_multiple_of(8),

@@ -8,6 +8,7 @@
 //! A value that lives across a barrier is computed again if that is cheap, kept once if the whole
 //! group agrees on it, and otherwise kept in an array with an element for each work-item.
 
+mod excerpt;
 mod induction;
 mod live;
 mod region;

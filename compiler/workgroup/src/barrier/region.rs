@@ -2,11 +2,11 @@
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{
-    Block, BlockData, Builder, Conversion, Function, Op, Predicate, Scalar, Slot, Terminator, Type,
-    Value,
+    Block, Builder, Conversion, Function, Op, Predicate, Scalar, Slot, Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::excerpt::Excerpt;
 use super::live::{Crossing, Plan, stored_type};
 use super::{NEXT_REGION, Region};
 use crate::definitions::Definitions;
@@ -14,13 +14,12 @@ use crate::item::{Input, ItemFunction, parameter};
 
 /// Region 0 starts with the kernel, and region `n` after barrier `n - 1`.
 pub fn build(kernel: &ItemFunction, plan: &Plan, index: usize) -> Region {
-    let mut item = kernel.clone();
-    let numbers: FxHashMap<Block, u32> = plan.resumes.iter().copied().zip(1..).collect();
-    let start = match index {
-        0 => detach_entry(&mut item.function),
-        _ => plan.resumes[index - 1],
-    };
-    let body = keep_reachable(&mut item.function, start, &numbers);
+    let start = if index == 0 { kernel.function.entry() } else { plan.resumes[index - 1] };
+    let Excerpt { mut item, mut body, numbers, crossings } = Excerpt::new(kernel, plan, start);
+    if index == 0 {
+        body[0] = detach_entry(&mut item.function);
+    }
+    let start = body[0];
 
     let mut successors = Vec::new();
     for &block in &body {
@@ -29,7 +28,8 @@ pub fn build(kernel: &ItemFunction, plan: &Plan, index: usize) -> Region {
             Terminator::Return(_) => 0,
             _ => continue,
         };
-        Memory::at(&mut item, block).leave(plan, next, index == 0);
+        let crossings = crossings.get(&next).map_or(&[][..], Vec::as_slice);
+        Memory::at(&mut item, block).leave(plan, crossings, next, index == 0);
         successors.push(next);
     }
     if plan.alive.is_some() {
@@ -42,7 +42,7 @@ pub fn build(kernel: &ItemFunction, plan: &Plan, index: usize) -> Region {
     if index == 0 {
         Builder::new(&mut item.function, entry).jump(start);
     } else {
-        let crossings = &plan.crossings[index - 1];
+        let crossings = &crossings[&(index as u32)];
         let variables = demote(&mut item.function, &body, crossings);
         Memory::at(&mut item, entry).enter(plan, crossings, &variables, start);
         ferrocl_passes::promote(&mut item.function);
@@ -62,29 +62,6 @@ fn detach_entry(function: &mut Function) -> Block {
     function.blocks[entry].params = std::mem::take(&mut data.params);
     function.blocks[start] = data;
     start
-}
-
-/// Empties every block that lies past a barrier, and returns the others.
-fn keep_reachable(
-    function: &mut Function,
-    start: Block,
-    resumes: &FxHashMap<Block, u32>,
-) -> Vec<Block> {
-    let mut body = vec![start];
-    let mut seen = FxHashSet::from_iter([start]);
-    let mut next = 0;
-    while let Some(&block) = body.get(next) {
-        let successors = function.blocks[block].terminator.successors();
-        body.extend(successors.filter(|block| !resumes.contains_key(block) && seen.insert(*block)));
-        next += 1;
-    }
-    let params = function.params().to_vec();
-    for (_, data) in function.blocks.iter_mut().filter(|(block, _)| !seen.contains(block)) {
-        *data = BlockData::default();
-    }
-    let entry = function.entry();
-    function.blocks[entry].params = params;
-    body
 }
 
 /// Routes the values that enter the region through slots, since the region may define them anew.
@@ -169,14 +146,20 @@ impl<'a> Memory<'a> {
     }
 
     /// Ends the block by saving what region `next` needs.
-    fn leave(&mut self, plan: &Plan, next: u32, is_first_region: bool) {
+    fn leave(
+        &mut self,
+        plan: &Plan,
+        crossings: &[(Value, Crossing)],
+        next: u32,
+        is_first_region: bool,
+    ) {
         if let Some(alive) = plan.alive.filter(|_| next == 0 || is_first_region) {
             let address = self.kept_address(alive, Type::BOOL);
             let goes_on = self.builder.constant(Type::BOOL, (next != 0).into());
             self.store(address, goes_on);
         }
         if next != 0 {
-            for &(value, ref crossing) in &plan.crossings[next as usize - 1] {
+            for &(value, ref crossing) in crossings {
                 let address = match *crossing {
                     Crossing::Shared(offset) => self.shared_address(offset as i64),
                     Crossing::Kept(offset) => self.kept_address(offset, self.builder.ty(value)),
