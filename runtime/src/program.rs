@@ -198,7 +198,10 @@ impl Program {
             Origin::Source(source) => &|parsed| Unit::compile(source, headers.to_vec(), parsed),
             Origin::Spirv(il) => &|parsed| Unit::import(&il.bytes, &lock(&il.constants), parsed),
             Origin::Binaries(_) | Origin::Link => {
-                return Err(error!(InvalidOperation, "program was made from neither source nor IL"));
+                return Err(error!(
+                    InvalidOperation,
+                    "program was made from neither source nor IL"
+                ));
             }
         };
         let parsed = self.parse(positions, options, invalid_options)?;

@@ -11,6 +11,17 @@ use std::collections::BTreeMap;
 
 use crate::capabilities::Version;
 
+const TYPES: &[&str] = &[
+    "CL_DEVICE_TYPE_DEFAULT",
+    "CL_DEVICE_TYPE_CPU",
+    "CL_DEVICE_TYPE_GPU",
+    "CL_DEVICE_TYPE_ACCELERATOR",
+    "CL_DEVICE_TYPE_CUSTOM",
+];
+
+pub const CPU: u64 = 1 << 1;
+pub const GPU: u64 = 1 << 2;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Fault {
     pub line: usize,
@@ -124,6 +135,15 @@ impl Section {
         })
     }
 
+    /// The bits of `CL_DEVICE_TYPE`, but for the one that marks a platform's default device.
+    pub fn device_type(&self) -> Result<u64> {
+        let answer = self.require("CL_DEVICE_TYPE")?;
+        match answer.bits(TYPES)? & 0b11110 {
+            0 => Err(answer.fault("a type of device")),
+            bits => Ok(bits),
+        }
+    }
+
     fn text(&self, name: &str) -> &str {
         self.get(name).map_or("", |answer| &answer.text)
     }
@@ -193,8 +213,9 @@ pub fn device(text: &str, wanted: Option<&str>) -> Result<Section> {
     let mut device = match wanted {
         Some(wanted) => named(&devices, wanted)?,
         None => {
-            let gpu = devices.iter().find(|it| it.text("CL_DEVICE_TYPE").contains("_GPU"));
-            gpu.unwrap_or(&devices[0])
+            // A device whose type is damaged may be the GPU, and is taken so that this is said.
+            let is_other = |it: &Section| it.device_type().is_ok_and(|bits| bits & GPU == 0);
+            devices.iter().find(|device| !is_other(device)).unwrap_or(&devices[0])
         }
     }
     .clone();

@@ -67,8 +67,6 @@ pub struct ProfileError {
 pub type Loaded = (Profile, Vec<String>);
 
 impl Profile {
-    pub const CPU: u64 = 1 << 1;
-    pub const GPU: u64 = 1 << 2;
     /// The bit of [`Self::shared_memory`] that lets kernels use any address of the host.
     pub const SYSTEM_MEMORY: u64 = 1 << 2;
     const CORRECTLY_ROUNDED: u64 = 1 << 7;
@@ -77,7 +75,7 @@ impl Profile {
     pub fn own() -> Self {
         Self {
             name: None,
-            device_type: Self::CPU,
+            device_type: clinfo::CPU,
             is_embedded: false,
             version: capabilities::OPENCL_VERSION,
             platform_version: capabilities::OPENCL_VERSION,

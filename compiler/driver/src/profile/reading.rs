@@ -5,14 +5,6 @@ use super::{Loaded, Profile, features};
 use crate::capabilities::Version;
 use crate::limits::Limits;
 
-const TYPES: &[&str] = &[
-    "CL_DEVICE_TYPE_DEFAULT",
-    "CL_DEVICE_TYPE_CPU",
-    "CL_DEVICE_TYPE_GPU",
-    "CL_DEVICE_TYPE_ACCELERATOR",
-    "CL_DEVICE_TYPE_CUSTOM",
-];
-
 const SHARED_MEMORY: &[&str] = &[
     "CL_DEVICE_SVM_COARSE_GRAIN_BUFFER",
     "CL_DEVICE_SVM_FINE_GRAIN_BUFFER",
@@ -188,12 +180,7 @@ pub fn profile(device: &Section) -> Result<Loaded> {
     let own = Profile::own();
     let mut reader = Reader { device, assumed: Vec::new() };
     let name = device.require("CL_DEVICE_NAME")?.text.clone();
-    let types = device.require("CL_DEVICE_TYPE")?;
-    // Any device is its platform's default here.
-    let device_type = types.bits(TYPES)? & 0b11110;
-    if device_type == 0 {
-        return Err(types.fault("a type of device"));
-    }
+    let device_type = device.device_type()?;
     let version = device.require("CL_DEVICE_VERSION")?.version("OpenCL")?.min(own.version);
     let version_of = |name, prefix| device.get(name).map(|it| it.version(prefix)).transpose();
     let platform_version = version_of("CL_PLATFORM_VERSION", "OpenCL")?.unwrap_or(version);
