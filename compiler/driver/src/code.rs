@@ -6,7 +6,7 @@ use ferrocl_cpu::{Cpu, UnsupportedCpu};
 use ferrocl_helper::OptimiseRequest;
 use ferrocl_ir::{Module, Name, Space, Variable, abi};
 use ferrocl_loader::Image;
-use ferrocl_workgroup::{Goal, Specialisation};
+use ferrocl_workgroup::{Goal, Layout, Specialisation};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Lazy;
@@ -24,7 +24,7 @@ pub fn cpu() -> Result<Cpu, LaunchError> {
 #[derive(Serialize, Deserialize)]
 pub struct Relocatable {
     image: Image,
-    frame: abi::Frame,
+    layout: Layout,
     /// The constants that the code refers to and the program does not have: the library's tables.
     constants: BTreeMap<Name, Variable>,
     /// What the vectoriser has to say, for the log.
@@ -49,7 +49,7 @@ impl Relocatable {
         let constants = added_constants(&lowered.module, program);
         let image =
             ferrocl_cranelift::compile(lowered.module, cpu).map_err(LaunchError::compiler)?;
-        Ok(Self { image, frame: lowered.frame, constants, remarks: Vec::new() })
+        Ok(Self { image, layout: lowered.layout, constants, remarks: Vec::new() })
     }
 
     /// Has the helper vectorise a kernel for launches that keep to `facts`.
@@ -69,8 +69,8 @@ impl Relocatable {
         if !symbols.into_iter().any(|symbol| constants.contains_key(symbol)) {
             constants.clear();
         }
-        let remarks = std::iter::once(format!("width {}", reply.width)).chain(reply.remarks);
-        Ok(Self { image: reply.image, frame: reply.frame, constants, remarks: remarks.collect() })
+        let remarks = std::iter::once(format!("width {}", reply.layout.width)).chain(reply.remarks);
+        Ok(Self { image: reply.image, layout: reply.layout, constants, remarks: remarks.collect() })
     }
 
     /// Maps the code. It may run for as long as `program` lives.
@@ -92,14 +92,14 @@ impl Relocatable {
         {
             log!("cannot write the map for perf: {error}");
         }
-        Ok(Code { mapped, frame: self.frame, _constants: constants })
+        Ok(Code { mapped, layout: self.layout.clone(), _constants: constants })
     }
 }
 
 /// Code that is mapped into this process.
 pub struct Code {
     mapped: ferrocl_loader::Code,
-    pub frame: abi::Frame,
+    pub layout: Layout,
     _constants: Variables,
 }
 

@@ -3,7 +3,7 @@
 use std::ops;
 
 use ferrocl_ir::{ArgumentKind, Space};
-use ferrocl_workgroup::Specialisation;
+use ferrocl_workgroup::{Packing, Specialisation};
 
 use crate::arguments::{Binding, Block, Field};
 use crate::geometry::Geometry;
@@ -15,10 +15,16 @@ use crate::{Arguments, Kernel, Range, Reach};
 pub struct Facts {
     local_size: Option<[u32; 3]>,
     zero_offset: bool,
+    small_range: bool,
+
     small_objects: bool,
     /// A bit for each of the first 64 arguments.
     disjoint: u64,
+    thin: [bool; 3],
 }
+
+/// A range is thin in a dimension if it is shorter than this there, and yet is large.
+const THIN: u64 = 8;
 
 /// An argument that code assumes to have one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +38,7 @@ pub struct Constant {
 pub struct Assumptions {
     pub facts: Facts,
     pub constants: Vec<Constant>,
+    pub packing: Packing,
 }
 
 fn object(binding: &Binding) -> Option<&ops::Range<usize>> {
@@ -77,8 +84,15 @@ impl Facts {
             local_size: (summary.traits.observes_groups && geometry.is_uniform)
                 .then(|| geometry.local.map(|size| size as u32)),
             zero_offset: range.offset == [0; 3],
+            small_range: (0..3)
+                .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
             disjoint: if is_closed { disjoint_buffers(arguments) } else { 0 },
+            thin: [0, 1, 2].map(|dimension| {
+                let is_used = dimension < range.dimensions as usize;
+                let is_tiled = !summary.traits.observes_groups && geometry.items >= THIN.pow(3);
+                is_used && is_tiled && range.global[dimension] < THIN
+            }),
         }
     }
 
@@ -87,8 +101,10 @@ impl Facts {
         Self {
             local_size: self.local_size.filter(|_| self.local_size == other.local_size),
             zero_offset: self.zero_offset && other.zero_offset,
+            small_range: self.small_range && other.small_range,
             small_objects: self.small_objects && other.small_objects,
             disjoint: self.disjoint & other.disjoint,
+            thin: [0, 1, 2].map(|dimension| self.thin[dimension] && other.thin[dimension]),
         }
     }
 }
@@ -109,7 +125,8 @@ impl Observed<'_> {
     /// The facts, samplers and image formats: what is worth assuming after a single launch.
     pub fn assumptions(self) -> Assumptions {
         let constants = self.kernel.layout.modes.iter().map(|&field| self.constant(field));
-        Assumptions { facts: self.facts, constants: constants.collect() }
+        let packing = crate::settings::get().packing.unwrap_or_default();
+        Assumptions { facts: self.facts, constants: constants.collect(), packing }
     }
 
     pub fn satisfies(self, assumed: &Assumptions) -> bool {
@@ -127,18 +144,22 @@ impl Assumptions {
 
     /// Orders variants that suit one launch: the more it assumes, the faster it is likely to be.
     pub fn strength(&self) -> u32 {
-        let Facts { local_size, zero_offset, small_objects, disjoint } = self.facts;
-        let flags = [local_size.is_some(), zero_offset, small_objects];
+        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, thin } =
+            self.facts;
+        let flags =
+            [local_size.is_some(), zero_offset, small_range, small_objects, thin.contains(&true)];
         16 * flags.map(u32::from).iter().sum::<u32>()
             + 4 * disjoint.count_ones()
             + self.constants.len() as u32
     }
 
     pub fn specialisation(&self) -> Specialisation {
-        let Facts { local_size, zero_offset, small_objects, disjoint } = self.facts;
+        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, thin } =
+            self.facts;
         Specialisation {
             local_size,
             zero_offset,
+            small_range,
             small_objects,
             disjoint: (0..u64::BITS).filter(|position| disjoint >> position & 1 != 0).collect(),
             constants: self
@@ -146,6 +167,8 @@ impl Assumptions {
                 .iter()
                 .map(|it| (it.field.position as u32, it.bits))
                 .collect(),
+            thin,
+            packing: self.packing,
         }
     }
 }

@@ -29,10 +29,11 @@ pub struct Geometry {
 /// Enough tiles for each thread that uneven ones even out.
 const TILES_PER_THREAD: u64 = 8;
 
-/// The vectoriser's widest packet, in dimension 0 and in rows.
-const PACKET: [u64; 2] = [64, 16];
+/// The vectoriser's largest packet: its lanes, its rows, and the one layer that it has.
+const PACKET: [u64; 3] = [64, 16, 1];
 
-const LARGEST_TILE: [u64; 2] = [4096, 64];
+/// In the order of the code's loops. The depth serves code with another order that takes over.
+const LARGEST_TILE: [u64; 3] = [4096, 64, 16];
 
 /// The largest group that we choose: what programs written for GPUs are used to.
 const CHOSEN_GROUP_SIZE: u64 = 256;
@@ -141,6 +142,19 @@ impl Geometry {
     }
 }
 
+impl Geometry {
+    /// The same range with tiles that suit loops in this order, if the kernel leaves them free.
+    pub fn along(self, axes: [u8; 3], global: [u64; 3], traits: &Traits, threads: usize) -> Self {
+        if traits.observes_groups || axes == [0, 1, 2] {
+            return self;
+        }
+        let (axes, mut tile) = (axes.map(usize::from), self.tile);
+        let sizes = choose_tile(axes.map(|dimension| global[dimension]), traits, threads as u64);
+        axes.into_iter().zip(sizes).for_each(|(dimension, size)| tile[dimension] = size);
+        Self { tile, tiles: count(global, tile), ..self }
+    }
+}
+
 /// A group of at most `limit` items that divides the range, with long rows of whole vectors.
 fn choose_local(global: [u64; 3], mut limit: u64, longest: [u64; 3]) -> [u64; 3] {
     let mut multiple = limits::PREFERRED_GROUP_MULTIPLE;
@@ -157,19 +171,19 @@ fn choose_local(global: [u64; 3], mut limit: u64, longest: [u64; 3]) -> [u64; 3]
 
 /// The largest box of whole packets that leaves each thread several tiles.
 fn choose_tile(global: [u64; 3], traits: &Traits, threads: u64) -> [u64; 3] {
-    let even = |dimension: usize| {
+    let mut tile = [0, 1, 2].map(|dimension| {
         let size = global[dimension];
         let parts = size.div_ceil(LARGEST_TILE[dimension]);
         size.div_ceil(parts).next_multiple_of(PACKET[dimension]).min(size)
-    };
-    let mut tile = [even(0), even(1), 1];
+    });
     let mut shrink = |dimension: usize, granule: u64, wanted: u64| {
         while tile[dimension] > granule && count(global, tile).iter().product::<u64>() < wanted {
             tile[dimension] = (tile[dimension] / 2).next_multiple_of(granule);
         }
     };
-    shrink(1, PACKET[1], threads * TILES_PER_THREAD);
-    shrink(0, PACKET[0], threads * TILES_PER_THREAD);
+    for dimension in [2, 1, 0] {
+        shrink(dimension, PACKET[dimension], threads * TILES_PER_THREAD);
+    }
     // Tiles smaller than a packet waste lanes, which only long work-items make up for.
     if traits.has_loops && threads > 1 {
         shrink(1, 1, threads * 2);

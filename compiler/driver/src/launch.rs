@@ -170,12 +170,18 @@ impl Launch {
         threads: &dyn Threads,
         host: &Host,
     ) -> Result<(), LaunchError> {
-        let Geometry { local, groups, tile, tiles, items, .. } = self.geometry;
-        if items == 0 {
+        let (kernel, mut geometry) = (&self.kernel, self.geometry);
+        if geometry.items == 0 {
             return Ok(());
         }
-        let kernel = &self.kernel;
         let launch = Observed { kernel, facts: self.facts, block: &self.block };
+        if self.range.dimensions > 1
+            && let Some((_, contest)) = kernel.tiers.select(launch)
+        {
+            let axes = contest.leader().layout.axes;
+            geometry = geometry.along(axes, self.range.global, kernel.traits()?, self.threads);
+        }
+        let Geometry { local, groups, tile, tiles, items, .. } = geometry;
         let run = Run {
             launch,
             abi: abi::Launch {

@@ -7,12 +7,17 @@ use std::time::{Duration, Instant};
 
 use ferrocl_ir::abi;
 
-use crate::LaunchError;
 use crate::code::Code;
+use crate::contest::Contest;
 use crate::facts::Observed;
+use crate::tiers::Variant;
+use crate::{LaunchError, log};
 
 /// How long a thread stays in Cranelift's code before it looks for better.
 const STRETCH: Duration = Duration::from_micros(100);
+
+/// How long a turn in a contest should last.
+const TURN_NANOSECONDS: f32 = 50_000.0;
 
 /// The least work that is worth a trip to the scheduler.
 const GRAIN_NANOSECONDS: f32 = 4_000.0;
@@ -50,9 +55,8 @@ pub struct Run<'a> {
     pub threads: &'a dyn Threads,
 }
 
-/// Code with all that a call of it needs but the arenas.
+/// All that a call of a kernel's code needs but the arenas.
 struct Call<'a> {
-    entry: abi::Entry,
     abi: &'a abi::Launch,
     work: Work,
     /// The size of the argument block, if host functions may ask which memory is private.
@@ -63,12 +67,25 @@ struct Call<'a> {
 // host's state, which is made to be shared.
 unsafe impl Sync for Call<'_> {}
 
+/// The local and the private arena.
+type Arenas = [*mut u8; 2];
+
+fn private_bytes(code: &Code, launch: &abi::Launch) -> Option<u64> {
+    code.layout.frame.bytes(launch.tile_size.iter().product())
+}
+
 impl Call<'_> {
-    /// Runs tiles with arenas that [`Threads`] gave for `self.work`, and returns the time taken.
-    unsafe fn timed(&self, local: *mut u8, private: *mut u8, tiles: Range<u64>) -> Duration {
+    /// Whether the private arena is large enough for some code.
+    fn has_room_for(&self, code: &Code) -> bool {
+        private_bytes(code, self.abi).is_some_and(|bytes| bytes <= self.work.private_bytes)
+    }
+
+    /// Runs tiles with arenas that [`Threads`] gave for `self.work`, which have room for the code,
+    /// and returns the time taken.
+    unsafe fn timed(&self, code: &Code, [local, private]: Arenas, tiles: Range<u64>) -> Duration {
         let start = Instant::now();
         // SAFETY: the code suits the launch, and the caller answers for the memory.
-        let call = || unsafe { (self.entry)(self.abi, local, private, tiles.start, tiles.end) };
+        let call = || unsafe { code.entry()(self.abi, local, private, tiles.start, tiles.end) };
         let span = |start: *const u8, bytes: usize| start.addr()..start.addr() + bytes;
         match self.argument_bytes {
             None => call(),
@@ -87,11 +104,17 @@ impl Run<'_> {
         self.abi.num_tiles.iter().product()
     }
 
-    fn call(&self, code: &Code, count: u64, grain: u64) -> Result<Call<'_>, LaunchError> {
-        let private_bytes = code.frame.bytes(self.abi.tile_size.iter().product());
-        let private_bytes = private_bytes.ok_or(LaunchError::OutOfMemory)?;
+    /// A call with room for any of some codes.
+    fn call<'c>(
+        &self,
+        codes: impl IntoIterator<Item = &'c Code>,
+        count: u64,
+        grain: u64,
+    ) -> Result<Call<'_>, LaunchError> {
+        let larger = |most: u64, code| Some(most.max(private_bytes(code, &self.abi)?));
+        let private_bytes =
+            codes.into_iter().try_fold(0, larger).ok_or(LaunchError::OutOfMemory)?;
         Ok(Call {
-            entry: code.entry(),
             abi: &self.abi,
             work: Work { count, grain, local_bytes: self.local_bytes, private_bytes },
             argument_bytes: self.calls_host.then(|| self.launch.block.bytes().len()),
@@ -120,8 +143,12 @@ impl Run<'_> {
                 (first, spent) = self.until_optimised(threads)?;
                 variant = tiers.select(launch).filter(|_| first < tiles);
             }
-            if let Some((variant, code)) = variant {
-                spent = self.rest(code, first, grain)?;
+            if let Some((variant, contest)) = variant {
+                spent = if is_tiny || contest.is_over() {
+                    self.rest(contest.leader(), first, grain)?
+                } else {
+                    self.rest_in_contest(variant, contest, first, grain)?
+                };
                 tiers.refine(launch, variant, spent);
             } else {
                 first = 0;
@@ -133,12 +160,58 @@ impl Run<'_> {
 
     /// Runs the tiles from `first` on with one code, and returns the CPU time.
     unsafe fn rest(&self, code: &Code, first: u64, grain: u64) -> Result<Duration, LaunchError> {
-        let call = self.call(code, self.tiles() - first, grain)?;
+        let call = self.call([code], self.tiles() - first, grain)?;
+        // SAFETY: the arenas are those of `call.work`.
+        self.share_out(&call, first, |arenas, tiles| unsafe { call.timed(code, arenas, tiles) })
+    }
+
+    /// As [`Self::rest`], but while a rival is being tried, it and the leader take turns.
+    unsafe fn rest_in_contest(
+        &self,
+        variant: &Variant,
+        contest: &Contest,
+        first: u64,
+        grain: u64,
+    ) -> Result<Duration, LaunchError> {
+        let (kernel, first_leader) = (self.launch.kernel, contest.leader());
+        let call = self.call(contest.codes(), self.tiles() - first, grain)?;
+        let tile_items = self.abi.tile_size.iter().product::<u64>() as f32;
+        let turn_tiles = self.expected.map_or(1, |nanoseconds| {
+            (self.tiles() as f32 * TURN_NANOSECONDS / nanoseconds).ceil() as u64
+        });
+        self.share_out(&call, first, |arenas, mut tiles| {
+            let mut total = Duration::ZERO;
+            while !tiles.is_empty() {
+                let turn = contest.turn().filter(|turn| call.has_room_for(turn.code));
+                let leader = Some(contest.leader()).filter(|code| call.has_room_for(code));
+                let (code, count) = match &turn {
+                    Some(turn) => (turn.code, turn_tiles.clamp(1, tiles.end - tiles.start)),
+                    None => (leader.unwrap_or(first_leader), tiles.end - tiles.start),
+                };
+                // SAFETY: the arenas are those of `call.work`, and have room for the code.
+                let spent = unsafe { call.timed(code, arenas, tiles.start..tiles.start + count) };
+                (tiles.start, total) = (tiles.start + count, total + spent);
+                let each = spent.as_nanos() as f32 / (count as f32 * tile_items);
+                if let Some((packing, share)) = turn.and_then(|turn| contest.record(&turn, each)) {
+                    let (name, width) = (&kernel.signature().name, contest.leader().layout.width);
+                    log!("{name}: {packing:?} took {share:.2} of the time, so width {width}");
+                }
+            }
+            kernel.tiers.challenge(kernel, variant, total);
+            total
+        })
+    }
+
+    /// Has the threads run the tiles from `first` on, and adds up the times that they give.
+    fn share_out(
+        &self,
+        call: &Call,
+        first: u64,
+        run: impl Fn(Arenas, Range<u64>) -> Duration + Sync,
+    ) -> Result<Duration, LaunchError> {
         let nanoseconds = AtomicU64::new(0);
         self.threads.run(call.work, &|local, private, tiles| {
-            // SAFETY: the arenas are those of `call.work`.
-            let spent =
-                unsafe { call.timed(local, private, first + tiles.start..first + tiles.end) };
+            let spent = run([local, private], first + tiles.start..first + tiles.end);
             nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
         })?;
         Ok(Duration::from_nanos(nanoseconds.into_inner()))
@@ -149,7 +222,8 @@ impl Run<'_> {
     unsafe fn until_optimised(&self, threads: u64) -> Result<(u64, Duration), LaunchError> {
         let (launch, tiles) = (self.launch, self.tiles());
         let tiers = &launch.kernel.tiers;
-        let call = self.call(launch.kernel.baseline()?, threads.min(tiles), 1)?;
+        let code = launch.kernel.baseline()?;
+        let call = self.call([code], threads.min(tiles), 1)?;
         let (next, nanoseconds) = (AtomicU64::new(0), AtomicU64::new(0));
         self.threads.run(call.work, &|local, private, _| {
             let mut stretch = 1;
@@ -159,7 +233,7 @@ impl Run<'_> {
                 let Ok(first) = next.fetch_update(Relaxed, Relaxed, advance) else { break };
                 let taken = end(first) - first;
                 // SAFETY: the arenas are those of `call.work`.
-                let spent = unsafe { call.timed(local, private, first..first + taken) };
+                let spent = unsafe { call.timed(code, [local, private], first..first + taken) };
                 nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
                 // A short stretch is mostly cold caches and page faults, and predicts nothing.
                 let left = if spent < STRETCH { 0 } else { tiles - next.load(Relaxed) };

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use ferrocl_cpu::Level;
 use ferrocl_helper::Dumps;
+use ferrocl_workgroup::Packing;
 
 /// Which back end makes the code that runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,6 +72,8 @@ pub struct Settings {
     pub dumps: Dumps,
     pub perf_map: bool,
     pub isa_cap: Option<Level>,
+    /// The one packing to use. With none, packings compete.
+    pub packing: Option<Packing>,
     pub checks: Checks,
     /// How long one launch may run.
     pub timeout: Option<Duration>,
@@ -153,6 +156,23 @@ pub const TABLE: &[Setting] = &[
         meaning: "The highest level of the instruction set that kernels may use",
         apply: |settings, value| {
             value.to_str()?.parse().ok().map(|cap| settings.isa_cap = Some(cap))
+        },
+    },
+    Setting {
+        name: "FERROCL_PACKING",
+        values: "auto, estimated, narrow, wide, smaller, larger or regrouped",
+        meaning: "How the vectoriser puts work-items into vectors",
+        apply: |settings, value| {
+            let choices = [
+                ("auto", None),
+                ("estimated", Some(Packing::Estimated)),
+                ("narrow", Some(Packing::Narrow)),
+                ("wide", Some(Packing::Wide)),
+                ("smaller", Some(Packing::Smaller)),
+                ("larger", Some(Packing::Larger)),
+                ("regrouped", Some(Packing::Regrouped)),
+            ];
+            choose(value, &choices).map(|packing| settings.packing = packing)
         },
     },
     Setting {

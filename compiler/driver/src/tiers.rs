@@ -11,6 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::code::Code;
+use crate::contest::Contest;
 use crate::facts::{Assumptions, Constant, Observed};
 use crate::process::PerProcess;
 use crate::settings::{self, TierChoice};
@@ -44,7 +45,7 @@ pub struct Variant {
     strength: u32,
     /// A child of `fork` lacks the thread that was making the code, and orders it again.
     order: PerProcess<Order>,
-    code: OnceLock<Result<Code, LaunchError>>,
+    code: OnceLock<Result<Contest, LaunchError>>,
 }
 
 struct Order {
@@ -85,6 +86,12 @@ fn price(kernel: &Kernel) -> Duration {
     Duration::from_micros(instructions.saturating_mul(200).saturating_add(20_000))
 }
 
+fn compile(kernel: &Kernel, assumed: &Assumptions) -> Result<Code, LaunchError> {
+    catch_unwind(AssertUnwindSafe(|| kernel.variant(&assumed.specialisation())))
+        .unwrap_or_else(|_| Err(LaunchError::compiler("the compiler panicked")))
+        .inspect_err(|error| log!("{}: no code from LLVM: {error}", kernel.signature().name))
+}
+
 impl Tiers {
     fn variants(&self) -> impl Iterator<Item = &Variant> {
         self.variants.iter().map_while(|slot| slot.get().map(Box::as_ref))
@@ -95,7 +102,7 @@ impl Tiers {
     }
 
     /// The best variant that has code and suits the launch.
-    pub fn select(&self, launch: Observed) -> Option<(&Variant, &Code)> {
+    pub fn select(&self, launch: Observed) -> Option<(&Variant, &Contest)> {
         let ready = self.variants().filter_map(|it| Some((it, it.code.get()?.as_ref().ok()?)));
         ready.filter(|(it, _)| launch.satisfies(&it.assumed)).max_by_key(|(it, _)| it.strength)
     }
@@ -113,7 +120,7 @@ impl Tiers {
                 let assumed = launch.assumptions();
                 if let Some(code) = kernel.cached_variant(&assumed.specialisation())
                     && let Some(variant) = self.add(&self.lock(), assumed)
-                    && variant.code.set(Ok(code)).is_ok()
+                    && variant.code.set(Ok(Contest::new(code))).is_ok()
                 {
                     return Ok(());
                 }
@@ -163,14 +170,10 @@ impl Tiers {
         (variant.expect("a generic variant would have suited, so its slot is free"), true)
     }
 
-    fn make<'a>(&self, kernel: &Kernel, variant: &'a Variant) -> &'a Result<Code, LaunchError> {
+    fn make<'a>(&self, kernel: &Kernel, variant: &'a Variant) -> &'a Result<Contest, LaunchError> {
         let making = variant.order().making.lock();
         let code = variant.code.get().unwrap_or_else(|| {
-            let made = catch_unwind(AssertUnwindSafe(|| {
-                kernel.variant(&variant.assumed.specialisation())
-            }))
-            .unwrap_or_else(|_| Err(LaunchError::compiler("the compiler panicked")))
-            .inspect_err(|error| log!("{}: no code from LLVM: {error}", kernel.signature().name));
+            let made = compile(kernel, &variant.assumed).map(Contest::new);
             variant.code.get_or_init(|| made)
         });
         drop(making);
@@ -180,20 +183,48 @@ impl Tiers {
         code
     }
 
-    /// Makes a variant's code on a thread of its own.
-    fn order(&self, kernel: &Arc<Kernel>, variant: &Variant) {
+    /// Does some work for a variant on a thread of its own.
+    fn in_background(
+        &self,
+        kernel: &Arc<Kernel>,
+        variant: &Variant,
+        work: impl FnOnce(&Kernel, &Variant) + Send + 'static,
+    ) -> std::io::Result<()> {
         let index = self.variants().take_while(|other| !std::ptr::eq(*other, variant)).count();
         let kernel = Arc::clone(kernel);
         let job = move || {
             if let Some(variant) = kernel.tiers.variants[index].get() {
-                kernel.tiers.make(&kernel, variant);
+                work(&kernel, variant);
             }
             background_jobs().fetch_sub(1, Relaxed);
         };
         background_jobs().fetch_add(1, Relaxed);
-        if let Err(error) = process::spawn("ferrocl-tiers", job) {
-            background_jobs().fetch_sub(1, Relaxed);
+        let spawned = process::spawn("ferrocl-tiers", job).map(drop);
+        spawned.inspect_err(|_| _ = background_jobs().fetch_sub(1, Relaxed))
+    }
+
+    fn order(&self, kernel: &Arc<Kernel>, variant: &Variant) {
+        let make = |kernel: &Kernel, variant: &Variant| _ = kernel.tiers.make(kernel, variant);
+        if let Err(error) = self.in_background(kernel, variant, make) {
             let _ = variant.code.set(Err(LaunchError::compiler(error)));
+        }
+    }
+
+    /// Counts time that was spent on a variant, and orders its next rival when that is due.
+    pub fn challenge(&self, kernel: &Arc<Kernel>, variant: &Variant, spent: Duration) {
+        let Some(Ok(contest)) = variant.code.get() else { return };
+        if settings::get().packing.is_some() || background_jobs().load(Relaxed) > 0 {
+            return;
+        }
+        let Some((round, packing)) = contest.pay_rent(spent, price(kernel)) else { return };
+        let make = move |kernel: &Kernel, variant: &Variant| {
+            if let Some(Ok(contest)) = variant.code.get() {
+                let assumed = Assumptions { packing, ..variant.assumed.clone() };
+                contest.enter(round, compile(kernel, &assumed).ok());
+            }
+        };
+        if self.in_background(kernel, variant, make).is_err() {
+            contest.enter(round, None);
         }
     }
 
@@ -257,6 +288,8 @@ impl Tiers {
         }
         let mut assumed = launch.assumptions();
         assumed.constants.extend(steady);
+        let contest = used.code.get().and_then(|code| code.as_ref().ok());
+        assumed.packing = contest.and_then(Contest::winner).unwrap_or(used.assumed.packing);
         history.loose = Duration::ZERO;
         if self.variants().all(|variant| variant.assumed != assumed)
             && let Some(variant) = self.add(&history, assumed)

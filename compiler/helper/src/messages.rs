@@ -4,9 +4,9 @@
 use std::ffi::OsString;
 
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::{Module, abi};
+use ferrocl_ir::Module;
 use ferrocl_loader::Image;
-use ferrocl_workgroup::Specialisation;
+use ferrocl_workgroup::{Layout, Specialisation};
 use serde::{Deserialize, Serialize};
 
 /// The helper's first message on each connection.
@@ -71,8 +71,7 @@ pub struct OptimiseRequest {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Optimised {
     pub image: Image,
-    pub frame: abi::Frame,
-    pub width: u32,
+    pub layout: Layout,
     pub remarks: Vec<String>,
     pub dump: String,
 }

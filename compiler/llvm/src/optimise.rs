@@ -69,9 +69,15 @@ const CODE_PASSES: &[&str] = &[
     "simplifycfg",
 ];
 
-/// Where work-items run one at a time, vectors may still be found within one.
-const NARROW_PASSES: &[&str] =
-    &["slp-vectorizer", "vector-combine", "instcombine<no-verify-fixpoint>"];
+/// Where work-items run one at a time, vectors may still be found within one, and short loops are
+/// worth unrolling.
+const NARROW_PASSES: &[&str] = &[
+    "loop-load-elim",
+    "slp-vectorizer",
+    "vector-combine",
+    "loop-unroll<O2;partial;runtime>",
+    "instcombine<no-verify-fixpoint>",
+];
 
 /// The time that LLVM's scalar passes take grows faster than a kernel does, so one with more
 /// instructions than this goes to the vectoriser as it is.
@@ -101,20 +107,20 @@ pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
         let lowered = ferrocl_workgroup::lower(module, facts, &target, Goal::Speed);
         log.module("IR after lowering", &lowered.module);
         remarks.extend(lowered.remarks);
-        let image = generate(&lowered.module, lowered.width, machine, &mut log)?;
-        Ok(Optimised { image, frame: lowered.frame, width: lowered.width, remarks, dump: log.text })
+        let image = generate(&lowered.module, lowered.layout.width, machine, &mut log)?;
+        Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text })
     })
 }
 
 fn compile_unoptimised(request: OptimiseRequest, instructions: usize) -> Result<Optimised, String> {
     let OptimiseRequest { mut module, facts, cpu, .. } = request;
     ferrocl_workgroup::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
-    let Lowered { module, frame, width, .. } =
+    let Lowered { module, layout, .. } =
         ferrocl_workgroup::lower(module, &facts, &cpu.target(), Goal::Latency);
     let image = ferrocl_cranelift::compile(module, cpu).map_err(|error| error.to_string())?;
     let remark =
         format!("not optimised: {instructions} instructions, of at most {MAX_INSTRUCTIONS}");
-    Ok(Optimised { image, frame, width, remarks: vec![remark], dump: String::new() })
+    Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new() })
 }
 
 pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, String> {

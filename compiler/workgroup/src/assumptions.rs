@@ -20,6 +20,8 @@ pub struct Specialisation {
     pub local_size: Option<[u32; 3]>,
     /// The global offset is zero.
     pub zero_offset: bool,
+    /// In each dimension, offset plus size is at most [`Specialisation::SMALL_RANGE`].
+    pub small_range: bool,
     /// No object that the kernel can reach is larger than [`Specialisation::SMALL`] bytes.
     pub small_objects: bool,
     /// Positions of the buffer arguments whose memory no other argument reaches.
@@ -27,11 +29,43 @@ pub struct Specialisation {
     /// Positions and bits of scalar or sampler arguments. For an image, the bits are those of its
     /// layout, the first word of its descriptor.
     pub constants: Vec<(u32, u64)>,
+    /// The dimensions in which the range is too short to fill a vector. This is only a hint.
+    pub thin: [bool; 3],
+    pub packing: Packing,
+}
+
+/// How work-items are put into packets. Each way gives the same results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Packing {
+    /// As the cost model finds best.
+    #[default]
+    Estimated,
+    /// Width 1 wherever the estimate rests on the data.
+    Narrow,
+    /// Packets even where the estimate prefers width 1.
+    Wide,
+    /// The best packets that are smaller than the estimated ones.
+    Smaller,
+    /// The best packets that are larger than the estimated ones.
+    Larger,
+    /// The source's vectors whole where the estimate splits them, and the other way round.
+    Regrouped,
+}
+
+/// A packing that gives other code than the estimated one, and may prove faster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rival {
+    pub packing: Packing,
+    /// Whether the estimate rests on what only a run shows: divergence, or the cost of gathers.
+    pub is_promising: bool,
 }
 
 impl Specialisation {
     /// The bound under which byte offsets fit 32 signed bits with room to spare.
     pub const SMALL: u64 = (1 << 31) - (1 << 24);
+
+    /// The bound under which ids fit 32 signed bits with room to spare: a power of two.
+    pub const SMALL_RANGE: u64 = 1 << 30;
 }
 
 /// What lowering aims for.

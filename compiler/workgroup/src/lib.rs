@@ -21,7 +21,7 @@ mod vector;
 mod versions;
 mod waiting;
 
-pub use assumptions::{Goal, Specialisation, Target};
-pub use lower::{Lowered, lower};
+pub use assumptions::{Goal, Packing, Rival, Specialisation, Target};
+pub use lower::{Layout, Lowered, lower};
 pub use prepare::prepare;
 pub use traits::{Traits, inspect};

@@ -2,13 +2,14 @@
 
 use ferrocl_ir::abi::{ENTRY, Frame};
 use ferrocl_ir::{Function, Linkage, Module, Name};
+use serde::{Deserialize, Serialize};
 
 use crate::entry::{self, Callee, Code, Plan};
 use crate::item::{Input, ItemFunction};
 use crate::traits::{is_sub_group_op, sub_group_size};
-use crate::vector::{Limits, Widened};
-use crate::versions::{self, Parts, Versions};
-use crate::{Goal, Specialisation, Target, barrier};
+use crate::vector::{Geometry, Limits, Widened};
+use crate::versions::{self, Parts, Verdict, Versions};
+use crate::{Goal, Rival, Specialisation, Target, barrier};
 
 /// The most private memory that the work-items of one packet may touch together.
 const PACKET_PRIVATE_BYTES: u64 = 256 << 10;
@@ -21,11 +22,21 @@ const REGION_PREFIX: &str = "__ferrocl_region_";
 pub struct Lowered {
     /// It defines [`ENTRY`], and has no kernel, query, barrier or local variable.
     pub module: Module,
+    pub layout: Layout,
+    /// What the vectoriser did and declined to do, for the kernel's author.
+    pub remarks: Vec<String>,
+}
+
+/// What the caller of a lowered kernel needs to know about it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layout {
     pub frame: Frame,
     /// The most work-items that run together.
     pub width: u32,
-    /// What the vectoriser did and declined to do, for the kernel's author.
-    pub remarks: Vec<String>,
+    /// The dimensions in the order of the loops, innermost first. Tiles should be long in that order.
+    pub axes: [u8; 3],
+    /// The other packings, the likeliest to win first.
+    pub rivals: Vec<Rival>,
 }
 
 /// Lowers the kernel of a module that went through [`prepare`](crate::prepare).
@@ -40,7 +51,7 @@ pub fn lower(mut module: Module, facts: &Specialisation, target: &Target, goal: 
 
     let mut remarks = Vec::new();
     let has_ids = item.inputs.iter().any(|input| matches!(input, Input::Position(_)));
-    let wide = if uses_sub_groups || (goal == Goal::Speed && has_ids) {
+    let verdict = if uses_sub_groups || (goal == Goal::Speed && has_ids) {
         let items = 1 << (PACKET_PRIVATE_BYTES / private_bytes.max(1)).max(1).ilog2();
         let limits = Limits {
             target,
@@ -48,14 +59,16 @@ pub fn lower(mut module: Module, facts: &Specialisation, target: &Target, goal: 
             items,
             sub_group,
             record_bits: None,
+            packing: facts.packing,
         };
-        versions::wide(&item, facts.local_size, &limits, goal, &mut remarks)
+        versions::wide(&item, facts, &limits, goal, &mut remarks)
     } else {
-        remarks.extend(
-            (!has_ids).then(|| "width 1, as the work-items of a group are all alike".into()),
-        );
-        None
+        if goal == Goal::Speed {
+            remarks.push("width 1, as the work-items of a group are all alike".into());
+        }
+        Verdict { wide: None, axes: [0, 1, 2], rivals: Vec::new() }
     };
+    let Verdict { wide, axes, rivals } = verdict;
     if wide.is_some() {
         // Packets pass vectors to functions lane by lane.
         module
@@ -64,10 +77,12 @@ pub fn lower(mut module: Module, facts: &Specialisation, target: &Target, goal: 
             .for_each(|function| ferrocl_passes::scalarise(function, false));
     }
     let needs_arena = has_barriers || private_bytes > STACK_BYTES;
-    let parts = wide.unwrap_or_else(|| versions::narrow(item, facts.local_size, needs_arena));
+    let geometry = Geometry { axes, flat: false, size: facts.local_size };
+    let parts = wide.unwrap_or_else(|| versions::narrow(item, geometry, needs_arena));
 
     let (kernel, width) = (module.kernels.remove(0), parts.width());
-    let plan = add_regions(&mut module, parts, (!has_barriers).then_some(width.into()));
+    let packet_copies = (!has_barriers).then_some(width.into());
+    let plan = add_regions(&mut module, parts, packet_copies, facts.small_range);
     let (mut function, frame) = entry::build(&module, &kernel, &plan);
     function.linkage = Linkage::External;
     module.functions.values_mut().for_each(|function| function.linkage = Linkage::Internal);
@@ -78,11 +93,16 @@ pub fn lower(mut module: Module, facts: &Specialisation, target: &Target, goal: 
         ferrocl_passes::simplify(module.functions.get_mut(&name).expect("it was just added"));
     }
     ferrocl_passes::prune(&mut module, &[name]);
-    Lowered { module, frame, width, remarks }
+    Lowered { module, layout: Layout { frame, width, axes, rivals }, remarks }
 }
 
 /// Adds the functions of the regions to the module, and says how to call them.
-fn add_regions(module: &mut Module, parts: Parts<Versions>, packet_copies: Option<u64>) -> Plan {
+fn add_regions(
+    module: &mut Module,
+    parts: Parts<Versions>,
+    packet_copies: Option<u64>,
+    small_range: bool,
+) -> Plan {
     let Parts { regions, outlined, geometry, private_bytes, kept_bytes, shared_bytes } = parts;
     module.functions.extend(outlined);
     let regions = regions.into_iter().enumerate().map(|(index, (versions, successors))| {
@@ -117,6 +137,7 @@ fn add_regions(module: &mut Module, parts: Parts<Versions>, packet_copies: Optio
     Plan {
         regions: regions.collect(),
         geometry,
+        small_range,
         packet_copies,
         private_bytes,
         kept_bytes,

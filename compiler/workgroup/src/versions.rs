@@ -2,16 +2,18 @@
 //!
 //! A kernel that computes with vector types has three ways to go, and the cheapest estimate wins:
 //! packets with its vectors split into components, packets with its vectors whole, or width 1.
+//! The ways that lose are its rivals, which the driver may try out.
 
 use std::collections::BTreeSet;
 
 use ferrocl_ir::{Function, Inst, Name, Op, Scalar};
+use rustc_hash::FxHashSet;
 
 use crate::barrier::{self, Region, Regions};
 use crate::item::ItemFunction;
 use crate::traits::is_sub_group_op;
-use crate::vector::{self, Analysis, Choice, Geometry, Limits, Setting, Widened};
-use crate::{Goal, Target, atomics, private, waiting};
+use crate::vector::{self, Analysis, Choice, Geometry, Limits, Packets, Setting, Widened};
+use crate::{Goal, Packing, Rival, Specialisation, Target, atomics, private, waiting};
 
 pub enum Versions {
     Narrow(ItemFunction),
@@ -56,31 +58,31 @@ impl Parts<Versions> {
     }
 }
 
-/// A region, and its packets or the reason why it has none.
+/// A region, and how it runs.
 struct Decision {
     item: ItemFunction,
-    choice: Result<Choice, &'static str>,
-    /// The estimate for one work-item.
-    cycles: f64,
+    choice: Choice,
+}
+
+/// The packets of a kernel, unless width 1 is better throughout, and what else was found.
+pub struct Verdict {
+    pub wide: Option<Parts<Versions>>,
+    pub axes: [u8; 3],
+    pub rivals: Vec<Rival>,
 }
 
 /// Cuts a kernel into regions, with its private variables taking this much of the arena.
-fn split(item: ItemFunction, size: Option<[u32; 3]>, private_bytes: u64) -> Parts<ItemFunction> {
+fn split(item: ItemFunction, geometry: Geometry, private_bytes: u64) -> Parts<ItemFunction> {
     let Regions { regions, kept_bytes, shared_bytes } = barrier::split(item);
     let regions =
         regions.into_iter().map(|Region { item, successors }| (item, successors)).collect();
-    let geometry = Geometry { axes: [0, 1, 2], flat: false, size };
     Parts { regions, outlined: Vec::new(), geometry, private_bytes, kept_bytes, shared_bytes }
 }
 
 /// One work-item at a time, with the source's vector types left as they are.
-pub fn narrow(
-    mut item: ItemFunction,
-    size: Option<[u32; 3]>,
-    needs_arena: bool,
-) -> Parts<Versions> {
+pub fn narrow(mut item: ItemFunction, geometry: Geometry, needs_arena: bool) -> Parts<Versions> {
     let private_bytes = if needs_arena { private::relocate(&mut item, false) } else { 0 };
-    split(item, size, private_bytes).map(|_, item| narrow_version(item))
+    split(item, geometry, private_bytes).map(|_, item| narrow_version(item))
 }
 
 fn narrow_version(mut item: ItemFunction) -> Versions {
@@ -95,58 +97,105 @@ fn narrow_cycles(mut item: ItemFunction, target: &Target) -> f64 {
     vector::estimate(&item, &Analysis::across_group(&item), None, target)
 }
 
-/// Packets of work-items, unless width 1 is better throughout.
+impl Parts<Decision> {
+    /// The estimate for one work-item, in the estimated packing.
+    fn cycles(&self) -> f64 {
+        self.each().map(|decision| decision.choice.cycles).sum()
+    }
+
+    fn rivals(&self) -> Vec<Rival> {
+        self.each().flat_map(|decision| &decision.choice.rivals).copied().collect()
+    }
+}
+
 pub fn wide(
     item: &ItemFunction,
-    size: Option<[u32; 3]>,
+    facts: &Specialisation,
     limits: &Limits,
     goal: Goal,
     remarks: &mut Vec<String>,
-) -> Option<Parts<Versions>> {
-    let cycles =
-        |parts: &Parts<Decision>| parts.each().map(|decision| decision.cycles).sum::<f64>();
-    let mut best = decide(item.clone(), size, limits);
+) -> Verdict {
+    let mut best = decide(item.clone(), facts, limits);
+    let (mut rivals, mut is_narrow) = (Vec::new(), false);
     if let Some(record_bits) = widest_record(&item.function).filter(|_| limits.sub_group.is_none())
     {
+        let mut narrow = item.clone();
+        private::relocate(&mut narrow, false);
+        let narrow =
+            split(narrow, best.geometry, 0).map(|_, item| narrow_cycles(item, limits.target));
+        let (narrow, mut least) = (narrow.each().sum::<f64>(), best.cycles());
         if can_stay_whole(&item.function) {
-            let whole =
-                decide(item.clone(), size, &Limits { record_bits: Some(record_bits), ..*limits });
-            if cycles(&whole) < cycles(&best) {
+            let limits = Limits { record_bits: Some(record_bits), ..*limits };
+            let whole = decide(item.clone(), facts, &limits);
+            let is_promising = is_close(whole.cycles(), least);
+            rivals.push(Rival { packing: Packing::Regrouped, is_promising });
+            least = least.min(whole.cycles());
+            if (whole.cycles() < best.cycles()) != (facts.packing == Packing::Regrouped) {
                 remarks.push("vector types stay whole".into());
                 best = whole;
             }
         }
-        let mut item = item.clone();
-        private::relocate(&mut item, false);
-        let narrow = split(item, size, 0).map(|_, item| narrow_cycles(item, limits.target));
-        if narrow.each().sum::<f64>() < cycles(&best) {
-            *remarks = vec!["width 1, as the kernel's own vector types fill the registers".into()];
-            return None;
-        }
+        let packing = if narrow < least { Packing::Wide } else { Packing::Narrow };
+        rivals.push(Rival { packing, is_promising: is_close(narrow, least) });
+        is_narrow = match facts.packing {
+            Packing::Estimated | Packing::Smaller | Packing::Larger => narrow < least,
+            Packing::Narrow => true,
+            Packing::Wide | Packing::Regrouped => false,
+        };
     }
+    let axes = best.geometry.axes;
+    let wide = if is_narrow {
+        *remarks = vec!["width 1, with the kernel's own vector types".into()];
+        None
+    } else {
+        rivals.extend(best.rivals());
+        Some(write(best, limits.target, goal, remarks)).filter(|parts| parts.width() > 1)
+    };
+    let rivals = if facts.packing == Packing::Estimated { ranked(rivals) } else { Vec::new() };
+    Verdict { wide, axes, rivals }
+}
 
+/// Whether the lower of two estimates could well be the slower in fact.
+fn is_close(a: f64, b: f64) -> bool {
+    a.max(b) < 2.0 * a.min(b)
+}
+
+/// Each packing once, the promising ones first.
+fn ranked(mut rivals: Vec<Rival>) -> Vec<Rival> {
+    rivals.sort_by_key(|rival| !rival.is_promising);
+    let mut seen = FxHashSet::default();
+    rivals.retain(|rival| seen.insert(rival.packing));
+    rivals
+}
+
+fn write(
+    decisions: Parts<Decision>,
+    target: &Target,
+    goal: Goal,
+    remarks: &mut Vec<String>,
+) -> Parts<Versions> {
     let mut notes = BTreeSet::new();
-    let parts = best.map(|index, Decision { item, choice, .. }| {
-        let choice = match choice {
-            Ok(choice) if goal == Goal::Latency && choice.general.is_some() => {
-                Choice { fast: None, ..choice }
+    let parts = decisions.map(|index, Decision { item, choice }| {
+        let packets = match choice.packets {
+            Ok(packets) if goal == Goal::Latency && packets.general.is_some() => {
+                Packets { fast: None, ..packets }
             }
-            Ok(choice) => choice,
+            Ok(packets) => packets,
             Err(reason) => {
                 remarks.push(format!("region {index}: width 1, as {reason}"));
                 return narrow_version(item);
             }
         };
-        remarks.push(format!("region {index}: {choice}"));
+        remarks.push(format!("region {index}: {packets}"));
         let write = |setting: Setting| {
-            Box::new(vector::widen(&item, &Analysis::new(&item, &setting), &setting, limits.target))
+            Box::new(vector::widen(&item, &Analysis::new(&item, &setting), &setting, target))
         };
-        let (fast, general) = (choice.fast.map(write), choice.general.map(write));
+        let (fast, general) = (packets.fast.map(write), packets.general.map(write));
         notes.extend(fast.iter().chain(&general).take(1).flat_map(|main| &main.remarks).copied());
         Versions::Wide { fast, general }
     });
     remarks.extend(notes.into_iter().map(|(line, what)| format!("line {line}: {what}")));
-    Some(parts).filter(|parts| parts.width() > 1)
+    parts
 }
 
 /// The bits of the widest vector that a function computes with.
@@ -169,7 +218,7 @@ fn can_stay_whole(function: &Function) -> bool {
     })
 }
 
-fn decide(mut item: ItemFunction, size: Option<[u32; 3]>, limits: &Limits) -> Parts<Decision> {
+fn decide(mut item: ItemFunction, facts: &Specialisation, limits: &Limits) -> Parts<Decision> {
     let tidy = |item: &mut ItemFunction| match limits.record_bits {
         Some(_) => ferrocl_passes::simplify(&mut item.function),
         None => item.split_vectors(),
@@ -178,13 +227,16 @@ fn decide(mut item: ItemFunction, size: Option<[u32; 3]>, limits: &Limits) -> Pa
     tidy(&mut item);
     let private_bytes = private::relocate(&mut item, true);
     tidy(&mut item);
-    let mut parts = split(item, size, private_bytes).map(|_, mut item| {
+    let usual =
+        Geometry { axes: [0, 1, 2], flat: limits.sub_group.is_some(), size: facts.local_size };
+    let mut parts = split(item, usual, private_bytes).map(|_, mut item| {
         tidy(&mut item);
         vector::canonicalise(&mut item.function);
         item.drop_unused_inputs();
         item
     });
-    let geometry = vector::choose_geometry(&parts.each().collect::<Vec<_>>(), size, limits);
+    let geometry =
+        vector::choose_geometry(&parts.each().collect::<Vec<_>>(), usual, facts.thin, limits);
     parts.geometry = geometry;
 
     let mut outlined = Vec::new();
@@ -197,15 +249,12 @@ fn decide(mut item: ItemFunction, size: Option<[u32; 3]>, limits: &Limits) -> Pa
         outlined.extend(retries);
         let scalar_cycles = narrow_cycles(original.clone(), limits.target);
         let choice = if limits.sub_group.is_none() && waiting::may_wait(&item.function) {
-            Err("a loop may wait for another work-item")
+            Choice::narrow("a loop may wait for another work-item", scalar_cycles)
         } else {
             vector::improve_accesses(&mut item, geometry, limits);
             vector::choose(&item, geometry, limits, scalar_cycles)
         };
-        match choice {
-            Ok(Choice { cycles, .. }) => Decision { item, choice, cycles },
-            Err(_) => Decision { item: original, choice, cycles: scalar_cycles },
-        }
+        Decision { item: if choice.packets.is_ok() { item } else { original }, choice }
     });
     Parts { outlined, ..parts }
 }

@@ -122,7 +122,7 @@ fn a_loop_that_waits_on_an_atomic_runs_one_work_item_at_a_time() {
         done:
           return",
     );
-    assert_eq!(lowered.width, 1);
+    assert_eq!(lowered.layout.width, 1);
     assert!(lowered.remarks[0].contains("may wait"));
 }
 
@@ -142,7 +142,7 @@ fn a_retry_loop_is_called_for_each_lane_and_leaves_the_rest_wide() {
         done:
           return"
     ));
-    assert!(lowered.width > 1, "{:?}", lowered.remarks);
+    assert!(lowered.layout.width > 1, "{:?}", lowered.remarks);
     assert!(lowered.module.functions.keys().any(|name| name.contains("retry")));
 }
 
@@ -156,6 +156,6 @@ fn vectors_whose_components_are_treated_alike_stay_whole() {
           store align 16 to, square
           return",
     );
-    assert!(lowered.width > 1);
+    assert!(lowered.layout.width > 1);
     assert!(!fast(&lowered.module).iter().any(|op| matches!(op, Op::Shuffle(_))));
 }

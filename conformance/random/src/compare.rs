@@ -123,7 +123,9 @@ impl Tiers {
         let (cache, program) = (tempfile::tempdir()?, std::env::current_exe()?);
         let tier = |name: &String| {
             let mut command = Command::new(&program);
-            command.arg("--worker").env("OCL_ICD_VENDORS", library).env("FERROCL_TIER", name);
+            let (tier, packing) = name.split_once(':').unwrap_or((name, "auto"));
+            command.arg("--worker").env("OCL_ICD_VENDORS", library);
+            command.env("FERROCL_TIER", tier).env("FERROCL_PACKING", packing);
             command.env("FERROCL_CACHE_DIR", cache.path());
             Tier { name: name.clone(), command, worker: None }
         };

@@ -36,7 +36,7 @@ struct Options {
     /// The most random statements in a kernel; a smaller kernel also has fewer variables
     #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u8).range(1..))]
     size: u8,
-    /// The values of FERROCL_TIER to compare
+    /// The values of FERROCL_TIER to compare, each perhaps with `:` and one of FERROCL_PACKING
     #[arg(long, value_delimiter = ',', default_value = "cranelift,llvm")]
     tiers: Vec<String>,
     /// The driver to load [default: libferrocl.so beside this program]

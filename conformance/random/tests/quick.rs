@@ -2,8 +2,18 @@
 
 use std::process::Command;
 
+fn agree(arguments: &[&str]) -> bool {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ferrocl-random"));
+    command.args(["--reduce", "1"]).args(arguments).status().unwrap().success()
+}
+
 #[test]
 fn both_tiers_agree_with_the_evaluation() {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_ferrocl-random"));
-    assert!(command.args(["--count", "200", "--reduce", "1"]).status().unwrap().success());
+    assert!(agree(&["--count", "160"]));
+}
+
+#[test]
+fn every_packing_agrees_with_the_evaluation() {
+    let tiers = "llvm:narrow,llvm:wide,llvm:smaller,llvm:larger,llvm:regrouped";
+    assert!(agree(&["--seed", "160", "--count", "24", "--tiers", tiers]));
 }

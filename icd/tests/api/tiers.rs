@@ -148,3 +148,28 @@ fn a_variable_has_one_home_for_both_tiers() {
         (0..20).for_each(|_| run());
     });
 }
+
+#[test]
+fn a_rival_packing_takes_turns_and_every_tile_runs_once() {
+    let log = logged("llvm", || {
+        let rig = Rig::new();
+        let kernel = rig.kernel(
+            "kernel void walk(global uint *cells, global const uint *next) {
+                uint steps = 0, path[8];
+                for (uint at = get_global_id(0); at > 0; at = next[at]) path[steps++ % 8] = at;
+                cells[get_global_id(0)] += steps + (steps > 0 && path[0] == 0);
+            }",
+        );
+        let next = rig.buffer(&Vec::from_iter((0..1 << 16).map(|at: u32| at / 2)));
+        let (cells, mut launches) = (rig.zeros::<u32>(1 << 16), 0);
+        // The third variant is ordered only when the second has had its verdict.
+        eventually(|| {
+            rig.run(&kernel, &[1 << 16], &[], &[&cells, &next]);
+            launches += 1;
+            variants() >= 3
+        });
+        let expected = (0..1 << 16).map(|id: u32| launches * (32 - id.leading_zeros()));
+        assert!(rig.read(&cells).into_iter().eq(expected));
+    });
+    assert!(log.is_none_or(|log| log.contains("of the time, so width")));
+}

@@ -17,16 +17,18 @@
         posted[__ferrocl_local_linear_id()] = x;                                \
         __ferrocl_barrier();                                                    \
         if (__ferrocl_local_linear_id() == 0) {                                 \
-            T a = identity, b = a, c = a, d = a;                                \
+            T a = identity, b = a, c = a, d = a, e = a, f = a, g = a, h = a;    \
             size_t index = 0, count = group_items();                            \
-            for (; index + 4 <= count; index += 4) {                            \
-                a = op_##op(a, posted[index]);                                  \
-                b = op_##op(b, posted[index + 1]);                              \
-                c = op_##op(c, posted[index + 2]);                              \
-                d = op_##op(d, posted[index + 3]);                              \
+            for (; index + 8 <= count; index += 8) {                            \
+                const T *next = posted + index;                                 \
+                a = op_##op(a, next[0]), b = op_##op(b, next[1]);               \
+                c = op_##op(c, next[2]), d = op_##op(d, next[3]);               \
+                e = op_##op(e, next[4]), f = op_##op(f, next[5]);               \
+                g = op_##op(g, next[6]), h = op_##op(h, next[7]);               \
             }                                                                   \
             for (; index < count; index++) a = op_##op(a, posted[index]);       \
-            *REDUCED(T) = op_##op(op_##op(a, b), op_##op(c, d));                \
+            a = op_##op(op_##op(a, b), op_##op(c, d));                          \
+            *REDUCED(T) = op_##op(a, op_##op(op_##op(e, f), op_##op(g, h)));    \
         }                                                                       \
         __ferrocl_barrier();                                                    \
         return *REDUCED(T);                                                     \

@@ -46,13 +46,29 @@ impl Body<'_, '_> {
             return self.divide_natively(division, a, b);
         }
         // A guard on poison guards nothing.
-        let (a, b) = (unit.freeze(a), unit.freeze(b));
-        let one = self.constant(ty, 1);
-        let b = unit.select(unit.compare(LLVMIntEQ, b, self.constant(ty, 0)), one, b);
+        let (a, b) = (
+            unit.freeze(a),
+            self.once_if_splat(ty, b, |ty, b| {
+                let b = unit.freeze(b);
+                unit.select(
+                    unit.compare(LLVMIntEQ, b, self.constant(ty, 0)),
+                    self.constant(ty, 1),
+                    b,
+                )
+            }),
+        );
         match ty.scalar {
             _ if !ty.is_vector() => self.divide_without_overflow(division, a, b),
             Scalar::I64 => self.divide_long_vectors(division, a, b),
             _ => self.divide_as_floats(division, a, b),
+        }
+    }
+
+    /// Computes something from each lane, or from one scalar if that is in all lanes.
+    fn once_if_splat(&self, ty: Type, value: Value, each: impl Fn(Type, Value) -> Value) -> Value {
+        match value.splatted() {
+            Some(scalar) => self.unit.splat(each(ty.element(), scalar), ty.lanes),
+            None => each(ty, value),
         }
     }
 
@@ -94,12 +110,14 @@ impl Body<'_, '_> {
             ty.with_scalar(if ty.scalar == Scalar::I32 { Scalar::F64 } else { Scalar::F32 });
         let (to_float, to_integer) =
             if division.is_signed { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
-        let [x, y] = [a, b].map(|value| unit.cast(to_float, value, unit.ty(floats)));
+        let x = unit.cast(to_float, a, unit.ty(floats));
         let mut half = self.float(floats, 0.5);
         if division.is_signed {
             half = unit.simple("llvm.copysign", &[half, x]);
         }
-        let reciprocal = unit.binary(LLVMFDiv, self.float(floats, 1.0), y);
+        let reciprocal = self.once_if_splat(floats, b, |floats, b| {
+            unit.binary(LLVMFDiv, self.float(floats, 1.0), unit.cast(to_float, b, unit.ty(floats)))
+        });
         let quotient = unit.binary(LLVMFMul, unit.binary(LLVMFAdd, x, half), reciprocal);
         let mut quotient = unit.freeze(unit.cast(to_integer, quotient, unit.ty(ty)));
         if division.is_signed {
@@ -118,7 +136,8 @@ impl Body<'_, '_> {
         let fits = unit.compare(LLVMIntULE, unit.binary(LLVMOr, a, b), limit);
         let short = || {
             let narrow = Division { ty: ty.with_scalar(Scalar::I32), is_signed: true, ..division };
-            let [x, y] = [a, b].map(|value| unit.cast(LLVMTrunc, value, unit.ty(narrow.ty)));
+            let shorten = |ty, value| unit.cast(LLVMTrunc, value, unit.ty(ty));
+            let [x, y] = [a, b].map(|value| self.once_if_splat(narrow.ty, value, shorten));
             unit.cast(LLVMZExt, self.divide_as_floats(narrow, x, y), unit.ty(ty))
         };
         let all_fit = unit.simple("llvm.vector.reduce.and", &[fits]);

@@ -125,6 +125,7 @@ impl Value {
 
     /// The scalar of a shuffle that puts it in every lane.
     pub fn splatted(self) -> Option<Self> {
+        self.opcode().filter(|&opcode| opcode == LLVMOpcode::LLVMShuffleVector)?;
         let lanes = 0..llvm!(LLVMGetNumMaskElements(self.0));
         let insert = self.operand(0);
         let is_splat = lanes.into_iter().all(|lane| llvm!(LLVMGetMaskValue(self.0, lane)) == 0)

@@ -10,6 +10,7 @@ use ferrocl_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{Callee, Code, PADDING_ITEMS, Plan, Tile, triple};
+use crate::Specialisation;
 use crate::item::Input;
 use crate::private::align_up;
 
@@ -142,6 +143,7 @@ impl<'a> Inputs<'a> {
         for dimension in 0..3 {
             let d = usize::from(dimension);
             let origin = builder.binary(BinaryOp::Add, self.offsets[d], tile.start[d]);
+            let origin = self.plan.bounded(builder, origin, Specialisation::SMALL_RANGE - 1);
             self.values.extend([
                 (Input::Origin(dimension), origin),
                 (Input::Query(Query::GroupId(dimension)), tile.index[d]),

@@ -11,6 +11,7 @@ use ferrocl_ir::{
     Type, Value,
 };
 
+use crate::Specialisation;
 use crate::barrier::NEXT_REGION;
 use crate::item::Input;
 use crate::vector::Geometry;
@@ -43,6 +44,7 @@ pub struct Plan {
     /// Each region's code, and the regions that may follow it.
     pub regions: Vec<(Code, Vec<u32>)>,
     pub geometry: Geometry,
+    pub small_range: bool,
     /// How many copies of private variables a packet needs, if the whole group needs no more.
     pub packet_copies: Option<u64>,
     pub private_bytes: u64,
@@ -51,6 +53,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Shows the back end a bound that a small range keeps, so that it can drop the narrowing of
+    /// ids to `int` and back.
+    fn bounded(&self, builder: &mut Builder, value: Value, most: u64) -> Value {
+        if self.small_range { builder.binary_constant(BinaryOp::UMin, value, most) } else { value }
+    }
+
     fn frame(&self) -> Frame {
         let bytes = self.private_bytes + self.kept_bytes;
         match self.packet_copies {
@@ -93,7 +101,8 @@ pub fn build(module: &Module, kernel: &Kernel, plan: &Plan) -> (Function, Frame)
         Some(_) => sizes[d],
         None => {
             let rest = builder.binary(BinaryOp::Sub, range[d], start[d]);
-            builder.binary(BinaryOp::UMin, sizes[d], rest)
+            let extent = builder.binary(BinaryOp::UMin, sizes[d], rest);
+            plan.bounded(&mut builder, extent, Specialisation::SMALL_RANGE)
         }
     });
     inputs.enter_tile(&mut builder, Tile { index, start, extent });

@@ -4,15 +4,17 @@
 //! wide or several rows high, and may have guards. The *general* one is a register wide and takes
 //! whatever is left: the edges of a tile, and the packets that fail a guard.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use ferrocl_ir::{Inst, Op};
 
-use super::cost::estimate;
+use super::cost::{estimate, rests_on_data};
 use super::shape::Certainty;
 use super::{Analysis, Geometry, Packet, Setting};
-use crate::Target;
+
 use crate::item::{Input, ItemFunction};
+use crate::{Packing, Rival, Target};
 
 /// The most instructions that the fast version may come to, counted in registers.
 const FAST_SIZE: u32 = 6000;
@@ -26,15 +28,37 @@ const LEAST_SAVING: f64 = 0.06;
 /// The further share that it must save if it has the largest size, for its compile time.
 const SAVING_FOR_SIZE: f64 = 0.3;
 
-#[derive(Clone, Copy, Debug)]
+/// The share of the time that rows along another dimension than the first must save.
+const SAVING_FOR_TURNING: f64 = 0.4;
+
 pub struct Choice {
-    pub fast: Option<Setting>,
-    pub general: Option<Setting>,
-    /// The estimate for one work-item.
+    /// The versions to write, or the reason for width 1.
+    pub packets: Result<Packets, &'static str>,
+    /// The estimate for one work-item, in the estimated packing.
     pub cycles: f64,
+    pub rivals: Vec<Rival>,
 }
 
-impl fmt::Display for Choice {
+impl Choice {
+    /// Width 1 in every packing.
+    pub fn narrow(reason: &'static str, cycles: f64) -> Self {
+        Self { packets: Err(reason), cycles, rivals: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Packets {
+    pub fast: Option<Setting>,
+    pub general: Option<Setting>,
+}
+
+impl Packets {
+    fn items(&self) -> u32 {
+        self.fast.or(self.general).map_or(1, |main| main.packet.items())
+    }
+}
+
+impl fmt::Display for Packets {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Some(Setting { packet, geometry, .. }) = self.fast.or(self.general) else {
             return Ok(());
@@ -58,6 +82,7 @@ pub struct Limits<'a> {
     pub sub_group: Option<u16>,
     /// The size of the source's widest vectors, if they stay whole.
     pub record_bits: Option<u32>,
+    pub packing: Packing,
 }
 
 impl Limits<'_> {
@@ -88,44 +113,94 @@ impl Limits<'_> {
     }
 }
 
-/// Lets rows follow dimension 1 instead of 0 if that is much better, as when the kernel takes its
-/// column from `get_global_id(1)`.
+/// Lets rows follow another dimension than the first if that is much better, as when the kernel
+/// takes its column from `get_global_id(1)`.
 pub fn choose_geometry(
     items: &[&ItemFunction],
-    size: Option<[u32; 3]>,
+    usual: Geometry,
+    thin: [bool; 3],
     limits: &Limits,
 ) -> Geometry {
-    let along = |axes| Geometry { axes, flat: limits.sub_group.is_some(), size };
-    let usual = along([0, 1, 2]);
-    let uses =
-        |dimension| items.iter().any(|item| item.inputs.contains(&Input::Position(dimension)));
-    let other = match size {
-        _ if usual.flat => return usual,
-        Some([1, 1, _]) => return along([2, 0, 1]),
-        Some([1, _, _]) => return along([1, 2, 0]),
-        Some([_, 1, _]) => return along([0, 2, 1]),
-        _ if uses(1) => along([1, 0, 2]),
-        _ => return usual,
+    let is_long = |&dimension: &u8| match usual.size {
+        Some(size) => size[usize::from(dimension)] > 1,
+        None => {
+            !thin[usize::from(dimension)]
+                && items.iter().any(|item| item.inputs.contains(&Input::Position(dimension)))
+        }
     };
-    let cycles = |geometry: Geometry| {
-        let setting = limits.natural(geometry);
+    let orders = [[0, 1, 2], [1, 0, 2], [2, 1, 0]].into_iter();
+    let options = orders.filter(|axes| !usual.flat && is_long(&axes[0])).map(|mut axes| {
+        axes.sort_by_key(|dimension| !is_long(dimension));
+        Geometry { axes, ..usual }
+    });
+    let cycles = |(place, geometry): (usize, &Geometry)| {
+        let setting = limits.natural(*geometry);
         let total: f64 = items.iter().map(|item| limits.cycles(item, &setting).0).sum();
-        total / f64::from(setting.packet.items())
+        let handicap = if place == 0 { 1.0 - SAVING_FOR_TURNING } else { 1.0 };
+        (*geometry, handicap * total / f64::from(setting.packet.items()))
     };
-    if uses(0) && cycles(other) < 0.6 * cycles(usual) { other } else { usual }
+    match &options.collect::<Vec<_>>()[..] {
+        [] => usual,
+        [only] => *only,
+        options => cheapest(options.iter().enumerate().map(cycles)).unwrap_or(usual),
+    }
 }
 
-/// The versions to write, or the reason why width 1, which takes `scalar_cycles`, is better.
+fn cheapest<T>(options: impl Iterator<Item = (T, f64)>) -> Option<T> {
+    options.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(option, _)| option)
+}
+
+/// Chooses between packets and width 1, which takes `scalar_cycles`.
 pub fn choose(
     item: &ItemFunction,
     geometry: Geometry,
     limits: &Limits,
     scalar_cycles: f64,
-) -> Result<Choice, &'static str> {
+) -> Choice {
     let natural = limits.natural_lanes(&geometry);
     if natural < 2 {
-        return Err("a packet would hold one work-item");
+        return Choice::narrow("a packet would hold one work-item", scalar_cycles);
     }
+    let Survey { options, best: (best, cycles), is_doubtful } =
+        survey(item, geometry, natural, limits);
+    if limits.sub_group.is_some() {
+        return Choice { packets: Ok(best), cycles, rivals: Vec::new() };
+    }
+    if cycles > scalar_cycles {
+        let reason = "its gathers, scatters or divergence would cost more than vectors gain";
+        let packets = if limits.packing == Packing::Wide { Ok(best) } else { Err(reason) };
+        let rival = Rival { packing: Packing::Wide, is_promising: cycles < 2.0 * scalar_cycles };
+        return Choice { packets, cycles: scalar_cycles, rivals: vec![rival] };
+    }
+    let sized = |order| {
+        cheapest(options.iter().copied().filter(|it| it.0.items().cmp(&best.items()) == order))
+    };
+    let others = [
+        (
+            Packing::Narrow,
+            is_doubtful.then_some(Err("this packing takes no gathers or divergence")),
+        ),
+        (Packing::Larger, sized(Ordering::Greater).map(Ok)),
+        (Packing::Smaller, sized(Ordering::Less).map(Ok)),
+    ];
+    let others = others.into_iter().filter_map(|(packing, packets)| Some((packing, packets?)));
+    let wanted = others.clone().find(|&(packing, _)| packing == limits.packing);
+    Choice {
+        packets: wanted.map_or(Ok(best), |(_, packets)| packets),
+        cycles,
+        rivals: others.map(|(packing, _)| Rival { packing, is_promising: is_doubtful }).collect(),
+    }
+}
+
+/// The packets that a function may have, each with its cycles for one work-item.
+struct Survey {
+    options: Vec<(Packets, f64)>,
+    best: (Packets, f64),
+    /// Whether the cycles are little more than guesses.
+    is_doubtful: bool,
+}
+
+fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits) -> Survey {
     let extent = geometry.extent(0);
     let general_of = |lanes: u16| {
         let partial = extent.is_none_or(|extent| extent % u32::from(lanes) != 0);
@@ -143,8 +218,11 @@ pub fn choose(
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
     let row = extent.unwrap_or(1024);
     // The cycles for each work-item; masks make the general version dearer than it looks.
-    let mut best =
-        (leftover(row) / f64::from(row) * if general.partial { 1.25 } else { 1.0 }, None);
+    let mut best = (
+        Packets { fast: None, general: Some(general) },
+        leftover(row) / f64::from(row) * if general.partial { 1.25 } else { 1.0 },
+    );
+    let (mut options, mut is_doubtful) = (vec![best], rests_on_data(item, &analysis));
     for packet in candidates(item, &geometry, natural, limits) {
         let share =
             f64::from(size.saturating_mul(packet.items().div_ceil(limits.register_lanes())))
@@ -162,23 +240,15 @@ pub fn choose(
             + refused * leftover(lanes)
             + leftover(row % lanes);
         let each = total / f64::from(row);
-        if each < best.0 * (1.0 - LEAST_SAVING - SAVING_FOR_SIZE * share) {
-            let is_enough =
-                analysis.guards.is_empty() && extent.is_some_and(|row| row % lanes == 0);
-            best = (each, Some((setting, is_enough)));
+        let is_enough = analysis.guards.is_empty() && extent.is_some_and(|row| row % lanes == 0);
+        let general = (!is_enough).then(|| general_of(natural.min(packet.lanes)));
+        let option = (Packets { fast: Some(setting), general }, each);
+        options.push(option);
+        if each < best.1 * (1.0 - LEAST_SAVING - SAVING_FOR_SIZE * share) {
+            (best, is_doubtful) = (option, rests_on_data(item, &analysis));
         }
     }
-    if best.0 > scalar_cycles && limits.sub_group.is_none() {
-        return Err("its gathers, scatters or divergence would cost more than vectors gain");
-    }
-    Ok(match best.1 {
-        Some((fast, is_enough)) => Choice {
-            fast: Some(fast),
-            general: (!is_enough).then(|| general_of(natural.min(fast.packet.lanes))),
-            cycles: best.0,
-        },
-        None => Choice { fast: None, general: Some(general), cycles: best.0 },
-    })
+    Survey { options, best, is_doubtful }
 }
 
 /// The packets that fit the tile and the limits, smallest first.
@@ -188,8 +258,7 @@ fn candidates(
     natural: u16,
     limits: &Limits,
 ) -> Vec<Packet> {
-    // The runtime makes tiles long in dimension 0 alone.
-    let longest = geometry.extent(0).unwrap_or(if geometry.axes[0] == 0 { 64 } else { 16 });
+    let longest = geometry.extent(0).unwrap_or(u32::MAX);
     let may_have_rows =
         geometry.size.is_some() || item.inputs.contains(&Input::Position(geometry.axes[1]));
     let mut packets = Vec::new();

@@ -8,7 +8,7 @@ use ferrocl_ir::{
     BinaryOp, Block, Conversion, Function, Inst, Op, Scalar, Terminator, UnaryOp, Value,
 };
 use ferrocl_passes::Loop;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shape::Certainty;
 use super::widen::{Pattern, block_components, in_words};
@@ -25,6 +25,8 @@ const WINDOW: f64 = 130.0;
 
 const SCALAR_OP: f64 = 0.3;
 const VECTOR_OP: f64 = 0.5;
+/// What a gather or scatter costs whatever its width; it is far more with recent microcode.
+const GATHER_START: f64 = 14.0;
 const SCALAR_REGISTERS: f64 = 13.0;
 
 /// The cycles for one packet, or without a packet for one work-item.
@@ -54,13 +56,63 @@ pub fn estimate(
     total + analysis.guards.len() as f64 * rows * 2.0 * SCALAR_OP
 }
 
+/// Whether a packet's time depends on the data or on the CPU's gathers, which no estimate knows.
+pub fn rests_on_data(item: &ItemFunction, analysis: &Analysis) -> bool {
+    let (function, flow) = (&item.function, &analysis.flow);
+    let definitions = Definitions::new(function);
+    let is_by_lane = |inst: &Inst| match inst.op {
+        Op::Load(_) | Op::Store(_) => {
+            let (shape, ty) = (analysis.shape(inst.args[0]), function.ty(inst.accessed()));
+            Pattern::of(shape, ty) == Pattern::Scattered
+        }
+        Op::Atomic(_) => !analysis.shape(inst.args[0]).is_flat(),
+        _ => matches!(inst.op, Op::Call(_)),
+    };
+    let usual = flow.order.iter().filter(|block| !analysis.rare.contains(block));
+    usual.flat_map(|&block| &function.blocks[block].insts).any(is_by_lane)
+        || flow.loops.all().any(|cycle| {
+            !analysis.rare.contains(&flow.loops.header(cycle))
+                && ends_by_data(function, &definitions, analysis, cycle)
+        })
+}
+
+/// Whether work-items leave a loop at quite different times. An exit that follows the ids, as in a
+/// grid-stride loop, is taken by all at about one time.
+fn ends_by_data(
+    function: &Function,
+    definitions: &Definitions,
+    analysis: &Analysis,
+    cycle: Loop,
+) -> bool {
+    let flow = &analysis.flow;
+    let terminators = flow.loops.blocks(cycle).iter().filter(|&&block| flow.is_divergent(block));
+    let exits = terminators.map(|&block| &function.blocks[block].terminator).filter(|terminator| {
+        terminator.successors().any(|target| !flow.loops.contains(cycle, target))
+    });
+    let mut work: Vec<Value> = exits.map(|terminator| terminator.operands()[0]).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(value) = work.pop() {
+        let shape = analysis.shape(value);
+        if shape.certainty == Certainty::Varying {
+            return true;
+        }
+        let is_inside = definitions.block(value).is_some_and(|it| flow.loops.contains(cycle, it));
+        if let Some(inst) = definitions.inst(value).filter(|_| is_inside && !shape.has_scalar()) {
+            if matches!(inst.op, Op::Binary(BinaryOp::SRem | BinaryOp::URem, _)) {
+                return true;
+            }
+            work.extend(inst.args.iter().filter(|&&arg| seen.insert(arg)));
+        }
+    }
+    false
+}
+
 struct Model<'a> {
     function: &'a Function,
     definitions: Definitions<'a>,
     analysis: &'a Analysis,
     packet: Option<Packet>,
     target: &'a Target,
-
     frequencies: &'a FxHashMap<Block, f64>,
 }
 
@@ -76,17 +128,7 @@ impl Model<'_> {
 
     /// A packet goes round a divergent loop until its slowest work-item is done.
     fn waste(&self, cycle: Loop) -> f64 {
-        let flow = &self.analysis.flow;
-        let leaves = |&block: &Block| {
-            let mut targets = self.function.blocks[block].terminator.successors();
-            flow.is_divergent(block) && targets.any(|target| !flow.loops.contains(cycle, target))
-        };
-        // An exit that follows the ids, as in a grid-stride loop, is taken by all at about one time.
-        let by_data = |&block: &Block| {
-            let condition = self.function.blocks[block].terminator.operands()[0];
-            self.analysis.shape(condition).certainty == Certainty::Varying
-        };
-        let diverges = flow.loops.blocks(cycle).iter().any(|block| leaves(block) && by_data(block));
+        let diverges = ends_by_data(self.function, &self.definitions, self.analysis, cycle);
         match self.packet.filter(|_| diverges) {
             Some(packet) => f64::from(packet.items()).powf(0.2),
             None => 1.0,
@@ -321,7 +363,9 @@ impl Model<'_> {
                     lanes * (address + unit * f64::from(ty.lanes.div_ceil(side)))
                         + 2.0 * components * registers
                 }
-                (None, _) if has_hardware => lanes * components * (1.0 + unit),
+                (None, _) if has_hardware => {
+                    components * (lanes * (0.5 + unit) + GATHER_START * registers)
+                }
                 (None, true) => lanes * components * (1.5 + unit),
                 (None, false) => lanes * components * (2.5 + unit),
             };

@@ -22,7 +22,7 @@ use ferrocl_ir::Function;
 use crate::item::ItemFunction;
 
 pub use analysis::{Analysis, Setting};
-pub use choice::{Choice, Limits, choose, choose_geometry};
+pub use choice::{Choice, Limits, Packets, choose, choose_geometry};
 pub use cost::estimate;
 pub use widen::{Widened, widen};
 

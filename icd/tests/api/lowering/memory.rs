@@ -130,3 +130,19 @@ fn whole_vectors_pass_through_divergent_loops_shuffles_and_barriers() {
         assert_eq!(run(rig, body, [&[100], &[50]], &input, 6, 400), expected);
     });
 }
+
+#[test]
+fn rows_follow_whichever_dimension_is_long_and_contiguous() {
+    in_every_tier(|rig| {
+        let body = "
+            i = (i * get_global_size(1) + get_global_id(1)) * get_global_size(2) + get_global_id(2);
+            out[i] += in[i] + get_global_id(0);";
+        for range in [[21, 19, 70], [3, 300, 1], [2, 3, 200], [90, 5, 2]] {
+            let count = range.iter().product();
+            let input = numbers(count, 1000);
+            let plane = (range[1] * range[2]) as u32;
+            let expected = table(count as u32, |i| input[i as usize] + i / plane);
+            assert_eq!(run(rig, body, [&range, &[]], &input, 0, count), expected, "{range:?}");
+        }
+    });
+}

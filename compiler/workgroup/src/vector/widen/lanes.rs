@@ -1,7 +1,7 @@
 //! What reaches across lanes or runs one lane at a time: atomics, calls and sub-group operations.
 
 use ferrocl_ir::{
-    Access, AtomicOp, BinaryOp, Conversion, Edge, Inst, Op, Predicate, Scalar, Type, UnaryOp, Value,
+    AtomicOp, BinaryOp, Conversion, Edge, Inst, Op, Predicate, Scalar, Type, UnaryOp, Value,
 };
 
 use super::address::Addresses;
@@ -267,9 +267,14 @@ impl Widener<'_> {
             let ty = self.builder.ty(values);
             let memory = self.spill(values);
             let lanes = self.builder.binary_constant(BinaryOp::And, lanes, last);
-            let (addresses, all) = (self.lane_in(memory, ty.scalar, lanes), self.mask_or_all(None));
-            let gather = Op::Gather(Access::aligned(ty.scalar.bytes()));
-            form.vectors.push(self.builder.value(gather, &[addresses, all], ty));
+            // Unlike a gather, these loads become one shuffle once the lanes are known.
+            let picked = (0..self.lanes).map(|lane| {
+                let source = self.builder.extract(lanes, lane);
+                let address = self.lane_in(memory, ty.scalar, source);
+                self.out_of_memory(ty.element(), address)
+            });
+            let picked: Vec<Value> = picked.collect();
+            form.vectors.push(self.builder.build(&picked));
         }
         self.forms[inst.result()] = form;
     }
