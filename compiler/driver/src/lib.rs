@@ -13,7 +13,7 @@ mod check;
 mod children;
 mod code;
 pub mod contest;
-mod entries;
+pub mod entries;
 mod executable;
 mod facts;
 mod geometry;
