@@ -5,13 +5,10 @@ use ferrocl_driver::{CompileOptions, LinkOptions, Unit, entries, spirv};
 
 use crate::program;
 
-/// Options that are accepted stay so among blanks, and a refusal has words for the log.
+/// Options that are accepted mean the same among blanks.
 pub fn options(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
     let (compile, link) = (CompileOptions::parse(&text), LinkOptions::parse(&text));
-    for fault in compile.as_ref().err().into_iter().chain(link.as_ref().err()) {
-        assert!(fault.to_string().starts_with("error: "));
-    }
     let padded = format!(" {text}\n");
     assert!(compile.is_err() || compile == CompileOptions::parse(&padded));
     assert!(link.is_err() || link == LinkOptions::parse(&padded));

@@ -1,8 +1,8 @@
 //! The `cl_khr_icd` dispatch table and the look-up by name, both made from the modules' lists.
 
-use std::sync::LazyLock;
-
 use opencl_sys::cl_icd::cl_icd_dispatch;
+
+use ferrocl_runtime::process::Lazy;
 
 use crate::prelude::*;
 use crate::{api, availability, entry};
@@ -46,7 +46,7 @@ extern "C" fn unavailable() -> cl_int {
     CL_INVALID_OPERATION
 }
 
-static TABLE: LazyLock<[usize; SLOTS]> = LazyLock::new(|| {
+static TABLE: Lazy<[usize; SLOTS]> = Lazy::new(|| {
     entry::silence_panics();
     let mut table = [(unavailable as *const ()).expose_provenance(); SLOTS];
     for entry in api::ENTRIES.iter().copied().flatten() {

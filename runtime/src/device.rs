@@ -1,9 +1,9 @@
 //! The device and its sub-devices.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use crate::machine::Cores;
-use crate::process::PerProcess;
+use crate::process::{Lazy, PerProcess};
 use crate::{Header, Result, Scheduler, ensure};
 
 /// A set of cores. All devices share their memory and their compiled code.
@@ -20,7 +20,7 @@ pub struct Device {
 
 impl Device {
     pub fn root() -> &'static Arc<Device> {
-        static ROOT: LazyLock<Arc<Device>> = LazyLock::new(Arc::default);
+        static ROOT: Lazy<Arc<Device>> = Lazy::new(Arc::default);
         &ROOT
     }
 

@@ -74,6 +74,7 @@ impl Command for Launch {
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
         // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any
         // memory, are the application's to answer for.
-        Ok(unsafe { self.launch.run(scheduler) }?)
+        let run = || unsafe { self.launch.run(scheduler) };
+        Ok(crate::process::with_stack(self.launch.stack_bytes(), run)?)
     }
 }

@@ -10,6 +10,7 @@ use ferrocl_workgroup::{Goal, Layout, Specialisation};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Lazy;
+use crate::settings::TierChoice;
 use crate::variables::Variables;
 use crate::{LaunchError, limits, log, settings};
 
@@ -29,6 +30,8 @@ pub struct Relocatable {
     constants: BTreeMap<Name, Variable>,
     /// What the vectoriser has to say, for the log.
     pub remarks: Vec<String>,
+    /// Whether a request with more patience would get better code.
+    pub is_stopgap: bool,
 }
 
 fn added_constants(module: &Module, program: &Variables) -> BTreeMap<Name, Variable> {
@@ -49,7 +52,13 @@ impl Relocatable {
         let constants = added_constants(&lowered.module, program);
         let image =
             ferrocl_cranelift::compile(lowered.module, cpu).map_err(LaunchError::compiler)?;
-        Ok(Self { image, layout: lowered.layout, constants, remarks: Vec::new() })
+        Ok(Self {
+            image,
+            layout: lowered.layout,
+            constants,
+            remarks: Vec::new(),
+            is_stopgap: false,
+        })
     }
 
     /// Has the helper vectorise a kernel for launches that keep to `facts`.
@@ -59,7 +68,8 @@ impl Relocatable {
         program: &Variables,
     ) -> Result<Self, LaunchError> {
         let mut constants = added_constants(&module, program);
-        let request = OptimiseRequest { module, facts, cpu: cpu()?, dumps: settings::get().dumps };
+        let (dumps, is_patient) = (settings::get().dumps, settings::get().tier == TierChoice::Auto);
+        let request = OptimiseRequest { module, facts, cpu: cpu()?, dumps, is_patient };
         let reply = ferrocl_helper::optimise(request).map_err(LaunchError::compiler)?;
         if !reply.dump.is_empty() {
             log!("{}", reply.dump);
@@ -70,7 +80,13 @@ impl Relocatable {
             constants.clear();
         }
         let remarks = std::iter::once(format!("width {}", reply.layout.width)).chain(reply.remarks);
-        Ok(Self { image: reply.image, layout: reply.layout, constants, remarks: remarks.collect() })
+        Ok(Self {
+            image: reply.image,
+            layout: reply.layout,
+            constants,
+            remarks: remarks.collect(),
+            is_stopgap: reply.is_stopgap,
+        })
     }
 
     /// Maps the code. It may run for as long as `program` lives.

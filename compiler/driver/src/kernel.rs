@@ -14,7 +14,7 @@ use crate::code::{self, Code, Relocatable};
 use crate::launch::Cost;
 use crate::tiers::Tiers;
 use crate::variables::Variables;
-use crate::{LaunchError, Unit, limits, log, process, profile, settings};
+use crate::{LaunchError, Unit, limits, log, process, profile, settings, size};
 
 /// What launches need to know about a kernel's body.
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,6 +25,7 @@ pub(crate) struct Summary {
     pub makes_pointers: bool,
     /// The size of its local variables, without the padding and scratch space that we add.
     pub declared_local_bytes: u64,
+    pub stack_bytes: u64,
 }
 
 /// A kernel's cache entry. The code is there once the Cranelift tier has been needed.
@@ -119,13 +120,7 @@ impl Kernel {
         let makes_pointers = module.functions.values().any(makes_pointers);
         let options = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
         ferrocl_builtins::link(&mut module, &options).map_err(LaunchError::compiler)?;
-        let limit = limits::MAX_KERNEL_INSTRUCTIONS;
-        if ferrocl_workgroup::size::inlined(&module) > limit {
-            return Err(LaunchError::compiler(format_args!(
-                "the kernel '{}' is over the limit of {limit} instructions once calls are inlined",
-                self.signature().name
-            )));
-        }
+        size::check(&module)?;
         Ok((module, makes_pointers))
     }
 
@@ -139,7 +134,8 @@ impl Kernel {
                 let traits = ferrocl_workgroup::inspect(&module);
                 let locals = module.variables.values().filter(|it| it.space == Space::Local);
                 let declared_local_bytes = locals.map(|it| it.size).fold(0, u64::saturating_add);
-                let summary = Summary { traits, makes_pointers, declared_local_bytes };
+                let stack_bytes = size::stack_bytes(&module);
+                let summary = Summary { traits, makes_pointers, declared_local_bytes, stack_bytes };
                 let entry = Entry { summary, baseline: None };
                 Ok(Study { entry, is_cached: false, linked: Some(module).into() })
             })
@@ -202,7 +198,9 @@ impl Kernel {
         let module = process::on_large_stack(|| self.take_linked())?;
         let code = Relocatable::optimised(module, facts.clone(), &self.variables)?;
         log!("{}: LLVM took {:.1?} for {facts:?}", self.signature().name, start.elapsed());
-        cache::shared().store(self.key(Some(facts))?, &code);
+        if !code.is_stopgap {
+            cache::shared().store(self.key(Some(facts))?, &code);
+        }
         let study = self.study()?;
         if !study.is_cached && self.baseline.get().is_none() {
             cache::shared().store(self.key(None)?, &study.entry);

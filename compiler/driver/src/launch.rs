@@ -145,6 +145,11 @@ impl Launch {
         self.is_tiny && self.kernel.blocks.as_ref().is_none_or(|blocks| blocks.is_empty())
     }
 
+    /// The stack that a thread should have left to run the kernel.
+    pub fn stack_bytes(&self) -> u64 {
+        self.kernel.summary().map_or(0, |summary| summary.stack_bytes)
+    }
+
     /// Runs the kernel, and then the kernels that it enqueues.
     ///
     /// # Safety

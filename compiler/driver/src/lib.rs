@@ -26,6 +26,7 @@ pub mod profile;
 pub mod report;
 mod run;
 pub mod settings;
+mod size;
 mod tiers;
 mod unit;
 mod variables;

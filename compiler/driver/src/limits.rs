@@ -20,6 +20,9 @@ pub const MAX_PROGRAM_BYTES: u64 = 64 << 20;
 /// The instructions of a kernel once calls are inlined and code is copied for its barriers.
 pub const MAX_KERNEL_INSTRUCTIONS: u64 = 2_000_000;
 
+/// The alignments of a kernel's private variables together, where they exceed that of buffers.
+pub const MAX_PRIVATE_ALIGNMENT_BYTES: u64 = 4 << 20;
+
 /// The size of a program binary.
 pub const MAX_BINARY_BYTES: u64 = 1 << 30;
 

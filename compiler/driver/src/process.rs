@@ -148,6 +148,10 @@ fn without_signals<R>(body: impl FnOnce() -> R) -> R {
 ///
 /// A coroutine on a stack of its own making does not, as its size is unknown.
 pub fn has_large_stack() -> bool {
+    has_stack(BORROWED_STACK_BYTES)
+}
+
+fn has_stack(bytes: usize) -> bool {
     thread_local!(static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) });
     let (low, high) = BOUNDS.get().unwrap_or_else(|| {
         let stack = stack_bounds();
@@ -155,7 +159,7 @@ pub fn has_large_stack() -> bool {
         (stack.start, stack.end)
     });
     let here = ptr::from_ref(&low).addr();
-    (low.saturating_add(BORROWED_STACK_BYTES)..high).contains(&here)
+    (low.saturating_add(bytes)..high).contains(&here)
 }
 
 fn stack_bounds() -> Range<usize> {
@@ -176,9 +180,21 @@ fn stack_bounds() -> Range<usize> {
 /// # Panics
 /// If the system refuses the thread.
 pub fn on_large_stack<R: Send>(body: impl FnOnce() -> R + Send) -> R {
-    if has_large_stack() {
-        return body();
-    }
+    if has_large_stack() { body() } else { on_own_stack(body) }
+}
+
+/// Runs `body`, which may need this much stack, on a thread that has it. The caller
+/// [has a large stack](has_large_stack).
+///
+/// # Panics
+/// If the system refuses the thread.
+#[inline]
+pub fn with_stack<R: Send>(bytes: u64, body: impl FnOnce() -> R + Send) -> R {
+    let bytes = bytes as usize + BORROWED_STACK_BYTES / 8;
+    if bytes <= BORROWED_STACK_BYTES || has_stack(bytes) { body() } else { on_own_stack(body) }
+}
+
+fn on_own_stack<R: Send>(body: impl FnOnce() -> R + Send) -> R {
     std::thread::scope(|scope| {
         let thread = without_signals(|| builder("ferrocl-call").spawn_scoped(scope, body));
         let outcome = thread.expect("a thread with a large stack starts").join();

@@ -4,11 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use ferrocl_cpu::Level;
 use ferrocl_helper::Dumps;
+
+use crate::process::Lazy;
 use ferrocl_workgroup::Packing;
 
 /// Which back end makes the code that runs.
@@ -249,7 +250,7 @@ impl Settings {
 
 /// The settings of this process.
 pub fn get() -> &'static Settings {
-    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    static SETTINGS: Lazy<Settings> = Lazy::new(|| {
         let (settings, complaints) = Settings::read(|name| std::env::var_os(name));
         for complaint in complaints {
             write_line(format_args!("{complaint}"));

@@ -32,6 +32,9 @@ const MAX_BACKGROUND_JOBS: u32 = 2;
 /// A shorter launch never waits for code: it would be the one slow launch among thousands.
 const SHORTEST_WAITING_LAUNCH: Duration = Duration::from_micros(200);
 
+/// No launch waits for dearer code: LLVM's time over a huge kernel is too hard to foresee.
+const HIGHEST_AWAITED_PRICE: Duration = Duration::from_secs(4);
+
 /// Launches on LLVM's code that are shorter than this gain nothing from a better variant.
 const SHORTEST_REFINED_LAUNCH: Duration = Duration::from_micros(10);
 
@@ -237,7 +240,8 @@ impl Tiers {
         let price = price(launch.kernel);
         let earlier = Duration::from_nanos(self.rent.fetch_add(spent.as_nanos() as u64, Relaxed));
         let rent = ahead.saturating_add(earlier + spent);
-        let waits = ahead >= SHORTEST_WAITING_LAUNCH && rent >= price / 4;
+        let waits =
+            ahead >= SHORTEST_WAITING_LAUNCH && rent >= price / 4 && price <= HIGHEST_AWAITED_PRICE;
         if !waits && (rent < price / 10 || background_jobs().load(Relaxed) >= MAX_BACKGROUND_JOBS) {
             return;
         }

@@ -66,6 +66,8 @@ pub struct OptimiseRequest {
     pub facts: Specialisation,
     pub cpu: Cpu,
     pub dumps: Dumps,
+    /// Whether the kernel has proved hot and runs on other code meanwhile.
+    pub is_patient: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,4 +76,6 @@ pub struct Optimised {
     pub layout: Layout,
     pub remarks: Vec<String>,
     pub dump: String,
+    /// Whether a patient request would get better code.
+    pub is_stopgap: bool,
 }

@@ -95,3 +95,10 @@ fn conversions_round_once_and_saturate() {
     let float = eval::convert(Conversion::UnsignedToFloat, Scalar::I64, Scalar::F32, above_tie);
     assert_eq!(float, 2f32.powi(60).next_up().to_bits().into());
 }
+
+#[test]
+fn the_location_of_a_terminator_must_name_a_file() {
+    let module =
+        ferrocl_ir::parse("function @f external {\nblock0:\n  return !3:1:1\n}\n").unwrap();
+    assert!(ferrocl_ir::verify(&module).unwrap_err().to_string().contains("names no file"));
+}

@@ -6,7 +6,7 @@ use std::fmt::{Display, Write};
 
 use ferrocl_cpu::Cpu;
 use ferrocl_helper::{Dumps, OptimiseRequest, Optimised};
-use ferrocl_ir::{Module, abi};
+use ferrocl_ir::{Cfg, Module, abi};
 use ferrocl_loader::Image;
 use ferrocl_workgroup::{Goal, Lowered};
 
@@ -83,16 +83,25 @@ const NARROW_PASSES: &[&str] = &[
 /// instructions than this goes to the vectoriser as it is.
 const MAX_SIMPLIFIED_INSTRUCTIONS: usize = 12_000;
 
-/// LLVM would take minutes over a kernel with more instructions than this, so Cranelift gets it.
+/// LLVM would keep a launch waiting too long over more instructions than this, so Cranelift gets them.
 const MAX_INSTRUCTIONS: usize = 30_000;
+
+/// The most instructions and blocks where no launch waits. Many blocks slow LLVM's register allocator.
+const MAX_PATIENT_SIZE: (usize, usize) = (150_000, 4000);
 
 pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
     let (facts, cpu, target) = (&request.facts, request.cpu, request.cpu.target());
     let mut module = request.module.clone();
     ferrocl_workgroup::prepare(&mut module, facts, &target, Goal::Speed);
-    let instructions = module.functions.values().map(|function| function.insts().count()).sum();
+    let instructions: usize =
+        module.functions.values().map(|function| function.insts().count()).sum();
     if instructions > MAX_INSTRUCTIONS {
-        return compile_unoptimised(request, instructions);
+        let blocks: usize = module.functions.values().map(|it| Cfg::new(it).order().len()).sum();
+        let is_possible = instructions <= MAX_PATIENT_SIZE.0 && blocks <= MAX_PATIENT_SIZE.1;
+        if !(is_possible && request.is_patient) {
+            let remark = format!("not optimised: {instructions} instructions in {blocks} blocks");
+            return compile_unoptimised(request, remark, is_possible);
+        }
     }
     with_machine(cpu, |machine| {
         let mut log = Log { dumps: request.dumps, text: String::new() };
@@ -108,19 +117,21 @@ pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
         log.module("IR after lowering", &lowered.module);
         remarks.extend(lowered.remarks);
         let image = generate(&lowered.module, lowered.layout.width, machine, &mut log)?;
-        Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text })
+        Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text, is_stopgap: false })
     })
 }
 
-fn compile_unoptimised(request: OptimiseRequest, instructions: usize) -> Result<Optimised, String> {
+fn compile_unoptimised(
+    request: OptimiseRequest,
+    remark: String,
+    is_stopgap: bool,
+) -> Result<Optimised, String> {
     let OptimiseRequest { mut module, facts, cpu, .. } = request;
     ferrocl_workgroup::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
     let Lowered { module, layout, .. } =
         ferrocl_workgroup::lower(module, &facts, &cpu.target(), Goal::Latency);
     let image = ferrocl_cranelift::compile(module, cpu).map_err(|error| error.to_string())?;
-    let remark =
-        format!("not optimised: {instructions} instructions, of at most {MAX_INSTRUCTIONS}");
-    Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new() })
+    Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new(), is_stopgap })
 }
 
 pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, String> {

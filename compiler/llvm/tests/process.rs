@@ -20,12 +20,17 @@ fn compile(helper: &Helper, source: &str) -> Result<Compiled, Error> {
 }
 
 fn optimise(source: &str) -> Optimised {
+    optimise_with(source, false)
+}
+
+fn optimise_with(source: &str, is_patient: bool) -> Optimised {
     let helper = helper();
     let request = OptimiseRequest {
         module: compile(&helper, source).unwrap().module.unwrap(),
         facts: Default::default(),
         cpu: Cpu::detect(None).unwrap(),
         dumps: Dumps { ir: true, llvm: true, assembly: true },
+        is_patient,
     };
     helper.optimise(request).unwrap()
 }
@@ -88,14 +93,19 @@ fn a_triangular_nest_over_a_private_array_leaves_no_memory() {
 }
 
 #[test]
-fn a_kernel_too_large_for_llvm_still_gets_code() {
-    let step = "x = x * x + 1;".repeat(100);
+fn a_huge_kernel_gets_code_at_once_and_optimised_code_with_patience() {
+    // LLVM soon finds that the steps cancel.
+    let step = "x = x * 3 - x - x;".repeat(55);
     let calls = "x = advance(x);".repeat(200);
-    let optimised = optimise(&format!(
-        "int advance(int x) {{ {step} return x; }} kernel void k(global int *p) {{ int x = *p; {calls} *p = x; }}"
-    ));
-    assert!(optimised.remarks[0].starts_with("not optimised"), "{:?}", optimised.remarks);
-    optimised.image.load(|_| None).unwrap();
+    let source = format!(
+        "int advance(int x) {{ {step} return x; }} kernel void k(global int *p) {{ int x = *p; {calls} p[1] = x; }}"
+    );
+    for is_patient in [false, true] {
+        let optimised = optimise_with(&source, is_patient);
+        let is_plain = optimised.remarks.iter().any(|it| it.starts_with("not optimised"));
+        assert_eq!([is_plain, optimised.is_stopgap], [!is_patient; 2], "{:?}", optimised.remarks);
+        optimised.image.load(|_| None).unwrap();
+    }
 }
 
 #[test]

@@ -2,8 +2,7 @@
 //!
 //! rspirv supplies the grammar. Its parser is not used, as it panics on some malformed modules.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 use rustc_hash::FxHashMap;
@@ -42,7 +41,9 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 }
 
 /// Each opcode, and whether it has a result type and a result.
-static GRAMMAR: LazyLock<FxHashMap<u32, (Op, bool, bool)>> = LazyLock::new(|| {
+fn grammar() -> &'static FxHashMap<u32, (Op, bool, bool)> {
+    // No thread waits for another to fill it, which in a child of `fork` it might do for ever.
+    static GRAMMAR: OnceBox<FxHashMap<u32, (Op, bool, bool)>> = OnceBox::new();
     let rows = INSTRUCTION_TABLE.iter().map(|row| {
         let has = |kind| row.operands.iter().any(|operand| operand.kind == kind);
         (
@@ -50,15 +51,15 @@ static GRAMMAR: LazyLock<FxHashMap<u32, (Op, bool, bool)>> = LazyLock::new(|| {
             (row.opcode, has(OperandKind::IdResultType), has(OperandKind::IdResult)),
         )
     });
-    rows.collect()
-});
+    GRAMMAR.get_or_init(|| Box::new(rows.collect()))
+}
 
 pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
     let mut instructions = Vec::new();
     let mut position = HEADER_WORDS;
     while let Some(&first) = words.get(position) {
         let (count, opcode) = (first as usize >> 16, first & 0xffff);
-        let Some(&(op, typed, named)) = GRAMMAR.get(&opcode) else {
+        let Some(&(op, typed, named)) = grammar().get(&opcode) else {
             return Err(Error::new(format!("unknown opcode {opcode} at word {position}")));
         };
         let mut instruction =

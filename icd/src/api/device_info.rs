@@ -1,7 +1,6 @@
 //! What the device says about itself. Features and limits follow from the driver's profile.
 
 use std::ffi::CString;
-use std::sync::LazyLock;
 
 use ferrocl_driver::capabilities::Version;
 use ferrocl_driver::profile::{Profile, offers};
@@ -10,6 +9,7 @@ use ferrocl_ir::abi;
 use ferrocl_runtime::capacity;
 use ferrocl_runtime::machine::{CACHE_LINE_BYTES, MACHINE};
 use ferrocl_runtime::memory::Shape;
+use ferrocl_runtime::process::Lazy;
 
 use super::platform::{self, name_version, name_versions};
 use super::{device, mutable_dispatch, queue};
@@ -145,12 +145,11 @@ fn compiler(profile: &Profile, name: cl_device_info, answer: Answer) -> Result<(
             answer.array::<cl_uint>(&profile::spirv::capabilities(profile))
         }
         CL_DEVICE_SPIRV_EXTENSIONS => {
-            static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(spirv::EXTENSIONS));
+            static NAMES: Lazy<Vec<CString>> = Lazy::new(|| c_strings(spirv::EXTENSIONS));
             answer.lasting_texts(with_spirv(&NAMES))
         }
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => {
-            static NAMES: LazyLock<Vec<CString>> =
-                LazyLock::new(|| c_strings(spirv::INSTRUCTION_SETS));
+            static NAMES: Lazy<Vec<CString>> = Lazy::new(|| c_strings(spirv::INSTRUCTION_SETS));
             answer.lasting_texts(with_spirv(&NAMES))
         }
         CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),

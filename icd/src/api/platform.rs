@@ -1,9 +1,9 @@
 //! The platform, and what a loader needs to find it.
 
 use std::ffi::CStr;
-use std::sync::LazyLock;
 
 use ferrocl_driver::capabilities::{Capability, EXTENSIONS, Version};
+use ferrocl_runtime::process::Lazy;
 
 use crate::dispatch;
 use crate::handle::Platform;
@@ -23,7 +23,7 @@ pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 impl Platform {
     pub fn get() -> &'static Arc<Self> {
-        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(Arc::default);
+        static PLATFORM: Lazy<Arc<Platform>> = Lazy::new(Arc::default);
         &PLATFORM
     }
 }

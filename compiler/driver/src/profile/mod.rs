@@ -13,10 +13,10 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use crate::capabilities::{self, Capability, Version};
 use crate::limits::Limits;
+use crate::process::Lazy;
 use crate::{report, settings};
 
 /// Profiles that go by a name, in the form of a file.
@@ -160,8 +160,8 @@ fn split_choice(choice: &Path) -> (&Path, Option<&str>) {
 }
 
 /// The profile, and whether it is the one that was asked for.
-static CURRENT: LazyLock<(Profile, bool)> =
-    LazyLock::new(|| match settings::get().profile.as_deref().map(Profile::load) {
+static CURRENT: Lazy<(Profile, bool)> =
+    Lazy::new(|| match settings::get().profile.as_deref().map(Profile::load) {
         None => (Profile::own(), true),
         Some(Ok((profile, assumptions))) => {
             for assumption in assumptions {

@@ -107,3 +107,35 @@ fn too_many_conditional_barriers_are_refused_at_the_enqueue() {
         assert_eq!(rig.launch(&kernel, &[], &[1], &[]).err(), Some(CL_OUT_OF_RESOURCES));
     });
 }
+
+#[test]
+fn a_kernel_that_needs_more_stack_than_its_caller_has_still_runs() {
+    in_own_process(&[NO_CACHE[0], ("FERROCL_TIER", "cranelift")], || {
+        let link = |i| {
+            let own = "volatile int own[120]; own[x % 120] = 1;";
+            format!("int f{}(int x) {{ {own} return f{i}(x + 1) + own[x % 120]; }}", i + 1)
+        };
+        let chain = format!("int f0(int x) {{ return x; }} {}", repeat(3000, link));
+        let source = format!("{chain} kernel void fill(global int *out) {{ *out = f3000(*out); }}");
+        let rig = Rig::new();
+        let program = rig.build(source, "");
+        let thread = std::thread::Builder::new().stack_size(1200 << 10);
+        let result = thread.spawn(move || crate::program::filled(&rig, &program)).unwrap().join();
+        assert_eq!(result.unwrap(), 6000);
+    });
+}
+
+#[test]
+fn a_private_alignment_holds_or_is_refused() {
+    in_own_process(NO_CACHE, || {
+        let source = "kernel void fill(global int *out) {
+            volatile int own __attribute__((aligned(1 << SHIFT))) = 7;
+            *out = own + (size_t)&own % (1 << SHIFT);
+        }";
+        let rig = Rig::new();
+        assert_eq!(crate::program::filled(&rig, &rig.build(source, "-DSHIFT=21")), 7);
+        let (kernel, out) = (rig.kernel_with(source, "-DSHIFT=28"), rig.zeros::<i32>(1));
+        set_arguments(&kernel, &[&out]);
+        assert_eq!(rig.launch(&kernel, &[], &[1], &[]).err(), Some(CL_OUT_OF_RESOURCES));
+    });
+}

@@ -40,7 +40,8 @@ fn memory_code_and_descriptors_stay_flat_over_many_programs() {
         };
         let programs = std::env::var("PROGRAMS").map_or(1000, |count| count.parse().unwrap());
         let (early, late) = (used_after(-200..0), used_after(0..programs));
-        let slack = [256, 4096, 16, 0];
+        // The helper's heap settles into the 8 MiB that it keeps in reserve.
+        let slack = [256, 8192, 16, 0];
         assert!((0..4).all(|at| late[at] <= early[at] + slack[at]), "from {early:?} to {late:?}");
     });
 }

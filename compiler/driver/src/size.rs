@@ -1,0 +1,47 @@
+//! Whether a kernel is small enough to compile, and how much stack its code may need.
+
+use ferrocl_ir::{Module, abi};
+use ferrocl_workgroup::size;
+
+use crate::{LaunchError, limits};
+
+/// A value takes an instruction to make and one to use, and up to 256 bytes when it is spilled.
+const STACK_BYTES_PER_INSTRUCTION: u64 = 128;
+
+/// The bound above grows with every call, though calls in a row share their stack.
+const LARGEST_STACK_BYTES: u64 = 32 << 20;
+
+/// What a frame may lose to variables that ask for unusual alignments.
+fn alignment_bytes(module: &Module) -> u64 {
+    let slots = module.functions.values().flat_map(|function| function.slots.values());
+    slots.map(|slot| u64::from(slot.align)).filter(|&align| align > abi::ALIGN).sum()
+}
+
+/// Holds a kernel with its built-ins to the limits.
+pub fn check(module: &Module) -> Result<(), LaunchError> {
+    let measures = [
+        (
+            size::inlined(module),
+            limits::MAX_KERNEL_INSTRUCTIONS,
+            "instructions once calls are inlined",
+        ),
+        (
+            alignment_bytes(module),
+            limits::MAX_PRIVATE_ALIGNMENT_BYTES,
+            "bytes of private alignment",
+        ),
+    ];
+    let excess = measures.into_iter().find(|(size, limit, _)| size > limit);
+    excess.map_or(Ok(()), |(_, limit, unit)| {
+        let name = &module.kernels[0].name;
+        Err(LaunchError::compiler(format_args!(
+            "the kernel '{name}' is over the limit of {limit} {unit}"
+        )))
+    })
+}
+
+/// A generous guess, which is below the stack of our own threads for a kernel within the limits.
+pub fn stack_bytes(module: &Module) -> u64 {
+    let values = size::expanded(module).sum::<u64>().saturating_mul(STACK_BYTES_PER_INSTRUCTION);
+    values.min(LARGEST_STACK_BYTES) + 2 * alignment_bytes(module)
+}
