@@ -7,7 +7,7 @@ use ferrocl_driver::{Body, LaunchError, Refusal, Threads, Work};
 use smallvec::SmallVec;
 
 use crate::kernel::Kernel;
-use crate::{Code, Command, Device, Error, Memory, Result, Scheduler, Tiles, error};
+use crate::{Code, Command, Context, Device, Error, Memory, Result, Scheduler, Tiles, error};
 
 impl From<LaunchError> for Error {
     fn from(error: LaunchError) -> Self {
@@ -28,6 +28,8 @@ impl From<LaunchError> for Error {
 pub struct Launch {
     launch: ferrocl_driver::Launch,
     _objects: SmallVec<[Arc<Memory>; 6]>,
+    /// Where reports go, if the kernel can make any.
+    context: Option<Arc<Context>>,
 }
 
 impl Launch {
@@ -46,7 +48,8 @@ impl Launch {
         })?;
         let default_queue = kernel.context().default_queues.get(device);
         launch.default_queue = default_queue.map_or(0, |queue| queue.argument());
-        Ok(Self { launch, _objects: held })
+        let context = launch.is_monitored().then(|| kernel.context().clone());
+        Ok(Self { launch, _objects: held, context })
     }
 
     /// The local size that a launch of this range gets.
@@ -72,9 +75,10 @@ impl Command for Launch {
     }
 
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        let report = |text: &str| self.context.iter().for_each(|context| context.report(text));
         // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any
         // memory, are the application's to answer for.
-        let run = || unsafe { self.launch.run(scheduler) };
+        let run = || unsafe { self.launch.run(scheduler, &report) };
         Ok(crate::process::with_stack(self.launch.stack_bytes(), run)?)
     }
 }

@@ -1,9 +1,10 @@
 //! The table of rules by which a key gets its definition.
 
+use ferrocl_ir::abi::VARIABLE_PREFIX;
 use ferrocl_ir::{Scalar, Type};
 
 use crate::archive::{self, Definition};
-use crate::lanes::Lanewise;
+use crate::lanes::{Lanewise, function};
 use crate::memory::{self, Transfer};
 use crate::signature::{Parameter, Passing, Signature, split_lanes};
 use crate::vector;
@@ -47,12 +48,16 @@ pub enum Recipe<'a> {
         stride: Option<memory::Stride>,
     },
     Prefetch,
+    VariableName,
 }
 
 impl<'a> Recipe<'a> {
     pub fn find(key: &'a str) -> Option<Self> {
         if archive::contains(key) {
             return Some(Self::Stored(key));
+        }
+        if key.starts_with(VARIABLE_PREFIX) {
+            return Some(Self::VariableName);
         }
         let signature = Signature::parse(key)?;
         let Signature { name, ref parameters } = signature;
@@ -93,6 +98,7 @@ impl<'a> Recipe<'a> {
             Self::Shuffle { source, sources, lanes } => vector::shuffle(source, sources, lanes)?,
             Self::AsyncCopy { element, stride } => memory::async_copy(element, stride),
             Self::Prefetch => memory::prefetch(),
+            Self::VariableName => function(&[Type::PTR], |_, _| None),
         }))
     }
 }

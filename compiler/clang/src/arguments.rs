@@ -32,6 +32,10 @@ const OLD_C: &[&str] = &[
 /// Asks for no source locations. It does not reach clang.
 pub const NO_LOCATIONS: &str = "-g0";
 
+/// Asks for the program as it is written: every access and branch stays, and private arrays and
+/// structs get their names.
+pub const AS_WRITTEN: &str = "-disable-llvm-passes";
+
 /// The arguments for a request. Intel's functions take time to declare, so that is optional.
 pub fn command_line(request: &Request, declares_intel: bool) -> Vec<String> {
     let given = || request.arguments.iter().map(String::as_str);

@@ -38,7 +38,15 @@ impl Session {
     ) -> std::io::Result<Self> {
         let ((source, source_end), (output_end, output)) = (channel(), channel());
         let files = Files::new(setting.directory, headers);
-        let run = Run { files, source: Some(source_end), output: Some(output_end), is_ahead };
+        let is_as_written =
+            setting.command_line.iter().any(|it| it.as_bytes() == arguments::AS_WRITTEN.as_bytes());
+        let run = Run {
+            files,
+            source: Some(source_end),
+            output: Some(output_end),
+            is_ahead,
+            is_as_written,
+        };
         let thread = std::thread::Builder::new().name("clang".into()).stack_size(STACK_BYTES);
         let thread = thread.spawn(move || run.run(&setting.command_line))?;
         Ok(Self { source: Some(source), output, thread: Some(thread) })

@@ -56,6 +56,7 @@ pub struct Run {
     pub output: Option<Sender<Output>>,
     /// Whether the run starts before its request, and so must give up if the disk changes.
     pub is_ahead: bool,
+    pub is_as_written: bool,
 }
 
 unsafe extern "C" {
@@ -103,9 +104,13 @@ unsafe extern "C" fn finish(
     run.files.report(&mut output);
     if !module.is_null() {
         // SAFETY: clang has given the module up, and its context lives until clang returns.
-        let unit = unsafe { Unit::new(module) };
+        let (unit, is_as_written) = (unsafe { Unit::new(module) }, run.is_as_written);
         match catch_unwind(AssertUnwindSafe(|| {
-            tidy::tidy(unit).and_then(|()| import::module(unit))
+            tidy::prepare(unit);
+            // What our IR cannot say may be gone once LLVM has simplified it.
+            let as_written = is_as_written.then(|| import::module(unit, true).ok()).flatten();
+            as_written
+                .map_or_else(|| tidy::simplify(unit).and_then(|()| import::module(unit, false)), Ok)
         })) {
             Ok(Ok(module)) => output.module = Some(module),
             Ok(Err(error)) => output.log += &format!("{error}\n"),

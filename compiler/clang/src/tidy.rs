@@ -11,7 +11,8 @@ const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
 const PASSES: &str = "sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>";
 
-pub fn tidy(unit: Unit) -> Result<(), Error> {
+/// Gives kernels their form, and every operation a result.
+pub fn prepare(unit: Unit) {
     name_blocks(unit);
     merge_kernels_with_bodies(unit);
     let mut risky = Vec::new();
@@ -23,6 +24,9 @@ pub fn tidy(unit: Unit) -> Result<(), Error> {
     for (instruction, name) in risky {
         unit.replace_by_call(instruction, &name);
     }
+}
+
+pub fn simplify(unit: Unit) -> Result<(), Error> {
     unit.functions().filter(|&function| is_too_large(function)).for_each(Val::keep_from_passes);
     let inlines = |function: Val| !function.is_kernel() && function.has("alwaysinline");
     let pipeline = match unit.functions().any(inlines) {

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use ferrocl_host::image::Descriptor;
+use ferrocl_instrument::protocol::{self, Hidden};
 use ferrocl_ir::abi::{self, ArgumentLayout};
 use ferrocl_ir::{ArgumentKind, Function};
 
 use crate::facts::Facts;
 use crate::geometry::Geometry;
-use crate::{Kernel, LaunchError, Range, Refusal};
+use crate::{Kernel, LaunchError, Range, Refusal, monitored};
 
 /// The memory that a kernel can reach through a pointer argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +57,10 @@ impl Block {
         block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
+    pub fn set_word(&mut self, field: Field, word: u64) {
+        self.write(field.offset, &word.to_le_bytes()[..field.size]);
+    }
+
     /// The zero-extended bits of a field.
     pub fn word(&self, field: Field) -> u64 {
         let bytes = &self.bytes()[field.offset as usize..][..field.size];
@@ -77,13 +82,15 @@ pub(crate) struct Layout {
     size: u64,
     /// The arguments that are scalar integers.
     pub integers: Vec<Field>,
-    /// The samplers and the formats of the images.
+    /// The samplers, the formats of the images, and which checks a launch needs.
     pub modes: Vec<Field>,
 }
 
 impl Layout {
     pub fn new(kernel: &ferrocl_ir::Kernel, function: &Function) -> Self {
-        let ArgumentLayout { offsets, mut size } = ArgumentLayout::of(kernel);
+        let extended = monitored::options().map(|options| protocol::signature(kernel, options));
+        let ArgumentLayout { offsets, mut size } =
+            ArgumentLayout::of(extended.as_ref().unwrap_or(kernel));
         let (mut integers, mut modes) = (Vec::new(), Vec::new());
         for (position, argument) in kernel.arguments.iter().enumerate() {
             let (offset, ty) = (offsets[position], function.ty(function.params()[position]));
@@ -99,7 +106,16 @@ impl Layout {
                 _ => {}
             }
         }
+        let hidden = (kernel.arguments.len()..offsets.len()).zip(Hidden::of(kernel));
+        for (position, _) in hidden.filter(|(_, hidden)| hidden.is_mode()) {
+            modes.push(Field { position, offset: offsets[position], size: 8 });
+        }
         Self { offsets, size, integers, modes }
+    }
+
+    /// The first bytes of an argument, which may be a hidden one.
+    pub fn field(&self, position: usize, size: usize) -> Field {
+        Field { position, offset: self.offsets[position], size }
     }
 }
 
@@ -119,7 +135,7 @@ impl Arguments {
     pub fn new(kernel: Arc<Kernel>) -> Self {
         let lines = (kernel.layout.size as usize).div_ceil(LINE_BYTES);
         let block = Block(std::iter::repeat_n(Line([0; LINE_BYTES]), lines).collect());
-        let bindings = vec![Binding::Unset; kernel.layout.offsets.len()];
+        let bindings = vec![Binding::Unset; kernel.signature().arguments.len()];
         Self { kernel, block, bindings, last_shape: None, last_facts: None }
     }
 

@@ -143,8 +143,8 @@ impl<'a> Walk<'a> {
 
     fn report(&mut self, location: Location, message: std::fmt::Arguments) {
         let Location { file, line, column } = location;
-        if let Some(file) = self.module.files.get(usize::from(file)).filter(|_| line != 0) {
-            let _ = write!(self.log, "{file}:{line}:{column}: ");
+        if let Some(file) = self.module.file(file).filter(|_| line != 0) {
+            let _ = write!(self.log, "{}:{line}:{column}: ", file.name);
         }
         let _ = writeln!(self.log, "error: {message}");
     }

@@ -101,6 +101,7 @@ impl Relocatable {
             variable
                 .or_else(|| ferrocl_host::lookup(symbol))
                 .or_else(|| crate::children::lookup(symbol))
+                .or_else(|| ferrocl_monitor::lookup(symbol))
         };
         let mapped = self.image.load(resolve).map_err(LaunchError::compiler)?;
         if settings::get().perf_map

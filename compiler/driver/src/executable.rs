@@ -6,7 +6,7 @@ use ferrocl_idioms::blocks;
 use ferrocl_ir::Space;
 
 use crate::variables::Variables;
-use crate::{Built, Kernel, Unit, limits};
+use crate::{Built, Kernel, Unit, limits, monitored};
 
 pub struct Executable {
     unit: Unit,
@@ -21,7 +21,9 @@ impl Executable {
             let Some(variables) = Variables::allocate(&unit.module.variables).map(Arc::new) else {
                 return Built::failure("there is no memory for the program's variables");
             };
-            let kernel = |index| Kernel::new(unit.clone(), index, variables.clone());
+            let sources = Arc::new(monitored::coverage::register(&unit.module));
+            let kernel =
+                |index| Kernel::new(unit.clone(), index, variables.clone(), sources.clone());
             for (at, size) in ferrocl_workgroup::size::expanded(&unit.module).enumerate() {
                 // Only the built-ins tell which calls must be inlined, and linking those can wait.
                 if size > limits::MAX_KERNEL_INSTRUCTIONS

@@ -3,7 +3,10 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use ferrocl_instrument::Plan;
 use ferrocl_ir::{AtomicOp, Conversion, Function, Module, Op, Scalar, Space};
+use ferrocl_monitor::Reporter;
+use ferrocl_monitor::coverage::Sources;
 use ferrocl_workgroup::{Specialisation, Traits};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +17,7 @@ use crate::code::{self, Code, Relocatable};
 use crate::launch::Cost;
 use crate::tiers::Tiers;
 use crate::variables::Variables;
-use crate::{LaunchError, Unit, limits, log, process, profile, settings, size};
+use crate::{LaunchError, Unit, limits, log, monitored, process, profile, settings, size};
 
 /// What launches need to know about a kernel's body.
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,6 +29,8 @@ pub(crate) struct Summary {
     /// The size of its local variables, without the padding and scratch space that we add.
     pub declared_local_bytes: u64,
     pub stack_bytes: u64,
+    /// What is compiled in besides the program, if anything.
+    pub plan: Option<Plan>,
 }
 
 /// A kernel's cache entry. The code is there once the Cranelift tier has been needed.
@@ -44,9 +49,11 @@ struct Study {
 }
 
 pub struct Kernel {
-    unit: Unit,
+    pub(crate) unit: Unit,
     index: usize,
-    variables: Arc<Variables>,
+    pub(crate) variables: Arc<Variables>,
+    pub(crate) sources: Arc<Sources>,
+    pub(crate) reporter: Reporter,
     pub(crate) layout: Layout,
     study: OnceLock<Result<Study, LaunchError>>,
     baseline: OnceLock<Result<Code, LaunchError>>,
@@ -68,13 +75,20 @@ fn makes_pointers(function: &Function) -> bool {
 }
 
 impl Kernel {
-    pub(crate) fn new(unit: Unit, index: usize, variables: Arc<Variables>) -> Self {
+    pub(crate) fn new(
+        unit: Unit,
+        index: usize,
+        variables: Arc<Variables>,
+        sources: Arc<Sources>,
+    ) -> Self {
         let signature = &unit.module.kernels[index];
         Self {
             layout: Layout::new(signature, &unit.module.functions[&signature.name]),
             unit,
             index,
             variables,
+            sources,
+            reporter: Reporter::default(),
             study: OnceLock::new(),
             baseline: OnceLock::new(),
             tiers: Tiers::default(),
@@ -111,17 +125,45 @@ impl Kernel {
 
     fn key(&self, facts: Option<&Specialisation>) -> Result<Key, LaunchError> {
         let inputs = (self.unit.digest, self.unit.relaxed_math, self.index, code::cpu()?, facts);
-        Ok(Key::new(if facts.is_some() { "variant" } else { "kernel" }, &inputs))
+        Ok(Key::new(
+            if facts.is_some() { "variant" } else { "kernel" },
+            &(inputs, monitored::options()),
+        ))
     }
 
-    /// The kernel alone with its built-ins, and whether the user's part of it makes pointers.
-    fn link(&self) -> Result<(Module, bool), LaunchError> {
+    /// The kernel alone, with its built-ins and with what the settings compile in.
+    fn link(&self) -> Result<(Module, Summary), LaunchError> {
         let mut module = ferrocl_passes::extract(&self.unit.module, &self.signature().name);
-        let makes_pointers = module.functions.values().any(makes_pointers);
+        let instrumentation =
+            monitored::options().map(|options| (options, monitored::own_names(&module)));
+        let makes_pointers = module.functions.values().any(|function| match instrumentation {
+            // As it is written, a program keeps even its own pointers in memory.
+            Some(_) => {
+                let mut function = function.clone();
+                ferrocl_passes::promote(&mut function);
+                makes_pointers(&function)
+            }
+            None => makes_pointers(function),
+        });
         let options = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
         ferrocl_builtins::link(&mut module, &options).map_err(LaunchError::compiler)?;
         size::check(&module)?;
-        Ok((module, makes_pointers))
+        let locals = module.variables.values().filter(|it| it.space == Space::Local);
+        let declared_local_bytes = locals.map(|it| it.size).fold(0, u64::saturating_add);
+        let (mut traits, mut plan) = (ferrocl_workgroup::inspect(&module), None);
+        if let Some((options, own)) = instrumentation {
+            plan = Some(
+                ferrocl_instrument::instrument(&mut module, &own, options)
+                    .map_err(LaunchError::compiler)?,
+            );
+            // The limits of a launch are those of the program itself.
+            traits = Traits {
+                private_bytes: traits.private_bytes,
+                ..ferrocl_workgroup::inspect(&module)
+            };
+        }
+        let stack_bytes = size::stack_bytes(&module);
+        Ok((module, Summary { traits, makes_pointers, declared_local_bytes, stack_bytes, plan }))
     }
 
     fn study(&self) -> Result<&Study, LaunchError> {
@@ -130,12 +172,7 @@ impl Kernel {
                 return Ok(Study { entry, is_cached: true, linked: None.into() });
             }
             process::on_large_stack(|| {
-                let (module, makes_pointers) = self.link()?;
-                let traits = ferrocl_workgroup::inspect(&module);
-                let locals = module.variables.values().filter(|it| it.space == Space::Local);
-                let declared_local_bytes = locals.map(|it| it.size).fold(0, u64::saturating_add);
-                let stack_bytes = size::stack_bytes(&module);
-                let summary = Summary { traits, makes_pointers, declared_local_bytes, stack_bytes };
+                let (module, summary) = self.link()?;
                 let entry = Entry { summary, baseline: None };
                 Ok(Study { entry, is_cached: false, linked: Some(module).into() })
             })

@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use ferrocl_ir::abi;
 
 use crate::admission::admit;
-use crate::arguments::Block;
+use crate::arguments::{Binding, Block};
 use crate::children::{self, Host};
 use crate::facts::{Facts, Observed};
 use crate::geometry::Geometry;
+use crate::monitored::{self, Prepared, Report};
 use crate::run::Run;
 use crate::{Arguments, Kernel, Range, Refusal, Threads, limits, profile};
 
@@ -26,6 +27,8 @@ pub enum LaunchError {
     OutOfMemory,
     #[error("a command that the kernel enqueued failed, or waits for ever")]
     Child,
+    #[error("a check found a fault in the kernel, or its time ran out")]
+    Fault,
     #[error("{0}")]
     Compiler(Arc<str>),
 }
@@ -67,6 +70,8 @@ impl Cost {
 pub struct Launch {
     kernel: Arc<Kernel>,
     block: Block,
+    /// The arguments' memory, if the kernel is instrumented.
+    bindings: Option<Box<[Binding]>>,
     range: Range,
     geometry: Geometry,
     facts: Facts,
@@ -107,7 +112,8 @@ impl Launch {
             kernel.signature().name,
             limits::PRIVATE_MEMORY_BYTES
         );
-        if geometry.items != 0 {
+        // Which code suits an instrumented kernel is only known when it runs.
+        if geometry.items != 0 && summary.plan.is_none() {
             kernel.tiers.prepare(Observed { kernel, facts, block: &arguments.block })?;
         }
 
@@ -129,6 +135,7 @@ impl Launch {
         Ok(Self {
             kernel: Arc::clone(kernel),
             block: arguments.block.clone(),
+            bindings: summary.plan.as_ref().map(|_| arguments.bindings[..].into()),
             range: *range,
             geometry,
             facts,
@@ -140,9 +147,16 @@ impl Launch {
         })
     }
 
-    /// Whether running the launch costs less than handing it to another thread.
+    /// Whether running the launch may give reports.
+    pub fn is_monitored(&self) -> bool {
+        self.bindings.is_some()
+    }
+
+    /// Whether running the launch costs less than handing it to another thread, and calls nobody.
     pub fn is_tiny(&self) -> bool {
-        self.is_tiny && self.kernel.blocks.as_ref().is_none_or(|blocks| blocks.is_empty())
+        self.is_tiny
+            && !self.is_monitored()
+            && self.kernel.blocks.as_ref().is_none_or(|blocks| blocks.is_empty())
     }
 
     /// The stack that a thread should have left to run the kernel.
@@ -154,14 +168,14 @@ impl Launch {
     ///
     /// # Safety
     /// The memory of the arguments is alive, and the kernel keeps within it.
-    pub unsafe fn run(&self, threads: &dyn Threads) -> Result<(), LaunchError> {
+    pub unsafe fn run(&self, threads: &dyn Threads, report: &Report) -> Result<(), LaunchError> {
         // SAFETY: the caller's promise.
         unsafe {
             match &self.kernel.blocks {
                 Some(blocks) if self.kernel.traits()?.calls_host => {
-                    children::run(self, blocks, threads)
+                    children::run(self, blocks, threads, report)
                 }
-                _ => self.run_alone(threads, &Host::default()),
+                _ => self.run_alone(threads, &Host::default(), report),
             }
         }
     }
@@ -174,42 +188,76 @@ impl Launch {
         &self,
         threads: &dyn Threads,
         host: &Host,
+        report: &Report,
     ) -> Result<(), LaunchError> {
-        let (kernel, mut geometry) = (&self.kernel, self.geometry);
-        if geometry.items == 0 {
+        if self.geometry.items == 0 {
             return Ok(());
         }
-        let launch = Observed { kernel, facts: self.facts, block: &self.block };
+        let given = Prepared { block: &self.block, local_bytes: self.local_bytes, enter: None };
+        // SAFETY: the caller answers for the arguments, and `Run` passes nothing but the call of
+        // the entry through `enter`.
+        let spent = unsafe {
+            match &self.bindings {
+                None => self.run_tiles(given, threads, host),
+                Some(bindings) => {
+                    let launch = self.abi(self.geometry, &self.block, host);
+                    let run = |prepared: Prepared| self.run_tiles(prepared, threads, host);
+                    monitored::follow(&self.kernel, given, bindings, &launch, report, run)
+                }
+            }
+        };
+        self.kernel.cost.record(self.conditions, spent?, self.kernel.traits()?.has_loops);
+        Ok(())
+    }
+
+    fn abi(&self, geometry: Geometry, block: &Block, host: &Host) -> abi::Launch {
+        abi::Launch {
+            work_dim: self.range.dimensions.into(),
+            global_offset: self.range.offset,
+            global_size: self.range.global,
+            local_size: geometry.local,
+            num_groups: geometry.groups,
+            tile_size: geometry.tile,
+            num_tiles: geometry.tiles,
+            arguments: block.bytes().as_ptr(),
+            host: std::ptr::from_ref(host).cast_mut().cast(),
+        }
+    }
+
+    /// Returns the nanoseconds of CPU time for each work-item.
+    ///
+    /// # Safety
+    /// As for [`Self::run_alone`].
+    unsafe fn run_tiles(
+        &self,
+        Prepared { block, local_bytes, enter }: Prepared,
+        threads: &dyn Threads,
+        host: &Host,
+    ) -> Result<f32, LaunchError> {
+        let (kernel, mut geometry) = (&self.kernel, self.geometry);
+        let launch = Observed { kernel, facts: self.facts, block };
+        if self.is_monitored() {
+            kernel.tiers.prepare(launch)?;
+        }
         if self.range.dimensions > 1
             && let Some((_, contest)) = kernel.tiers.select(launch)
         {
             let axes = contest.leader().layout.axes;
             geometry = geometry.along(axes, self.range.global, kernel.traits()?, self.threads);
         }
-        let Geometry { local, groups, tile, tiles, items, .. } = geometry;
         let run = Run {
             launch,
-            abi: abi::Launch {
-                work_dim: self.range.dimensions.into(),
-                global_offset: self.range.offset,
-                global_size: self.range.global,
-                local_size: local,
-                num_groups: groups,
-                tile_size: tile,
-                num_tiles: tiles,
-                arguments: self.block.bytes().as_ptr(),
-                host: std::ptr::from_ref(host).cast_mut().cast(),
-            },
-            local_bytes: self.local_bytes,
+            abi: self.abi(geometry, block, host),
+            local_bytes,
             calls_host: kernel.traits()?.calls_host,
             // A launch that waited in its queue knows what those before it cost.
-            expected: kernel.cost.expect(self.conditions, items),
+            expected: kernel.cost.expect(self.conditions, geometry.items),
             threads,
+            enter,
         };
         // SAFETY: the caller answers for the arguments.
         let spent = unsafe { run.all(self.is_tiny, self.threads as u64) };
         host.state.flush();
-        kernel.cost.record(self.conditions, spent?, kernel.traits()?.has_loops);
-        Ok(())
+        spent
     }
 }

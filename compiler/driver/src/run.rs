@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use ferrocl_ir::abi;
+use ferrocl_monitor::Enter;
 
 use crate::code::Code;
 use crate::contest::Contest;
@@ -53,6 +54,8 @@ pub struct Run<'a> {
     /// The nanoseconds of CPU time that the launch is likely to take.
     pub expected: Option<f32>,
     pub threads: &'a dyn Threads,
+    /// What each call of an instrumented kernel goes through.
+    pub enter: Option<&'a Enter<'a>>,
 }
 
 /// All that a call of a kernel's code needs but the arenas.
@@ -61,6 +64,7 @@ struct Call<'a> {
     work: Work,
     /// The size of the argument block, if host functions may ask which memory is private.
     argument_bytes: Option<usize>,
+    enter: Option<&'a Enter<'a>>,
 }
 
 // SAFETY: the pointers in `abi` lead to the argument block, which nothing writes, and to the
@@ -85,7 +89,12 @@ impl Call<'_> {
     unsafe fn timed(&self, code: &Code, [local, private]: Arenas, tiles: Range<u64>) -> Duration {
         let start = Instant::now();
         // SAFETY: the code suits the launch, and the caller answers for the memory.
-        let call = || unsafe { code.entry()(self.abi, local, private, tiles.start, tiles.end) };
+        let mut entry =
+            || unsafe { code.entry()(self.abi, local, private, tiles.start, tiles.end) };
+        let mut call = || match self.enter {
+            None => entry(),
+            Some(enter) => enter(local, &mut entry),
+        };
         let span = |start: *const u8, bytes: usize| start.addr()..start.addr() + bytes;
         match self.argument_bytes {
             None => call(),
@@ -118,6 +127,7 @@ impl Run<'_> {
             abi: &self.abi,
             work: Work { count, grain, local_bytes: self.local_bytes, private_bytes },
             argument_bytes: self.calls_host.then(|| self.launch.block.bytes().len()),
+            enter: self.enter,
         })
     }
 

@@ -10,7 +10,7 @@ use ferrocl_spirv::Specialisations;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Digest, Key};
-use crate::{CompileOptions, check, limits, log, process, profile};
+use crate::{CompileOptions, check, limits, log, monitored, process, profile};
 
 /// An embedded header: the name that includes it, and its text.
 pub type Header = (String, Vec<u8>);
@@ -84,7 +84,10 @@ impl Translation {
     }
 
     /// The translation from the cache, or else from the helper. The error is the build log.
-    fn of(source: &[u8], headers: Vec<Header>, arguments: Vec<String>) -> Result<Self, String> {
+    fn of(source: &[u8], headers: Vec<Header>, mut arguments: Vec<String>) -> Result<Self, String> {
+        // Checks and coverage need the program as it is written, and reports show its text.
+        let kept_headers = monitored::options().map(|_| headers.clone());
+        arguments.extend(kept_headers.as_ref().map(|_| "-disable-llvm-passes".into()));
         let key = Key::new("translation", &(blake3::hash(source).as_bytes(), &headers, &arguments));
         let directory = std::env::current_dir().ok().map(OsString::from);
         if let Some(found) = cache::shared().load(key).filter(|it: &Self| it.is_current(&directory))
@@ -100,7 +103,16 @@ impl Translation {
         };
         let Compiled { module, log, includes, missing, uses_time } =
             ferrocl_helper::compile(request).map_err(|error| format!("error: {error}\n"))?;
-        let Some(module) = module else { return Err(log) };
+        let Some(mut module) = module else { return Err(log) };
+        if let Some(headers) = &kept_headers {
+            let embedded = headers.iter().map(|(name, text)| (Path::new(name), &text[..]));
+            let read = includes.iter().map(|(path, text)| (Path::new(path), &text[..]));
+            let own = (Path::new("<source>"), source);
+            ferrocl_monitor::sources::attach(
+                &mut module,
+                [own].into_iter().chain(embedded).chain(read),
+            );
+        }
         let read =
             includes.into_iter().map(|(path, text)| (path, Some(blake3::hash(&text).into())));
         let files = read.chain(missing.into_iter().map(|path| (path, None))).collect();

@@ -29,7 +29,8 @@ impl Variables {
         let mut end = base;
         let mut addresses = BTreeMap::new();
         for (name, variable) in placed() {
-            let start = end.next_multiple_of(align(variable));
+            // With a gap, a pointer to the end of one variable is not one into the next.
+            let start = (end + 1).next_multiple_of(align(variable));
             addresses.insert(name.clone(), start);
             end = start + size(variable);
         }

@@ -12,6 +12,14 @@ pub const ENTRY: &str = "__ferrocl_entry";
 /// The names of host functions start with this. They take scalars and return at most one.
 pub const HOST_PREFIX: &str = "__ferrocl_host_";
 
+/// The host functions whose names start with this are called only when a kernel has a fault or
+/// must stop. The branch that leads to one is no part of the program's own flow.
+pub const RARE_PREFIX: &str = "__ferrocl_host_rare_";
+
+/// A call of a function with this prefix does nothing. The rest of its name is the name in the
+/// source of the private variable whose address it is given.
+pub const VARIABLE_PREFIX: &str = "__ferrocl_variable_";
+
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u64 = 1024;
 

@@ -30,7 +30,7 @@ pub use instruction::{
     Terminator, UnaryOp,
 };
 pub use kernel::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
-pub use module::{Linkage, Module, Name, Relocation, Space, Variable};
+pub use module::{Linkage, Module, Name, Relocation, SourceFile, Space, Variable};
 pub use text::{ParseError, parse};
 pub use types::{Scalar, Type};
 pub use verify::{VerifyError, verify, verify_function};

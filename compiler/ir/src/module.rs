@@ -57,11 +57,28 @@ pub struct Module {
     pub variables: BTreeMap<Name, Variable>,
     /// In the order of the source.
     pub kernels: Vec<Kernel>,
-    /// The source files that locations refer to.
+    /// The names of the source files that locations refer to. A NUL and the file's text may
+    /// follow, so that two files of one name stay apart when modules are linked.
     pub files: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceFile<'m> {
+    pub name: &'m str,
+    pub text: Option<&'m str>,
+}
+
 impl Module {
+    pub fn file(&self, index: u16) -> Option<SourceFile<'_>> {
+        let mut parts = self.files.get(usize::from(index))?.splitn(2, '\0');
+        Some(SourceFile { name: parts.next()?, text: parts.next() })
+    }
+
+    /// Gives a file that has only a name its text.
+    pub fn set_file_text(&mut self, index: usize, text: &str) {
+        self.files[index].extend(["\0", text]);
+    }
+
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| &*kernel.name == name)
     }

@@ -22,6 +22,8 @@ mod versions;
 mod waiting;
 
 pub use assumptions::{Goal, Packing, Rival, Specialisation, Target};
+pub use barrier::may_part;
+pub use definitions::Definitions;
 pub use lower::{Layout, Lowered, lower};
 pub use prepare::prepare;
 pub use traits::{Traits, inspect};

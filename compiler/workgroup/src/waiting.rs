@@ -68,6 +68,8 @@ impl<'f> Survey<'f> {
     fn is_steered_by_memory(&self, cycle: Loop) -> bool {
         let terminators =
             self.loops.blocks(cycle).iter().map(|&b| &self.function.blocks[b].terminator);
+        let is_alarm = |block| crate::traits::is_alarm(&self.function.blocks[block]);
+        let terminators = terminators.filter(|terminator| !terminator.successors().any(is_alarm));
         let mut work: Vec<Value> = terminators.flat_map(Terminator::operands).copied().collect();
         let mut seen = FxHashSet::default();
         while let Some(value) = work.pop() {

@@ -81,6 +81,10 @@ fn identity(device: &Arc<Device>, name: cl_device_info, answer: Answer) -> Resul
         CL_DEVICE_PROFILE => answer.text(platform::profile_text()),
         CL_DEVICE_VERSION => answer.text(platform::version_text(profile.version)),
         CL_DEVICE_NUMERIC_VERSION => answer.value::<cl_version>(profile.version.packed()),
+        // Applications key their caches of binaries by this, and checks need the source's text.
+        CL_DRIVER_VERSION if ferrocl_driver::monitored::options().is_some() => {
+            answer.text(&format!("{} (checked)", platform::RELEASE))
+        }
         CL_DRIVER_VERSION => answer.text(platform::RELEASE),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => answer.text("v0000-01-01-00"),
         CL_DEVICE_EXTENSIONS => answer.text(platform::extension_text(&profile.extensions)),

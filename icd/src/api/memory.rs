@@ -187,7 +187,12 @@ pub fn map(
         Access::Write.check(name, memory)?;
     }
     submission.enqueue_empty(command_type)?;
-    Ok(memory.map(block.offset()).cast())
+    let address = memory.map(block.offset());
+    // Programs that give no flags do so to read and write.
+    if flags != CL_MAP_READ {
+        ferrocl_runtime::memory::assume_written(address, block.end() - block.offset());
+    }
+    Ok(address.cast())
 }
 
 pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Native kernels: functions of the application, run as commands.
 
 use ferrocl_runtime::Scheduler;
-use ferrocl_runtime::memory::Allocation;
+use ferrocl_runtime::memory::{Allocation, assume_written};
 
 use crate::prelude::*;
 
@@ -49,6 +49,7 @@ pub unsafe extern "C" fn clEnqueueNativeKernel(
                 .transpose()?;
             let address = buffer.as_ref().map_or(std::ptr::null_mut(), |buffer| buffer.address());
             store(copy.address().add(offset).cast(), address);
+            assume_written(address, buffer.as_ref().map_or(0, |buffer| buffer.size()));
             held.extend(buffer);
         }
         submission.enqueue(CL_COMMAND_NATIVE_KERNEL, move |_: &Scheduler| {

@@ -9,6 +9,7 @@ mod binary;
 mod buffers;
 mod builtins;
 mod cache;
+mod checks;
 mod command_buffers;
 mod device_enqueue;
 mod events;

@@ -4,6 +4,8 @@ use std::alloc::{self, Layout};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use ferrocl_driver::allocations::Registration;
+use ferrocl_driver::settings;
 use ferrocl_ir::abi;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
@@ -46,6 +48,8 @@ pub struct Allocation {
     address: *mut u8,
     /// `None` only while dropping.
     source: Option<Source>,
+    /// Its entry among the allocations that checks know.
+    registration: Option<Registration>,
 }
 
 enum Source {
@@ -74,15 +78,24 @@ impl Allocation {
             ..HUGE_PAGE_BYTES => Self::on_heap(layout),
             _ => Self::on_huge_pages(layout),
         };
-        layout.ok().and_then(allocate).ok_or_else(|| {
+        let mut allocation = layout.ok().and_then(allocate).ok_or_else(|| {
             error!(MemObjectAllocationFailure, "the system has no {size} bytes to give")
-        })
+        })?;
+        let (checks, start) = (settings::get().checks, allocation.address.addr());
+        allocation.registration = checks
+            .in_kernels()
+            .then(|| Registration::new(start..start + size, checks.uninitialized));
+        Ok(allocation)
     }
 
     fn on_heap(layout: Layout) -> Option<Self> {
         // SAFETY: the margin makes the size non-zero.
         let address = unsafe { alloc::alloc_zeroed(layout) };
-        (!address.is_null()).then(|| Self { address, source: Some(Source::Heap(layout)) })
+        (!address.is_null()).then(|| Self {
+            address,
+            source: Some(Source::Heap(layout)),
+            registration: None,
+        })
     }
 
     fn on_huge_pages(layout: Layout) -> Option<Self> {
@@ -98,7 +111,7 @@ impl Allocation {
         let whole = (stagger + layout.size()) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
         _ = pages.advise_range(Advice::HugePage, start, whole);
         let address = pages.as_mut_ptr().wrapping_add(start + stagger);
-        Some(Self { address, source: Some(Source::Mapping(pages)) })
+        Some(Self { address, source: Some(Source::Mapping(pages)), registration: None })
     }
 
     pub fn address(&self) -> *mut u8 {
@@ -108,6 +121,8 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        // Another allocation may get the address as soon as it is free.
+        self.registration = None;
         match self.source.take() {
             // SAFETY: allocated with this layout in `on_heap`.
             Some(Source::Heap(layout)) => unsafe { alloc::dealloc(self.address, layout) },

@@ -19,6 +19,13 @@ pub use transfer::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
 use crate::{Command, Context, Destructors, Header, Result, error, lock};
 
+/// Notes that some bytes are written, or may be in ways that no check can see.
+pub fn assume_written(address: *const u8, bytes: usize) {
+    if ferrocl_driver::settings::get().checks.uninitialized {
+        ferrocl_driver::allocations::write(address.addr(), bytes);
+    }
+}
+
 /// Where an object's bytes are.
 pub enum Storage {
     Owned(Allocation),
@@ -105,6 +112,7 @@ impl Memory {
         image: Image,
     ) -> Self {
         let buffer = Self::new(context, attributes, storage, image.size());
+        assume_written(buffer.address(), buffer.size);
         Self { kind: Kind::Image(image, image.descriptor(buffer.address())), ..buffer }
     }
 

@@ -40,6 +40,9 @@ pub struct SharedHeap(Mutex<BTreeMap<usize, Arc<SharedAllocation>>>);
 impl SharedHeap {
     pub fn insert(&self, shared: SharedAllocation) -> *mut u8 {
         let address = shared.allocation.address();
+        if shared.sharing != Sharing::UnifiedDevice {
+            super::assume_written(address, shared.size);
+        }
         lock(&self.0).insert(address.addr(), Arc::new(shared));
         address
     }

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ferrocl_driver::{allocations, settings};
+
 use super::{HostPointer, Memory};
 use crate::{Command, Result, Scheduler, Tiles, ensure, error};
 
@@ -223,6 +225,10 @@ impl Command for Transfer {
         let size = to.block.size();
         let width =
             if from.block.has_gaps() || to.block.has_gaps() { to.block.extent[0] } else { size };
+        if settings::get().checks.uninitialized {
+            (0..size / width)
+                .for_each(|row| allocations::copy(to.row(row).addr(), from.row(row).addr(), width));
+        }
         for_each_piece(scheduler, size, width, |row, start, length| {
             // SAFETY: the piece lies in both places, which are valid. They may be the same bytes:
             // a buffer on the application's memory is read into that memory to synchronise it.
@@ -261,6 +267,9 @@ impl Command for Fill {
         let Self { to, stamp } = self;
         let size = to.block.size();
         let width = if to.block.has_gaps() { to.block.extent[0] } else { size };
+        if settings::get().checks.uninitialized {
+            (0..size / width).for_each(|row| allocations::write(to.row(row).addr(), width));
+        }
         let one_byte = stamp[1..] == stamp[..PATTERN_BYTES - 1];
         for_each_piece(scheduler, size, width, |row, start, length| {
             // SAFETY: the piece lies in the place, which is valid.

@@ -13,16 +13,29 @@ use crate::llvm::{BasicBlock, Unit, Val};
 pub struct Body<'a> {
     pub unit: Unit<'a>,
     pub builder: Builder<'a>,
+    /// Whether private arrays and structs are to keep their names.
+    pub names_variables: bool,
     values: FxHashMap<Val, Parts>,
     blocks: FxHashMap<BasicBlock, Block>,
 }
 
-pub fn function(unit: Unit, source: Val, files: &mut Vec<String>) -> Result<Function> {
+pub fn function(
+    unit: Unit,
+    source: Val,
+    files: &mut Vec<String>,
+    names_variables: bool,
+) -> Result<Function> {
     let mut function = Function::new(&[], &part_types(unit, source.result_type())?);
     function.linkage = super::linkage(source);
     let entry = function.entry();
     let builder = Builder::new(&mut function, entry);
-    let mut body = Body { unit, builder, values: Default::default(), blocks: Default::default() };
+    let mut body = Body {
+        unit,
+        builder,
+        names_variables,
+        values: Default::default(),
+        blocks: Default::default(),
+    };
 
     for (index, parameter) in (0..).zip(source.parameters()) {
         if source.parameter_has(index, "noalias") && !source.parameter_has(index, "sret") {

@@ -1,6 +1,7 @@
 //! Addresses, loads, stores and atomics.
 
 use ferrocl_idioms::{atomic, atomic_update, displaced, float_extreme};
+use ferrocl_ir::abi::VARIABLE_PREFIX;
 use ferrocl_ir::{Access, AtomicOp, BinaryOp, Conversion, Op, Predicate, Scalar, Type, Value};
 use llvm_sys::LLVMOpcode::*;
 use smallvec::{SmallVec, smallvec};
@@ -99,7 +100,14 @@ impl Body<'_> {
             count.and_then(|count| count.checked_mul(self.unit.size(source.allocated_type())));
         let size = size.ok_or_else(|| Error::unsupported("private memory of variable size"))?;
         let slot = self.builder.function.add_slot(size, source.alignment());
-        Ok(self.builder.slot_address(slot))
+        let address = self.builder.slot_address(slot);
+        if self.names_variables
+            && matches!(source.allocated_type().shape(), Shape::Array(..) | Shape::Struct(_))
+        {
+            let marker = format!("{VARIABLE_PREFIX}{}", source.name());
+            self.builder.call(marker.into(), &[address], &[]);
+        }
+        Ok(address)
     }
 
     pub fn element_pointer(&mut self, source: Val) -> Result<Value> {

@@ -67,10 +67,10 @@ impl Error {
 /// The module is valid, and no other thread uses its context. Its unnamed globals get names.
 pub unsafe fn import(module: LLVMModuleRef) -> Result<Module> {
     // SAFETY: the caller's promise.
-    self::module(unsafe { Unit::new(module) })
+    self::module(unsafe { Unit::new(module) }, false)
 }
 
-pub(crate) fn module(unit: Unit) -> Result<Module> {
+pub(crate) fn module(unit: Unit, names_variables: bool) -> Result<Module> {
     for global in unit.variables().chain(unit.functions()) {
         if global.name().is_empty() {
             global.set_name(".unnamed");
@@ -90,7 +90,8 @@ pub(crate) fn module(unit: Unit) -> Result<Module> {
     }
     for function in unit.functions().filter(|function| !function.is_declaration()) {
         let blame = |error: Error| error.within(function);
-        let body = body::function(unit, function, &mut module.files).map_err(blame)?;
+        let body =
+            body::function(unit, function, &mut module.files, names_variables).map_err(blame)?;
         module.functions.insert(function.name().into(), body);
         module.kernels.extend(kernels::kernel(unit, function).map_err(blame)?);
     }

@@ -13,6 +13,7 @@ use ferrocl_host::LaunchState;
 use ferrocl_ir::abi;
 use rustc_hash::FxHashMap;
 
+use crate::monitored::Report;
 use crate::{Arguments, Kernel, Launch, LaunchError, Range, Reach, Threads, limits, log};
 use graph::{Event, Graph};
 
@@ -94,6 +95,7 @@ pub unsafe fn run(
     root: &Launch,
     blocks: &Blocks,
     threads: &dyn Threads,
+    report: &Report,
 ) -> Result<(), LaunchError> {
     let graph = Mutex::new(Graph::new());
     let family = Family { blocks, default_queue: root.default_queue, threads: root.threads, graph };
@@ -101,7 +103,7 @@ pub unsafe fn run(
         let (host, started) =
             (Host { command: Some((&family, event)), ..Host::default() }, Instant::now());
         // SAFETY: a child reaches only what the root could, and its own literal.
-        let result = unsafe { launch.run_alone(threads, &host) };
+        let result = unsafe { launch.run_alone(threads, &host, report) };
         family.change(|graph| graph.finish(event, result.is_err(), Some(started)));
         result
     };

@@ -13,10 +13,11 @@ mod induction;
 mod live;
 mod region;
 
-use ferrocl_ir::{Block, Builder, Function, Op};
+use ferrocl_ir::{Block, Builder, Function, Module, Op};
 
 use crate::item::ItemFunction;
 use crate::vector::Analysis;
+use crate::{Goal, Specialisation, Target};
 
 /// The offset in the shared memory of the `I32` that names the next region; 0 ends the tile.
 pub const NEXT_REGION: i64 = 0;
@@ -38,6 +39,23 @@ pub struct Regions {
 
 pub fn has_barriers(function: &Function) -> bool {
     function.insts().any(|inst| inst.op == Op::Barrier)
+}
+
+/// Whether it may be that only some work-items of a group reach a barrier of a module's kernel.
+pub fn may_part(module: &Module) -> bool {
+    if !module.functions.values().any(has_barriers) {
+        return false;
+    }
+    let (mut module, facts) = (module.clone(), Specialisation::default());
+    let any =
+        Target { vector_bits: 128, vector_registers: 16, has_fma: true, has_cheap_masks: false };
+    crate::prepare(&mut module, &facts, &any, Goal::Speed);
+    let mut item = ItemFunction::take_kernel(&mut module, &facts, false);
+    crate::private::relocate(&mut item, false);
+    let resumes = cut_blocks(&mut item.function);
+    crate::vector::canonicalise(&mut item.function);
+    let analysis = Analysis::across_group(&item);
+    resumes.iter().any(|&resume| !analysis.flow.is_converged(resume))
 }
 
 pub fn split(mut item: ItemFunction) -> Regions {

@@ -14,6 +14,7 @@ use super::widen::Pattern;
 use super::{Geometry, Packet};
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
+use crate::traits::is_alarm;
 
 /// The packet that a function is analysed for.
 #[derive(Clone, Copy, Debug)]
@@ -265,7 +266,7 @@ impl<'f> Solver<'f> {
 }
 
 /// The blocks behind a divergent branch within a built-in, which are its special cases. Inlined
-/// library code has the location of its call.
+/// library code has the location of its call. The blocks that report a fault are rare too.
 fn rare_blocks(function: &Function, flow: &Flow) -> FxHashSet<Block> {
     let cfg = Cfg::new(function);
     let mut rare = FxHashSet::default();
@@ -273,14 +274,16 @@ fn rare_blocks(function: &Function, flow: &Flow) -> FxHashSet<Block> {
         let (before, insts) = (cfg.predecessors(block), &function.blocks[block].insts);
         let is_special_case = |&[branch]: &[Block; 1]| {
             let location = function.blocks[branch].location;
+            let mut targets = function.blocks[branch].terminator.successors();
             flow.is_divergent(branch)
+                && !targets.any(|target| is_alarm(&function.blocks[target]))
                 && insts.iter().any(|inst| inst.location == location)
                 && insts.iter().all(|inst| inst.location == location || inst.location.line == 0)
         };
         let is_behind_rare = !before.is_empty()
             && before.iter().all(|&from| rare.contains(&from) || flow.is_back_edge(from, block));
         let is_own = before.try_into().is_ok_and(is_special_case);
-        if is_behind_rare || is_own {
+        if is_behind_rare || is_own || is_alarm(&function.blocks[block]) {
             rare.insert(block);
         }
     }

@@ -1,0 +1,244 @@
+//! Puts every access under its bounds check.
+//!
+//! An access that fails is reported and not performed: a write does nothing, and a read gives
+//! zeros. The work-item goes on, so that one launch can show several faults.
+
+use std::mem::offset_of;
+
+use ferrocl_host::image::Descriptor;
+use ferrocl_ir::abi::HOST_PREFIX;
+use ferrocl_ir::{
+    Access, BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Type, Value,
+};
+use ferrocl_workgroup::Definitions;
+use rustc_hash::FxHashMap;
+
+use crate::emit::{Emitter, Mark, callee, either, rewrite, word};
+use crate::objects::{Objects, Origins};
+use crate::protocol::Hook;
+use crate::provenance::{Bounds, Provenance};
+use crate::watch::Watcher;
+use crate::{Action, ObjectKind};
+
+/// One range of memory that an instruction touches.
+#[derive(Clone, Copy)]
+pub struct Touch {
+    pub address: Value,
+    pub action: Action,
+    pub bytes: Extent,
+    pub align: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Fixed(u32),
+    Given(Value),
+}
+
+impl Extent {
+    pub fn value(self, builder: &mut Builder) -> Value {
+        match self {
+            Self::Fixed(bytes) => word(builder, bytes.into()),
+            Self::Given(bytes) => builder.resize(Conversion::ZeroExtend, bytes, Scalar::I64),
+        }
+    }
+}
+
+/// What an instruction touches; for a copy, the destination and then the source.
+fn touches(function: &Function, inst: &Inst) -> Vec<Touch> {
+    let touch =
+        |at: usize, action, bytes, align| Touch { address: inst.args[at], action, bytes, align };
+    let size_of = |value| Extent::Fixed(function.ty(value).bytes());
+    let given = |at: usize| Extent::Given(inst.args[at]);
+    let copy = |write, read, align| {
+        vec![touch(0, write, given(2), align), touch(1, read, given(2), align)]
+    };
+    match &inst.op {
+        Op::Load(access) => vec![touch(0, Action::Read, size_of(inst.result()), access.align)],
+        Op::Store(access) => vec![touch(0, Action::Write, size_of(inst.args[1]), access.align)],
+        Op::Fill(access) => vec![touch(0, Action::Write, given(2), access.align)],
+        Op::Copy(access) => copy(Action::Write, Action::Read, access.align),
+        Op::Atomic(_) => {
+            let (value, action) = match (inst.args.get(1), inst.results.first()) {
+                (Some(&value), Some(_)) => (value, Action::AtomicUpdate),
+                (Some(&value), None) => (value, Action::AtomicWrite),
+                (None, _) => (inst.result(), Action::AtomicRead),
+            };
+            vec![touch(0, action, size_of(value), function.ty(value).bytes())]
+        }
+        _ if Mark::AsyncCopy.is(inst) => copy(Action::AsyncWrite, Action::AsyncRead, 1),
+        Op::Call(name) => match name.strip_prefix(HOST_PREFIX) {
+            // The end of the pipe that is read, which is 0, writes the packet.
+            Some("pipe_move") => {
+                let takes = function.bits(inst.args[1]) == Some(0);
+                vec![touch(4, if takes { Action::Write } else { Action::Read }, given(5), 1)]
+            }
+            Some("enqueue_event_profile") => vec![touch(2, Action::Write, Extent::Fixed(16), 8)],
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+/// A touch with all that is known of its pointer.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub touch: Touch,
+    pub bounds: Bounds,
+    pub origins: &'a Origins,
+}
+
+pub fn check(function: &mut Function, objects: &mut Objects, emitter: &mut Emitter) {
+    let definitions = Definitions::new(function);
+    let touched = function.insts().flat_map(|inst| touches(function, inst));
+    let addresses: Vec<Value> = touched.map(|touch| touch.address).collect();
+    let origins = addresses.iter().map(|&it| (it, objects.origins(function, &definitions, it)));
+    let origins: FxHashMap<Value, Origins> = origins.collect();
+    let watcher = Watcher::new(function);
+    let mut provenance = Provenance::new(function, objects, &addresses);
+    let mut results = FxHashMap::default();
+
+    rewrite(function, |builder, inst| {
+        let mut bounds =
+            |pointer| provenance.of(builder.function, objects, &emitter.hidden, pointer);
+        let image = callee(&inst).filter(|name| name.starts_with("write_image"));
+        let image = image.filter(|_| emitter.options.bounds).map(|_| bounds(inst.args[0]).object);
+        let touched = touches(builder.function, &inst);
+        let targets = touched.into_iter().map(|touch| Target {
+            touch,
+            bounds: provenance.of(builder.function, objects, &emitter.hidden, touch.address),
+            origins: &origins[&touch.address],
+        });
+        let targets: Vec<Target> = targets.collect();
+        let mut checker = Checker { objects, emitter, watcher: &watcher };
+        let values = match (&targets[..], image) {
+            (_, Some(object)) => checker.image_write(builder, &inst, object),
+            (&[target], _) => checker.single(builder, &inst, target),
+            (&[to, from], _) => checker.copy(builder, &inst, to, from),
+            _ => {
+                builder.push(inst.clone());
+                Vec::new()
+            }
+        };
+        results.extend(inst.results.iter().copied().zip(values));
+        provenance.follow(builder, objects, &emitter.hidden, &inst);
+    });
+    provenance.finish(function, objects, &emitter.hidden);
+    function.replace_uses(|value| *results.get(&value).unwrap_or(&value));
+}
+
+struct Checker<'a> {
+    objects: &'a mut Objects,
+    emitter: &'a mut Emitter,
+    watcher: &'a Watcher,
+}
+
+/// Appends an instruction with results of its own.
+fn perform(builder: &mut Builder, inst: &Inst) -> Vec<Value> {
+    let types: Vec<Type> = inst.results.iter().map(|&result| builder.ty(result)).collect();
+    builder.inst(inst.op.clone(), &inst.args, &types).to_vec()
+}
+
+impl Checker<'_> {
+    /// Writes `write(true)` for a touch within bounds, and a report with `write(false)` for another.
+    fn guard(
+        &mut self,
+        builder: &mut Builder,
+        Target { touch, bounds, origins }: Target,
+        mut write: impl FnMut(&mut Self, &mut Builder, bool) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let is_foreign = self.objects.may_be(origins, |object| object.kind != ObjectKind::Trusted);
+        if !self.emitter.options.bounds || !is_foreign {
+            return write(self, builder, true);
+        }
+        let bytes = touch.bytes.value(builder);
+        let mut is_inside = bounds.hold(builder, bytes);
+        if let Extent::Given(_) = touch.bytes {
+            let is_empty = builder.compare_constant(Predicate::Eq, bytes, 0);
+            is_inside = builder.binary(BinaryOp::Or, is_inside, is_empty);
+        }
+        let goes_ahead = builder.value(Mark::Check.op(), &[is_inside], Type::BOOL);
+        either(builder, goes_ahead, |builder, goes_ahead| {
+            if !goes_ahead {
+                let tag = self.emitter.tag(builder, touch.action, 0, bounds.object);
+                self.emitter.report(builder, Hook::Stray, &[tag, bounds.offset, bytes]);
+            }
+            write(self, builder, goes_ahead)
+        })
+    }
+
+    fn single(&mut self, builder: &mut Builder, inst: &Inst, target: Target) -> Vec<Value> {
+        self.guard(builder, target, |this, builder, goes_ahead| {
+            if !goes_ahead {
+                return inst
+                    .results
+                    .iter()
+                    .map(|&it| builder.constant(builder.ty(it), 0))
+                    .collect();
+            }
+            this.watcher.before(builder, this.objects, this.emitter, inst, target);
+            let results = perform(builder, inst);
+            this.watcher.after(builder, this.objects, this.emitter, inst, target);
+            results
+        })
+    }
+
+    fn copy(&mut self, builder: &mut Builder, inst: &Inst, to: Target, from: Target) -> Vec<Value> {
+        let can_read = self.guard(builder, from, |_, builder, goes_ahead| {
+            vec![builder.constant(Type::BOOL, goes_ahead.into())]
+        });
+        self.guard(builder, to, |this, builder, can_write| {
+            if !can_write {
+                return Vec::new();
+            }
+            either(builder, can_read[0], |builder, can_read| {
+                if can_read {
+                    this.watcher.before_copy(builder, this.objects, this.emitter, to, from);
+                    return perform(builder, inst);
+                }
+                let args = [inst.args[0], builder.constant(Type::I8, 0), inst.args[2]];
+                let op = Op::Fill(Access::aligned(to.touch.align));
+                let fill = Inst { op, args: args[..].into(), ..inst.clone() };
+                this.watcher.before(builder, this.objects, this.emitter, &fill, to);
+                perform(builder, &fill)
+            })
+        })
+    }
+
+    fn image_write(&mut self, builder: &mut Builder, inst: &Inst, object: Value) -> Vec<Value> {
+        let (image, place) = (inst.args[0], inst.args[1]);
+        let is_1d_array = matches!(&inst.op, Op::Call(key) if key.contains(".image1d_array."));
+        let sizes = [
+            offset_of!(Descriptor, width),
+            if is_1d_array {
+                offset_of!(Descriptor, depth)
+            } else {
+                offset_of!(Descriptor, height)
+            },
+            offset_of!(Descriptor, depth),
+        ];
+        let mut is_inside = builder.constant(Type::BOOL, 1);
+        let mut coordinates = [word(builder, 0); 3];
+        for (lane, size) in (0..builder.ty(place).lanes).zip(sizes) {
+            let (coordinate, size) =
+                (builder.extract(place, lane), builder.offset_bytes(image, size as i64));
+            let size = builder.load(Type::I32, size);
+            let fits = builder.compare(Predicate::ULt, coordinate, size);
+            is_inside = builder.binary(BinaryOp::And, is_inside, fits);
+            coordinates[usize::from(lane)] =
+                builder.resize(Conversion::ZeroExtend, coordinate, Scalar::I64);
+        }
+        either(builder, is_inside, |builder, is_inside| {
+            if is_inside {
+                return perform(builder, inst);
+            }
+            let [x, y, z] = coordinates;
+            let y = builder.binary_constant(BinaryOp::Shl, y, 32);
+            let both = builder.binary(BinaryOp::Or, x, y);
+            let dimensions = builder.ty(place).lanes.min(3).into();
+            let tag = self.emitter.tag(builder, Action::ImageWrite, dimensions, object);
+            self.emitter.report(builder, Hook::Stray, &[tag, both, z]);
+            Vec::new()
+        })
+    }
+}

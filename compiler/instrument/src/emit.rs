@@ -1,0 +1,221 @@
+//! What the passes write code with: rewriting that may split blocks, marks, and calls of the host.
+
+use ferrocl_ir::{
+    ArgumentKind, BinaryOp, Builder, Cfg, Edge, Function, Inst, Kernel, Location, Op, Query, Type,
+    Value,
+};
+use rustc_hash::FxHashMap;
+
+use crate::protocol::{Hidden, Hook, LOCAL_ID_BITS};
+use crate::{Action, Options, Site};
+
+/// Calls that one pass leaves for another. None outlives instrumentation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// `(value)`: keeps a load alive until it is checked.
+    Keep,
+    /// `(order)`: the next atomic operation has this memory order.
+    Order,
+    /// `(destination, source, bytes)`: a part of an async copy.
+    AsyncCopy,
+    /// `(counter)`
+    Count,
+    /// `(is within bounds) -> may go ahead`
+    Check,
+}
+
+impl Mark {
+    fn name(self) -> &'static str {
+        ["mark keep", "mark order", "mark copy", "mark count", "mark check"][self as usize]
+    }
+
+    pub fn op(self) -> Op {
+        Op::Call(self.name().into())
+    }
+
+    pub fn is(self, inst: &Inst) -> bool {
+        matches!(&inst.op, Op::Call(name) if **name == *self.name())
+    }
+}
+
+/// Builds each block anew, definitions before their uses. `each` appends what stands for an
+/// instruction, and may go on in another block.
+pub fn rewrite(function: &mut Function, mut each: impl FnMut(&mut Builder, Inst)) {
+    for &block in ferrocl_passes::remove_unreachable_blocks(function).order() {
+        let data = &mut function.blocks[block];
+        let (insts, location) = (std::mem::take(&mut data.insts), data.location);
+        let terminator = std::mem::take(&mut data.terminator);
+        let mut builder = Builder::new(function, block);
+        for inst in insts {
+            builder.location = inst.location;
+            each(&mut builder, inst);
+        }
+        builder.location = location;
+        builder.terminate(terminator);
+    }
+}
+
+/// Puts what `write` appends before the instructions of a block.
+pub fn prepend<R>(
+    function: &mut Function,
+    block: ferrocl_ir::Block,
+    write: impl FnOnce(&mut Builder) -> R,
+) -> R {
+    let data = &mut function.blocks[block];
+    let (insts, location) = (std::mem::take(&mut data.insts), data.location);
+    let terminator = std::mem::take(&mut data.terminator);
+    let mut builder = Builder::new(function, block);
+    let result = write(&mut builder);
+    insts.into_iter().for_each(|inst| builder.push(inst));
+    builder.location = location;
+    builder.terminate(terminator);
+    result
+}
+
+/// Writes `if condition { write(true) } else { write(false) }`, and merges what the two give.
+pub fn either(
+    builder: &mut Builder,
+    condition: Value,
+    mut write: impl FnMut(&mut Builder, bool) -> Vec<Value>,
+) -> Vec<Value> {
+    if let Some(bit) = builder.function.bits(condition) {
+        return write(builder, bit == 1);
+    }
+    let [yes, no, merge] = [(); 3].map(|()| builder.function.add_block());
+    // With a location, the vectoriser would take both sides for special cases of a built-in.
+    let location = std::mem::take(&mut builder.location);
+    builder.branch(condition, yes, no);
+    let mut results = Vec::new();
+    for (block, holds) in [(yes, true), (no, false)] {
+        (builder.block, builder.location) = (block, location);
+        results = write(builder, holds);
+        builder.jump(Edge::new(merge, results.clone()));
+    }
+    builder.block = merge;
+    results.iter().map(|&result| builder.function.add_param(merge, builder.ty(result))).collect()
+}
+
+/// Writes `if condition { write() }`.
+pub fn when(builder: &mut Builder, condition: Value, mut write: impl FnMut(&mut Builder)) {
+    either(builder, condition, |builder, holds| {
+        if holds {
+            write(builder);
+        }
+        Vec::new()
+    });
+}
+
+pub fn word(builder: &mut Builder, bits: u64) -> Value {
+    builder.constant(Type::I64, bits)
+}
+
+pub fn query(builder: &mut Builder, query: Query) -> Value {
+    builder.value(Op::Query(query), &[], Type::I64)
+}
+
+pub fn call(builder: &mut Builder, hook: Hook, args: &[Value]) {
+    builder.call(hook.symbol(), args, &[]);
+}
+
+/// The name of the built-in that an instruction calls, without its parameter types.
+pub fn callee(inst: &Inst) -> Option<&str> {
+    if let Op::Call(key) = &inst.op { key.split('.').next() } else { None }
+}
+
+/// The parameters of the hidden arguments.
+pub struct Parameters(Vec<(Hidden, Value)>);
+
+impl Parameters {
+    pub fn get(&self, hidden: Hidden) -> Value {
+        self.0.iter().find(|row| row.0 == hidden).expect("the kernel has this argument").1
+    }
+}
+
+/// What the passes over the kernel's function share.
+pub struct Emitter {
+    pub options: Options,
+    pub hidden: Parameters,
+    pub sites: Vec<Site>,
+    numbers: FxHashMap<Site, u64>,
+    /// The work-item, as the host functions take it.
+    pub item: Value,
+    /// The dimensions in which work-items can differ. Asking for another would mislead the
+    /// vectoriser about the shape of the range.
+    dimensions: [bool; 3],
+}
+
+impl Emitter {
+    /// Gives the function its hidden parameters.
+    pub fn new(function: &mut Function, kernel: &Kernel, options: Options) -> Self {
+        let entry = function.entry();
+        let hidden = Hidden::of(kernel).map(|hidden| {
+            let is_pointer = matches!(hidden.kind(options.coverage), ArgumentKind::Pointer(_));
+            (hidden, function.add_param(entry, if is_pointer { Type::PTR } else { Type::I64 }))
+        });
+        let hidden = Parameters(hidden.collect());
+        let mut dimensions = [true, false, false];
+        for &block in Cfg::new(function).order() {
+            for inst in &function.blocks[block].insts {
+                match inst.op {
+                    Op::Query(Query::GlobalId(at)) => dimensions[usize::from(at)] = true,
+                    Op::Query(Query::LocalId(_) | Query::GroupId(_) | Query::LocalLinearId) => {
+                        dimensions = [true; 3];
+                    }
+                    _ if crate::synchronisation::is_collective(inst) => dimensions = [true; 3],
+                    _ => {}
+                }
+            }
+        }
+        let item = prepend(function, entry, |builder| {
+            let mut group = word(builder, 0);
+            for dimension in (0..3).rev() {
+                let count = query(builder, Query::NumGroups(dimension));
+                let id = query(builder, Query::GroupId(dimension));
+                group = builder.binary(BinaryOp::Mul, group, count);
+                group = builder.binary(BinaryOp::Add, group, id);
+            }
+            let first = builder.binary_constant(BinaryOp::Shl, group, LOCAL_ID_BITS.into());
+            let local = query(builder, Query::LocalLinearId);
+            builder.binary(BinaryOp::Add, first, local)
+        });
+        Self { options, hidden, sites: Vec::new(), numbers: FxHashMap::default(), item, dimensions }
+    }
+
+    /// The number of a site. The copies of an inlined function share theirs.
+    pub fn site(&mut self, location: Location, action: Action, bytes: u32) -> u64 {
+        let site = Site { location, action, bytes };
+        match self.numbers.get(&site) {
+            Some(&number) => number,
+            None => self.distinct_site(site),
+        }
+    }
+
+    pub fn distinct_site(&mut self, site: Site) -> u64 {
+        self.numbers.insert(site, self.sites.len() as u64);
+        self.sites.push(site);
+        self.sites.len() as u64 - 1
+    }
+
+    pub fn tag(
+        &mut self,
+        builder: &mut Builder,
+        action: Action,
+        bytes: u32,
+        object: Value,
+    ) -> Value {
+        let site = self.site(builder.location, action, bytes);
+        let upper = builder.binary_constant(BinaryOp::Shl, object, 32);
+        builder.binary_constant(BinaryOp::Or, upper, site)
+    }
+
+    /// Calls a host function that takes the global id last, in a block that seldom runs.
+    pub fn report(&self, builder: &mut Builder, hook: Hook, args: &[Value]) {
+        let ids = (0..).zip(self.dimensions).map(|(dimension, differs)| {
+            let which = if differs { Query::GlobalId } else { Query::GlobalOffset };
+            query(builder, which(dimension))
+        });
+        let args: Vec<Value> = args.iter().copied().chain(ids).collect();
+        builder.function.blocks[builder.block].is_rare = true;
+        call(builder, hook, &args);
+    }
+}

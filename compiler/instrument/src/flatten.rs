@@ -1,0 +1,153 @@
+//! Makes one function of the kernel, in which every access and loop of the program can be seen.
+//!
+//! A built-in that takes a pointer is inlined, and so gets the location of its call. Image and
+//! synchronisation functions stay calls, which later passes know by name.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::SecondaryMap;
+use ferrocl_ir::abi::VARIABLE_PREFIX;
+use ferrocl_ir::{Access, AtomicOp, Function, Inst, Module, Name, Op, Slot, Type, Value};
+use ferrocl_workgroup::Definitions;
+use rustc_hash::FxHashMap;
+
+use crate::emit::{Mark, callee, rewrite};
+use crate::{Options, synchronisation};
+
+/// A built-in this small is inlined, so that what it does to an index can be followed.
+const TINY_FUNCTION: usize = 24;
+
+const MAX_INSTRUCTIONS: u64 = 2_000_000;
+
+/// `memory_order_seq_cst`.
+const SEQUENTIAL: u64 = 5;
+
+/// The C11 functions that may release, and where their explicit forms take the order.
+const ORDERED: [(&str, usize); 5] = [
+    ("atomic_store", 2),
+    ("atomic_exchange", 2),
+    ("atomic_fetch_", 2),
+    ("atomic_compare_exchange_", 3),
+    ("atomic_flag_", 1),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the kernel is too large to be checked: over {MAX_INSTRUCTIONS} instructions once inlined")]
+pub struct TooLarge;
+
+/// Returns the names of the kernel's slots.
+pub fn flatten(
+    module: &mut Module,
+    own: &BTreeSet<Name>,
+    options: Options,
+) -> Result<SecondaryMap<Slot, String>, TooLarge> {
+    let checks = options.bounds || options.watches();
+    for (name, function) in &mut module.functions {
+        if own.contains(name) {
+            ferrocl_passes::promote(function);
+            if options.race {
+                mark_orders(function, own);
+            }
+        } else if name.starts_with("__ferrocl_async_") {
+            let insts = function.blocks.values_mut().flat_map(|data| &mut data.insts);
+            let copies = insts.filter(|inst| matches!(inst.op, Op::Copy(_)));
+            copies.for_each(|inst| inst.op = Mark::AsyncCopy.op());
+        }
+    }
+    let inlined =
+        module.functions.iter().filter(|(name, it)| own.contains(*name) || opens(name, it));
+    let inlined: BTreeSet<Name> = inlined.map(|(name, _)| name.clone()).collect();
+    let root = module.kernels[0].name.clone();
+    if inlined_size(module, &inlined, &root) > MAX_INSTRUCTIONS {
+        return Err(TooLarge);
+    }
+    ferrocl_passes::inline(module, &root, |name| inlined.contains(name));
+
+    let function = module.functions.get_mut(&root).expect("a kernel has a function");
+    ferrocl_passes::promote(function);
+    if checks {
+        // Neither a load that nothing uses nor an index that overflows may be optimised away.
+        rewrite(function, |builder, mut inst| {
+            inst.op = inst.op.without_promises();
+            let loaded = matches!(inst.op, Op::Load(_)).then(|| inst.result());
+            builder.push(inst);
+            loaded.into_iter().for_each(|value| builder.effect(Mark::Keep.op(), &[value]));
+        });
+    }
+    ferrocl_passes::simplify(function);
+    let names = take_slot_names(function);
+    ferrocl_passes::prune(module, &[root]);
+    Ok(names)
+}
+
+/// Whether a built-in is inlined.
+fn opens(key: &str, function: &Function) -> bool {
+    let name = key.split('.').next().unwrap_or(key);
+    let is_known = key.contains(".image") || synchronisation::is_known(name);
+    let has_pointer = |&param: &Value| function.ty(param) == Type::PTR;
+    !is_known
+        && !name.starts_with(VARIABLE_PREFIX)
+        && (function.params().iter().any(has_pointer)
+            || function.insts().count() <= TINY_FUNCTION
+            || name.starts_with("get_"))
+}
+
+fn inlined_size(module: &Module, inlined: &BTreeSet<Name>, root: &Name) -> u64 {
+    let mut sizes = FxHashMap::<&Name, u64>::default();
+    let mut work = vec![(root, false)];
+    while let Some((name, callees_done)) = work.pop() {
+        let callees = ferrocl_passes::references(module, name).filter(|it| inlined.contains(*it));
+        if callees_done {
+            let own = module.functions[name].insts().count() as u64;
+            let size = callees.map(|callee| sizes[callee]).fold(own, u64::saturating_add);
+            sizes.insert(name, size);
+        } else if !sizes.contains_key(name) {
+            sizes.insert(name, 0);
+            work.push((name, true));
+            work.extend(callees.map(|callee| (callee, false)));
+        }
+    }
+    sizes[root]
+}
+
+/// Notes the memory orders that inlining would lose. An atomic instruction in the program itself
+/// comes from SPIR-V or a compiler's built-in, and is taken to have the strongest.
+fn mark_orders(function: &mut Function, own: &BTreeSet<Name>) {
+    rewrite(function, |builder, inst| {
+        let is_own = matches!(&inst.op, Op::Call(name) if own.contains(name));
+        let name = callee(&inst).filter(|_| !is_own).unwrap_or_default();
+        let position = ORDERED.iter().find(|row| name.starts_with(row.0)).map(|row| row.1);
+        if position.is_some() || matches!(inst.op, Op::Atomic(op) if op != AtomicOp::Load) {
+            let given = position.and_then(|position| inst.args.get(position).copied());
+            let order = given.unwrap_or_else(|| builder.constant(Type::I32, SEQUENTIAL));
+            builder.effect(Mark::Order.op(), &[order]);
+        }
+        builder.push(inst);
+    });
+}
+
+fn take_slot_names(function: &mut Function) -> SecondaryMap<Slot, String> {
+    fn named(inst: &Inst) -> Option<&str> {
+        if let Op::Call(name) = &inst.op { name.strip_prefix(VARIABLE_PREFIX) } else { None }
+    }
+    let (mut names, definitions) = (SecondaryMap::new(), Definitions::new(function));
+    for inst in function.insts() {
+        let address = named(inst).and_then(|_| definitions.inst(*inst.args.first()?));
+        if let Some((name, &Inst { op: Op::SlotAddress(slot), .. })) = named(inst).zip(address) {
+            names[slot] = name.to_owned();
+        }
+    }
+    function.blocks.values_mut().for_each(|data| data.insts.retain(|inst| named(inst).is_none()));
+    names
+}
+
+/// Undoes the marks of this module that are left.
+pub fn remove_marks(function: &mut Function) {
+    for data in function.blocks.values_mut() {
+        data.insts.retain(|inst| !Mark::Keep.is(inst) && !Mark::Order.is(inst));
+        for inst in data.insts.iter_mut().filter(|inst| Mark::AsyncCopy.is(inst)) {
+            inst.op = Op::Copy(Access::aligned(1));
+        }
+    }
+    ferrocl_passes::promote(function);
+}

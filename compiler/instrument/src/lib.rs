@@ -1,0 +1,86 @@
+//! Compiles checks, a time limit and coverage counters into a kernel.
+//!
+//! The result is an ordinary kernel with a few more arguments, which calls host functions, so both
+//! tiers and the vectoriser take it as it is. [`protocol`] says what those arguments and functions
+//! are, and the [`Plan`] what the numbers that the kernel passes them stand for.
+#![forbid(unsafe_code)]
+
+mod accesses;
+mod casts;
+mod counters;
+mod emit;
+mod flatten;
+mod lanes;
+mod objects;
+mod plan;
+mod polls;
+mod proof;
+pub mod protocol;
+mod provenance;
+mod synchronisation;
+mod watch;
+
+use std::collections::BTreeSet;
+
+use ferrocl_ir::{Module, Name};
+use serde::{Deserialize, Serialize};
+
+pub use counters::{Branch, Counters, Line};
+pub use flatten::TooLarge;
+pub use plan::{Action, Object, ObjectKind, Plan, Site, Usage};
+pub use proof::Proof;
+
+/// What is compiled in. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub bounds: bool,
+    pub barrier: bool,
+    pub race: bool,
+    pub uninitialized: bool,
+    pub timeout: bool,
+    pub coverage: bool,
+}
+
+impl Options {
+    /// Whether the host is told of accesses that are within bounds.
+    pub fn watches(self) -> bool {
+        self.race || self.uninitialized
+    }
+}
+
+/// Instruments the only kernel of a module whose built-ins are linked. `own` names the functions
+/// and variables of the program, as against those of the library.
+pub fn instrument(
+    module: &mut Module,
+    own: &BTreeSet<Name>,
+    options: Options,
+) -> Result<Plan, TooLarge> {
+    let coverage = if options.coverage { counters::mark(module, own) } else { Vec::new() };
+    let slot_names = flatten::flatten(module, own, options)?;
+    let may_part = (options.barrier || options.race) && ferrocl_workgroup::may_part(module);
+
+    let kernel = module.kernels[0].clone();
+    let mut function = module.functions.remove(&kernel.name).expect("a kernel has a function");
+    let mut objects = objects::Objects::new(module, own, &function, slot_names);
+    let mut emitter = emit::Emitter::new(&mut function, &kernel, options);
+    if options.bounds || options.watches() {
+        casts::restore_pointers(&mut function);
+        accesses::check(&mut function, &mut objects, &mut emitter);
+    }
+    synchronisation::check(&mut function, &mut emitter, may_part);
+    flatten::remove_marks(&mut function);
+    ferrocl_passes::simplify(&mut function);
+    let proof = proof::extract(&mut function, &emitter.hidden);
+    counters::count(&mut function, &emitter.hidden);
+    if options.timeout {
+        polls::insert(&mut function, &mut emitter);
+    }
+    ferrocl_passes::simplify(&mut function);
+
+    module.functions.insert(kernel.name.clone(), function);
+    // Locations need only the names, and the module may be sent to the helper.
+    module.files.iter_mut().for_each(|file| file.truncate(file.find('\0').unwrap_or(file.len())));
+    module.kernels[0] = protocol::signature(&kernel, options);
+    let (objects, foreign) = objects.finish();
+    Ok(Plan { options, sites: emitter.sites, objects, foreign, proof, coverage })
+}

@@ -1,0 +1,132 @@
+//! What the numbers in an instrumented kernel stand for.
+
+use ferrocl_ir::{Location, Name, Space};
+use serde::{Deserialize, Serialize};
+
+use crate::{Counters, Options, Proof};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub options: Options,
+    pub sites: Vec<Site>,
+    /// The kernel's arguments come first, each at its position.
+    pub objects: Vec<Object>,
+    /// What is done through pointers whose object is only found while the kernel runs.
+    pub foreign: Usage,
+    pub proof: Proof,
+    /// The program's functions, in the order of their counters.
+    pub coverage: Vec<Counters>,
+}
+
+/// A place in the source that calls the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    pub location: Location,
+    pub action: Action,
+    /// The size of an access, unless the call gives it.
+    pub bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Action {
+    Read,
+    Write,
+    /// The two sides of an async copy.
+    AsyncRead,
+    AsyncWrite,
+    /// An atomic load, or a plain one that is meant to meet atomics.
+    AtomicRead,
+    /// An atomic store, or an exchange whose result is not used.
+    AtomicWrite,
+    AtomicUpdate,
+    ImageWrite,
+    Barrier,
+    SubGroupBarrier,
+    Start,
+    Loop,
+}
+
+impl Action {
+    pub fn reads(self) -> bool {
+        matches!(self, Self::Read | Self::AsyncRead | Self::AtomicRead | Self::AtomicUpdate)
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::AsyncWrite | Self::AtomicWrite | Self::AtomicUpdate)
+    }
+
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Self::AtomicRead | Self::AtomicWrite | Self::AtomicUpdate)
+    }
+
+    pub fn is_async(self) -> bool {
+        matches!(self, Self::AsyncRead | Self::AsyncWrite)
+    }
+}
+
+/// Something that a pointer can be derived from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Object {
+    pub kind: ObjectKind,
+    /// As the source has it; empty if that is not known.
+    pub name: String,
+    pub space: Space,
+    /// The size, unless the launch decides it.
+    pub size: Option<u64>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ObjectKind {
+    Argument,
+    /// A variable of the module, by its symbol.
+    Variable(Name),
+    Slot,
+    Null,
+    /// Memory of the device's own, which is not checked.
+    Trusted,
+}
+
+/// All that a kernel may do to an object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub reads: bool,
+    pub writes: bool,
+    pub atomic_reads: bool,
+    pub atomic_writes: bool,
+    /// The sizes and alignments of the accesses, joined by "or".
+    pub sizes: u32,
+}
+
+impl Usage {
+    pub(crate) fn of(action: Action, sizes: u32) -> Self {
+        let (is_atomic, writes) = (action.is_atomic(), action.writes());
+        Self {
+            reads: !is_atomic && !writes,
+            writes: !is_atomic && writes,
+            atomic_reads: is_atomic && !writes,
+            atomic_writes: is_atomic && writes,
+            sizes,
+        }
+    }
+
+    pub fn join(self, other: Self) -> Self {
+        Self {
+            reads: self.reads | other.reads,
+            writes: self.writes | other.writes,
+            atomic_reads: self.atomic_reads | other.atomic_reads,
+            atomic_writes: self.atomic_writes | other.atomic_writes,
+            sizes: self.sizes | other.sizes,
+        }
+    }
+
+    /// Whether two of the accesses could race.
+    pub fn may_race(self) -> bool {
+        self.writes || (self.atomic_writes && self.reads)
+    }
+
+    /// The logarithm of the largest unit that no access splits.
+    pub fn granule_shift(self) -> u32 {
+        self.sizes.trailing_zeros().min(6)
+    }
+}

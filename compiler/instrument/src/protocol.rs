@@ -1,0 +1,139 @@
+//! What an instrumented kernel and the host agree on: further arguments, and host functions.
+//!
+//! Host functions take 64-bit operands. A *tag* is the number of a site, with that of an object in
+//! its upper half. An *item* is a work-item's local linear id, with the linear id of its group
+//! from bit [`LOCAL_ID_BITS`] on. `x`, `y` and `z` are its global id.
+
+use ferrocl_ir::abi::{HOST_PREFIX, MAX_GROUP_SIZE, RARE_PREFIX};
+use ferrocl_ir::{Argument, ArgumentKind, Kernel, Name, Space};
+
+pub const LOCAL_ID_BITS: u32 = MAX_GROUP_SIZE.ilog2();
+
+/// The size of an object whose end is not known.
+pub const UNBOUNDED: u64 = 1 << 62;
+
+/// Set in the number of a private variable that keeps the bounds of the pointers in it.
+pub const HOLDS_POINTERS: u64 = 1 << 31;
+
+/// The flags of barriers and fences. The first two are OpenCL's.
+pub const LOCAL_FENCE: u64 = 1;
+pub const GLOBAL_FENCE: u64 = 2;
+pub const ENDS_ASYNC_COPIES: u64 = 1 << 32;
+
+/// The arguments that follow the kernel's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hidden {
+    /// Bit `n` is set if accesses to argument `n` are to be told. The last bit is always set.
+    Watched,
+    /// Bit `n` is set if the bounds checks whose number is `n` modulo 64 cannot fail.
+    Proven,
+    /// The address of a 32-bit word that is set when the launch must end.
+    Stop,
+    /// Local memory with a 64-bit word for each coverage counter.
+    Counters,
+    /// Where the pointer argument at this position points in its object.
+    Offset(usize),
+    /// The size of that object.
+    Size(usize),
+}
+
+impl Hidden {
+    /// Those of a kernel, in order.
+    pub fn of(kernel: &Kernel) -> impl Iterator<Item = Self> {
+        let arguments = kernel.arguments.iter().enumerate();
+        let pointers = arguments.filter(|(_, it)| matches!(it.kind, ArgumentKind::Pointer(_)));
+        let bounds = pointers.flat_map(|(at, _)| [Self::Offset(at), Self::Size(at)]);
+        [Self::Watched, Self::Proven, Self::Stop, Self::Counters].into_iter().chain(bounds)
+    }
+
+    /// Whether it seldom changes, and code gains much by assuming it.
+    pub fn is_mode(self) -> bool {
+        matches!(self, Self::Watched | Self::Proven)
+    }
+
+    pub(crate) fn kind(self, counts: bool) -> ArgumentKind {
+        match self {
+            Self::Stop => ArgumentKind::Pointer(Space::Global),
+            Self::Counters if counts => ArgumentKind::Pointer(Space::Local),
+            _ => ArgumentKind::Value { size: 8 },
+        }
+    }
+}
+
+/// A kernel with its hidden arguments, each of which takes eight bytes.
+pub fn signature(kernel: &Kernel, options: crate::Options) -> Kernel {
+    let mut signature = kernel.clone();
+    signature.arguments.extend(Hidden::of(kernel).map(|hidden| Argument {
+        name: format!("{hidden:?}"),
+        type_name: String::new(),
+        kind: hidden.kind(options.coverage),
+        access: Default::default(),
+        qualifiers: Default::default(),
+    }));
+    signature
+}
+
+/// The object that [`Hook::Resolve`] finds.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Resolved {
+    pub start: u64,
+    pub size: u64,
+    pub object: u64,
+}
+
+/// The host functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    /// `(tag, offset, bytes, x, y, z)`: an access is out of bounds. For an image, `offset` holds
+    /// two 32-bit coordinates and `bytes` the third.
+    Stray,
+    /// `(site, x, y, z)`: only a part of a sub-group is at its barrier.
+    Parted,
+    /// `(site, x, y, z)`: leaves the kernel, and never returns.
+    Stop,
+    /// `(address) -> *const Resolved`
+    Resolve,
+    /// `(item, tag, address, offset)`: a read or an atomic operation is about to happen.
+    Access,
+    /// `(item, tag, address, offset, low, high)`: up to 16 bytes are about to be written.
+    Write,
+    /// `(item, tag, address, offset, bytes, byte)`: a range is about to be filled with a byte, or
+    /// with something unknown if that is above 255.
+    Fill,
+    /// `(item, tag, address, offset, bytes, source tag, source address, source offset)`
+    Copy,
+    /// `(item)`: an atomic is about to be changed.
+    Release,
+    /// `(item)`: an atomic operation has given a result that is used.
+    Acquire,
+    /// `(item, flags)`
+    Fence,
+    /// `(item, flags)`: a sub-group barrier.
+    Meet,
+    /// `(item, flags)`, for a group's first work-item alone: all have passed a barrier.
+    Pass,
+    /// `(item, site, flags)`: a work-item is at a barrier which others may miss.
+    Arrive,
+    /// `(local linear id)`: a work-item has passed such a barrier. It may leave the kernel.
+    Resume,
+}
+
+impl Hook {
+    const ALL: [Self; 15] = {
+        use Hook::*;
+        [
+            Stray, Parted, Stop, Resolve, Access, Write, Fill, Copy, Release, Acquire, Fence, Meet, Pass,
+            Arrive, Resume,
+        ]
+    };
+
+    pub(crate) fn symbol(self) -> Name {
+        let is_rare = matches!(self, Self::Stray | Self::Parted | Self::Stop);
+        format!("{}{self:?}", if is_rare { RARE_PREFIX } else { HOST_PREFIX }).into()
+    }
+
+    pub fn find(symbol: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|hook| *hook.symbol() == *symbol)
+    }
+}

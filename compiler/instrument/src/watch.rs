@@ -1,0 +1,212 @@
+//! Tells the host of the accesses that may race or read what nothing wrote.
+
+use std::ops::Range;
+
+use ferrocl_ir::{
+    Access, AtomicOp, BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Space, Type,
+    Value,
+};
+use rustc_hash::FxHashSet;
+
+use crate::accesses::{Extent, Target};
+use crate::emit::{Emitter, call, when, word};
+use crate::lanes::{LaneSet, Lanes, bit};
+use crate::objects::Objects;
+use crate::protocol::{Hidden, Hook};
+use crate::synchronisation::orders_memory;
+use crate::{Action, Object, ObjectKind, Usage};
+
+/// The most that one call of [`Hook::Write`] takes.
+const WRITE_BYTES: u32 = 16;
+
+/// What [`Hook::Fill`] is given for contents that are not known.
+const UNKNOWN_BYTE: u64 = 256;
+
+pub struct Watcher {
+    lanes: Lanes,
+    /// The addresses of the atomics that are often given a plain read's result as a first guess.
+    guessed: FxHashSet<Value>,
+    /// Whether one work-item can learn through an atomic that another has passed a fence.
+    synchronises: bool,
+}
+
+/// Whether work-items can change an object under each other, or find it unwritten.
+fn is_shared(object: &Object) -> bool {
+    object.kind == ObjectKind::Argument && object.size.is_none()
+        || matches!(object.space, Space::Global | Space::Local)
+}
+
+/// The runs of neighbouring lanes in a set, none longer than `longest`.
+fn runs(lanes: LaneSet, count: u16, longest: u16) -> Vec<Range<u16>> {
+    let mut runs: Vec<Range<u16>> = Vec::new();
+    for lane in (0..count).filter(|&lane| lanes & bit(lane) != 0) {
+        match runs.last_mut() {
+            Some(run) if run.end == lane && run.len() < longest.into() => run.end += 1,
+            _ => runs.push(lane..lane + 1),
+        }
+    }
+    runs
+}
+
+/// Some lanes of a value, as two little-endian words.
+fn words(builder: &mut Builder, value: Value, lanes: Range<u16>) -> [Value; 2] {
+    let bits = builder.ty(value).scalar.bits().max(8);
+    let mut words = [word(builder, 0); 2];
+    for (position, lane) in (0..).step_by(bits as usize).zip(lanes) {
+        let mut part = builder.extract(value, lane);
+        if let Some(integer) = Scalar::integer(bits).filter(|_| builder.ty(part) != Type::BOOL) {
+            part = builder.convert(Conversion::Bitcast, part, Type::new(integer, 1));
+        }
+        let part = builder.resize(Conversion::ZeroExtend, part, Scalar::I64);
+        let part = builder.binary_constant(BinaryOp::Shl, part, position % 64);
+        let whole = &mut words[position as usize / 64];
+        *whole = builder.binary(BinaryOp::Or, *whole, part);
+    }
+    words
+}
+
+impl Watcher {
+    pub fn new(function: &Function) -> Self {
+        use AtomicOp::{CompareExchange, SMax, SMin, UMax, UMin};
+        let guesses = |inst: &&Inst| {
+            matches!(inst.op, Op::Atomic(CompareExchange | SMin | SMax | UMin | UMax))
+        };
+        let guessed = function.insts().filter(guesses).map(|inst| inst.args[0]).collect();
+        let lanes = Lanes::new(function);
+        let observes = |inst: &Inst| {
+            matches!(inst.op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. }))
+                && inst.results.iter().any(|&result| lanes.used(result) != 0)
+        };
+        let synchronises = function.insts().any(observes) && function.insts().any(orders_memory);
+        Self { lanes, guessed, synchronises }
+    }
+
+    /// Whether the host wants to hear of a target in this launch, unless it never does.
+    fn is_wanted(
+        builder: &mut Builder,
+        objects: &Objects,
+        emitter: &Emitter,
+        target: Target,
+    ) -> Option<Value> {
+        (emitter.options.watches() && objects.may_be(target.origins, is_shared)).then(|| {
+            let position = builder.binary_constant(BinaryOp::UMin, target.bounds.object, 63);
+            let rest =
+                builder.binary(BinaryOp::LShr, emitter.hidden.get(Hidden::Watched), position);
+            let flag = builder.binary_constant(BinaryOp::And, rest, 1);
+            builder.compare_constant(Predicate::Ne, flag, 0)
+        })
+    }
+
+    /// Whether an instruction is a volatile read of global memory, which waits for an atomic.
+    fn polls(objects: &Objects, inst: &Inst, target: Target) -> bool {
+        matches!(inst.op, Op::Load(access) if access.volatile)
+            && objects.may_be(target.origins, |object| object.space == Space::Global)
+    }
+
+    fn action(&self, objects: &Objects, inst: &Inst, target: Target) -> Action {
+        match inst.op {
+            Op::Load(_) if self.guessed.contains(&inst.args[0]) => Action::AtomicRead,
+            Op::Load(_) if Self::polls(objects, inst, target) => Action::AtomicRead,
+            Op::Atomic(AtomicOp::Exchange) if self.lanes.used(inst.result()) == 0 => {
+                Action::AtomicWrite
+            }
+            _ => target.touch.action,
+        }
+    }
+
+    pub fn before(
+        &self,
+        builder: &mut Builder,
+        objects: &mut Objects,
+        emitter: &mut Emitter,
+        inst: &Inst,
+        target: Target,
+    ) {
+        let changes_atomic = target.touch.action.is_atomic() && target.touch.action.writes();
+        if emitter.options.race && self.synchronises && changes_atomic {
+            call(builder, Hook::Release, &[emitter.item]);
+        }
+        let Some(is_wanted) = Self::is_wanted(builder, objects, emitter, target) else { return };
+        let (Target { touch, bounds, origins }, action) =
+            (target, self.action(objects, inst, target));
+        when(builder, is_wanted, |builder| {
+            let mut tell = |builder: &mut Builder, hook, part: Range<u32>, rest: &[Value]| {
+                objects.note(origins, Usage::of(action, touch.align | part.start | part.end));
+                let tag = emitter.tag(builder, action, part.len() as u32, bounds.object);
+                let address = builder.offset_bytes(touch.address, part.start.into());
+                let offset =
+                    builder.binary_constant(BinaryOp::Add, bounds.offset, part.start.into());
+                call(builder, hook, &[&[emitter.item, tag, address, offset], rest].concat());
+            };
+            match (&inst.op, touch.bytes) {
+                (Op::Load(_) | Op::Store(_), _) => {
+                    let (value, ty) = (inst.accessed(), builder.ty(inst.accessed()));
+                    let size = ty.scalar.bytes();
+                    let bytes =
+                        |run: &Range<u16>| u32::from(run.start) * size..u32::from(run.end) * size;
+                    if action.writes() {
+                        for run in
+                            runs(self.lanes.written(inst), ty.lanes, (WRITE_BYTES / size) as u16)
+                        {
+                            let words = words(builder, value, run.clone());
+                            tell(builder, Hook::Write, bytes(&run), &words);
+                        }
+                    } else {
+                        for run in runs(self.lanes.used(value), ty.lanes, u16::MAX) {
+                            tell(builder, Hook::Access, bytes(&run), &[]);
+                        }
+                    }
+                }
+                (Op::Atomic(_), Extent::Fixed(bytes)) => tell(builder, Hook::Access, 0..bytes, &[]),
+                (op, extent) if action.writes() => {
+                    let byte = match op {
+                        Op::Fill(_) => {
+                            builder.resize(Conversion::ZeroExtend, inst.args[1], Scalar::I64)
+                        }
+                        _ => word(builder, UNKNOWN_BYTE),
+                    };
+                    let bytes = extent.value(builder);
+                    tell(builder, Hook::Fill, 0..0, &[bytes, byte]);
+                }
+                _ => {}
+            }
+        });
+    }
+
+    pub fn after(
+        &self,
+        builder: &mut Builder,
+        objects: &Objects,
+        emitter: &Emitter,
+        inst: &Inst,
+        target: Target,
+    ) {
+        let observes = matches!(inst.op, Op::Atomic(_)) || Self::polls(objects, inst, target);
+        let is_used = inst.results.iter().any(|&result| self.lanes.used(result) != 0);
+        if emitter.options.race && observes && is_used {
+            call(builder, Hook::Acquire, &[emitter.item]);
+        }
+    }
+
+    pub fn before_copy(
+        &self,
+        builder: &mut Builder,
+        objects: &mut Objects,
+        emitter: &mut Emitter,
+        to: Target,
+        from: Target,
+    ) {
+        let wanted = [to, from].map(|target| Self::is_wanted(builder, objects, emitter, target));
+        let either = wanted.into_iter().flatten().reduce(|a, b| builder.binary(BinaryOp::Or, a, b));
+        let Some(is_wanted) = either else { return };
+        when(builder, is_wanted, |builder| {
+            let bytes = to.touch.bytes.value(builder);
+            let size = builder.function.bits(bytes).unwrap_or(0) as u32;
+            let [to, from] = [to, from].map(|Target { touch, bounds, origins }| {
+                objects.note(origins, Usage::of(touch.action, touch.align | size));
+                [emitter.tag(builder, touch.action, 0, bounds.object), touch.address, bounds.offset]
+            });
+            call(builder, Hook::Copy, &[&[emitter.item], &to[..], &[bytes], &from].concat());
+        });
+    }
+}

@@ -1,0 +1,108 @@
+//! The device's allocations by address, and which of their bytes have been written.
+//!
+//! A byte that counts as written never stops doing so. All other memory counts as written.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use crate::zeroed::Zeroed;
+
+static ALL: RwLock<BTreeMap<usize, Arc<Allocation>>> = RwLock::new(BTreeMap::new());
+
+pub(crate) struct Allocation {
+    pub addresses: Range<usize>,
+    /// How many bytes from the start are written, whatever their flags say.
+    prefix: AtomicUsize,
+    /// A byte for each byte: 1 once that is written.
+    flags: Option<Zeroed>,
+}
+
+/// An allocation's entry, which is removed on drop.
+pub struct Registration(usize);
+
+impl Registration {
+    /// With `is_unwritten`, reads of the allocation are errors until something writes it.
+    pub fn new(addresses: Range<usize>, is_unwritten: bool) -> Self {
+        let flags = is_unwritten.then(|| Zeroed::new(addresses.len())).flatten();
+        let prefix = if flags.is_some() { 0 } else { addresses.len() }.into();
+        let start = addresses.start;
+        let allocation = Arc::new(Allocation { addresses, prefix, flags });
+        ALL.write().unwrap_or_else(PoisonError::into_inner).insert(start, allocation);
+        Self(start)
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        ALL.write().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
+    }
+}
+
+/// The allocation that an address lies in or ends.
+pub(crate) fn find(address: usize) -> Option<Arc<Allocation>> {
+    let all = ALL.read().unwrap_or_else(PoisonError::into_inner);
+    let (_, allocation) = all.range(..=address).next_back()?;
+    (address <= allocation.addresses.end).then(|| Arc::clone(allocation))
+}
+
+/// The addresses of the allocation that an address lies in or ends.
+pub fn around(address: usize) -> Option<Range<usize>> {
+    find(address).map(|allocation| allocation.addresses.clone())
+}
+
+/// Notes that the host has written so many bytes, or may have.
+pub fn write(address: usize, bytes: usize) {
+    if let Some(allocation) = find(address) {
+        allocation.write(address, bytes);
+    }
+}
+
+/// Notes a copy, whose bytes are written only if their sources are.
+pub fn copy(to: usize, from: usize, bytes: usize) {
+    let Some(destination) = find(to) else { return };
+    let bytes = bytes.min(destination.addresses.end - to);
+    let source = find(from).filter(|source| bytes <= source.addresses.end - from);
+    let known =
+        source.as_ref().map_or(bytes, |it| it.written_until().saturating_sub(from).min(bytes));
+    destination.write(to, known);
+    if let Some((ours, theirs)) =
+        destination.flag(to).zip(source.as_ref().and_then(|it| it.flag(from)))
+    {
+        // SAFETY: both allocations have a flag for each of these bytes.
+        (known..bytes).for_each(|at| unsafe { *ours.add(at) |= *theirs.add(at) });
+    }
+}
+
+impl Allocation {
+    /// The flag of an address of this allocation, if it has any.
+    pub fn flag(&self, address: usize) -> Option<*mut u8> {
+        Some(self.flags.as_ref()?.start::<u8>().wrapping_add(address - self.addresses.start))
+    }
+
+    /// The address of the first byte that is not written, or the end.
+    pub fn written_until(&self) -> usize {
+        let (known, size) = (self.prefix.load(Relaxed), self.addresses.len());
+        let Some(next) = self.flag(self.addresses.start + known).filter(|_| known < size) else {
+            return self.addresses.end;
+        };
+        // SAFETY: the flags from `next` on are those of the allocation's last `size - known` bytes.
+        let gap = unsafe { libc::memchr(next.cast(), 0, size - known) };
+        let prefix = if gap.is_null() { size } else { known + (gap.addr() - next.addr()) };
+        self.prefix.fetch_max(prefix, Relaxed);
+        self.addresses.start + prefix
+    }
+
+    fn write(&self, address: usize, bytes: usize) {
+        let (offset, bytes) =
+            (address - self.addresses.start, bytes.min(self.addresses.end - address));
+        if offset <= self.prefix.load(Relaxed) {
+            self.prefix.fetch_max(offset + bytes, Relaxed);
+        } else if let Some(flags) = self.flag(address) {
+            // SAFETY: the bytes lie in the allocation, which has a flag for each.
+            unsafe { flags.write_bytes(1, bytes) };
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Leaves a running kernel from within a host function, with no signal and no unwinding.
+//!
+//! A kernel's frames own nothing, so it is enough to put back the stack pointer and the registers
+//! that a callee must preserve.
+
+use std::arch::naked_asm;
+
+/// Calls `body`, and stores in `stack` what [`leave`] needs to return from this call early.
+///
+/// # Safety
+/// `stack` is valid for a write.
+pub unsafe fn enter(stack: *mut usize, mut body: &mut dyn FnMut()) {
+    extern "C" fn call(body: &mut &mut dyn FnMut()) {
+        body();
+    }
+    // SAFETY: the caller's promise.
+    unsafe { save_and_call(&mut body, call, stack) }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+unsafe extern "C" fn save_and_call(
+    body: &mut &mut dyn FnMut(),
+    call: extern "C" fn(&mut &mut dyn FnMut()),
+    stack: *mut usize,
+) {
+    naked_asm!(
+        "push rbp; push rbx; push r12; push r13; push r14; push r15",
+        // This also aligns the stack for the call.
+        "push rax",
+        "mov [rdx], rsp",
+        "call rsi",
+        "mov rdi, rsp",
+        "jmp {leave}",
+        leave = sym leave,
+    )
+}
+
+/// Returns from the call of [`enter`] that stored `stack`.
+///
+/// # Safety
+/// That call is running on this thread, and no frame since then has anything to drop.
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+pub unsafe extern "C" fn leave(stack: usize) -> ! {
+    naked_asm!(
+        "mov rsp, rdi",
+        "pop rax",
+        "pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp",
+        "ret"
+    )
+}

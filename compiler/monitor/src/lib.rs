@@ -1,0 +1,26 @@
+//! The host's side of an instrumented kernel: shadow memory, reports and coverage.
+//!
+//! A [`Monitor`] follows one launch. Each thread that runs tiles borrows a worker from it, which
+//! answers the kernel's calls and collects what it finds. [`allocations`] outlives launches, and
+//! knows which bytes of each buffer have been written.
+
+pub mod allocations;
+mod barriers;
+pub mod coverage;
+mod escape;
+mod findings;
+mod hooks;
+mod launch;
+mod lcov;
+mod objects;
+mod order;
+mod regions;
+mod report;
+mod shadow;
+pub mod sources;
+mod worker;
+mod zeroed;
+
+pub use hooks::lookup;
+pub use launch::{Enter, Extent, Monitor, Outcome, Setup, Stop};
+pub use report::Reporter;

@@ -1,0 +1,134 @@
+//! The objects that one worker knows: those of the plan, and those that it has found by address.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferrocl_instrument::protocol::{HOLDS_POINTERS, Resolved, UNBOUNDED};
+use ferrocl_ir::Space;
+
+use crate::findings::{Aim, Subject};
+use crate::order::Memory;
+use crate::shadow::{Shadow, Storage};
+use crate::{Monitor, allocations};
+
+const PAGE_BYTES: usize = 4096;
+
+pub struct Object {
+    subject: Subject,
+    /// Boxed, since a kernel is given its address.
+    resolved: Box<Resolved>,
+    pub shadow: Shadow,
+}
+
+pub struct Objects<'a> {
+    monitor: &'a Monitor<'a>,
+    all: Vec<Object>,
+    local: Storage,
+    /// The numbers of all local memory, of memory that is not mapped, and of unknown memory.
+    arena: usize,
+    unmapped: usize,
+    unknown: usize,
+    /// The numbers of the allocations, by their start.
+    allocations: BTreeMap<usize, usize>,
+    /// The last page that was found to hold memory of the application's own.
+    own_page: usize,
+}
+
+fn is_mapped(page: usize) -> bool {
+    let mut resident = 0;
+    // SAFETY: it writes one byte for the one page, and touches no other memory.
+    let status = unsafe { libc::mincore(std::ptr::without_provenance_mut(page), 1, &mut resident) };
+    status == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+}
+
+impl<'a> Objects<'a> {
+    /// Gives `None` for lack of memory.
+    pub fn new(monitor: &'a Monitor<'a>) -> Option<Self> {
+        let (setup, plan) = (&monitor.setup, monitor.setup.plan);
+        let locals = plan.objects.iter().filter(|object| object.space == Space::Local);
+        let usage = locals.fold(plan.foreign, |all, object| all.join(object.usage));
+        let local = Storage::new(0..setup.local_bytes, Memory::Local, usage, plan.options)?;
+        let first = plan.objects.len();
+        let [arena, unmapped, unknown] = [first, first + 1, first + 2];
+        let (all, allocations) = Default::default();
+        let mut objects =
+            Self { monitor, all, local, arena, unmapped, unknown, allocations, own_page: 1 };
+        for (at, (extent, &shadow)) in
+            setup.extents.iter().zip(&monitor.regions.shadows).enumerate()
+        {
+            let shadow =
+                if plan.objects[at].space == Space::Local { objects.local.shadow } else { shadow };
+            objects.add(Subject::Planned(at), extent.start.unwrap_or(0), extent.size, shadow);
+        }
+        objects.add(Subject::LocalMemory, 0, setup.local_bytes as u64, objects.local.shadow);
+        objects.add(Subject::Nothing, 0, 0, Shadow::NONE);
+        objects.add(Subject::Nothing, 0, UNBOUNDED, Shadow::NONE);
+        Some(objects)
+    }
+
+    fn add(&mut self, subject: Subject, start: usize, size: u64, shadow: Shadow) -> usize {
+        let resolved =
+            Box::new(Resolved { start: start as u64, size, object: self.all.len() as u64 });
+        self.all.push(Object { subject, resolved, shadow });
+        self.all.len() - 1
+    }
+
+    pub fn move_local_memory(&mut self, start: usize) {
+        for object in self.all.iter_mut().filter(|object| object.shadow.memory == Memory::Local) {
+            object.shadow = object.shadow.moved(start);
+        }
+        self.all[self.arena].resolved.start = start as u64;
+    }
+
+    pub fn forget_local_writes(&self) {
+        // SAFETY: we hold the storage.
+        unsafe { self.local.shadow.forget_writes() };
+    }
+
+    /// The object of a tag. Its shadow is valid for as long as `self` lives.
+    #[inline]
+    pub fn get(&self, tag: u64) -> &Object {
+        self.all.get((tag >> 32 & !HOLDS_POINTERS) as usize).unwrap_or(&self.all[self.unknown])
+    }
+
+    pub fn aim(&self, tag: u64, offset: u64, bytes: u64) -> Aim {
+        let Object { subject, resolved, .. } = self.get(tag);
+        Aim { subject: *subject, size: resolved.size, offset: offset as i64, bytes }
+    }
+
+    /// The object that an address lies in, or else the one that it ends.
+    pub fn resolve(&mut self, address: usize) -> &Resolved {
+        let number = self.find(address);
+        &self.all[number].resolved
+    }
+
+    fn find(&mut self, address: usize) -> usize {
+        let (setup, page) = (&self.monitor.setup, address & !(PAGE_BYTES - 1));
+        let room = |number: usize| {
+            let Resolved { start, size, .. } = *self.all[number].resolved;
+            size.checked_sub((address as u64).checked_sub(start)?)
+        };
+        let placed = (0..self.arena).filter(|&at| setup.extents[at].start.is_some());
+        let known = self.allocations.range(..=address).next_back().map(|(_, &number)| number);
+        let candidates = placed.chain(known).chain((setup.local_bytes > 0).then_some(self.arena));
+        let candidates = candidates.filter(|&number| room(number).is_some());
+        let found = candidates
+            .max_by_key(|&number| (room(number) > Some(0), self.all[number].resolved.size));
+        if let Some(number) = found {
+            return number;
+        }
+        if let Some(addresses) = allocations::around(address) {
+            let shadow = self.monitor.regions.of_allocation(addresses.clone());
+            self.monitor.lacks_memory.fetch_or(shadow.is_none(), Relaxed);
+            let (start, size) = (addresses.start, addresses.len() as u64);
+            let number = self.add(Subject::Allocation, start, size, shadow.unwrap_or(Shadow::NONE));
+            self.allocations.insert(start, number);
+            return number;
+        }
+        if page == self.own_page || (page != 0 && is_mapped(page)) {
+            self.own_page = page;
+            return self.unknown;
+        }
+        self.unmapped
+    }
+}

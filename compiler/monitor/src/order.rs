@@ -1,0 +1,280 @@
+//! Which earlier accesses happen before a work-item's next one.
+//!
+//! A group has a clock that ticks at each barrier and fence, and an access is remembered as a
+//! *record* of its site, its work-item and that clock. Within a group, barriers give the order.
+//! Any two work-items are also ordered if the earlier one passed a fence and then changed an
+//! atomic, and the later one afterwards used the result of an atomic. Which atomics those were is
+//! not compared, which can hide a race but never makes one up.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Mutex, PoisonError};
+
+use ferrocl_instrument::protocol::{ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE, LOCAL_ID_BITS};
+use ferrocl_ir::abi::MAX_GROUP_SIZE;
+use rustc_hash::FxHashMap;
+
+/// The local id under which a group's async copies are recorded.
+pub const COPIER: u64 = MAX_GROUP_SIZE;
+
+/// An index into the clocks that are kept for each kind of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Local,
+    Global,
+}
+
+/// For local and for global memory, the time before which all accesses are covered.
+type Clocks = [u64; 2];
+
+fn advance(clocks: &mut Clocks, flags: u64, now: u64) {
+    for (clock, flag) in clocks.iter_mut().zip([LOCAL_FENCE, GLOBAL_FENCE]) {
+        if flags & flag != 0 {
+            *clock = now;
+        }
+    }
+}
+
+/// How a record lies in a word: from the top, the clock, the group, the local id and the site.
+/// The clock starts at 1, so no record is 0.
+#[derive(Clone, Copy)]
+pub struct Format {
+    local_shift: u32,
+    group_shift: u32,
+    clock_shift: u32,
+}
+
+impl Format {
+    pub fn new(sites: usize, groups: u64) -> Self {
+        let bits = |count: u64| u64::BITS - count.leading_zeros();
+        let local_shift = bits(sites as u64);
+        let group_shift = local_shift + LOCAL_ID_BITS + 1;
+        Self { local_shift, group_shift, clock_shift: (group_shift + bits(groups)).min(63) }
+    }
+
+    pub fn site(self, record: u64) -> usize {
+        (record & ((1 << self.local_shift) - 1)) as usize
+    }
+
+    pub fn local(self, record: u64) -> u64 {
+        record >> self.local_shift & (2 * COPIER - 1)
+    }
+
+    pub fn group(self, record: u64) -> u64 {
+        (record & ((1 << self.clock_shift) - 1)) >> self.group_shift
+    }
+
+    fn clock(self, record: u64) -> u64 {
+        record >> self.clock_shift
+    }
+}
+
+/// A change of an atomic, and what it makes visible.
+struct Release {
+    number: u64,
+    local: u64,
+    own: Clocks,
+    /// For the whole group's accesses to global memory.
+    group: u64,
+    time: u64,
+}
+
+/// The releases of one launch.
+#[derive(Default)]
+pub struct Releases {
+    count: AtomicU64,
+    by_group: Mutex<FxHashMap<u64, Vec<Release>>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Item {
+    fenced: Clocks,
+    /// The time of its latest plain access, and the latest time that it has released.
+    accessed: u64,
+    released: u64,
+    /// It has seen the releases whose numbers are below this; 0 if it has read no atomic.
+    acquired: u64,
+    /// In a sub-group's first work-item, that sub-group's last barriers.
+    met: Clocks,
+}
+
+/// The order within the group that a thread is running.
+pub struct Order<'a> {
+    pub format: Format,
+    releases: &'a Releases,
+    sub_group_mask: u64,
+    is_alone: bool,
+    group: u64,
+    now: u64,
+    /// The group and the clock, as they stand in a record.
+    stamp: u64,
+    passed: Clocks,
+    /// The end of the last wait for async copies.
+    waited: u64,
+    /// The flags of the fences since the last barrier, which add to those of the next.
+    fences: u64,
+    /// The latest barrier that a release has covered.
+    released: u64,
+    /// What the group has acquired up to its last barrier, and up to now.
+    acquired: [u64; 2],
+    /// One for each work-item, and the last for [`COPIER`].
+    items: Box<[Item]>,
+}
+
+impl<'a> Order<'a> {
+    pub fn new(format: Format, releases: &'a Releases, items: u64, sub_group_size: u32) -> Self {
+        Self {
+            format,
+            releases,
+            sub_group_mask: !u64::from(sub_group_size - 1),
+            is_alone: items == 1,
+            group: 0,
+            now: 0,
+            stamp: 0,
+            passed: [0; 2],
+            waited: 0,
+            fences: 0,
+            released: 0,
+            acquired: [0; 2],
+            items: vec![Item::default(); items as usize + 1].into(),
+        }
+    }
+
+    pub fn start(&mut self, group: u64) {
+        (self.group, self.now, self.passed, self.acquired) = (group, 0, [0; 2], [0; 2]);
+        (self.waited, self.fences, self.released) = (0, 0, 0);
+        self.items.fill(Item::default());
+        self.tick();
+    }
+
+    fn tick(&mut self) {
+        self.now += 1;
+        self.stamp = self.now << self.format.clock_shift | self.group << self.format.group_shift;
+    }
+
+    /// Whether the clock has outgrown records, so that the rest of the group cannot be followed.
+    pub fn is_exhausted(&self) -> bool {
+        self.now.leading_zeros() < self.format.clock_shift
+    }
+
+    fn index(&self, local: u64) -> usize {
+        (local as usize).min(self.items.len() - 1)
+    }
+
+    fn item(&mut self, local: u64) -> &mut Item {
+        &mut self.items[self.index(local)]
+    }
+
+    #[inline]
+    pub fn record(&mut self, site: usize, local: u64, is_atomic: bool) -> u64 {
+        if !is_atomic {
+            self.item(local).accessed = self.now;
+        }
+        self.stamp | local << self.format.local_shift | site as u64
+    }
+
+    pub fn barrier(&mut self, flags: u64) {
+        self.tick();
+        advance(&mut self.passed, flags | std::mem::take(&mut self.fences), self.now);
+        if flags & ENDS_ASYNC_COPIES != 0 {
+            self.waited = self.now;
+        }
+        self.acquired[0] = self.acquired[1];
+    }
+
+    pub fn sub_group_barrier(&mut self, local: u64, flags: u64) {
+        self.tick();
+        let (first, now, flags) = (local & self.sub_group_mask, self.now, flags | self.fences);
+        advance(&mut self.item(first).met, flags, now);
+        // What one work-item has acquired, the others of its sub-group have too.
+        let acquired = self.item(local).acquired.max(self.item(first).acquired);
+        self.item(first).acquired = acquired;
+    }
+
+    pub fn fence(&mut self, local: u64, flags: u64) {
+        self.fences |= flags;
+        let item = *self.item(local);
+        if item.fenced.iter().any(|&fenced| fenced <= item.accessed) {
+            self.tick();
+            let now = self.now;
+            advance(&mut self.item(local).fenced, flags, now);
+        }
+    }
+
+    /// Notes that a work-item is about to change an atomic.
+    pub fn release(&mut self, local: u64) {
+        let (item, group) = (*self.item(local), self.passed[Memory::Global as usize]);
+        let latest = item.fenced[0].max(item.fenced[1]);
+        if latest <= item.released && group <= self.released {
+            return;
+        }
+        (self.item(local).released, self.released) = (latest, group);
+        let mut by_group = self.releases.by_group.lock().unwrap_or_else(PoisonError::into_inner);
+        let number = self.releases.count.fetch_add(1, SeqCst) + 1;
+        let release = Release { number, local, own: item.fenced, group, time: self.now };
+        by_group.entry(self.group).or_default().push(release);
+    }
+
+    /// Notes that a work-item has read an atomic.
+    pub fn acquire(&mut self, local: u64) {
+        let seen = self.releases.count.load(SeqCst) + 1;
+        (self.item(local).acquired, self.acquired[1]) = (seen, seen);
+    }
+
+    /// What a work-item has acquired, itself or through the others.
+    pub fn acquired(&self, local: u64) -> u64 {
+        let [own, first] =
+            [local, local & self.sub_group_mask].map(|it| &self.items[self.index(it)]);
+        own.acquired.max(self.acquired[0]).max(if first.met == [0; 2] { 0 } else { first.acquired })
+    }
+
+    pub fn is_of_group(&self, record: u64) -> bool {
+        self.format.group(record) == self.group
+    }
+
+    /// Whether a record is none at all, or comes before the work-item's next access by program
+    /// order or a barrier.
+    #[inline]
+    pub fn is_plainly_before(&self, record: u64, local: u64, memory: Memory) -> bool {
+        if record == 0 {
+            return true;
+        }
+        if !self.is_of_group(record) {
+            // In local memory it is what an earlier group left.
+            return memory == Memory::Local;
+        }
+        let (other, clock) = (self.format.local(record), self.format.clock(record));
+        if other == COPIER {
+            return clock < self.waited;
+        }
+        let first = local & self.sub_group_mask;
+        other == local
+            || clock < self.passed[memory as usize]
+            || self.is_alone
+            || (other & self.sub_group_mask == first
+                && clock < self.items[self.index(first)].met[memory as usize])
+    }
+
+    /// Whether a record comes before the work-item's next access by way of atomics.
+    pub fn is_released(&self, record: u64, local: u64, memory: Memory) -> bool {
+        let acquired = self.acquired(local);
+        if acquired <= 1 {
+            return false;
+        }
+        let (other, clock) = (self.format.local(record), self.format.clock(record));
+        let by_group = self.releases.by_group.lock().unwrap_or_else(PoisonError::into_inner);
+        let releases = by_group.get(&self.format.group(record)).map_or(&[][..], Vec::as_slice);
+        let later = &releases[releases.partition_point(|release| release.time <= clock)..];
+        later.iter().take_while(|release| release.number < acquired).any(|release| {
+            (release.local == other && clock < release.own[memory as usize])
+                || (memory == Memory::Global && clock < release.group)
+        })
+    }
+
+    /// Whether a barrier lies between a record and now that only lacks the flag for its memory.
+    pub fn lacks_flag(&self, record: u64) -> bool {
+        self.is_of_group(record)
+            && self.format.local(record) != COPIER
+            && self.passed.iter().any(|&passed| self.format.clock(record) < passed)
+    }
+}

@@ -1,0 +1,72 @@
+//! The shadows of the global memory that one launch can reach.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use ferrocl_instrument::{ObjectKind, Plan, Usage};
+use ferrocl_ir::Space;
+use rustc_hash::FxHashMap;
+
+use crate::Extent;
+use crate::order::Memory;
+use crate::shadow::{Shadow, Storage};
+
+pub struct Regions<'a> {
+    plan: &'a Plan,
+    /// One for each object of the plan. Objects that overlap have the same.
+    pub shadows: Vec<Shadow>,
+    _storage: Vec<Storage>,
+    /// The allocations that pointers from memory have led to, by their start.
+    found: Mutex<FxHashMap<usize, Storage>>,
+}
+
+impl<'a> Regions<'a> {
+    /// Gives `None` for lack of memory.
+    pub fn new(plan: &'a Plan, extents: &[Extent]) -> Option<Self> {
+        let is_global = |&at: &usize| {
+            let object = &plan.objects[at];
+            let is_buffer = object.space == Space::Constant && object.kind == ObjectKind::Argument;
+            (object.space == Space::Global || is_buffer) && extents[at].start.is_some()
+        };
+        let mut objects: Vec<usize> = (0..extents.len()).filter(is_global).collect();
+        objects.retain(|_| plan.options.watches());
+        objects.sort_by_key(|&at| extents[at].start);
+
+        let mut merged: Vec<(Range<usize>, Usage, Vec<usize>)> = Vec::new();
+        for object in objects {
+            let start = extents[object].start?;
+            let (end, usage) = (start + extents[object].size as usize, plan.objects[object].usage);
+            match merged.last_mut() {
+                Some((addresses, all, members)) if start < addresses.end => {
+                    // Cells must not straddle the start of a member.
+                    let skew = Usage { sizes: (start - addresses.start) as u32, ..usage };
+                    (addresses.end, *all) = (addresses.end.max(end), all.join(usage).join(skew));
+                    members.push(object);
+                }
+                _ => merged.push((start..end, usage.join(plan.foreign), vec![object])),
+            }
+        }
+        let (mut shadows, mut storage) = (vec![Shadow::NONE; extents.len()], Vec::new());
+        for (addresses, usage, members) in merged {
+            let made = Storage::new(addresses, Memory::Global, usage, plan.options)?;
+            members.into_iter().for_each(|object| shadows[object] = made.shadow);
+            storage.push(made);
+        }
+        Some(Self { plan, shadows, _storage: storage, found: Mutex::default() })
+    }
+
+    /// The shadow of an allocation that is no object of the plan, unless there is no memory for it.
+    pub fn of_allocation(&self, addresses: Range<usize>) -> Option<Shadow> {
+        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = addresses.start;
+        if let std::collections::hash_map::Entry::Vacant(entry) = found.entry(start) {
+            entry.insert(Storage::new(
+                addresses,
+                Memory::Global,
+                self.plan.foreign,
+                self.plan.options,
+            )?);
+        }
+        Some(found[&start].shadow)
+    }
+}

@@ -1,0 +1,309 @@
+//! Follows the work-groups that one thread runs, one after another.
+
+use ferrocl_instrument::protocol::LOCAL_ID_BITS;
+use ferrocl_instrument::{Action, Site};
+
+use crate::Monitor;
+use crate::barriers::Arrivals;
+use crate::findings::{Detail, Finding, Findings, Kind, Party};
+use crate::objects::Objects;
+use crate::order::{COPIER, Format, Order};
+use crate::shadow::{Access, Span};
+
+/// A work-item that is out of bounds this often is taken to be in a loop that waits for a value
+/// which it will never read.
+const ENDLESS_STRAYS: u32 = 1 << 17;
+
+/// How many work-items have their strays counted at a time: a whole group.
+const COUNTED_ITEMS: u64 = 1 << LOCAL_ID_BITS;
+
+/// An access, as a host function is told of it.
+#[derive(Clone, Copy)]
+pub struct Told {
+    pub tag: u64,
+    pub address: *mut u8,
+    pub offset: u64,
+    pub bytes: usize,
+}
+
+/// What a write puts into memory.
+#[derive(Clone, Copy)]
+pub enum Contents {
+    /// The access is no plain write, or its bytes are not known.
+    Unknown,
+    Bytes(*const u8),
+    Repeated(u8),
+}
+
+/// Whether the kernel may go on.
+#[must_use]
+#[derive(PartialEq)]
+pub enum Verdict {
+    GoOn,
+    Leave,
+}
+
+pub struct Worker<'a> {
+    pub monitor: &'a Monitor<'a>,
+    sites: &'a [Site],
+    pub objects: Objects<'a>,
+    pub order: Order<'a>,
+    group: Option<u64>,
+    arrivals: Arrivals,
+    /// By rank, the latest work-items that strayed, and how often they did.
+    strays: Vec<(u64, u32)>,
+    pub findings: Findings,
+    pub counts: Vec<u64>,
+    /// What [`leave`](crate::escape::leave) needs.
+    pub stack: usize,
+}
+
+fn site_of(tag: u64) -> usize {
+    tag as u32 as usize
+}
+
+impl Contents {
+    /// # Safety
+    /// The address and the contents are valid for so many bytes.
+    unsafe fn are_at(self, address: *const u8, bytes: usize) -> bool {
+        // SAFETY: the caller's promise.
+        (0..bytes).all(|at| unsafe {
+            match self {
+                Self::Unknown => false,
+                Self::Bytes(start) => start.add(at).read() == address.add(at).read_volatile(),
+                Self::Repeated(byte) => byte == address.add(at).read_volatile(),
+            }
+        })
+    }
+
+    /// Does the write ahead of the kernel, which may hold it back until it has told of those of
+    /// other work-items.
+    ///
+    /// # Safety
+    /// As for [`Self::are_at`].
+    #[inline]
+    unsafe fn write(self, address: *mut u8, bytes: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Bytes(start) if bytes == 4 => address.copy_from(start, 4),
+                // A copy that overlaps must not be done twice.
+                Self::Bytes(start) if start.addr().abs_diff(address.addr()) >= bytes => {
+                    address.copy_from_nonoverlapping(start, bytes);
+                }
+                Self::Repeated(byte) => address.write_bytes(byte, bytes),
+                Self::Bytes(_) | Self::Unknown => {}
+            }
+        }
+    }
+}
+
+impl<'a> Worker<'a> {
+    /// Gives `None` for lack of memory.
+    pub fn new(monitor: &'a Monitor<'a>) -> Option<Self> {
+        let (setup, sites) = (&monitor.setup, &monitor.setup.plan.sites);
+        let format = Format::new(sites.len(), setup.groups().iter().product());
+        let items =
+            if setup.plan.options.watches() { setup.local_size.iter().product() } else { 0 };
+        Some(Self {
+            monitor,
+            sites,
+            objects: Objects::new(monitor)?,
+            order: Order::new(format, &monitor.releases, items, setup.sub_group_size),
+            group: None,
+            arrivals: Arrivals::default(),
+            strays: Vec::new(),
+            findings: Findings::default(),
+            counts: vec![0; setup.counters()],
+            stack: 0,
+        })
+    }
+
+    pub fn site_bytes(&self, tag: u64) -> usize {
+        self.sites[site_of(tag)].bytes as usize
+    }
+
+    /// Goes on to the group of a work-item, and gives its local id.
+    #[inline]
+    pub fn enter(&mut self, item: u64) -> u64 {
+        let group = item >> LOCAL_ID_BITS;
+        if self.group != Some(group) {
+            self.start(group);
+        }
+        item & ((1 << LOCAL_ID_BITS) - 1)
+    }
+
+    #[cold]
+    fn start(&mut self, group: u64) {
+        (self.group, self.arrivals) = (Some(group), Arrivals::default());
+        self.order.start(group);
+        self.objects.forget_local_writes();
+    }
+
+    /// # Safety
+    /// The kernel is about to make this access, and the contents are valid for its size.
+    #[inline(always)]
+    pub unsafe fn access(&mut self, item: u64, told: Told, contents: Contents) {
+        self.enter(item);
+        let (shadow, action) =
+            (self.objects.get(told.tag).shadow, self.sites[site_of(told.tag)].action);
+        // SAFETY: our objects keep the storage alive.
+        let Some(span) = (unsafe { shadow.span(told.address.addr(), told.bytes) }) else { return };
+        if action.reads() && !span.is_written() {
+            self.unwritten(item, told);
+        }
+        if action.writes() {
+            span.set_written();
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.compare(item, told, span, action, contents) };
+    }
+
+    /// A copy moves padding and unused members along, so it is at fault only if nothing of its
+    /// source is written. The rest stays unwritten in its destination.
+    ///
+    /// # Safety
+    /// The kernel is about to make this copy.
+    pub unsafe fn copy(&mut self, item: u64, to: Told, from: Told) {
+        self.enter(item);
+        let [ours, theirs] = [to, from].map(|told| self.objects.get(told.tag).shadow);
+        // SAFETY: our objects keep the storage alive.
+        let (destination, mut source) = unsafe {
+            (ours.span(to.address.addr(), to.bytes), theirs.span(from.address.addr(), from.bytes))
+        };
+        if let Some(span) = source {
+            // SAFETY: the caller's promise.
+            unsafe {
+                self.compare(
+                    item,
+                    from,
+                    span,
+                    self.sites[site_of(from.tag)].action,
+                    Contents::Unknown,
+                )
+            };
+            if span.is_wholly_unwritten() {
+                self.unwritten(item, from);
+                source = None;
+            }
+        }
+        if let Some(span) = destination {
+            source.map_or_else(|| span.set_written(), |source| span.inherit_written(source));
+            let (action, contents) =
+                (self.sites[site_of(to.tag)].action, Contents::Bytes(from.address));
+            // SAFETY: the caller's promise.
+            unsafe { self.compare(item, to, span, action, contents) };
+        }
+    }
+
+    /// Looks for a race, and remembers the access.
+    ///
+    /// # Safety
+    /// As for [`Self::access`].
+    #[inline(always)]
+    unsafe fn compare(
+        &mut self,
+        item: u64,
+        told: Told,
+        span: Span,
+        action: Action,
+        contents: Contents,
+    ) {
+        if !span.has_records() || self.order.is_exhausted() {
+            return;
+        }
+        let local = if action.is_async() { COPIER } else { item & (COPIER - 1) };
+        let record = self.order.record(site_of(told.tag), local, action.is_atomic());
+        let access = Access { action, local, record };
+        // SAFETY: the span lies in an object, and the caller answers for the contents.
+        let is_redundant = || unsafe { contents.are_at(told.address, told.bytes) };
+        if let Some(earlier) = span.race(&self.order, self.sites, access, is_redundant) {
+            self.race(item, told, earlier);
+        }
+        // SAFETY: as above.
+        unsafe { contents.write(told.address, told.bytes) };
+        span.remember(&self.order, access);
+    }
+
+    #[cold]
+    fn unwritten(&mut self, item: u64, told: Told) {
+        let (site, setup) = (site_of(told.tag), &self.monitor.setup);
+        self.findings.add((Kind::Uninitialized, site, site), item, || Finding {
+            party: Party { site, id: setup.global_id(item) },
+            detail: Detail::Unwritten(self.objects.aim(told.tag, told.offset, told.bytes as u64)),
+        });
+    }
+
+    #[cold]
+    fn race(&mut self, item: u64, told: Told, earlier: u64) {
+        let (site, setup, format) = (site_of(told.tag), &self.monitor.setup, self.order.format);
+        self.findings.add((Kind::DataRace, site, format.site(earlier)), item, || {
+            let theirs =
+                format.group(earlier) << LOCAL_ID_BITS | format.local(earlier) & (COPIER - 1);
+            let detail = Detail::Race {
+                aim: self.objects.aim(told.tag, told.offset, told.bytes as u64),
+                other: Party { site: format.site(earlier), id: setup.global_id(theirs) },
+                is_same_group: self.order.is_of_group(earlier),
+                lacks_flag: self.order.lacks_flag(earlier),
+            };
+            Finding { party: Party { site, id: setup.global_id(item) }, detail }
+        });
+    }
+
+    pub fn stray(&mut self, tag: u64, offset: u64, bytes: u64, id: [u64; 3]) -> Verdict {
+        let (site, rank) = (site_of(tag), self.monitor.setup.rank(id));
+        self.strays.resize(COUNTED_ITEMS as usize, (0, 0));
+        let mixed = id
+            .into_iter()
+            .zip([1, 33, 677])
+            .fold(0u64, |all, (id, by)| all.wrapping_add(id.wrapping_mul(by)));
+        let count = &mut self.strays[(mixed % COUNTED_ITEMS) as usize];
+        *count = (rank, if count.0 == rank { count.1 + 1 } else { 1 });
+        let is_image = self.sites[site].action == Action::ImageWrite;
+        let is_endless = count.1 >= ENDLESS_STRAYS && self.sites[site].action.reads();
+        self.findings.add((Kind::OutOfBounds, site, site), rank, || {
+            let place = [offset, offset >> 32, bytes].map(|coordinate| coordinate as i32);
+            let detail = match is_image {
+                true => Detail::Image { object: (tag >> 32) as usize, place },
+                false => Detail::Stray(self.objects.aim(tag, offset, bytes)),
+            };
+            Finding { party: Party { site, id }, detail }
+        });
+        if is_endless { self.give_up() } else { Verdict::GoOn }
+    }
+
+    fn give_up(&self) -> Verdict {
+        self.monitor.setup.stop.give_up();
+        Verdict::Leave
+    }
+
+    pub fn note(&mut self, site: usize, id: [u64; 3], detail: Detail) {
+        let finding = Finding { party: Party { site, id }, detail };
+        self.findings.add((finding.kind(), site, site), self.monitor.setup.rank(id), || finding);
+    }
+
+    pub fn arrive(&mut self, item: u64, site: usize, flags: u64) {
+        let local = self.enter(item);
+        self.arrivals.add(local, site, flags);
+    }
+
+    /// The first work-item to go on ends the barrier. The others find only those that have come to
+    /// the next. Work-items at different barriers cannot go on, since a group runs one region at a time.
+    pub fn resume(&mut self, local: u64) -> Verdict {
+        let Some(group) = self.group.filter(|_| self.arrivals.has(local)) else {
+            return Verdict::GoOn;
+        };
+        let (arrivals, setup) = (std::mem::take(&mut self.arrivals), &self.monitor.setup);
+        self.order.barrier(arrivals.flags);
+        let items = setup.group(group).1.iter().product();
+        let Some(parting) = arrivals.parting(items).filter(|_| setup.plan.options.barrier) else {
+            return Verdict::GoOn;
+        };
+        let id = |local| setup.global_id(group << LOCAL_ID_BITS | local);
+        let ((local, site), (absent, other_site)) = (parting.first, parting.absent);
+        let detail =
+            Detail::Parted { present: parting.present, items, other: (other_site, id(absent)) };
+        self.note(site, id(local), detail);
+        if other_site.is_some() { self.give_up() } else { Verdict::GoOn }
+    }
+}
