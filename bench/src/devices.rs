@@ -50,7 +50,7 @@ impl Selection {
             let folder = self.peers.clone().or(std::env::var_os("FERROCL_PEERS").map(Into::into));
             folder.map(|folder| folder.join(path)).context("give --peers, or use scripts/bench")
         };
-        let beside = std::env::current_exe()?.with_file_name("libferrocl.so");
+        let beside = own_library()?;
         let driver = |&vendor| {
             let library = match vendor {
                 Vendor::Ferrocl => self.library.as_ref().unwrap_or(&beside).clone(),
@@ -64,30 +64,35 @@ impl Selection {
     }
 }
 
+/// Ferrocl's library beside this program.
+pub fn own_library() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name("libferrocl.so"))
+}
+
+/// A program that sees only the driver in `library`, and caches under `cache`.
+pub fn isolated(program: impl AsRef<OsStr>, library: &Path, cache: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env("OCL_ICD_VENDORS", library).env("XDG_CACHE_HOME", cache);
+    command.env_remove("FERROCL_CACHE_DIR").env_remove("POCL_CACHE_DIR");
+    command
+}
+
 pub struct Driver {
     pub vendor: Vendor,
     library: PathBuf,
 }
 
 impl Driver {
-    /// A program that sees only this driver, and caches under `cache`.
-    fn isolated(&self, program: impl AsRef<OsStr>, cache: &Path) -> Command {
-        let mut command = Command::new(program);
-        command.env("OCL_ICD_VENDORS", &self.library).env("XDG_CACHE_HOME", cache);
-        command.env_remove("FERROCL_CACHE_DIR").env_remove("POCL_CACHE_DIR");
-        command
-    }
-
     /// This program with a hidden subcommand.
     pub fn command(&self, subcommand: &str, cache: &Path) -> Result<Command> {
-        let mut command = self.isolated(std::env::current_exe()?, cache);
+        let mut command = isolated(std::env::current_exe()?, &self.library, cache);
         command.arg(subcommand);
         Ok(command)
     }
 
     /// A program that may load the system's C++ library, which is too old for the peers.
     pub fn host(&self, program: &str, cache: &Path) -> Command {
-        let mut command = self.isolated(program, cache);
+        let mut command = isolated(program, &self.library, cache);
         if self.vendor != Vendor::Ferrocl {
             let places = self.library.ancestors().map(|folder| folder.join("libstdc++.so.6"));
             command

@@ -1,6 +1,7 @@
 //! Side-by-side benchmarks of Ferrocl, PoCL and Intel's CPU runtime, through the system's loader.
 
 mod chart;
+mod checks;
 mod devices;
 mod job;
 mod kernels;
@@ -18,6 +19,8 @@ use clap::Parser;
 enum Command {
     /// Checks and times the kernel suite
     Kernels(suite::Options),
+    /// Times the kernel suite in checked mode, and beside Oclgrind
+    Checks(checks::Options),
     /// Times start-up, builds and launches
     Latency(latency::Options),
     /// Times clpeak, CLBlast, clFFT and PyOpenCL
@@ -25,15 +28,19 @@ enum Command {
     #[command(hide = true)]
     Measure,
     #[command(hide = true)]
+    MeasureOnce,
+    #[command(hide = true)]
     Probe,
 }
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Kernels(options) => suite::run(&options),
+        Command::Checks(options) => checks::run(&options),
         Command::Latency(options) => latency::run(&options),
         Command::Programs(options) => programs::run(&options),
         Command::Measure => devices::serve(measure::steady_seconds),
+        Command::MeasureOnce => devices::serve(measure::first_seconds),
         Command::Probe => devices::serve(latency::probe),
     }
 }

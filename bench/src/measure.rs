@@ -60,14 +60,23 @@ impl<'a> Prepared<'a> {
         Ok(start.elapsed().as_secs_f64())
     }
 
-    /// Launches once over spoilt outputs, and compares them with the reference.
-    pub fn check(&self) -> Result<()> {
+    /// Launches once over spoilt outputs, and compares them with the reference, and gives the seconds.
+    pub fn check(&self) -> Result<f64> {
         for (memory, object) in &self.outputs {
             self.queue.write(object, &vec![0xff; memory.size()])?;
         }
-        self.time()?;
-        self.outputs.iter().try_for_each(|(memory, object)| memory.check(&self.queue.read(object)?))
+        let seconds = self.time()?;
+        for (memory, object) in &self.outputs {
+            memory.check(&self.queue.read(object)?)?;
+        }
+        Ok(seconds)
     }
+}
+
+/// The time of a job's first launch, for a device that gains nothing from a second.
+pub fn first_seconds(job: Job) -> Result<f64> {
+    let queue = Device::first()?.queue()?;
+    Prepared::new(&queue, &job)?.check()
 }
 
 /// The best time of a job, once `patience` has passed with no gain. A device may swap in better

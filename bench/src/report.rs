@@ -15,6 +15,11 @@ pub fn speed_up(figures: &Figures) -> Option<f64> {
     Some(peers.map(|(_, figure)| *figure).reduce(f64::min)? / figures.get(&Vendor::Ferrocl)?)
 }
 
+pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
+}
+
 fn row(cell: impl Fn(&Vendor) -> Option<String>, last: Option<String>) -> String {
     let cells = Vendor::value_variants().iter().map(cell).chain([last]);
     cells.map(|cell| format!("{:>10}", cell.as_deref().unwrap_or("-"))).collect()

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::devices::{Selection, Vendor, ask};
-use crate::kernels::{CASES, Case};
-use crate::report::{Figures, cells, header, speed_up};
+use crate::kernels;
+use crate::report::{Figures, cells, geometric_mean, header, speed_up};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,12 +40,7 @@ fn width(log: &str) -> Option<u32> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let wanted = |case: &&Case| {
-        let matches = |filter: &String| case.kernel.contains(filter) || case.class.contains(filter);
-        options.filters.is_empty() || options.filters.iter().any(matches)
-    };
-    let cases: Vec<&Case> = CASES.iter().filter(wanted).collect();
-    ensure!(!cases.is_empty(), "no kernel matches");
+    let cases = kernels::select(&options.filters)?;
     let drivers = options.selection.drivers()?;
     let mut times: BTreeMap<String, Figures> = match &options.reuse {
         Some(path) => {
@@ -90,7 +85,7 @@ pub fn run(options: &Options) -> Result<()> {
     ratios.sort_by(|a, b| b.0.total_cmp(&a.0));
     if let Some((lowest, kernel)) = ratios.last() {
         let count = ratios.len();
-        let mean = (ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / count as f64).exp();
+        let mean = geometric_mean(ratios.iter().map(|(ratio, _)| *ratio));
         let summary =
             format!("Geometric mean over {count} kernels: {mean:.2}x the speed of the faster peer");
         println!("\n{summary}\nLowest: {lowest:.2}x, {kernel}");

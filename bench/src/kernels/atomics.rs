@@ -9,19 +9,19 @@ fn histogram<T: Copy + Into<u32>>(values: &[T], size: usize) -> Argument {
 }
 
 pub fn histogram_local() -> Launch {
-    let n = 1_500_000;
+    let n = length(1_500_000);
     let values = bytes(n);
     launch!([96 * 256], [256]; input(&values), histogram(&values, 256), n)
 }
 
 pub fn histogram_global() -> Launch {
-    let (n, size) = (400_000, 20_000);
+    let (n, size) = (length(400_000), 20_000);
     let values = integers(n, size);
     launch!([n], [256]; input(&values), histogram(&values, size), n)
 }
 
 pub fn count_inside() -> Launch {
-    let (n, radius) = (512_000, 10_000);
+    let (n, radius) = (length(512_000), 10_000);
     let points = integers(2 * n, radius);
     let inside = points.chunks(2).filter(|p| ((p[0] * p[0] + p[1] * p[1]) as usize) < radius * radius);
     launch!([n], [256]; input(&points), output(&[inside.count() as u32]).starting_as(&[0u32]), radius)

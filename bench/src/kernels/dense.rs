@@ -24,15 +24,15 @@ fn matmul(n: usize) -> Launch {
 }
 
 pub fn matmul_plain() -> Launch {
-    matmul(300)
+    matmul(side(300))
 }
 
 pub fn matmul_tiled() -> Launch {
-    matmul(320)
+    matmul(side(320))
 }
 
 pub fn matmul_in_place() -> Launch {
-    let n = 250;
+    let n = side(250);
     let (a, b, c) = (matrix(n), matrix(n), matrix(n));
     let ab = product(&a, &b, n);
     let result = output(&table(n * n, |i| 1.5 * ab[i] + 0.5 * c[i])).starting_as(&c);
@@ -40,19 +40,19 @@ pub fn matmul_in_place() -> Launch {
 }
 
 pub fn matvec_rows() -> Launch {
-    let n = 2500;
+    let n = side(2500);
     let (a, x) = (matrix(n), floats(n, 0.0, 1.0));
     launch!([n], [64]; input(&a), input(&x), output(&product(&a, &x, 1)), n)
 }
 
 pub fn matvec_columns() -> Launch {
-    let n = 2000;
+    let n = side(2000);
     let (a, x) = (matrix(n), floats(n, 0.0, 1.0));
     launch!([n], [256]; input(&a), input(&x), output(&product(&x, &a, n)), n)
 }
 
 pub fn rank_update() -> Launch {
-    let (n, depth) = (300, 200);
+    let (n, depth) = (side(300), side(200));
     let a = doubles(n * depth, 0.0, 1.0);
     let c: Vec<f64> = grid(n, n, |j, i| (0..depth).map(|k| a[i * depth + k] * a[j * depth + k]).sum());
     launch!([n, n], [8, 8]; input(&a), output(&c), n, depth)
@@ -65,15 +65,15 @@ fn transpose(width: usize, height: usize) -> Launch {
 }
 
 pub fn transpose_plain() -> Launch {
-    transpose(2000, 1500)
+    transpose(side(2000), side(1500))
 }
 
 pub fn transpose_tiled() -> Launch {
-    transpose(2048, 1400)
+    transpose(side(2048), side(1400))
 }
 
 pub fn nearest_centre() -> Launch {
-    let (points, clusters, dimensions) = (50_000, 16, 20);
+    let (points, clusters, dimensions) = (length(50_000), 16, 20);
     // Whole numbers keep the distances exact, so that ties fall the same way everywhere.
     let whole = |count| table(count, |_| f32::from(fastrand::u8(..)));
     let (features, centres) = (whole(points * dimensions), whole(clusters * dimensions));

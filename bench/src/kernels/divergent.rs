@@ -5,7 +5,7 @@ use std::iter::successors;
 use super::*;
 
 pub fn mandelbrot() -> Launch {
-    let (width, height, limit) = (768, 576, 200);
+    let (width, height, limit) = (side(768), side(576), 200);
     let (left, top, step) = (-2.0f32, -1.125f32, 1.0f32 / 256.0);
     let counts = grid(width, height, |column, row| {
         let (re, im) = (left + column as f32 * step, top + row as f32 * step);
@@ -17,7 +17,7 @@ pub fn mandelbrot() -> Launch {
 }
 
 pub fn collatz() -> Launch {
-    let n = 100_000;
+    let n = length(100_000);
     let next = |&value: &usize| (value != 1).then(|| if value % 2 == 1 { 3 * value + 1 } else { value / 2 });
     launch!([n], []; output(&table(n, |i| successors(Some(i + 1), next).count() as u32 - 1)))
 }

@@ -12,34 +12,34 @@ fn scanned(values: &[u32], span: usize) -> Vec<u32> {
 }
 
 pub fn reduce_tree() -> Launch {
-    let n = 1_000_000;
+    let n = length(1_000_000);
     let values = floats(n, 0.0, 1.0);
     let sums: Vec<f32> = values.chunks(256).map(|group| group.iter().sum()).collect();
     launch!([n], [256]; input(&values), output(&sums), Argument::Local(256 * 4), n)
 }
 
 pub fn reduce_interleaved() -> Launch {
-    let n = 1 << 20;
+    let n = length(1 << 20);
     let values = integers(n, 1 << 30);
     let largest: Vec<u32> = values.chunks(128).flat_map(|group| group.iter().max()).copied().collect();
     launch!([n], [128]; input(&values), output(&largest))
 }
 
 pub fn scan_doubling() -> Launch {
-    let n = 1 << 19;
+    let n = length(1 << 19);
     let values = integers(n, 1000);
     launch!([n], [256]; input(&values), output(&scanned(&values, 256)), Argument::Local(256 * 4))
 }
 
 pub fn scan_sweeps() -> Launch {
-    let n = 1 << 19;
+    let n = length(1 << 19);
     let values = integers(n, 1000);
     let inclusive = scanned(&values, 512);
     launch!([n / 2], [256]; input(&values), output(&table(n, |i| inclusive[i] - values[i])))
 }
 
 pub fn bitonic_sort() -> Launch {
-    let n = 1 << 17;
+    let n = length(1 << 17);
     let keys = integers(n, 1 << 30);
     let mut sorted = keys.clone();
     sorted.chunks_mut(256).for_each(<[u32]>::sort_unstable);
@@ -47,7 +47,7 @@ pub fn bitonic_sort() -> Launch {
 }
 
 pub fn path_rows() -> Launch {
-    let (strip, strips, rows) = (192, 130, 100);
+    let (strip, strips, rows) = (192, side(130), side(100));
     let cost = integers(strip * strips * rows, 10);
     let totals = cost.chunks(strip * strips).fold(vec![0; strip * strips], |above, row| {
         grid(strip, strips, |x, group| {

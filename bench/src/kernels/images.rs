@@ -3,7 +3,7 @@
 use super::*;
 
 pub fn image_rotate() -> Launch {
-    let (width, height) = (640, 480);
+    let (width, height) = (side(640), side(480));
     let image = bytes(4 * width * height);
     let (sine, cosine) = 0.3f32.sin_cos();
     let (centre_x, centre_y) = (width as f32 / 2.0, height as f32 / 2.0);
@@ -26,7 +26,7 @@ pub fn image_rotate() -> Launch {
 }
 
 pub fn image_blur() -> Launch {
-    let (width, height) = (640, 480);
+    let (width, height) = (side(640), side(480));
     let image = bytes(4 * width * height);
     let blurred = grid(width, height, |x, y| {
         let at = neighbours(image.as_chunks::<4>().0, width, x, y);

@@ -3,7 +3,7 @@
 use super::*;
 
 pub fn murmur() -> Launch {
-    let (n, rounds) = (512_000, 48);
+    let (n, rounds) = (length(512_000), 48);
     let keys = integers(n, 1 << 30);
     let hashes = table(n, |i| {
         let hash = (0..rounds as u32).fold(0u32, |hash, round| {
@@ -17,7 +17,7 @@ pub fn murmur() -> Launch {
 }
 
 pub fn split_mix() -> Launch {
-    let (n, draws) = (200_000, 50);
+    let (n, draws) = (length(200_000), 50);
     let sums = table(n, |i| {
         (1..=draws as u64).fold(0u64, |sum, draw| {
             let z = draw.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(i as u64);
@@ -30,7 +30,7 @@ pub fn split_mix() -> Launch {
 }
 
 pub fn sha1_block() -> Launch {
-    let n = 48_000;
+    let n = length(48_000);
     let block = integers(16, 1 << 31);
     let digests = table(n, |nonce| {
         let mut w = [nonce as u32; 80];
@@ -55,7 +55,7 @@ pub fn sha1_block() -> Launch {
 }
 
 pub fn crc32() -> Launch {
-    let (n, size) = (12_800, 300);
+    let (n, size) = (length(12_800), 300);
     let pages = bytes(n * size);
     let shifted = |crc: u32| (0..8).fold(crc, |crc, _| (crc >> 1) ^ ((crc & 1) * 0xedb8_8320));
     let sum = |page: &[u8]| !page.iter().fold(!0, |crc, &byte| shifted(crc ^ u32::from(byte)));

@@ -23,7 +23,7 @@ fn entries(starts: &[u32], row: usize) -> Range<usize> {
 }
 
 pub fn sparse_rows() -> Launch {
-    let n = 100_000;
+    let n = length(100_000);
     let (starts, columns) = pattern(n, 4..40);
     let (values, x) = (floats(columns.len(), -1.0, 1.0), floats(n, -1.0, 1.0));
     let y: Vec<f32> = table(n, |row| entries(&starts, row).map(|k| values[k] * x[columns[k] as usize]).sum());
@@ -31,7 +31,7 @@ pub fn sparse_rows() -> Launch {
 }
 
 pub fn sparse_columns() -> Launch {
-    let (n, longest) = (100_000, 20);
+    let (n, longest) = (length(100_000), 20);
     let lengths = table(n, |_| fastrand::u32(12..=longest as u32));
     let columns = grid(n, longest, |row, _| near(row, n));
     let (values, x) = (floats(n * longest, -1.0, 1.0), floats(n, -1.0, 1.0));
@@ -42,7 +42,7 @@ pub fn sparse_columns() -> Launch {
 }
 
 pub fn frontier() -> Launch {
-    let (n, level) = (500_000, 2);
+    let (n, level) = (length(500_000), 2);
     let ((starts, edges), levels) = (pattern(n, 1..12), integers(n, 5));
     let mut reached = vec![0u8; n];
     for node in (0..n).filter(|&node| levels[node] == level) {
@@ -55,7 +55,7 @@ pub fn frontier() -> Launch {
 }
 
 pub fn binary_search() -> Launch {
-    let (n, count) = (100_000, 192_000);
+    let (n, count) = (length(100_000), length(192_000));
     let (mut sorted, keys) = (integers(n, 1 << 30), integers(count, 1 << 30));
     sorted.sort_unstable();
     let places = table(count, |i| sorted.partition_point(|&entry| entry < keys[i]) as u32);
@@ -63,7 +63,7 @@ pub fn binary_search() -> Launch {
 }
 
 pub fn find_text() -> Launch {
-    let (n, word) = (2_000_000, b"GATTACAGATTC");
+    let (n, word) = (length(2_000_000), b"GATTACAGATTC");
     let text = table(n + word.len(), |_| b"ACGT"[fastrand::usize(..4)]);
     let matched = table(n, |start| text[start..].iter().zip(word).take_while(|(a, b)| a == b).count() as u8);
     launch!([n], []; input(&text), input(word), word.len(), output(&matched))

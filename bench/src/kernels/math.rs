@@ -21,19 +21,19 @@ fn options(n: usize) -> [Vec<f64>; 4] {
 }
 
 pub fn black_scholes() -> Launch {
-    let n = 1_024_000;
+    let n = length(1_024_000);
     let [price, strike, years, call] = options(n).map(|values| table(n, |i| values[i] as f32));
     launch!([n], [256]; input(&price), input(&strike), input(&years), output(&call), RATE as f32, SIGMA as f32)
 }
 
 pub fn black_scholes_double() -> Launch {
-    let n = 256_000;
+    let n = length(256_000);
     let [price, strike, years, call] = options(n);
     launch!([n], [256]; input(&price), input(&strike), input(&years), output(&call), RATE, SIGMA)
 }
 
 pub fn fourier_sum() -> Launch {
-    let (n, count) = (16_384, 200);
+    let (n, count) = (length(16_384), 200);
     let places = floats(n, -1.0, 1.0);
     let waves = table(count, |_| [8.0 * fastrand::f32(), fastrand::f32()]);
     let sums = table(n, |i| {
@@ -46,14 +46,14 @@ pub fn fourier_sum() -> Launch {
 }
 
 pub fn oscillator_double() -> Launch {
-    let (n, decay) = (300_000, 0.7f64);
+    let (n, decay) = (length(300_000), 0.7f64);
     let times = doubles(n, 0.0, 50.0);
     let height = |t: f64| (1.0 + t).powf(-decay) * (3.0 * t).sin() + t.cos() * t.atan();
     launch!([n], []; input(&times), output(&table(n, |i| height(times[i]))), decay)
 }
 
 pub fn great_circle() -> Launch {
-    let (n, latitude, longitude) = (960_000, 0.7f32, 0.2f32);
+    let (n, latitude, longitude) = (length(960_000), 0.7f32, 0.2f32);
     let places = floats(2 * n, -1.2, 1.2);
     let angles = table(n, |i| {
         let (north, east) = (places[2 * i], places[2 * i + 1]);
@@ -65,7 +65,7 @@ pub fn great_circle() -> Launch {
 }
 
 pub fn tone_map() -> Launch {
-    let (n, exposure, gamma) = (1_200_000, 0.8f32, 2.2f32);
+    let (n, exposure, gamma) = (length(1_200_000), 0.8f32, 2.2f32);
     let light = floats(n, 0.0, 4.0);
     let tones = table(n, |i| (exposure * light[i]).tanh().powf(gamma.recip()));
     launch!([n], [256]; input(&light), output(&tones), exposure, gamma, n)

@@ -1,6 +1,8 @@
 //! The kernel suite. Each class is an OpenCL C file, written as for a GPU, beside a Rust file that
 //! holds each kernel's data, range and host reference.
 
+use std::cell::Cell;
+
 use crate::job::{Argument, Job, Launch, input, output};
 
 pub struct Case {
@@ -10,12 +12,45 @@ pub struct Case {
     launch: fn() -> Launch,
 }
 
+thread_local!(static IS_REDUCED: Cell<bool> = const { Cell::new(false) });
+
+/// The number of elements of a problem in one dimension.
+fn length(full: usize) -> usize {
+    if IS_REDUCED.get() { (full / 64).next_multiple_of(512) } else { full }
+}
+
+/// One side of a problem in more dimensions.
+fn side(full: usize) -> usize {
+    if IS_REDUCED.get() { (full / 8).next_multiple_of(16) } else { full }
+}
+
 impl Case {
     /// Makes the data and computes the reference.
     pub fn job(&self) -> Job {
+        self.sized(false)
+    }
+
+    /// A job with about a 64th of the work, which an interpreter can finish.
+    pub fn reduced_job(&self) -> Job {
+        self.sized(true)
+    }
+
+    fn sized(&self, is_reduced: bool) -> Job {
+        IS_REDUCED.set(is_reduced);
         fastrand::seed(1);
         Job { source: self.source.into(), kernel: self.kernel.into(), launch: (self.launch)() }
     }
+}
+
+/// The cases whose name or class contains one of the filters; with no filter, all.
+pub fn select(filters: &[String]) -> anyhow::Result<Vec<&'static Case>> {
+    let wanted = |case: &&Case| {
+        let matches = |filter: &String| case.kernel.contains(filter) || case.class.contains(filter);
+        filters.is_empty() || filters.iter().any(matches)
+    };
+    let cases: Vec<&Case> = CASES.iter().filter(wanted).collect();
+    anyhow::ensure!(!cases.is_empty(), "no kernel matches");
+    Ok(cases)
 }
 
 macro_rules! cases {

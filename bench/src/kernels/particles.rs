@@ -18,7 +18,7 @@ fn unit(a: Point) -> Point {
 }
 
 pub fn nbody() -> Launch {
-    let (n, softening) = (2048, 0.01f32);
+    let (n, softening) = (side(2048), 0.01f32);
     let bodies = table(n, |_| [fastrand::f32(), fastrand::f32(), fastrand::f32(), 0.01]);
     let forces = table(n, |i| {
         bodies.iter().fold([0.0; 4], |force, &other| {
@@ -37,7 +37,7 @@ pub fn nbody_tiled() -> Launch {
 }
 
 pub fn lennard_jones() -> Launch {
-    let (n, count, cutoff) = (12_288, 96, 9.0f32);
+    let (n, count, cutoff) = (length(12_288), 96, 9.0f32);
     // Sixteenths keep the distances exact, so that the cut-off falls the same way everywhere.
     let atoms: Vec<Point> = table(n, |_| [(); 4].map(|()| f32::from(fastrand::u8(..64)) / 16.0));
     let near = grid(n, count, |i, _| ((i + fastrand::usize(1..500)) % n) as u32);
@@ -52,7 +52,7 @@ pub fn lennard_jones() -> Launch {
 }
 
 pub fn bounce() -> Launch {
-    let (n, dt) = (600_000, 0.01f32);
+    let (n, dt) = (length(600_000), 0.01f32);
     let before = floats(7 * n, -1.0, 3.0);
     let step = |&[x, y, z, vx, vy, vz, age]: &[f32; 7]| {
         let vy = if y < 0.0 { -0.8 * vy } else { vy } - 9.8 * dt;
@@ -63,7 +63,7 @@ pub fn bounce() -> Launch {
 }
 
 pub fn trace_spheres() -> Launch {
-    let (width, height, count) = (400, 304, 32);
+    let (width, height, count) = (side(400), side(304), 32);
     let spread = |size: f32| size * (fastrand::f32() - 0.5);
     let spheres = table(count, |_| [spread(9.0), spread(7.0), 10.0 + spread(4.0), 0.6 + spread(0.5)]);
     let shades = grid(width, height, |x, y| {

@@ -3,7 +3,7 @@
 use super::*;
 
 pub fn sobel() -> Launch {
-    let (width, height) = (1400, 1050);
+    let (width, height) = (side(1400), side(1050));
     let image = bytes(width * height);
     let edges = grid(width, height, |x, y| {
         let at = |dx, dy| i32::from(neighbours(&image, width, x, y)((dx, dy)));
@@ -15,7 +15,7 @@ pub fn sobel() -> Launch {
 }
 
 pub fn median() -> Launch {
-    let (width, height) = (800, 600);
+    let (width, height) = (side(800), side(600));
     let image = bytes(width * height);
     let medians = grid(width, height, |x, y| {
         let mut values: Vec<u8> = window(1).map(neighbours(&image, width, x, y)).collect();
@@ -25,7 +25,7 @@ pub fn median() -> Launch {
 }
 
 pub fn luma() -> Launch {
-    let n = 1920 * 1080;
+    let n = length(1920 * 1080);
     let image = bytes(4 * n);
     let tint = |pixel: &[u8; 4]| {
         let [red, green, blue, alpha] = pixel.map(f32::from);
@@ -37,7 +37,7 @@ pub fn luma() -> Launch {
 }
 
 pub fn block_match() -> Launch {
-    let (width, height, size) = (640, 352, 12);
+    let (width, height, size) = (side(640), side(352), 12);
     let pitch = width + size;
     let (frame, patch) = (bytes(pitch * (height + size)), bytes(size * size));
     let scores: Vec<u32> = grid(width, height, |x, y| {
@@ -48,7 +48,7 @@ pub fn block_match() -> Launch {
 }
 
 pub fn block_dct() -> Launch {
-    let (width, height) = (1280, 768);
+    let (width, height) = (side(1280).next_multiple_of(64), side(768).next_multiple_of(64));
     let image = bytes(width * height);
     let basis = grid(8, 8, |x, u| (((2 * x + 1) * u) as f32 * std::f32::consts::PI / 16.0).cos() / 32.0);
     let rows: Vec<f32> = table(width * height, |i| {

@@ -3,7 +3,7 @@
 use super::*;
 
 pub fn jacobi() -> Launch {
-    let (width, height) = (1900, 1500);
+    let (width, height) = (side(1900), side(1500));
     let old = floats(width * height, 0.0, 1.0);
     let new = grid(width, height, |x, y| {
         let i = y * width + x;
@@ -17,7 +17,7 @@ pub fn jacobi() -> Launch {
 }
 
 pub fn diffuse_3d() -> Launch {
-    let n = 120;
+    let n = side(120);
     let old = floats(n * n * n, 0.0, 1.0);
     let new = table(n * n * n, |i| {
         let along = |pitch: usize| {
@@ -31,7 +31,7 @@ pub fn diffuse_3d() -> Launch {
 }
 
 pub fn convolve() -> Launch {
-    let (width, height, radius) = (800, 600, 3);
+    let (width, height, radius) = (side(800), side(600), 3);
     let (old, weights) = (floats(width * height, 0.0, 1.0), floats(49, 0.0, 0.1));
     let new: Vec<f32> = grid(width, height, |x, y| {
         let at = neighbours(&old, width, x, y);
@@ -41,7 +41,7 @@ pub fn convolve() -> Launch {
 }
 
 pub fn heat_tiled() -> Launch {
-    let (width, height) = (1600, 1200);
+    let (width, height) = (side(1600), side(1200));
     let (old, power) = (floats(width * height, 20.0, 80.0), floats(width * height, 0.0, 1.0));
     let new = grid(width, height, |x, y| {
         let at = neighbours(&old, width, x, y);

@@ -16,13 +16,13 @@ fn pass(values: &[f32], span: usize) -> Vec<f32> {
 }
 
 pub fn fft_pass() -> Launch {
-    let (n, span) = (1 << 21, 256);
+    let (n, span) = (length(1 << 21), 256);
     let values = floats(2 * n, -1.0, 1.0);
     launch!([n / 2], [256]; input(&values), output(&pass(&values, span)), span)
 }
 
 pub fn fft_local() -> Launch {
-    let n = 256 * 800;
+    let n = length(256 * 800);
     let values = floats(2 * n, -1.0, 1.0);
     let transform = |group: &[f32]| (0..8).fold(group.to_vec(), |points, level| pass(&points, 1 << level));
     let spectra: Vec<f32> = values.chunks(2 * 256).flat_map(transform).collect();

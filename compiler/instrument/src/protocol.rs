@@ -123,8 +123,8 @@ impl Hook {
     const ALL: [Self; 15] = {
         use Hook::*;
         [
-            Stray, Parted, Stop, Resolve, Access, Write, Fill, Copy, Release, Acquire, Fence, Meet, Pass,
-            Arrive, Resume,
+            Stray, Parted, Stop, Resolve, Access, Write, Fill, Copy, Release, Acquire, Fence, Meet,
+            Pass, Arrive, Resume,
         ]
     };
 

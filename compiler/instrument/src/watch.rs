@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ferrocl_ir::{
-    Access, AtomicOp, BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Space, Type,
-    Value,
+    Access, AtomicOp, BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Space,
+    Type, Value,
 };
 use rustc_hash::FxHashSet;
 
