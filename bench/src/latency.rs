@@ -106,7 +106,8 @@ pub fn probe(started: SystemTime) -> Result<Probe> {
     let first_result = started.elapsed()?.as_secs_f64();
 
     let jobs: Vec<Job> = (1..=FURTHER_PROGRAMS).map(job).collect();
-    let further_program = timed(jobs.len(), |i| Prepared::new(&queue, &jobs[i])?.check())?;
+    let further_program =
+        timed(jobs.len(), |i| Prepared::new(&queue, &jobs[i])?.check().map(drop))?;
 
     let (mut launch_and_finish, mut batched_launch) = (f64::INFINITY, f64::INFINITY);
     for _ in 0..10 {

@@ -61,7 +61,8 @@ fn find(name: &str) -> Option<(Kind, Flags)> {
 
 fn classify(inst: &Inst) -> Option<(Kind, Flags)> {
     let kind = match inst.op {
-        Op::Barrier => Kind::Group,
+        // SPIR-V's wait for async copies is one of these.
+        Op::Barrier => return Some((Kind::Group, Flags::Fixed(BOTH_FENCES | ENDS_ASYNC_COPIES))),
         Op::SubGroupBallot => Kind::SubGroup,
         Op::Fence => Kind::Fence,
         _ if Mark::Order.is(inst) => Kind::Fence,
