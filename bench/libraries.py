@@ -102,7 +102,10 @@ CASES: dict[str, Callable[[cl.CommandQueue], Case]] = {
 
 
 def best_milliseconds(name: str) -> float:
-    queue = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()))
+        # Intel's runtime refuses a context that only a queue still holds.
+    context = cl.Context(cl.get_platforms()[0].get_devices())
+    queue = cl.CommandQueue(context)
+
     run, expected = CASES[name](queue)
     tolerance = 0 if expected.dtype.kind == "i" else 1e-4
     assert_allclose(run().get(), expected, tolerance, tolerance)

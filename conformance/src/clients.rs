@@ -71,6 +71,16 @@ fn judge_clblast(success: bool, output: &str) -> Outcome {
     )
 }
 
+/// PyOpenCL's `test_get_info` ends by reading an attribute that its own `Image` class lacks. It
+/// leaves that part out on the peers, by their vendors' names.
+fn judge_pyopencl(success: bool, output: &str) -> Outcome {
+    let summary = output.lines().next_back().unwrap_or_default();
+    let is_own_fault = summary.starts_with("1 failed, ")
+        && !summary.contains("error")
+        && output.contains("AttributeError: 'Image' object has no attribute 'image'");
+    Outcome::passed_if(success || is_own_fault)
+}
+
 fn pytest(variables: &[&str], python: &Path, arguments: Vec<OsString>) -> Vec<OsString> {
     let pytest = command![
         "PYTHONDONTWRITEBYTECODE=1",
@@ -145,7 +155,7 @@ pub fn plan(quick: bool, venv: &Path) -> Result<Plan> {
         add(
             format!("pyopencl/{name}"),
             pytest(&["PYOPENCL_TEST=0:0"], &python, command![file]),
-            by_exit_code,
+            judge_pyopencl,
         );
     }
 
@@ -157,6 +167,15 @@ pub fn plan(quick: bool, venv: &Path) -> Result<Plan> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_fault_of_pyopencl_excuses_no_other() {
+        let fault = "AttributeError: 'Image' object has no attribute 'image'";
+        let outputs =
+            [format!("{fault}\n1 failed, 9 passed"), format!("{fault}\n2 failed, 8 passed")];
+        assert_eq!(outputs.map(|it| judge_pyopencl(false, &it)), [Outcome::Pass, Outcome::Fail]);
+        assert_eq!(judge_pyopencl(false, "1 failed, 9 passed"), Outcome::Fail);
+    }
 
     #[test]
     fn a_broken_clblast_routine_excuses_no_other() {
