@@ -1,10 +1,10 @@
 //! Atomics that need no lock: those on local memory.
 
-use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{AtomicOp, BinaryOp, Builder, Function, Op, Predicate, Type, Value};
+use ferrocl_passes::Replacements;
 use rustc_hash::FxHashSet;
 
-use crate::definitions::{Definitions, rewrite_insts, substitute};
+use crate::definitions::{Definitions, rewrite_insts};
 use crate::item::{Input, ItemFunction};
 
 /// The addresses of atomics that lie in local memory, which one thread alone touches.
@@ -24,17 +24,17 @@ pub fn unlock(function: &mut Function, local: &FxHashSet<Value>) {
     if local.is_empty() {
         return;
     }
-    let mut results = SecondaryMap::new();
+    let mut results = Replacements::default();
     rewrite_insts(function, |builder, inst| match inst.op {
         Op::Atomic(op) if local.contains(&inst.args[0]) => {
             let ty = inst.results.first().map(|&result| builder.ty(result));
             if let Some(old) = unlocked(builder, op, &inst.args, ty) {
-                results[inst.result()] = Some(old);
+                results.insert(inst.result(), old);
             }
         }
         _ => builder.push(inst),
     });
-    substitute(function, &results);
+    results.apply(function);
 }
 
 /// Appends an atomic operation as plain accesses; `ty` is the type of its result, if it has one.

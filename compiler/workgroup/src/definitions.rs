@@ -85,8 +85,3 @@ pub fn rewrite_insts(
         }
     }
 }
-
-/// Replaces every use of each key by its value.
-pub fn substitute(function: &mut Function, replacements: &SecondaryMap<Value, Option<Value>>) {
-    function.replace_uses(|value| replacements[value].unwrap_or(value));
-}

@@ -6,10 +6,11 @@ use ferrocl_ir::{
     ArgumentKind, BinaryOp, Block, Builder, Flags, Function, Module, Name, Op, Query, Space, Type,
     Value,
 };
+use ferrocl_passes::Replacements;
 use rustc_hash::FxHashMap;
 
 use crate::Specialisation;
-use crate::definitions::{rewrite_insts, substitute};
+use crate::definitions::rewrite_insts;
 use crate::traits::local_footprint;
 
 /// What the entry function passes for a parameter of an item function.
@@ -81,7 +82,7 @@ impl ItemFunction {
             variable.space != Space::Local
         });
 
-        let mut answers = SecondaryMap::new();
+        let mut answers = Replacements::default();
         let Self { function, inputs, .. } = &mut item;
         rewrite_insts(function, |builder, inst| {
             let mut ids = Ids { builder, inputs, facts, flat };
@@ -90,9 +91,9 @@ impl ItemFunction {
                 Op::Address(name) if locals.contains_key(name) => ids.input(locals[name]),
                 _ => return builder.push(inst),
             };
-            answers[inst.result()] = Some(answer);
+            answers.insert(inst.result(), answer);
         });
-        substitute(function, &answers);
+        answers.apply(function);
         item
     }
 

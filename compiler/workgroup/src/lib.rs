@@ -9,6 +9,7 @@
 mod assumptions;
 mod atomics;
 mod barrier;
+mod counter;
 mod definitions;
 mod entry;
 mod item;

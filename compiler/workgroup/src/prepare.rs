@@ -1,12 +1,12 @@
 //! The first step of either tier: inlines calls, settles `MulAdd` and applies a launch's facts.
 
-use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{
     ArgumentKind, BinaryOp, Flags, Function, Kernel, Module, Name, Op, Query, Space, Type,
 };
+use ferrocl_passes::Replacements;
 use rustc_hash::FxHashMap;
 
-use crate::definitions::{rewrite_insts, substitute};
+use crate::definitions::rewrite_insts;
 use crate::traits::{is_sub_group_op, sub_group_size};
 use crate::{Goal, Specialisation, Target};
 
@@ -120,14 +120,14 @@ fn summarise_body(module: &Module, function: &Function) -> Summary {
 }
 
 fn apply_facts(function: &mut Function, kernel: &Kernel, facts: &Specialisation, sub_group: u32) {
-    let mut known = SecondaryMap::new();
+    let mut known = Replacements::default();
     let mut layouts = FxHashMap::default();
     for &(position, bits) in &facts.constants {
         let param = function.params()[position as usize];
         if kernel.arguments[position as usize].kind == ArgumentKind::Image {
             layouts.insert(param, bits);
         } else {
-            known[param] = Some(function.constant(function.ty(param), bits));
+            known.insert(param, function.constant(function.ty(param), bits));
         }
     }
     function.restrict.extend(&facts.disjoint);
@@ -155,10 +155,10 @@ fn apply_facts(function: &mut Function, kernel: &Kernel, facts: &Specialisation,
         match answer {
             Some(answer) => {
                 let result = inst.result();
-                known[result] = Some(builder.constant(builder.ty(result), answer));
+                known.insert(result, builder.constant(builder.ty(result), answer));
             }
             None => builder.push(inst),
         }
     });
-    substitute(function, &known);
+    known.apply(function);
 }

@@ -8,8 +8,9 @@ use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{
     Access, BinaryOp, Builder, Conversion, Function, Inst, Op, Scalar, Slot, Type, Value,
 };
+use ferrocl_passes::Replacements;
 
-use crate::definitions::{Definitions, rewrite_insts, substitute};
+use crate::definitions::{Definitions, rewrite_insts};
 use crate::item::{Input, ItemFunction};
 
 /// Moves every slot, and returns the bytes that one work-item needs.
@@ -37,11 +38,11 @@ pub fn relocate(item: &mut ItemFunction, interleave: bool) -> u64 {
     }
     function.slots.clear();
 
-    let mut addresses = SecondaryMap::new();
+    let mut addresses = Replacements::default();
     rewrite_insts(function, |builder, inst| match inst.op {
         // The pointers into an interleaved variable become offsets from its start.
         Op::SlotAddress(slot) if plan.granules[slot].is_some() => {
-            addresses[inst.result()] = Some(builder.constant(Type::PTR, 0));
+            addresses.insert(inst.result(), builder.constant(Type::PTR, 0));
         }
         Op::SlotAddress(slot) => {
             let start = arena.start(builder, places[slot]);
@@ -57,7 +58,7 @@ pub fn relocate(item: &mut ItemFunction, interleave: bool) -> u64 {
         }
         _ => builder.push(inst),
     });
-    substitute(function, &addresses);
+    addresses.apply(function);
     total.next_multiple_of(8)
 }
 

@@ -13,6 +13,7 @@ use ferrocl_passes::{Cfg, Dominators, Loop, Loops};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::atomics;
+use crate::counter::Step;
 use crate::definitions::Definitions;
 use crate::item::ItemFunction;
 
@@ -137,16 +138,9 @@ impl<'f> Survey<'f> {
     fn counts(&self, cycle: Loop) -> bool {
         let header = &self.function.blocks[self.loops.header(cycle)];
         let counters = header.params.iter().flat_map(|&param| {
-            let next = self.definitions.incoming(param).iter().copied().find(|&next| {
-                self.definitions.inst(next).is_some_and(|inst| {
-                    matches!(
-                        inst.op,
-                        Op::Binary(BinaryOp::Add | BinaryOp::Sub, _) | Op::Offset { .. }
-                    ) && inst.args[0] == param
-                        && !self.is_inside(cycle, inst.args[1])
-                })
-            });
-            next.into_iter().flat_map(move |next| [param, next])
+            let step = Step::of(self.function, &self.definitions, param);
+            let step = step.filter(|(step, _)| !self.is_inside(cycle, step.by));
+            step.into_iter().flat_map(move |(_, next)| [param, next])
         });
         let counters: FxHashSet<Value> = counters.collect();
         let is_plain =

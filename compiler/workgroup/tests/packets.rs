@@ -159,3 +159,23 @@ fn vectors_whose_components_are_treated_alike_stay_whole() {
     assert!(lowered.layout.width > 1);
     assert!(!fast(&lowered.module).iter().any(|op| matches!(op, Op::Shuffle(_))));
 }
+
+#[test]
+fn a_grid_stride_loop_in_an_int_is_prefetched() {
+    let lowered = lowered(
+        "size: i64 = global_size 0
+          jump step(x)
+        step(i: i32):
+          at: ptr = offset scale 4 out, i
+          store align 4 at, i
+          wide: i64 = sign_extend i
+          sum: i64 = add wide, size
+          next: i32 = truncate sum
+          more: bool = slt next, n
+          branch more, step(next), done
+        done:
+          return",
+    );
+    let mut insts = lowered.module.functions.values().flat_map(|function| function.insts());
+    assert!(insts.any(|inst| inst.op == Op::Prefetch));
+}

@@ -4,9 +4,10 @@
 //! memory and hide that neighbours hold neighbouring values. As `lid + distance` it is computed
 //! again after the barrier, from a distance that is kept once.
 
-use ferrocl_ir::{BinaryOp, Block, Builder, Conversion, Flags, Function, Op, Scalar, Type, Value};
+use ferrocl_ir::{BinaryOp, Block, Builder, Function, Type};
 use ferrocl_passes::{Cfg, Dominators, Loops};
 
+use crate::counter::{self, Step};
 use crate::definitions::Definitions;
 use crate::vector::Analysis;
 
@@ -15,9 +16,9 @@ struct Induction {
     preheader: Block,
     latch: Block,
     position: usize,
-    /// How the variable advances, and by what.
-    op: Op,
-    step: Value,
+    step: Step,
+    /// Where the step is worked out: before the loop if it can be, so that it is seen to be fixed.
+    home: Block,
 }
 
 /// Rewrites the loops of a function in canonical form, and says whether any changed.
@@ -40,19 +41,13 @@ fn find(function: &Function, analysis: &Analysis) -> Vec<Induction> {
         let (preheader, latch) = if loops.contains(cycle, b) { (a, b) } else { (b, a) };
         let advanced = &function.blocks[latch].terminator.edges()[0].args;
         for (position, &param) in function.blocks[header].params.iter().enumerate() {
-            let Some(inst) = definitions.inst(advanced[position]) else { continue };
-            let step = match (&inst.op, &inst.args[..]) {
-                (Op::Binary(BinaryOp::Add, _), &[step, from]) if from == param => step,
-                (
-                    Op::Binary(BinaryOp::Add | BinaryOp::Sub, _) | Op::Offset { .. },
-                    &[from, step],
-                ) if from == param => step,
-                _ => continue,
-            };
-            let wanted = !analysis.shape(param).is_uniform() && !function.ty(param).is_vector();
-            if wanted && analysis.shape(step).is_uniform() {
-                let op = inst.op.clone();
-                found.push(Induction { header, preheader, latch, position, op, step });
+            if let Some(step) = Step::between(function, &definitions, param, advanced[position])
+                && !analysis.shape(param).is_uniform()
+                && analysis.shape(step.by).is_uniform()
+            {
+                let varies = definitions.block(step.by).is_some_and(|it| loops.contains(cycle, it));
+                let home = if varies { latch } else { preheader };
+                found.push(Induction { header, preheader, latch, position, step, home });
             }
         }
     }
@@ -60,10 +55,10 @@ fn find(function: &Function, analysis: &Analysis) -> Vec<Induction> {
 }
 
 fn separate(function: &mut Function, induction: &Induction) {
-    let Induction { header, preheader, latch, position, ref op, step } = *induction;
+    let Induction { header, preheader, latch, position, step, home } = *induction;
     let variable = function.blocks[header].params[position];
-    let is_pointer = function.ty(variable) == Type::PTR;
-    let ty = if is_pointer { Type::I64 } else { function.ty(variable) };
+    let sum = counter::addition(function.ty(variable));
+    let ty = Some(function.ty(variable)).filter(|&ty| ty != Type::PTR).unwrap_or(Type::I64);
     let distance = function.add_value(ty);
     function.blocks[header].params[position] = distance;
 
@@ -71,20 +66,10 @@ fn separate(function: &mut Function, induction: &Induction) {
     let entering = &mut function.blocks[preheader].terminator.edges_mut()[0];
     let start = std::mem::replace(&mut entering.args[position], zero);
 
-    let mut builder = Builder::new(function, latch);
-    let advanced = match *op {
-        Op::Offset { scale } => {
-            let step = builder.resize(Conversion::SignExtend, step, Scalar::I64);
-            let bytes = builder.binary_constant(BinaryOp::Mul, step, scale as u64);
-            builder.binary(BinaryOp::Add, distance, bytes)
-        }
-        Op::Binary(BinaryOp::Sub, _) => builder.binary(BinaryOp::Sub, distance, step),
-        _ => builder.binary(BinaryOp::Add, distance, step),
-    };
+    let further = step.distance(&mut Builder::new(function, home), 1);
+    let advanced = Builder::new(function, latch).binary(BinaryOp::Add, distance, further);
     function.blocks[latch].terminator.edges_mut()[0].args[position] = advanced;
 
-    let sum =
-        if is_pointer { Op::Offset { scale: 1 } } else { Op::Binary(BinaryOp::Add, Flags::NONE) };
     Builder::new(function, header).define(variable, sum, &[start, distance]);
     function.blocks[header].insts.rotate_right(1);
 }

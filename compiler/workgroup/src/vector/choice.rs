@@ -169,7 +169,7 @@ pub fn choose(
     if cycles > scalar_cycles {
         let reason = "its gathers, scatters or divergence would cost more than vectors gain";
         let packets = if limits.packing == Packing::Wide { Ok(best) } else { Err(reason) };
-        let rival = Rival { packing: Packing::Wide, is_promising: cycles < 2.0 * scalar_cycles };
+        let rival = Rival { packing: Packing::Wide, is_promising: is_doubtful };
         return Choice { packets, cycles: scalar_cycles, rivals: vec![rival] };
     }
     let sized = |order| {

@@ -14,6 +14,7 @@ use super::shape::Certainty;
 use super::widen::{Pattern, block_components, in_words};
 use super::{Analysis, Packet};
 use crate::Target;
+use crate::counter::Step;
 use crate::definitions::Definitions;
 use crate::item::ItemFunction;
 
@@ -25,8 +26,8 @@ const WINDOW: f64 = 130.0;
 
 const SCALAR_OP: f64 = 0.3;
 const VECTOR_OP: f64 = 0.5;
-/// What a gather or scatter costs whatever its width; it is far more with recent microcode.
-const GATHER_START: f64 = 14.0;
+/// With recent microcode, a short gather costs nearly as much as a long one.
+const LEAST_GATHER: f64 = 20.0;
 const SCALAR_REGISTERS: f64 = 13.0;
 
 /// The cycles for one packet, or without a packet for one work-item.
@@ -181,17 +182,11 @@ impl Model<'_> {
 
     /// Whether a loop only ever adds to its integer or pointer variable.
     fn is_counter(&self, param: Value) -> bool {
+        let earlier = |&value: &Value| {
+            Step::all(self.function, &self.definitions, value).first().map(|step| step.from)
+        };
         let back = |&value: &Value| {
-            let mut sources =
-                std::iter::successors(Some(value), |&value| match self.definitions.inst(value) {
-                    Some(Inst {
-                        op: Op::Binary(BinaryOp::Add | BinaryOp::Sub, _) | Op::Offset { .. },
-                        args,
-                        ..
-                    }) => Some(args[0]),
-                    _ => None,
-                });
-            value != param && sources.any(|source| source == param)
+            std::iter::successors(earlier(&value), earlier).any(|source| source == param)
         };
         self.definitions.incoming(param).iter().any(back)
     }
@@ -364,7 +359,7 @@ impl Model<'_> {
                         + 2.0 * components * registers
                 }
                 (None, _) if has_hardware => {
-                    components * (lanes * (0.5 + unit) + GATHER_START * registers)
+                    components * (lanes * (1.0 + unit)).max(LEAST_GATHER * registers)
                 }
                 (None, true) => lanes * components * (1.5 + unit),
                 (None, false) => lanes * components * (2.5 + unit),

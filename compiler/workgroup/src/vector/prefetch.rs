@@ -5,18 +5,19 @@
 //! The other is a group that is a patch of a plane; a thread runs such groups in the order of
 //! dimension 0. Either way the address is worked out again, for a later pass or a later group.
 
-use ferrocl_ir::{BinaryOp, Block, Builder, Function, Inst, Op, Query, Type, Value};
+use ferrocl_ir::{Block, Builder, Function, Inst, Op, Query, Type, Value};
 use ferrocl_passes::Loop;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::linear::Linear;
 use super::widen::Pattern;
 use super::{Analysis, Geometry};
+use crate::counter::{self, Step};
 use crate::definitions::{Definitions, rewrite_insts};
 use crate::item::{Input, ItemFunction};
 
-const GROUPS_AHEAD: u64 = 2;
-const PASSES_AHEAD: u64 = 6;
+const GROUPS_AHEAD: i64 = 2;
+const PASSES_AHEAD: i64 = 6;
 
 /// The most instructions that one address may take.
 const LONGEST_SLICE: usize = 32;
@@ -27,12 +28,11 @@ const LINE_BYTES: u32 = 64;
 /// A loop that moves an address by less than this needs no help.
 const LEAP_BYTES: u64 = 1024;
 
-/// A value that moves on by `step * times` until the access that is prefetched.
+/// A value that takes some steps until the access that is prefetched.
 #[derive(Clone, Copy)]
 struct Advance {
-    value: Value,
-    step: Value,
-    times: u64,
+    step: Step,
+    times: i64,
 }
 
 /// How to compute a later address: the instructions, and the operands that have moved on by then.
@@ -43,13 +43,14 @@ struct Forecast {
 
 pub fn look_ahead(item: &mut ItemFunction, analysis: &Analysis, geometry: &Geometry) {
     let one = item.function.constant(Type::I64, 1);
-    let patch_width = geometry.size.filter(|size| size[1] > 2).map(|size| u64::from(size[0]));
-    let by_group = item.params().filter_map(|(input, value)| match input {
-        Input::Origin(0) => Some(Advance { value, step: one, times: GROUPS_AHEAD * patch_width? }),
-        Input::Query(Query::GroupId(0)) => {
-            patch_width.map(|_| Advance { value, step: one, times: GROUPS_AHEAD })
-        }
-        _ => None,
+    let patch_width = geometry.size.filter(|size| size[1] > 2).map(|size| i64::from(size[0]));
+    let by_group = item.params().filter_map(|(input, from)| {
+        let factor = match input {
+            Input::Origin(0) => patch_width?,
+            Input::Query(Query::GroupId(0)) => patch_width.map(|_| 1)?,
+            _ => return None,
+        };
+        Some(Advance { step: Step { from, by: one, factor }, times: GROUPS_AHEAD })
     });
     let by_group: Vec<Advance> = by_group.collect();
 
@@ -97,23 +98,12 @@ impl Finder<'_> {
         })
     }
 
-    /// The integers that a loop adds a fixed step to.
+    /// The variables that a loop adds a fixed step to.
     fn counters(&self, cycle: Loop) -> Vec<Advance> {
         let header = &self.function().blocks[self.analysis.flow.loops.header(cycle)];
         let counter = |&value: &Value| {
-            let mut sums = self
-                .definitions
-                .incoming(value)
-                .iter()
-                .filter_map(|&next| self.definitions.inst(next));
-            let sum = sums.find(|inst| {
-                matches!(inst.op, Op::Binary(BinaryOp::Add, _)) && inst.args[0] == value
-            })?;
-            self.is_fixed(sum.args[1], Some(cycle)).then_some(Advance {
-                value,
-                step: sum.args[1],
-                times: PASSES_AHEAD,
-            })
+            let (step, _) = Step::of(self.function(), &self.definitions, value)?;
+            self.is_fixed(step.by, Some(cycle)).then_some(Advance { step, times: PASSES_AHEAD })
         };
         header.params.iter().filter_map(counter).collect()
     }
@@ -139,9 +129,9 @@ impl Finder<'_> {
                 && other.constant.abs_diff(sum.constant) < LINE_BYTES
         });
         let creeps = |advance: &Advance| {
-            let step = sum.terms.get(&advance.value).zip(function.signed(advance.step));
+            let factor = sum.terms.get(&advance.step.from).copied();
             cycle.is_some()
-                && step.is_some_and(|(&factor, step)| {
+                && factor.zip(advance.step.constant(function)).is_some_and(|(factor, step)| {
                     step.saturating_mul(factor.into()).unsigned_abs() < LEAP_BYTES
                 })
         };
@@ -159,7 +149,8 @@ impl Finder<'_> {
                 forecast.slice.push(inst()?.clone());
             } else if !seen.insert(value) {
                 continue;
-            } else if let Some(advance) = advances.iter().find(|advance| advance.value == value) {
+            } else if let Some(advance) = advances.iter().find(|advance| advance.step.from == value)
+            {
                 forecast.advances.push(*advance);
             } else if !self.is_fixed(value, cycle) {
                 work.push((value, true));
@@ -180,9 +171,12 @@ impl Finder<'_> {
 impl Forecast {
     fn write(&self, builder: &mut Builder, address: Value) {
         let mut ahead = FxHashMap::default();
-        for &Advance { value, step, times } in &self.advances {
-            let distance = builder.binary_constant(BinaryOp::Mul, step, times);
-            ahead.insert(value, builder.binary(BinaryOp::Add, value, distance));
+        for &Advance { step, times } in &self.advances {
+            let (distance, ty) = (step.distance(builder, times), builder.ty(step.from));
+            ahead.insert(
+                step.from,
+                builder.value(counter::addition(ty), &[step.from, distance], ty),
+            );
         }
         for inst in &self.slice {
             let args: Vec<Value> =

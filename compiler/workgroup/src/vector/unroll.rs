@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Analysis;
 use super::linear::Linear;
 use super::widen::Pattern;
+use crate::counter::Step;
 use crate::definitions::Definitions;
 use crate::item::ItemFunction;
 
@@ -79,14 +80,7 @@ fn find_walk(
         if definitions.block(value) != Some(body) {
             return Some(0);
         }
-        let inst = definitions.inst(next_of(value)?)?;
-        let by = function.signed(*inst.args.get(1)?).filter(|_| inst.args[0] == value)?;
-        match inst.op {
-            Op::Binary(BinaryOp::Add, _) => Some(by),
-            Op::Binary(BinaryOp::Sub, _) => by.checked_neg(),
-            Op::Offset { scale } => by.checked_mul(scale),
-            _ => None,
-        }
+        Step::between(function, definitions, value, next_of(value)?)?.constant(function)
     };
     let walked = data.insts.iter().filter_map(|inst| {
         let (Op::Load(_) | Op::Store(_)) = inst.op else { return None };
