@@ -5,7 +5,7 @@
 //! made and tried one at a time, each once the kernel has run long enough to repay it.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -13,9 +13,8 @@ use ferrocl_workgroup::{Packing, Rival};
 
 use crate::code::Code;
 
-/// The CPU time that repays a rival, as a multiple of the time to make it: for the first if it is
-/// promising, for other promising ones, and for the rest.
-const PATIENCE: [f32; 3] = [0.25, 2.0, 16.0];
+/// LLVM's code of width 1 is seldom this many times as fast as Cranelift's.
+const MOST_GAIN_OVER_BASELINE: f32 = 3.0;
 
 /// The timings of each side before a verdict may fall, and at which it must.
 const FEWEST_TIMINGS: usize = 10;
@@ -37,8 +36,9 @@ pub struct Contest {
     /// The index of the rival that is next, or is being tried.
     round: AtomicUsize,
     is_ordered: AtomicBool,
-    /// Nanoseconds of CPU time since the round began.
+    /// Nanoseconds of CPU time since the round began, and the work-items that took them.
     rent: AtomicU64,
+    items: AtomicU64,
     turns: AtomicU64,
     /// Only ever tried, never waited for: a fork may leave it locked.
     timings: Mutex<[Vec<f32>; 2]>,
@@ -51,6 +51,41 @@ pub struct Turn<'a> {
     is_rival: bool,
 }
 
+/// What a kernel's runs so far say about the chances of rivals.
+#[derive(Default)]
+pub struct Experience {
+    /// The bits of the most work-items that Cranelift's code has run in a nanosecond, or 0.
+    baseline_speed: AtomicU32,
+    /// A bit for each packing that has lost a round.
+    losers: AtomicU32,
+}
+
+impl Experience {
+    pub fn saw_baseline(&self, (spent, items): (Duration, u64)) {
+        // Positive floats are ordered as their bits are.
+        let speed = items as f32 / (spent.as_nanos() as f32).max(1.0);
+        self.baseline_speed.fetch_max(speed.to_bits(), Relaxed);
+    }
+
+    pub fn saw_loss(&self, packing: Packing) {
+        self.losers.fetch_or(1 << packing as u32, Relaxed);
+    }
+
+    /// The CPU time that repays a rival, as a multiple of the time to make it. Making it takes a
+    /// core from the kernel, so only a likely winner is made early.
+    fn patience(&self, rival: Rival, item_nanoseconds: f32) -> f32 {
+        let slowness = item_nanoseconds * f32::from_bits(self.baseline_speed.load(Relaxed));
+        match rival.packing {
+            _ if !rival.is_promising => 50.0,
+            packing if self.losers.load(Relaxed) >> packing as u32 & 1 != 0 => 50.0,
+            Packing::Narrow if slowness > 1.0 / MOST_GAIN_OVER_BASELINE => 0.1,
+            Packing::Narrow if slowness == 0.0 => 2.0,
+            Packing::Wide => 1.0,
+            _ => 12.0,
+        }
+    }
+}
+
 impl Contest {
     pub fn new(first: Code) -> Self {
         Self {
@@ -60,6 +95,7 @@ impl Contest {
             round: 0.into(),
             is_ordered: false.into(),
             rent: 0.into(),
+            items: 0.into(),
             turns: 0.into(),
             timings: Mutex::default(),
         }
@@ -88,21 +124,30 @@ impl Contest {
         (0..self.rivals.len()).filter_map(|index| self.rival(index)).chain([&self.first])
     }
 
+    pub fn first_rival(&self) -> Option<Packing> {
+        self.first.layout.rivals.first().map(|rival| rival.packing)
+    }
+
     pub fn is_over(&self) -> bool {
         self.round.load(Relaxed) == self.rivals.len()
     }
 
-    /// Counts CPU time, and gives a rival and its round when it is due. The caller then [`enter`]s it.
-    ///
-    /// [`enter`]: Self::enter
-    pub fn pay_rent(&self, spent: Duration, price: Duration) -> Option<(usize, Packing)> {
+    /// Counts the CPU time of some work-items, and gives a rival and its round when it is due. The
+    /// caller then [`enter`](Self::enter)s it.
+    pub fn pay_rent(
+        &self,
+        (spent, items): (Duration, u64),
+        price: Duration,
+        experience: &Experience,
+    ) -> Option<(usize, Packing)> {
         let round = self.round.load(Acquire);
-        let &Rival { packing, is_promising } = self.first.layout.rivals.get(round)?;
-        let rent = Duration::from_nanos(self.rent.fetch_add(spent.as_nanos() as u64, Relaxed));
-        let patience = PATIENCE[if is_promising { round.min(1) } else { 2 }];
-        let is_due = rent + spent >= price.mul_f32(patience);
+        let rival = *self.first.layout.rivals.get(round)?;
+        let nanoseconds = spent.as_nanos() as u64;
+        let rent = (self.rent.fetch_add(nanoseconds, Relaxed) + nanoseconds) as f32;
+        let items = self.items.fetch_add(items, Relaxed).saturating_add(items) as f32;
+        let is_due = rent >= price.as_nanos() as f32 * experience.patience(rival, rent / items);
         (is_due && self.rivals[round].get().is_none() && !self.is_ordered.swap(true, AcqRel))
-            .then_some((round, packing))
+            .then_some((round, rival.packing))
     }
 
     pub fn enter(&self, round: usize, code: Option<Code>) {
@@ -115,6 +160,7 @@ impl Contest {
 
     fn end_round(&self, round: usize) {
         self.rent.store(0, Relaxed);
+        self.items.store(0, Relaxed);
         self.round.store(round + 1, Release);
         self.is_ordered.store(false, Release);
     }
@@ -130,7 +176,12 @@ impl Contest {
 
     /// Takes the time of a turn, for each work-item. When that ends the round, it gives the rival
     /// and its time as a share of the leader's.
-    pub fn record(&self, turn: &Turn, nanoseconds: f32) -> Option<(Packing, f32)> {
+    pub fn record(
+        &self,
+        turn: &Turn,
+        nanoseconds: f32,
+        experience: &Experience,
+    ) -> Option<(Packing, f32)> {
         let mut timings = self.timings.try_lock().ok()?;
         if self.round.load(Acquire) != turn.round {
             return None;
@@ -138,11 +189,13 @@ impl Contest {
         timings[usize::from(turn.is_rival)].push(nanoseconds);
         let (has_won, share) = verdict(&mut timings)?;
         *timings = Default::default();
-        if has_won {
-            self.leader.store(turn.round + 1, Release);
+        let packing = self.first.layout.rivals[turn.round].packing;
+        match has_won {
+            true => self.leader.store(turn.round + 1, Release),
+            false => experience.saw_loss(packing),
         }
         self.end_round(turn.round);
-        Some((self.first.layout.rivals[turn.round].packing, share))
+        Some((packing, share))
     }
 }
 

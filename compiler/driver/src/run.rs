@@ -113,6 +113,11 @@ impl Run<'_> {
         self.abi.num_tiles.iter().product()
     }
 
+    /// The mean, as tiles at the end of the range are clipped.
+    fn tile_items(&self) -> u64 {
+        self.abi.global_size.iter().product::<u64>() / self.tiles()
+    }
+
     /// A call with room for any of some codes.
     fn call<'c>(
         &self,
@@ -148,6 +153,7 @@ impl Run<'_> {
         unsafe {
             if variant.is_none() && grain >= tiles {
                 spent = self.rest(launch.kernel.baseline()?, 0, grain)?;
+                tiers.experience.saw_baseline((spent, tiles * self.tile_items()));
                 tiers.pay_rent(launch, spent, Duration::ZERO);
             } else if variant.is_none() {
                 (first, spent) = self.until_optimised(threads)?;
@@ -185,12 +191,12 @@ impl Run<'_> {
     ) -> Result<Duration, LaunchError> {
         let (kernel, first_leader) = (self.launch.kernel, contest.leader());
         let call = self.call(contest.codes(), self.tiles() - first, grain)?;
-        let tile_items = self.abi.tile_size.iter().product::<u64>() as f32;
+        let tile_items = self.tile_items();
         let turn_tiles = self.expected.map_or(1, |nanoseconds| {
             (self.tiles() as f32 * TURN_NANOSECONDS / nanoseconds).ceil() as u64
         });
         self.share_out(&call, first, |arenas, mut tiles| {
-            let mut total = Duration::ZERO;
+            let (mut total, items) = (Duration::ZERO, (tiles.end - tiles.start) * tile_items);
             while !tiles.is_empty() {
                 let turn = contest.turn().filter(|turn| call.has_room_for(turn.code));
                 let leader = Some(contest.leader()).filter(|code| call.has_room_for(code));
@@ -201,13 +207,15 @@ impl Run<'_> {
                 // SAFETY: the arenas are those of `call.work`, and have room for the code.
                 let spent = unsafe { call.timed(code, arenas, tiles.start..tiles.start + count) };
                 (tiles.start, total) = (tiles.start + count, total + spent);
-                let each = spent.as_nanos() as f32 / (count as f32 * tile_items);
-                if let Some((packing, share)) = turn.and_then(|turn| contest.record(&turn, each)) {
+                let each = spent.as_nanos() as f32 / (count * tile_items) as f32;
+                if let Some((packing, share)) =
+                    turn.and_then(|turn| contest.record(&turn, each, &kernel.tiers.experience))
+                {
                     let (name, width) = (&kernel.signature().name, contest.leader().layout.width);
                     log!("{name}: {packing:?} took {share:.2} of the time, so width {width}");
                 }
             }
-            kernel.tiers.challenge(kernel, variant, total);
+            kernel.tiers.challenge(kernel, variant, (total, items));
             total
         })
     }
@@ -230,7 +238,7 @@ impl Run<'_> {
     /// Runs tiles from the start on Cranelift's code, in short stretches, until none is left or
     /// LLVM's code is there. Returns their number and the CPU time.
     unsafe fn until_optimised(&self, threads: u64) -> Result<(u64, Duration), LaunchError> {
-        let (launch, tiles) = (self.launch, self.tiles());
+        let (launch, tiles, tile_items) = (self.launch, self.tiles(), self.tile_items());
         let tiers = &launch.kernel.tiers;
         let code = launch.kernel.baseline()?;
         let call = self.call([code], threads.min(tiles), 1)?;
@@ -245,6 +253,7 @@ impl Run<'_> {
                 // SAFETY: the arenas are those of `call.work`.
                 let spent = unsafe { call.timed(code, [local, private], first..first + taken) };
                 nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
+                tiers.experience.saw_baseline((spent, taken * tile_items));
                 // A short stretch is mostly cold caches and page faults, and predicts nothing.
                 let left = if spent < STRETCH { 0 } else { tiles - next.load(Relaxed) };
                 let ahead = spent.as_nanos() as f64 * left as f64 / taken as f64;

@@ -10,8 +10,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use ferrocl_workgroup::Specialisation;
+
 use crate::code::Code;
-use crate::contest::Contest;
+use crate::contest::{Contest, Experience};
 use crate::facts::{Assumptions, Constant, Observed};
 use crate::process::PerProcess;
 use crate::settings::{self, TierChoice};
@@ -81,6 +83,7 @@ pub struct Tiers {
     /// Nanoseconds on Cranelift's code since a variant was last ordered.
     rent: AtomicU64,
     has_asked_cache: AtomicBool,
+    pub experience: Experience,
 }
 
 /// A rough guess at how long LLVM takes over a kernel.
@@ -93,6 +96,18 @@ fn compile(kernel: &Kernel, assumed: &Assumptions) -> Result<Code, LaunchError> 
     catch_unwind(AssertUnwindSafe(|| kernel.variant(&assumed.specialisation())))
         .unwrap_or_else(|_| Err(LaunchError::compiler("the compiler panicked")))
         .inspect_err(|error| log!("{}: no code from LLVM: {error}", kernel.signature().name))
+}
+
+/// A first rival that an earlier process left in the cache is tried at once.
+fn open_contest(kernel: &Kernel, assumed: &Assumptions, code: Code) -> Contest {
+    let contest = Contest::new(code);
+    if let Some(packing) = contest.first_rival().filter(|_| settings::get().packing.is_none())
+        && let facts = (Specialisation { packing, ..assumed.specialisation() })
+        && let Some(rival) = kernel.cached_variant(&facts)
+    {
+        contest.enter(0, Some(rival));
+    }
+    contest
 }
 
 impl Tiers {
@@ -123,7 +138,7 @@ impl Tiers {
                 let assumed = launch.assumptions();
                 if let Some(code) = kernel.cached_variant(&assumed.specialisation())
                     && let Some(variant) = self.add(&self.lock(), assumed)
-                    && variant.code.set(Ok(Contest::new(code))).is_ok()
+                    && variant.code.set(Ok(open_contest(kernel, &variant.assumed, code))).is_ok()
                 {
                     return Ok(());
                 }
@@ -176,7 +191,8 @@ impl Tiers {
     fn make<'a>(&self, kernel: &Kernel, variant: &'a Variant) -> &'a Result<Contest, LaunchError> {
         let making = variant.order().making.lock();
         let code = variant.code.get().unwrap_or_else(|| {
-            let made = compile(kernel, &variant.assumed).map(Contest::new);
+            let made = compile(kernel, &variant.assumed);
+            let made = made.map(|code| open_contest(kernel, &variant.assumed, code));
             variant.code.get_or_init(|| made)
         });
         drop(making);
@@ -213,13 +229,15 @@ impl Tiers {
         }
     }
 
-    /// Counts time that was spent on a variant, and orders its next rival when that is due.
-    pub fn challenge(&self, kernel: &Arc<Kernel>, variant: &Variant, spent: Duration) {
+    /// Counts the time that some work-items took on a variant, and orders its next rival when that is due.
+    pub fn challenge(&self, kernel: &Arc<Kernel>, variant: &Variant, work: (Duration, u64)) {
         let Some(Ok(contest)) = variant.code.get() else { return };
         if settings::get().packing.is_some() || background_jobs().load(Relaxed) > 0 {
             return;
         }
-        let Some((round, packing)) = contest.pay_rent(spent, price(kernel)) else { return };
+        let Some((round, packing)) = contest.pay_rent(work, price(kernel), &self.experience) else {
+            return;
+        };
         let make = move |kernel: &Kernel, variant: &Variant| {
             if let Some(Ok(contest)) = variant.code.get() {
                 let assumed = Assumptions { packing, ..variant.assumed.clone() };
