@@ -111,6 +111,7 @@ fn of_query(name: cl_uint) -> Option<Need> {
             UNIFIED_MEMORY
         }
         CL_MEM_DEVICE_ADDRESS_EXT => BUFFER_ADDRESSES,
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Named("cl_ext_cxx_for_opencl"),
         CL_PROGRAM_NUM_KERNELS
         | CL_PROGRAM_KERNEL_NAMES
         | CL_PROGRAM_BINARY_TYPE

@@ -48,6 +48,10 @@ pub fn command_line(request: &Request, declares_intel: bool) -> Vec<String> {
     if standard == "CL3.1" {
         line.extend(["-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=310"]);
     }
+    if standard.starts_with("CLC++") {
+        // Nothing could see their effects, and registering them takes function pointers.
+        line.push("-fc++-static-destructors=none");
+    }
     // Embedded headers lie over the working directory, and come before any other directory.
     if !request.headers.is_empty() {
         line.push("-I.");

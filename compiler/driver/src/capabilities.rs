@@ -63,6 +63,9 @@ pub const LANGUAGE_VERSIONS: &[Version] = &[
     Version::new(3, 1, 0),
 ];
 
+/// The version of C++ for OpenCL that `-cl-std=CLC++` means.
+pub const CXX_VERSION: Version = Version::new(1, 0, 0);
+
 /// The versions of SPIR-V that programs may be made from.
 pub const SPIRV_VERSIONS: &[Version] = &[
     Version::new(1, 0, 0),
@@ -74,6 +77,7 @@ pub const SPIRV_VERSIONS: &[Version] = &[
 
 pub const EXTENSIONS: &[Capability] = &[
     Capability { version: Version::new(1, 0, 2), ..api("cl_ext_buffer_device_address") },
+    api("cl_ext_cxx_for_opencl"),
     language("cl_ext_float_atomics"),
     language("cl_intel_required_subgroup_size"),
     language("cl_intel_subgroups"),

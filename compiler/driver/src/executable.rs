@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use ferrocl_idioms::blocks;
+use ferrocl_idioms::{CONSTRUCTOR_PREFIX, blocks};
 use ferrocl_ir::Space;
 
+use crate::constructors::Constructors;
 use crate::variables::Variables;
 use crate::{Built, Kernel, Unit, limits, monitored};
 
@@ -35,8 +36,14 @@ impl Executable {
             let numbers = || unit.module.kernels.iter().map(|it| blocks::number(&it.name)).zip(0..);
             let blocks = numbers().filter_map(|(number, at)| Some((number?, Arc::new(kernel(at)))));
             let blocks = Arc::new(blocks.collect());
-            let kernels = numbers().filter(|(number, _)| number.is_none()).map(|(_, at)| {
+            let (constructors, listed): (Vec<usize>, Vec<usize>) = numbers()
+                .filter_map(|(number, at)| number.is_none().then_some(at))
+                .partition(|&at| unit.module.kernels[at].name.starts_with(CONSTRUCTOR_PREFIX));
+            let constructors =
+                Constructors::new(constructors.into_iter().map(kernel).map(Arc::new).collect());
+            let kernels = listed.into_iter().map(|at| {
                 let mut kernel = kernel(at);
+                kernel.constructors.clone_from(&constructors);
                 kernel.blocks = Some(Arc::clone(&blocks));
                 Arc::new(kernel)
             });

@@ -14,6 +14,7 @@ use crate::arguments::Layout;
 use crate::cache::{self, Key};
 use crate::children::Blocks;
 use crate::code::{self, Code, Relocatable};
+use crate::constructors::Constructors;
 use crate::launch::Cost;
 use crate::tiers::Tiers;
 use crate::variables::Variables;
@@ -61,6 +62,8 @@ pub struct Kernel {
     pub(crate) cost: Cost,
     /// The blocks of its program, unless it is one of them.
     pub(crate) blocks: Option<Arc<Blocks>>,
+    /// What must run before it.
+    pub(crate) constructors: Option<Arc<Constructors>>,
 }
 
 fn makes_pointers(function: &Function) -> bool {
@@ -94,6 +97,7 @@ impl Kernel {
             tiers: Tiers::default(),
             cost: Cost::default(),
             blocks: None,
+            constructors: None,
         }
     }
 

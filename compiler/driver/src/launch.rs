@@ -156,6 +156,7 @@ impl Launch {
     pub fn is_tiny(&self) -> bool {
         self.is_tiny
             && !self.is_monitored()
+            && self.kernel.constructors.is_none()
             && self.kernel.blocks.as_ref().is_none_or(|blocks| blocks.is_empty())
     }
 
@@ -171,6 +172,9 @@ impl Launch {
     pub unsafe fn run(&self, threads: &dyn Threads, report: &Report) -> Result<(), LaunchError> {
         // SAFETY: the caller's promise.
         unsafe {
+            if let Some(constructors) = &self.kernel.constructors {
+                constructors.run_once(threads, report)?;
+            }
             match &self.kernel.blocks {
                 Some(blocks) if self.kernel.traits()?.calls_host => {
                     children::run(self, blocks, threads, report)

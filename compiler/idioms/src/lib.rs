@@ -9,6 +9,10 @@ use ferrocl_ir::BinaryOp::{self, *};
 use ferrocl_ir::Conversion::{Bitcast, ZeroExtend};
 use ferrocl_ir::{Access, AtomicOp, Builder, Edge, Op, Predicate, Scalar, Type, Value};
 
+/// The names of the kernels that construct objects at program scope start with this. They take no
+/// arguments, and the host API does not list them.
+pub const CONSTRUCTOR_PREFIX: &str = "__ferrocl_constructor_";
+
 pub use known::{Known, evaluate};
 
 /// `int (format, records, count)`: the library's `printf`.

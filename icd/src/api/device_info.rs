@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use ferrocl_driver::capabilities::Version;
+use ferrocl_driver::capabilities::{self, Version};
 use ferrocl_driver::profile::{Profile, offers};
 use ferrocl_driver::{limits, spirv};
 use ferrocl_ir::abi;
@@ -134,11 +134,11 @@ fn compiler(profile: &Profile, name: cl_device_info, answer: Answer) -> Result<(
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => {
             answer.value::<cl_version>(complete_language.packed())
         }
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => {
+            answer.value::<cl_version>(capabilities::CXX_VERSION.packed())
+        }
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer.array(&named("OpenCL C", &profile.languages)),
         CL_DEVICE_OPENCL_C_FEATURES => answer.array(&name_versions(&profile.features)),
-        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT if offers("cl_ext_cxx_for_opencl") => {
-            answer.value::<cl_version>(Version::new(1, 0, 0).packed())
-        }
         CL_DEVICE_IL_VERSION => {
             let texts = profile.spirv_versions.iter().map(|version| format!("SPIR-V_{version}"));
             answer.text(texts.collect::<Vec<_>>().join(" "))
@@ -297,7 +297,8 @@ fn execution(profile: &Profile, name: cl_device_info, answer: Answer) -> Result<
         }
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => answer.value(
             CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
-                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
+                | with(CHILDREN, CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR),
         ),
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
             answer.value(profile.queue_modes)

@@ -143,3 +143,24 @@ fn an_update_is_all_or_nothing_and_spares_replays_that_are_queued() {
     complete(&gate);
     assert_eq!(rig.read(&numbers), [12]);
 }
+
+#[test]
+fn a_recorded_kernel_enqueues_children_in_every_replay() {
+    let rig = Rig::new();
+    let _queue = crate::device_enqueue::default_queue(&rig);
+    let name = CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR;
+    let capabilities = cl_info!(cl_bitfield, clGetDeviceInfo(rig.device.raw, name));
+    assert_ne!(capabilities & CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR, 0);
+    let source = "kernel void parent(global int *count) {
+        enqueue_kernel(get_default_queue(), 0, ndrange_1D(5), ^{ atomic_inc(count); });
+    }";
+    let (kernel, count) = (rig.kernel_with(source, "-cl-std=CL3.0"), rig.zeros::<i32>(1));
+    set_arguments(&kernel, &[&count]);
+    let recording = Recording::new(&rig, 0);
+    recording.launch(&kernel, 2, &[]).unwrap();
+    recording.finalize();
+    for expected in [10, 20] {
+        check(recording.enqueue());
+        assert_eq!(rig.read(&count), [expected]);
+    }
+}

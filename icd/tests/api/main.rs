@@ -11,6 +11,7 @@ mod builtins;
 mod cache;
 mod checks;
 mod command_buffers;
+mod cxx;
 mod device_enqueue;
 mod events;
 mod guest;

@@ -1,18 +1,29 @@
 //! What clang's metadata says about a kernel.
 
-use ferrocl_idioms::blocks;
+use ferrocl_idioms::{CONSTRUCTOR_PREFIX, blocks};
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
 
 use super::types::{Plain, unsupported};
 use super::{Error, Result, constants};
 use crate::llvm::{Unit, Val};
 
-/// Describes a function, if it is a kernel.
+/// Makes kernels of the functions in LLVM's list of constructors, which it renames.
+pub fn constructors(list: Val) -> Vec<Kernel> {
+    let kernel = |(index, entry): (usize, Val)| {
+        let function = entry.operand(1);
+        function.set_name(&format!("{CONSTRUCTOR_PREFIX}{index}"));
+        Kernel { name: function.name().into(), ..Kernel::default() }
+    };
+    list.operand(0).operands().enumerate().map(kernel).collect()
+}
+
+/// Describes a function, if it is a kernel and no constructor.
 pub fn kernel(unit: Unit, function: Val) -> Result<Option<Kernel>> {
     if function.is_kernel() && blocks::number(&function.name()).is_some() {
         return Ok(Some(blocks::kernel(function.name().into(), function.parameters().count())));
     }
-    if !function.is_kernel() || function.metadata("kernel_arg_type").is_none() {
+    let is_constructor = function.name().starts_with(CONSTRUCTOR_PREFIX);
+    if is_constructor || !function.is_kernel() || function.metadata("kernel_arg_type").is_none() {
         return Ok(None);
     }
     let column = |kind| {

@@ -80,8 +80,9 @@ pub(crate) fn module(unit: Unit, names_variables: bool) -> Result<Module> {
     for variable in unit.variables().filter(|variable| !variable.is_declaration()) {
         let name = variable.name();
         if name == "llvm.global_ctors" {
-            return Err(Error::unsupported("a program-scope object with a constructor"));
+            module.kernels.extend(kernels::constructors(variable));
         }
+
         if !name.starts_with("llvm.") {
             let data =
                 constants::variable(unit, variable).map_err(|error| error.within(variable))?;
