@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{
     Block, Cfg, Edge, Function, Inst, Location, Module, Name, Op, Slot, Terminator, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edges::returned;
 
@@ -18,18 +18,20 @@ const SHARED_SLOT_BYTES: u64 = 256;
 pub fn inline(module: &mut Module, root: &Name, choose: impl Fn(&Name) -> bool) {
     let Some(mut function) = module.functions.remove(root) else { return };
     let mut shared_slots = FxHashMap::default();
-    // Each inlined call, with the index of the one whose body held it.
-    let mut calls: Vec<(&Name, Option<usize>)> = Vec::new();
-    let mut pending: Vec<_> = Cfg::new(&function).order().iter().map(|&b| (b, None)).collect();
-    while let Some((mut block, origin)) = pending.pop() {
+    // The callees around the current block, outermost first and as a set.
+    let (mut path, mut open) = (Vec::new(), FxHashSet::default());
+    // Each block comes with the callee that it was copied from, and the number around that one.
+    let mut pending: Vec<_> = Cfg::new(&function).order().iter().map(|&b| (b, None, 0)).collect();
+    while let Some((mut block, origin, depth)) = pending.pop() {
+        path.drain(depth..).for_each(|name: &Name| _ = open.remove(name));
+        path.extend(origin);
+        open.extend(origin);
         for inst in std::mem::take(&mut function.blocks[block].insts) {
             let callee = match &inst.op {
                 Op::Call(name) => module.functions.get_key_value(name),
                 _ => None,
             };
-            let mut open_calls = std::iter::successors(origin, |&call: &usize| calls[call].1);
-            let callee =
-                callee.filter(|(name, _)| choose(name) && open_calls.all(|c| calls[c].0 != *name));
+            let callee = callee.filter(|(name, _)| choose(name) && !open.contains(name));
             let Some((name, callee)) = callee else {
                 function.blocks[block].insts.push(inst);
                 continue;
@@ -49,8 +51,7 @@ pub fn inline(module: &mut Module, root: &Name, choose: impl Fn(&Name) -> bool) 
             let data = &mut function.blocks[rest];
             (data.params, data.terminator, data.location) =
                 (inst.results.to_vec(), terminator, location);
-            pending.extend(blocks.into_iter().map(|block| (block, Some(calls.len()))));
-            calls.push((name, origin));
+            pending.extend(blocks.into_iter().map(|block| (block, Some(name), path.len())));
             block = rest;
         }
     }
