@@ -1,52 +1,56 @@
 //! The `ferrocl` command.
 
-use std::ffi::OsString;
+mod cache;
+mod compile;
+mod doctor;
+mod installation;
+mod manual;
+mod run;
+mod supervise;
+mod terminal;
+mod timeline;
+
 use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-/// Where the library is, seen from this program's folder: in a build, then in an installation.
-const LIBRARY_PLACES: [&str; 2] = ["libferrocl.so", "../lib/ferrocl/libferrocl.so"];
+/// The status when the command itself fails, as `env` and `timeout` have it.
+const OWN_FAILURE: u8 = 125;
 
 /// An OpenCL device for the CPU
 #[derive(Parser)]
-#[command(name = "ferrocl", version)]
+#[command(name = "ferrocl", version, styles = terminal::HELP)]
 enum Action {
-    /// Runs a program with Ferrocl as its only OpenCL device
-    Run {
-        /// The program and its arguments
-        #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
-        command: Vec<OsString>,
+    Run(run::Options),
+    /// Checks the installation, runs a kernel, and says how to mend what is wrong
+    Doctor(doctor::Options),
+    Compile(compile::Options),
+    Cache(cache::Options),
+    /// Writes the manual page to standard output
+    Manual,
+    /// Writes a shell's completions to standard output
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
     },
 }
 
-fn library() -> Result<PathBuf> {
-    let program = std::env::current_exe().context("cannot tell where this program is")?;
-    let places = LIBRARY_PLACES.map(|place| program.with_file_name(place));
-    let [built, installed] = places.each_ref().map(|path| path.display());
-    let found = places.iter().find_map(|path| path.canonicalize().ok());
-    found.with_context(|| format!("the library is neither {built} nor {installed}"))
-}
-
-/// Becomes the program, so this returns only on failure, with the exit code that `env` would give.
-fn run(program: &OsString, arguments: &[OsString]) -> Result<ExitCode> {
-    let library = library()?;
-    // ocl-icd takes a library in the first variable. The Khronos loader then finds no vendors, and
-    // takes the library from the second.
-    let variables = [("OCL_ICD_VENDORS", &library), ("OCL_ICD_FILENAMES", &library)];
-    let error = Command::new(program).args(arguments).envs(variables).exec();
-    eprintln!("ferrocl: cannot run {}: {error}", program.display());
-    Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
-}
-
 fn main() -> ExitCode {
-    let Action::Run { command } = Action::parse();
-    run(&command[0], &command[1..]).unwrap_or_else(|error| {
-        eprintln!("ferrocl: {error:#}");
-        ExitCode::from(125)
+    let outcome = match Action::parse_from(compile::arrange(std::env::args_os().collect())) {
+        Action::Run(options) => run::main(options),
+        Action::Doctor(options) => doctor::main(options),
+        Action::Compile(options) => compile::main(options),
+        Action::Cache(options) => cache::main(options),
+        Action::Manual => manual::page(Action::command()),
+        Action::Completions { shell } => manual::completions(Action::command(), shell),
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error.downcast_ref().is_none_or(|it: &std::io::Error| it.kind() != ErrorKind::BrokenPipe)
+        {
+            terminal::complain(format_args!("{error:#}"));
+        }
+        ExitCode::from(OWN_FAILURE)
     })
 }

@@ -3,6 +3,7 @@
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 
 use crate::arguments::Binding;
+use crate::limits::PRIVATE_MEMORY_BYTES;
 use crate::profile::{self, Profile};
 use crate::{Arguments, LaunchError, Reach};
 
@@ -43,6 +44,26 @@ impl Arguments {
         let kernel = self.kernel.signature();
         let name = &kernel.arguments[position].name;
         format!("argument {position} ('{name}') of kernel '{}'", kernel.name)
+    }
+
+    /// Checks that the kernel's local and private memory fit.
+    #[inline]
+    pub(crate) fn check_resources(&self) -> Result<(), LaunchError> {
+        let (needed, limit) = (self.local_bytes()?, profile::get().limits.local_bytes);
+        admit!(
+            needed <= limit,
+            Resources,
+            "kernel '{}' needs {needed} bytes of local memory with its arguments, more than \
+             CL_DEVICE_LOCAL_MEM_SIZE ({limit})",
+            self.kernel.signature().name
+        );
+        admit!(
+            self.kernel.traits()?.private_bytes <= PRIVATE_MEMORY_BYTES,
+            Resources,
+            "a work-item of kernel '{}' needs more than {PRIVATE_MEMORY_BYTES} bytes of private memory",
+            self.kernel.signature().name
+        );
+        Ok(())
     }
 
     /// Holds the arguments to the limits that only an imitated device has.

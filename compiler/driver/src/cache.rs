@@ -17,7 +17,7 @@ use crate::process::Lazy;
 use crate::{log, settings};
 
 /// The size that the cache is trimmed to.
-const CAPACITY_BYTES: u64 = 512 << 20;
+pub const CAPACITY_BYTES: u64 = 512 << 20;
 
 /// Entries lie in a folder for each first digit of their key, and each is trimmed by itself.
 const SHARDS: u64 = 16;
@@ -80,7 +80,8 @@ fn check_private(metadata: &Metadata) -> io::Result<()> {
     }
 }
 
-fn make_private_folder(folder: &Path) -> io::Result<()> {
+/// Makes the folder if it is missing, and checks that a cache may use it.
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     check_private(&fs::metadata(folder)?)
 }
@@ -135,15 +136,7 @@ impl Cache {
 
     /// Removes the entries that were used longest ago, until the shard fits with room to grow.
     fn trim(&self, shard: &Path) -> io::Result<()> {
-        // The folder is the user's choice and may hold files that are not ours.
-        let is_ours = |name: &[u8]| {
-            name.get(..2 * blake3::OUT_LEN).is_some_and(|key| key.iter().all(u8::is_ascii_hexdigit))
-        };
-        let mut entries: Vec<_> = fs::read_dir(shard)?
-            .flatten()
-            .filter(|entry| is_ours(entry.file_name().as_encoded_bytes()))
-            .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
-            .collect();
+        let mut entries = entries_of(shard)?;
         entries.sort_by_key(|(metadata, _)| {
             std::cmp::Reverse(metadata.accessed().ok().max(metadata.modified().ok()))
         });
@@ -164,6 +157,28 @@ fn largest_file_bytes() -> u64 {
     // SAFETY: it writes `limit` only.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
     limit.rlim_cur
+}
+
+fn entries_of(shard: &Path) -> io::Result<Vec<(Metadata, PathBuf)>> {
+    // The folder is the user's choice and may hold files that are not ours.
+    let is_ours = |name: &[u8]| {
+        name.get(..2 * blake3::OUT_LEN).is_some_and(|key| key.iter().all(u8::is_ascii_hexdigit))
+    };
+    let entries = fs::read_dir(shard)?.flatten();
+    let ours = entries.filter(|entry| is_ours(entry.file_name().as_encoded_bytes()));
+    Ok(ours.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect())
+}
+
+/// The entries of all builds of Ferrocl in a cache's folder, and none of its other files.
+pub fn entries(folder: &Path) -> io::Result<Vec<(Metadata, PathBuf)>> {
+    let mut all = Vec::new();
+    for shard in 0..SHARDS {
+        match entries_of(&folder.join(format!("{shard:x}"))) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            entries => all.extend(entries?),
+        }
+    }
+    Ok(all)
 }
 
 fn write_atomically(shard: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {

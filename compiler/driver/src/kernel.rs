@@ -17,6 +17,7 @@ use crate::code::{self, Code, Relocatable};
 use crate::constructors::Constructors;
 use crate::launch::Cost;
 use crate::tiers::Tiers;
+use crate::trace::{self, Category, Span};
 use crate::variables::Variables;
 use crate::{LaunchError, Unit, limits, log, monitored, process, profile, settings, size};
 
@@ -184,9 +185,14 @@ impl Kernel {
         self.study.get_or_init(study).as_ref().map_err(Clone::clone)
     }
 
-    fn take_linked(&self) -> Result<Module, LaunchError> {
+    pub(crate) fn take_linked(&self) -> Result<Module, LaunchError> {
         let kept = self.study()?.linked.lock().ok().and_then(|mut linked| linked.take());
         kept.map_or_else(|| Ok(self.link()?.0), Ok)
+    }
+
+    fn compilation(&self, tier: &str) -> Span {
+        let span = trace::span(Category::Compile, || self.signature().name.to_string());
+        span.with(|details| details.tier = Some(tier.into()))
     }
 
     /// The Cranelift tier's code, which suits every launch.
@@ -200,6 +206,7 @@ impl Kernel {
                 log!("{name}: Cranelift's code is in the cache");
                 return load(code);
             }
+            let _span = self.compilation("cranelift");
             let start = Instant::now();
             let code = process::on_large_stack(|| {
                 Relocatable::baseline(self.take_linked()?, &self.variables)
@@ -235,6 +242,7 @@ impl Kernel {
         if let Some(code) = self.cached_variant(facts) {
             return Ok(code);
         }
+        let _span = self.compilation("llvm");
         let start = Instant::now();
         let module = process::on_large_stack(|| self.take_linked())?;
         let code = Relocatable::optimised(module, facts.clone(), &self.variables)?;

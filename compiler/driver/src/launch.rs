@@ -7,14 +7,13 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use ferrocl_ir::abi;
 
-use crate::admission::admit;
 use crate::arguments::{Binding, Block};
 use crate::children::{self, Host};
 use crate::facts::{Facts, Observed};
 use crate::geometry::Geometry;
 use crate::monitored::{self, Prepared, Report};
 use crate::run::Run;
-use crate::{Arguments, Kernel, Range, Refusal, Threads, limits, profile};
+use crate::{Arguments, Kernel, Range, Refusal, Threads};
 
 /// A launch that is shorter than this is over before another thread could join it.
 const TINY_NANOSECONDS: f32 = 12_000.0;
@@ -92,26 +91,12 @@ impl Launch {
         threads: usize,
     ) -> Result<Self, LaunchError> {
         let geometry = arguments.geometry(range, threads)?;
-        let (needed, limit) = (arguments.local_bytes()?, profile::get().limits.local_bytes);
-        admit!(
-            needed <= limit,
-            Resources,
-            "kernel '{}' needs {needed} bytes of local memory with its arguments, more than \
-             CL_DEVICE_LOCAL_MEM_SIZE ({limit})",
-            arguments.kernel.signature().name
-        );
+        arguments.check_resources()?;
         let local_bytes = arguments.place_locals()?;
         let facts = arguments.facts(range, &geometry)?;
         let kernel = &arguments.kernel;
         let summary = kernel.summary()?;
         let traits = &summary.traits;
-        admit!(
-            traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES,
-            Resources,
-            "a work-item of kernel '{}' needs more than {} bytes of private memory",
-            kernel.signature().name,
-            limits::PRIVATE_MEMORY_BYTES
-        );
         // Which code suits an instrumented kernel is only known when it runs.
         if geometry.items != 0 && summary.plan.is_none() {
             kernel.tiers.prepare(Observed { kernel, facts, block: &arguments.block })?;

@@ -5,9 +5,10 @@
 //! a [`Launch`], which runs on whichever threads the runtime lends it.
 
 mod admission;
+pub mod ahead;
 mod arguments;
 mod binary;
-mod cache;
+pub mod cache;
 pub mod capabilities;
 mod check;
 mod children;
@@ -30,6 +31,7 @@ mod run;
 pub mod settings;
 mod size;
 mod tiers;
+pub mod trace;
 mod unit;
 mod variables;
 

@@ -69,8 +69,13 @@ pub struct CompileOptions {
 
 impl CompileOptions {
     pub fn parse(text: &str) -> Result<Self, InvalidOption> {
+        Self::from_words(split(text)?)
+    }
+
+    /// Reads options that a shell has split already.
+    pub fn from_words(words: Vec<String>) -> Result<Self, InvalidOption> {
         let mut options = Self::default();
-        let mut words = split(text)?.into_iter();
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
             if let Some(&(_, effect, _)) = FLAGS.iter().find(|flag| flag.0 == word) {
                 options.relaxed_math |= effect == Effect::Relaxing;
@@ -126,6 +131,10 @@ impl CompileOptions {
         // Clang defines some macros for every device of its target.
         let images = profile.offers("__opencl_c_images");
         arguments.push(if images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.into());
+        // In 2.0 sub-groups were an extension, which promises more than the feature that we have.
+        if self.standard == Some("CL2.0") && profile.offers("__opencl_c_subgroups") {
+            arguments.push("-D__opencl_c_subgroups=1".into());
+        }
         if profile.is_embedded {
             arguments.push("-D__EMBEDDED_PROFILE__=1".into());
         }

@@ -12,6 +12,7 @@ use crate::code::Code;
 use crate::contest::Contest;
 use crate::facts::Observed;
 use crate::tiers::Variant;
+use crate::trace::{self, Category};
 use crate::{LaunchError, log};
 
 /// How long a thread stays in Cranelift's code before it looks for better.
@@ -143,6 +144,7 @@ impl Run<'_> {
     pub unsafe fn all(&self, is_tiny: bool, threads: u64) -> Result<f32, LaunchError> {
         let (launch, tiles) = (self.launch, self.tiles());
         let tiers = &launch.kernel.tiers;
+        let span = trace::span(Category::Launch, || launch.kernel.signature().name.to_string());
         let grain = match self.expected {
             _ if is_tiny => tiles,
             Some(nanoseconds) => (tiles as f32 * GRAIN_NANOSECONDS / nanoseconds) as u64,
@@ -170,6 +172,12 @@ impl Run<'_> {
                 first = 0;
             }
         }
+        span.with(|details| {
+            details.tier = Some(variant.map_or("cranelift", |_| "llvm").into());
+            details.width = Some(variant.map_or(1, |(_, contest)| contest.leader().layout.width));
+            details.global_size = Some(self.abi.global_size);
+            details.local_size = Some(self.abi.local_size);
+        });
         let items = self.abi.global_size.iter().product::<u64>() as f32;
         Ok(spent.as_nanos() as u64 as f32 / (items * ((tiles - first) as f32 / tiles as f32)))
     }

@@ -4,13 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ferrocl_cpu::Level;
 use ferrocl_helper::Dumps;
+use ferrocl_workgroup::Packing;
 
 use crate::process::Lazy;
-use ferrocl_workgroup::Packing;
 
 /// Which back end makes the code that runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -84,6 +85,10 @@ pub struct Settings {
     pub coverage: Option<PathBuf>,
     /// The file that reports are added to.
     pub reports: Option<PathBuf>,
+    /// The file that a timeline is added to.
+    pub trace: Option<PathBuf>,
+    /// The variables that get no warning.
+    quiet: Vec<String>,
 }
 
 /// One environment variable.
@@ -215,7 +220,51 @@ pub const TABLE: &[Setting] = &[
         meaning: "Where every process adds a copy of its reports",
         apply: |settings, value| absolute(value).map(|file| settings.reports = Some(file)),
     },
+    Setting {
+        name: "FERROCL_TRACE",
+        values: "a file",
+        meaning: "Where every process adds a timeline of its builds and launches",
+        apply: |settings, value| absolute(value).map(|file| settings.trace = Some(file)),
+    },
+    Setting {
+        name: "FERROCL_QUIET",
+        values: "a list of variables with commas",
+        meaning: "Which variables get no warning, such as your own that start with `FERROCL_`",
+        apply: |settings, value| {
+            settings.quiet = value.to_str()?.split(',').map(|name| name.trim().into()).collect();
+            Some(())
+        },
+    },
 ];
+
+const PREFIX: &str = "FERROCL_";
+
+/// Variables that the project's scripts read.
+const OF_SCRIPTS: &[&str] = &["FERROCL_PEERS"];
+
+/// What is wrong with a variable, which is then ignored.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Complaint {
+    pub variable: String,
+    pub text: String,
+}
+
+/// The complaint about a variable that looks like a setting and is none.
+fn unknown(variable: &OsStr) -> Option<Complaint> {
+    let start = variable.as_encoded_bytes().get(..PREFIX.len())?;
+    let variable =
+        start.eq_ignore_ascii_case(PREFIX.as_bytes()).then(|| variable.to_string_lossy())?;
+    let names = || TABLE.iter().map(|setting| setting.name);
+    if names().chain(OF_SCRIPTS.iter().copied()).any(|name| name == variable) {
+        return None;
+    }
+    let distance = |name| (strsim::damerau_levenshtein(name, &variable.to_uppercase()), name);
+    let text = match names().map(distance).min() {
+        Some((..=4, name)) => format!("{variable} is ignored: it is no setting; is {name} meant?"),
+        _ => format!("{variable} is ignored: it is no setting"),
+    };
+    Some(Complaint { variable: variable.into(), text })
+}
 
 /// A path that stays right when the application changes its working directory.
 fn absolute(value: &OsStr) -> Option<PathBuf> {
@@ -227,23 +276,25 @@ fn choose<T: Copy>(value: &OsStr, choices: &[(&str, T)]) -> Option<T> {
 }
 
 impl Settings {
-    /// Reads the settings from an environment, with a complaint for each value that is ignored.
+    /// Reads the settings from an environment, with a complaint for each variable that is ignored.
     /// An empty variable counts as unset.
-    fn read(variable: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<String>) {
-        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
+    pub fn read(environment: impl Iterator<Item = (OsString, OsString)>) -> (Self, Vec<Complaint>) {
+        let environment: Vec<_> = environment.filter(|(_, value)| !value.is_empty()).collect();
+        let variable = |name: &str| environment.iter().find(|it| it.0 == name).map(|it| &it.1);
         let folder = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
         let mut settings =
             Self { cache_dir: caches.map(|caches| caches.join("ferrocl")), ..Self::default() };
-        let mut complaints = Vec::new();
-        for Setting { name, values, apply, .. } in TABLE {
+        let mut complaints: Vec<_> = environment.iter().filter_map(|it| unknown(&it.0)).collect();
+        for &Setting { name, values, apply, .. } in TABLE {
             if let Some(value) = variable(name)
-                && apply(&mut settings, &value).is_none()
+                && apply(&mut settings, value).is_none()
             {
-                complaints
-                    .push(format!("{name}={} is ignored: it takes {values}", value.display()));
+                let text = format!("{name}={} is ignored: it takes {values}", value.display());
+                complaints.push(Complaint { variable: name.into(), text });
             }
         }
+        complaints.retain(|complaint| !settings.quiet.contains(&complaint.variable));
         (settings, complaints)
     }
 }
@@ -251,9 +302,11 @@ impl Settings {
 /// The settings of this process.
 pub fn get() -> &'static Settings {
     static SETTINGS: Lazy<Settings> = Lazy::new(|| {
-        let (settings, complaints) = Settings::read(|name| std::env::var_os(name));
-        for complaint in complaints {
-            write_line(format_args!("{complaint}"));
+        let (settings, complaints) = Settings::read(std::env::vars_os());
+        // Racing threads may each come here.
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        if !HAS_WARNED.swap(true, Ordering::Relaxed) {
+            complaints.iter().for_each(|complaint| write_line(format_args!("{}", complaint.text)));
         }
         settings
     });
@@ -280,7 +333,9 @@ mod tests {
     use super::*;
 
     fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
-        Settings::read(|name| variables.iter().find(|v| v.0 == name).map(|v| v.1.into()))
+        let environment = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        let (settings, complaints) = Settings::read(environment);
+        (settings, complaints.into_iter().map(|complaint| complaint.text).collect())
     }
 
     #[test]
@@ -317,6 +372,19 @@ mod tests {
         assert_eq!(timeout("0.25").0.timeout, Some(Duration::from_millis(250)));
         assert_eq!(timeout("0").0.timeout, None);
         assert!(["-1", "nan", "1e99", "2s"].iter().all(|value| timeout(value).1.len() == 1));
+    }
+
+    #[test]
+    fn a_mistyped_name_is_named_with_the_nearest_unless_it_is_to_be_quiet() {
+        let variables = [("FERROCL_CHEKC", "1"), ("FERROCL_INSTALLED_AT", "/opt"), ("FERRO", "1")];
+        assert_eq!(
+            read(&variables).1,
+            [
+                "FERROCL_CHEKC is ignored: it is no setting; is FERROCL_CHECK meant?",
+                "FERROCL_INSTALLED_AT is ignored: it is no setting",
+            ]
+        );
+        assert_eq!(read(&[variables[1], ("FERROCL_QUIET", "X, FERROCL_INSTALLED_AT")]).1, [""; 0]);
     }
 
     #[test]

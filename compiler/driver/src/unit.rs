@@ -10,6 +10,7 @@ use ferrocl_spirv::Specialisations;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Digest, Key};
+use crate::trace::{self, Category};
 use crate::{CompileOptions, check, limits, log, monitored, process, profile};
 
 /// An embedded header: the name that includes it, and its text.
@@ -148,6 +149,7 @@ impl Unit {
         if let Some(refusal) = options.refusal(profile::get()) {
             return Built::failure(refusal);
         }
+        let _span = trace::span(Category::Build, || "OpenCL C".into());
         match Translation::of(source, headers, options.front_end_arguments(profile::get())) {
             Ok(Translation { module, digest, log, .. }) => {
                 let (kind, relaxed_math) = (UnitKind::Object, options.relaxed_math);
@@ -170,6 +172,7 @@ impl Unit {
         if let Some(refusal) = imitated.and_then(|it| profile::spirv::refusal(it, bytes)) {
             return Built::failure(refusal);
         }
+        let _span = trace::span(Category::Build, || "SPIR-V".into());
         match process::on_large_stack(|| ferrocl_spirv::import(bytes, constants)) {
             Ok(mut module) => {
                 for kernel in &mut module.kernels {

@@ -13,7 +13,9 @@ pub(crate) fn helper() -> Result<PathBuf, Error> {
     // Cargo puts tests and examples one level below the programs that it builds.
     let is_below = directory.ends_with("deps") || directory.ends_with("examples");
     let above = is_below.then_some("../ferrocl-llvm");
-    let places = ["ferrocl-llvm", "../libexec/ferrocl/ferrocl-llvm"].into_iter().chain(above);
+    // The last is where the `ferrocl` command of an installation finds it.
+    let places = ["ferrocl-llvm", "../libexec/ferrocl/ferrocl-llvm", "../lib/ferrocl/ferrocl-llvm"];
+    let places = places.into_iter().chain(above);
     let found = places.map(|place| directory.join(place)).find(|path| path.is_file());
     found.ok_or_else(|| Error::Missing(directory.to_owned()))
 }

@@ -7,7 +7,7 @@ use ferrocl_ir::abi::Launch;
 
 use crate::printf::{self, Argument, Kind};
 
-/// How much one launch can print: `CL_DEVICE_PRINTF_BUFFER_SIZE`.
+/// How much one launch can print at the most.
 pub const PRINTF_BUFFER_BYTES: usize = 16 << 20;
 
 unsafe extern "C" {
@@ -15,12 +15,18 @@ unsafe extern "C" {
 }
 
 /// What [`Launch::host`](ferrocl_ir::abi::Launch::host) points to. Making one allocates nothing.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct LaunchState {
     output: Mutex<Vec<u8>>,
+    /// `CL_DEVICE_PRINTF_BUFFER_SIZE`.
+    capacity: usize,
 }
 
 impl LaunchState {
+    pub fn new(printf_bytes: usize) -> Self {
+        Self { output: Mutex::default(), capacity: printf_bytes }
+    }
+
     /// Writes what the kernel printed to the application's standard output. The runtime calls it
     /// after the last tile, before the launch's event completes.
     pub fn flush(&self) {
@@ -65,10 +71,10 @@ pub(crate) unsafe extern "C" fn printf(
     // SAFETY: the caller promises the type, and the state outlives the launch.
     let state = unsafe { &*launch.host.cast::<LaunchState>() };
     let text = string(format as u64)
-        .and_then(|format| printf::format(format, arguments, string, PRINTF_BUFFER_BYTES));
+        .and_then(|format| printf::format(format, arguments, string, state.capacity));
     let mut output = state.output.lock().unwrap_or_else(PoisonError::into_inner);
     match text {
-        Some(text) if output.len() + text.len() <= PRINTF_BUFFER_BYTES => {
+        Some(text) if output.len() + text.len() <= state.capacity => {
             output.extend(text);
             0
         }

@@ -75,8 +75,9 @@ fn identity(device: &Arc<Device>, name: cl_device_info, answer: Answer) -> Resul
             ))
         }
         CL_DEVICE_VENDOR => answer.text(platform::NAME),
-        // We have none from Khronos, and the processor's would select another driver's workarounds.
-        CL_DEVICE_VENDOR_ID => answer.value::<cl_uint>(0),
+        // We have none from Khronos, the processor's would select another driver's workarounds, and
+        // clients take 0 for a fault. This is the PCI number that no vendor is given.
+        CL_DEVICE_VENDOR_ID => answer.value::<cl_uint>(0xffff),
         CL_DEVICE_PLATFORM => answer.object(Platform::get()),
         CL_DEVICE_PROFILE => answer.text(platform::profile_text()),
         CL_DEVICE_VERSION => answer.text(platform::version_text(profile.version)),
@@ -158,7 +159,7 @@ fn compiler(profile: &Profile, name: cl_device_info, answer: Answer) -> Result<(
         }
         CL_DEVICE_BUILT_IN_KERNELS => answer.text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => answer.array::<cl_name_version>(&[]),
-        CL_DEVICE_PRINTF_BUFFER_SIZE => answer.value::<usize>(ferrocl_host::PRINTF_BUFFER_BYTES),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => answer.value::<usize>(profile.limits.printf_bytes as usize),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
             answer.boolean(offers("__opencl_c_generic_address_space"))
         }
@@ -206,8 +207,10 @@ fn arithmetic(profile: &Profile, name: cl_device_info, answer: Answer) -> Result
             answer.value(half & (CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA))
         }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => answer.value(atomics),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => answer
-            .value(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            let own = atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM;
+            answer.value(own & profile.fences)
+        }
         CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT if offers("cl_ext_float_atomics") => {
             answer.value(float_atomics("fp16"))
         }

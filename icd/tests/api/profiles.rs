@@ -194,6 +194,28 @@ fn optional_features_of_version_3_are_held_to() {
 }
 
 #[test]
+fn printf_fails_once_the_buffer_is_full() {
+    on("small", |rig| {
+        let out = rig.zeros::<i32>(2);
+        let source =
+            r#"kernel void k(global int *x) { x[0] = printf("%63d\n", 1); x[1] = printf("!"); }"#;
+        assert_eq!((launch(&rig, source, &[&out]), rig.read(&out)), (Ok(()), vec![0, -1]));
+    });
+}
+
+#[test]
+fn the_built_in_gpu_runs_opencl_c_2() {
+    in_own_process(&[("FERROCL_PROFILE", "gpu")], || {
+        let rig = Rig::new();
+        assert_eq!(devices(CL_DEVICE_TYPE_GPU), CL_SUCCESS);
+        let source = "kernel void k(global int *x) { int *p = x; *p = sub_group_reduce_add(2); }";
+        let out = rig.zeros::<i32>(1);
+        rig.run(&rig.kernel_with(source, "-cl-std=CL2.0"), &[4], &[4], &[&out]);
+        assert_eq!(rig.read(&out), [8]);
+    });
+}
+
+#[test]
 fn spirv_is_held_to_the_versions_and_capabilities_of_the_profile() {
     on("large", |rig| {
         // A header, and one `OpCapability`.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ferrocl_driver::trace::{self, Category, Span};
 use ferrocl_driver::{allocations, settings};
 
 use super::{HostPointer, Memory};
@@ -166,6 +167,10 @@ impl Place {
     }
 }
 
+fn traced(name: &str, bytes: usize) -> Span {
+    trace::span(Category::Memory, || name.into()).with(|details| details.bytes = Some(bytes))
+}
+
 /// Calls `piece(row, start, length)` for pieces that cover `size` bytes in rows of `width`.
 fn for_each_piece(
     scheduler: &Scheduler,
@@ -223,6 +228,7 @@ impl Command for Transfer {
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
         let Self { from, to } = self;
         let size = to.block.size();
+        let _span = traced("copy", size);
         let width =
             if from.block.has_gaps() || to.block.has_gaps() { to.block.extent[0] } else { size };
         if settings::get().checks.uninitialized {
@@ -266,6 +272,7 @@ impl Command for Fill {
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
         let Self { to, stamp } = self;
         let size = to.block.size();
+        let _span = traced("fill", size);
         let width = if to.block.has_gaps() { to.block.extent[0] } else { size };
         if settings::get().checks.uninitialized {
             (0..size / width).for_each(|row| allocations::write(to.row(row).addr(), width));

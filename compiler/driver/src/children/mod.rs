@@ -25,12 +25,18 @@ pub type Blocks = FxHashMap<u64, Arc<Kernel>>;
 
 /// What [`abi::Launch::host`] points to.
 #[repr(C)]
-#[derive(Default)]
 pub struct Host<'a> {
     /// First, as the host crate's functions know only this.
     pub state: LaunchState,
     /// The running command, if its program has blocks.
     command: Option<(&'a Family<'a>, Event)>,
+}
+
+impl Default for Host<'_> {
+    fn default() -> Self {
+        let state = LaunchState::new(crate::profile::get().limits.printf_bytes as usize);
+        Self { state, command: None }
+    }
 }
 
 /// A launch from the host, and its descendants.

@@ -46,6 +46,8 @@ pub struct Profile {
     pub queue_modes: u64,
     /// Masks for what Ferrocl reports of half, single and double precision.
     pub float_configs: [u64; 3],
+    /// A mask for what Ferrocl reports of fences.
+    pub fences: u64,
     pub has_non_uniform_groups: bool,
     pub has_native_kernels: bool,
     pub has_sub_devices: bool,
@@ -88,6 +90,7 @@ impl Profile {
             shared_memory: 0b1111,
             queue_modes: 0b11,
             float_configs: [u64::MAX; 3],
+            fences: u64::MAX,
             has_non_uniform_groups: true,
             has_native_kernels: true,
             has_sub_devices: true,

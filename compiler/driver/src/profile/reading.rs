@@ -15,6 +15,16 @@ const SHARED_MEMORY: &[&str] = &[
 const QUEUE_MODES: &[&str] =
     &["CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE", "CL_QUEUE_PROFILING_ENABLE"];
 
+const ATOMICS: &[&str] = &[
+    "CL_DEVICE_ATOMIC_ORDER_RELAXED",
+    "CL_DEVICE_ATOMIC_ORDER_ACQ_REL",
+    "CL_DEVICE_ATOMIC_ORDER_SEQ_CST",
+    "CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM",
+    "CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP",
+    "CL_DEVICE_ATOMIC_SCOPE_DEVICE",
+    "CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES",
+];
+
 const FLOAT_CONFIG: &[&str] = &[
     "CL_FP_DENORM",
     "CL_FP_INF_NAN",
@@ -124,6 +134,10 @@ impl Reader<'_> {
             variable_bytes: self
                 .limit(variables, "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE", 64 << 10)?
                 .min(own.variable_bytes),
+            printf_bytes: self
+                .optional("CL_DEVICE_PRINTF_BUFFER_SIZE")?
+                .unwrap_or(1 << 20)
+                .min(own.printf_bytes),
             samplers: self.limit(images, "CL_DEVICE_MAX_SAMPLERS", 16)?,
             read_images: self.limit(images, "CL_DEVICE_MAX_READ_IMAGE_ARGS", 128)?,
             write_images: self.limit(images, "CL_DEVICE_MAX_WRITE_IMAGE_ARGS", 8)?,
@@ -216,6 +230,7 @@ pub fn profile(device: &Section) -> Result<Loaded> {
             float_config("CL_DEVICE_SINGLE_FP_CONFIG")?,
             float_config("CL_DEVICE_DOUBLE_FP_CONFIG")?,
         ],
+        fences: reader.bits("CL_DEVICE_ATOMIC_FENCE_CAPABILITIES", ATOMICS)?.unwrap_or(own.fences),
         has_non_uniform_groups: non_uniform.unwrap_or(language.major == 2),
         has_native_kernels: reader
             .mentions("CL_DEVICE_EXECUTION_CAPABILITIES", "CL_EXEC_NATIVE_KERNEL"),

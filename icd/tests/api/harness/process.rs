@@ -3,7 +3,7 @@
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-const CHILD: &str = "FERROCL_TEST_CHILD";
+const CHILD: &str = "API_TEST_CHILD";
 
 /// Whether this process was started by [`child`].
 pub fn is_child() -> bool {

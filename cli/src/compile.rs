@@ -1,0 +1,199 @@
+//! `ferrocl compile`: checks a program, fills the cache for it, and shows what the compiler makes.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueHint;
+use ferrocl_driver::{Built, CompileOptions, Executable, Kernel, Unit, ahead};
+use ferrocl_helper::Dumps;
+
+use crate::run;
+use crate::terminal::{self, ASIDE, BAD, DOUBTFUL, STRONG};
+
+/// What build logs call the text that a program was made from.
+const SOURCE_NAME: &str = "<source>";
+
+/// Checks or precompiles a file of OpenCL C or SPIR-V
+///
+/// Warnings and errors go to standard error, and the exit status is 1 if there is an error. The
+/// result stays in the cache, where a program that builds the same text with the same options finds it.
+#[derive(clap::Args)]
+pub struct Options {
+    /// The source, or a SPIR-V module
+    file: PathBuf,
+    /// Writes a program binary, which clCreateProgramWithBinary takes
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Puts LLVM's vectorised code in the cache too, for a launch with this local size
+    #[arg(long)]
+    precompile: bool,
+    /// Shows forms of each kernel on standard output
+    #[arg(long, alias = "emit", value_enum, value_delimiter = ',', value_name = "FORMS")]
+    show: Vec<Form>,
+    /// Compiles this kernel alone
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The local size to compile for [default: the kernel's required size, or 64]
+    #[arg(long, value_delimiter = ',', value_name = "X[,Y[,Z]]")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=1024))]
+    local_size: Vec<u64>,
+    /// Compiles for a device: gpu, or a file with the output of `clinfo --raw`
+    #[arg(long, value_hint = ValueHint::FilePath)]
+    profile: Option<PathBuf>,
+    /// Build options. Those that start with -D, -I, -U, -W, -w or -cl- need no `--` before them
+    #[arg(last = true, value_name = "BUILD_OPTION")]
+    options: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Form {
+    /// The vector width, and what the vectoriser has to say, by source line
+    Remarks,
+    /// Ferrocl's IR, before and after vectorising
+    Ir,
+    /// LLVM IR, optimised
+    Llvm,
+    /// Assembly
+    Asm,
+}
+
+/// Moves the build options of a `compile` command line behind `--`, since clap cannot read them.
+pub fn arrange(arguments: Vec<OsString>) -> Vec<OsString> {
+    if arguments.get(1).is_none_or(|action| action != "compile") {
+        return arguments;
+    }
+    let (mut own, mut options) = (Vec::new(), Vec::new());
+    let mut rest = arguments.into_iter();
+    while let Some(word) = rest.next() {
+        match word.to_str().unwrap_or_default() {
+            "--" => options.extend(rest.by_ref()),
+            "-D" | "-I" | "-U" => options.extend([word].into_iter().chain(rest.next())),
+            text if ["-D", "-I", "-U", "-W", "-w", "-cl-"]
+                .iter()
+                .any(|it| text.starts_with(it)) =>
+            {
+                options.push(word);
+            }
+            _ => own.push(word),
+        }
+    }
+    [own, vec!["--".into()], options].concat()
+}
+
+/// Lines of a build log as clang shows them: with the file's name, and in colour.
+fn diagnostics(log: &str, file: &Path) -> String {
+    let levels = [
+        ("fatal error: ", BAD),
+        ("error: ", BAD),
+        ("warning: ", DOUBTFUL),
+        ("note: ", ASIDE),
+        ("remark: ", ASIDE),
+    ];
+    let paint = |line: &str| {
+        let found = levels.iter().find_map(|&(level, style)| {
+            let (place, text) = line.split_once(level)?;
+            // Lines of source that the log quotes are indented.
+            let is_place = place.is_empty() || (place.ends_with(": ") && !place.starts_with(' '));
+            is_place.then(|| {
+                format!("{STRONG}{place}{STRONG:#}{style}{level}{style:#}{STRONG}{text}{STRONG:#}")
+            })
+        });
+        found.unwrap_or_else(|| line.to_owned()) + "\n"
+    };
+    log.replace(SOURCE_NAME, &file.to_string_lossy()).lines().map(paint).collect()
+}
+
+impl Options {
+    fn build(&self) -> Result<Built<Executable>> {
+        let bytes =
+            fs::read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
+        let mut words = self.options.clone();
+        // The options are part of the cache's key, so this one is added only where it can matter.
+        let folder = self.file.parent().filter(|folder| !folder.as_os_str().is_empty());
+        if let Some(folder) = folder.filter(|_| String::from_utf8_lossy(&bytes).contains("include"))
+        {
+            words.push(format!("-I{}", folder.display()));
+        }
+        let options = CompileOptions::from_words(words)?;
+        let is_spirv = ferrocl_driver::spirv::specialisation_sizes(&bytes).is_ok();
+        let unit = match is_spirv || self.file.extension().is_some_and(|it| it == "spv") {
+            true => Unit::import(&bytes, &Default::default(), &options),
+            false => Unit::compile(&bytes, Vec::new(), &options),
+        };
+        Ok(unit.and_then(Executable::new))
+    }
+
+    /// Makes one kernel's code, and gives what is to be shown of it.
+    fn finish(&self, kernel: &Arc<Kernel>) -> Result<String, ferrocl_driver::LaunchError> {
+        let size = |dimension| self.local_size.get(dimension).copied().unwrap_or(1);
+        let local = (!self.local_size.is_empty()).then(|| [0, 1, 2].map(size));
+        ahead::compile(kernel, local, self.precompile)?;
+        if self.show.is_empty() {
+            return Ok(String::new());
+        }
+        let [remarks, ir, llvm, assembly] =
+            [Form::Remarks, Form::Ir, Form::Llvm, Form::Asm].map(|form| self.show.contains(&form));
+        let optimised = ahead::inspect(kernel, local, Dumps { ir, llvm, assembly })?;
+        let mut text = String::new();
+        if remarks {
+            let name = &kernel.signature().name;
+            text = format!(
+                "{SOURCE_NAME}: remark: kernel '{name}' has vector width {}\n",
+                optimised.layout.width
+            );
+            for remark in &optimised.remarks {
+                text += &match remark.strip_prefix("line ").and_then(|rest| rest.split_once(": ")) {
+                    Some((line, remark)) => format!("{SOURCE_NAME}:{line}: remark: {remark}\n"),
+                    None => format!("{SOURCE_NAME}: remark: {remark}\n"),
+                };
+            }
+        }
+        Ok(diagnostics(&text, &self.file) + &optimised.dump)
+    }
+}
+
+pub fn main(options: Options) -> Result<ExitCode> {
+    ensure!(options.local_size.len() <= 3, "a local size has at most three dimensions");
+    let inherited =
+        std::env::var_os("FERROCL_PROFILE").filter(|it| !it.is_empty()).map(PathBuf::from);
+    if let Some(choice) = options.profile.as_ref().or(inherited.as_ref()) {
+        // SAFETY: this process has one thread so far.
+        unsafe { std::env::set_var("FERROCL_PROFILE", run::lasting_profile(choice)?) };
+    }
+    let Built { product, log } = options.build()?;
+    terminal::tell(diagnostics(&log, &options.file));
+    let Some(executable) = product else { return Ok(ExitCode::FAILURE) };
+
+    let name = |kernel: &Arc<Kernel>| kernel.signature().name.to_string();
+    let mut kernels = executable.kernels();
+    if let Some(wanted) = &options.kernel {
+        let found = kernels.iter().find(|kernel| name(kernel) == *wanted).ok_or_else(|| {
+            let all: Vec<_> = kernels.iter().map(name).collect();
+            anyhow!("there is no kernel '{wanted}', only {}", all.join(", "))
+        })?;
+        kernels = std::slice::from_ref(found);
+    }
+    let mut has_failed = false;
+    for kernel in kernels {
+        match options.finish(kernel) {
+            Ok(text) => write!(anstream::stdout(), "{text}")?,
+            Err(error) => {
+                terminal::tell(diagnostics(
+                    &format!("{SOURCE_NAME}: error: {error}"),
+                    &options.file,
+                ));
+                has_failed = true;
+            }
+        }
+    }
+    if let Some(output) = options.output.as_ref().filter(|_| !has_failed) {
+        let written = fs::write(output, executable.unit().to_binary());
+        written.with_context(|| format!("cannot write to {}", output.display()))?;
+    }
+    Ok(ExitCode::from(u8::from(has_failed)))
+}

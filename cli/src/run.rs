@@ -1,0 +1,157 @@
+//! `ferrocl run`: a program on this device alone, and the verdict of the checks.
+
+use std::ffi::OsString;
+use std::fs::{self, File, OpenOptions};
+use std::io::{ErrorKind, Write};
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use clap::ValueHint;
+use ferrocl_driver::profile::{self, Profile};
+use ferrocl_driver::report;
+use ferrocl_driver::settings::{self, Settings};
+
+use crate::{installation, supervise, terminal, timeline};
+
+/// Runs a program with Ferrocl as its only OpenCL device
+///
+/// The exit status is the program's. If that is 0 and a check has reported anything, in the program
+/// or in any process that it started, it is 1. It is 125 if this command fails, 126 if the program
+/// cannot be run, and 127 if it is not found.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Reports mistakes: all, or those in a list of bounds, barrier, race, uninitialized and api
+    #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "1", value_parser = accepted_by("FERROCL_CHECK"))]
+    check: Option<OsString>,
+    /// Takes on the limits of a device: gpu, or a file with the output of `clinfo --raw`
+    #[arg(long, value_hint = ValueHint::FilePath)]
+    profile: Option<PathBuf>,
+    /// Adds the line and branch coverage of kernels to an lcov file
+    #[arg(long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
+    /// Ends a kernel that runs for longer, and reports where it was
+    #[arg(long, value_name = "SECONDS", value_parser = accepted_by("FERROCL_TIMEOUT"))]
+    timeout: Option<OsString>,
+    /// Ends with a table of the kernels: launches, time, tier and width
+    #[arg(long)]
+    stats: bool,
+    /// Writes a timeline of builds, launches and transfers, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    #[arg(value_hint = ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+/// A parser for the values that a setting takes.
+fn accepted_by(name: &'static str) -> impl Fn(&str) -> Result<OsString, String> + Clone {
+    move |value| {
+        if Settings::read([(name.into(), value.into())].into_iter()).1.is_empty() {
+            return Ok(value.into());
+        }
+        let setting = settings::TABLE.iter().find(|setting| setting.name == name);
+        Err(format!("it takes {}", setting.map_or("", |setting| setting.values)))
+    }
+}
+
+/// A profile that can be read, under a name that holds in every working directory.
+pub fn lasting_profile(choice: &Path) -> Result<PathBuf> {
+    Profile::load(choice)?;
+    let is_built_in = profile::BUILT_IN.iter().any(|(name, _)| choice.as_os_str() == *name);
+    Ok(if is_built_in { choice.to_owned() } else { path::absolute(choice)? })
+}
+
+fn append(file: &Path, bytes: &[u8]) -> Result<()> {
+    let opened = OpenOptions::new().append(true).create(true).open(file);
+    let written = opened.and_then(|mut opened| opened.write_all(bytes));
+    written.with_context(|| format!("cannot write to {}", file.display()))
+}
+
+impl Options {
+    /// The program with its settings. Mistyped ones are named here, not by each of its processes.
+    fn command(
+        &self,
+        settings: &Settings,
+        complaints: Vec<settings::Complaint>,
+    ) -> Result<Command> {
+        let mut command = Command::new(&self.command[0]);
+        installation::confine(command.args(&self.command[1..]))?;
+        command.envs(self.check.iter().map(|list| ("FERROCL_CHECK", list)));
+        command.envs(self.timeout.iter().map(|seconds| ("FERROCL_TIMEOUT", seconds)));
+        if let Some(choice) = self.profile.as_ref().or(settings.profile.as_ref()) {
+            command.env("FERROCL_PROFILE", lasting_profile(choice)?);
+        }
+        if let Some(file) = self.coverage.as_ref().or(settings.coverage.as_ref()) {
+            let file = path::absolute(file)?;
+            append(&file, b"")?;
+            command.env("FERROCL_COVERAGE", file);
+        }
+        if !complaints.is_empty() {
+            let mut quiet = std::env::var("FERROCL_QUIET").unwrap_or_default();
+            for complaint in complaints {
+                terminal::warn(complaint.text);
+                quiet.extend([",", &complaint.variable]);
+            }
+            command.env("FERROCL_QUIET", quiet);
+        }
+        Ok(command)
+    }
+}
+
+/// Shows the reports that the program's own standard error kept from us, and counts all.
+fn review(file: &Path, outer: Option<&Path>) -> Result<usize> {
+    let bytes = match fs::read(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(0),
+        bytes => bytes.context("cannot read the reports")?,
+    };
+    let reports = report::read(&String::from_utf8_lossy(&bytes));
+    reports.iter().filter(|(_, was_shown)| !was_shown).for_each(|(text, _)| terminal::tell(text));
+    outer.map(|outer| append(outer, &bytes)).transpose()?;
+    Ok(reports.len())
+}
+
+pub fn main(options: Options) -> Result<ExitCode> {
+    let (settings, complaints) = Settings::read(std::env::vars_os());
+    let mut command = options.command(&settings, complaints)?;
+    let create = |path: &Path| {
+        File::create(path).with_context(|| format!("cannot write to {}", path.display()))
+    };
+    let trace = options.trace.as_deref().map(create).transpose()?;
+    let is_timed = options.stats || trace.is_some();
+
+    // A container's file system may be read-only but for its shared memory.
+    let named = tempfile::Builder::new().prefix("ferrocl-run-").clone();
+    let scratch = named.tempdir().or_else(|error| named.tempdir_in("/dev/shm").map_err(|_| error));
+    let scratch = scratch.context("cannot make a temporary folder; set TMPDIR")?;
+    let [reports, events] = ["reports", "trace"].map(|name| scratch.path().join(name));
+    command.env("FERROCL_REPORTS", &reports).envs(is_timed.then_some(("FERROCL_TRACE", &events)));
+
+    let status = match supervise::run(&mut command) {
+        Ok(status) => status,
+        Err(error) => {
+            terminal::complain(format_args!(
+                "cannot run {}: {error}",
+                options.command[0].display()
+            ));
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    if let Some(trace) = trace {
+        timeline::write(&events, trace).context("cannot write the trace")?;
+    }
+    if options.stats {
+        terminal::tell(timeline::statistics(&events).context("cannot read the launches")?);
+    }
+    let count = review(&reports, settings.reports.as_deref())?;
+    if count > 0 {
+        terminal::complain(format_args!(
+            "the run has {}",
+            terminal::count(count, ["report", "reports"])
+        ));
+    }
+    drop(scratch);
+    Ok(if count > 0 && status.success() { ExitCode::FAILURE } else { supervise::end_like(status) })
+}

@@ -1,0 +1,95 @@
+//! What becomes of the events that a run leaves: a closed trace, and a table of its kernels.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
+
+use ferrocl_driver::trace::{Category, Event};
+
+use crate::terminal::{self, STRONG};
+
+/// Visits the events one by one: a long run leaves millions. With no file there were none.
+fn for_each(events: &Path, mut visit: impl FnMut(Event) -> io::Result<()>) -> io::Result<()> {
+    let file = match File::open(events) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        file => file?,
+    };
+    BufReader::new(file)
+        .lines()
+        .try_for_each(|line| Event::parse(&line?).map_or(Ok(()), &mut visit))
+}
+
+/// Writes the events as whole JSON.
+pub fn write(events: &Path, trace: File) -> io::Result<()> {
+    let (mut trace, mut separator) = (BufWriter::new(trace), "");
+    write!(trace, r#"{{"traceEvents":["#)?;
+    for_each(events, |event| {
+        writeln!(trace, "{}", std::mem::replace(&mut separator, ","))?;
+        Ok(serde_json::to_writer(&mut trace, &event)?)
+    })?;
+    writeln!(trace, "\n]}}")?;
+    trace.flush()
+}
+
+/// The sums for the kernels of one name. Times are in microseconds.
+#[derive(Default)]
+struct Row {
+    launches: u64,
+    running: f64,
+    compiling: f64,
+    tiers: BTreeSet<String>,
+    widths: BTreeSet<u32>,
+}
+
+fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}
+
+/// The table of kernels, the one that took longest first.
+pub fn statistics(events: &Path) -> io::Result<String> {
+    let mut rows = BTreeMap::<String, Row>::new();
+    for_each(events, |Event { name, category, microseconds, details, .. }| {
+        match category {
+            Category::Launch => {
+                let row = rows.entry(name).or_default();
+                (row.launches, row.running) = (row.launches + 1, row.running + microseconds);
+                row.tiers.extend(details.tier);
+                row.widths.extend(details.width);
+            }
+            Category::Compile => rows.entry(name).or_default().compiling += microseconds,
+            Category::Build | Category::Memory => {}
+        }
+        Ok(())
+    })?;
+    let mut rows: Vec<_> = rows.into_iter().filter(|(_, row)| row.launches > 0).collect();
+    if rows.is_empty() {
+        return Ok("ferrocl: no kernel was launched\n".into());
+    }
+    rows.sort_by(|(_, one), (_, other)| other.running.total_cmp(&one.running));
+    let heading =
+        ["kernel", "launches", "time", "each", "compiling", "tier", "width"].map(String::from);
+    let cells = rows.into_iter().map(|(name, row)| {
+        let [all, each, compiling] =
+            [row.running, row.running / row.launches as f64, row.compiling].map(terminal::duration);
+        [
+            name,
+            row.launches.to_string(),
+            all,
+            each,
+            compiling,
+            joined(row.tiers),
+            joined(row.widths),
+        ]
+    });
+    let lines: Vec<_> = std::iter::once(heading).chain(cells).collect();
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+    let widths: [_; 7] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let laid_out = lines.iter().enumerate().map(|(index, line)| {
+        let figures =
+            line.iter().zip(widths).skip(1).map(|(cell, width)| format!("  {cell:>width$}"));
+        let text = format!("{:1$}{2}", line[0], widths[0], figures.collect::<String>());
+        if index == 0 { format!("{STRONG}{text}{STRONG:#}\n") } else { text + "\n" }
+    });
+    Ok(laid_out.collect())
+}

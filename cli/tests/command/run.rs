@@ -1,0 +1,110 @@
+//! `ferrocl run`.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use super::*;
+
+#[test]
+fn an_installed_command_finds_its_library_or_says_what_is_missing() {
+    let place = Place::new();
+    place
+        .run("mkdir bin; cp $(command -v ferrocl) bin; bin/ferrocl run true")
+        .is(125, &["lib/ferrocl/libferrocl.so"]);
+    place.write("lib/ferrocl/libferrocl.so", "");
+    let script = r#"OCL_ICD_VENDORS=other bin/ferrocl run sh -c 'echo "$OCL_ICD_VENDORS $1"; exit 7' sh --help"#;
+    let library = place.path("lib/ferrocl/libferrocl.so");
+    assert_eq!(place.run(script).is(7, &[]).output, format!("{} --help\n", library.display()));
+    place.run("bin/ferrocl run no-such-program").is(127, &["no-such-program"]);
+    place.run("bin/ferrocl run ./lib").is(126, &["./lib"]);
+    place.run("bin/ferrocl doctor").is(1, &["failed  helper", "failed  kernel", "scripts/install"]);
+}
+
+#[test]
+fn signals_reach_the_program_and_its_death_is_passed_on() {
+    let place = Place::new();
+    let status = place.shell("exec ferrocl run sh -c 'kill -USR2 $$'").status().unwrap();
+    assert_eq!(status.signal(), Some(libc::SIGUSR2));
+
+    let script =
+        "exec ferrocl run sh -c 'trap \"exit 9\" TERM; echo ready; while :; do sleep 0.01; done'";
+    let mut child = place.shell(script).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    place.run(&format!("kill {}", child.id())).is(0, &[]);
+    assert_eq!(child.wait().unwrap().code(), Some(9));
+}
+
+#[test]
+fn a_report_fails_the_run_from_any_process_and_is_shown_once() {
+    let place = Place::new();
+    assert_eq!(place.run("ferrocl run --check $CLIENT").is(0, &[]).errors, "");
+    assert_eq!(place.run("MISUSE=1 ferrocl run --check=bounds $CLIENT").is(0, &[]).errors, "");
+    for (script, code) in [
+        ("ferrocl run --check $CLIENT", 1),
+        ("ferrocl run --check sh -c 'cd /; $CLIENT 2>/dev/null; true'", 1),
+        ("ferrocl run sh -c 'ferrocl run --check=api $CLIENT; true'", 1),
+        ("FERROCL_CHECK=1 ferrocl run sh -c '$CLIENT; exit 3'", 3),
+    ] {
+        let errors =
+            place.run(&format!("export MISUSE=1; {script}")).is(code, &["1 report"]).errors;
+        assert_eq!(errors.matches("clSetKernelArg: CL_INVALID_ARG_INDEX").count(), 1, "{errors}");
+    }
+}
+
+#[test]
+fn flags_become_settings_that_hold_in_every_folder() {
+    let place = Place::new();
+    place.write("a.clinfo", include_str!("../../../icd/tests/api/profiles/workstation.clinfo"));
+    let script = "ferrocl run --profile a.clinfo#large --timeout 90.5 --coverage a.info sh -c 'cd /; env; $CLIENT'";
+    let coverage = format!("FERROCL_COVERAGE={}", place.path("a.info").display());
+    place.run(script).is(0, &["(as Example Large)", "FERROCL_TIMEOUT=90.5", &coverage]);
+}
+
+#[test]
+fn a_wrong_flag_stops_the_run_before_it_starts() {
+    let place = Place::new();
+    place.write("bad", "\n[X/0] CL_DEVICE_NAME x\n[X/0] CL_DEVICE_TYPE y\n");
+    for (flag, code, words) in [
+        ("--check=rcae", 2, "bounds, barrier, race"),
+        ("--timeout soon", 2, "seconds"),
+        ("--profile bad", 125, "bad:3: CL_DEVICE_TYPE"),
+        ("--profile absent", 125, "absent: No such file"),
+        ("--trace no/folder", 125, "no/folder"),
+        ("--coverage no/folder", 125, "no/folder"),
+    ] {
+        assert_eq!(
+            place.run(&format!("ferrocl run {flag} echo started")).is(code, &[words]).output,
+            ""
+        );
+    }
+}
+
+#[test]
+fn a_mistyped_setting_gets_one_warning_for_all_processes() {
+    let script = "FERROCL_TEIR=llvm FERROCL_THREADS=none ferrocl run sh -c '$CLIENT; $CLIENT'";
+    let errors = Place::new().run(script).is(0, &["FERROCL_TEIR", "FERROCL_THREADS=none"]).errors;
+    assert_eq!(errors.lines().count(), 2, "{errors}");
+}
+
+#[test]
+fn statistics_and_the_trace_cover_all_processes() {
+    let place = Place::new();
+    let script = "FERROCL_TIER=cranelift $CLIENT; FERROCL_TIER=llvm $CLIENT";
+    let table = place
+        .run(&format!("ferrocl run --stats --trace t.json sh -c '{script}'"))
+        .is(0, &[])
+        .errors;
+    let cells: Vec<_> = table.lines().nth(1).unwrap().split_whitespace().collect();
+    assert_eq!([cells[0], cells[1], cells[8]], ["ramp", "6", "cranelift,llvm"], "{table}");
+    assert!(cells[9].starts_with("1,"), "{table}");
+
+    let trace: serde_json::Value =
+        serde_json::from_slice(&fs::read(place.path("t.json")).unwrap()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let count = |category: &str| {
+        events.iter().filter(|it| it["cat"] == category && it["ph"] == "X").count()
+    };
+    assert_eq!(["build", "launch", "memory"].map(count), [2, 6, 2]);
+    place.run("ferrocl run --stats true").is(0, &["no kernel was launched"]);
+}
