@@ -7,7 +7,7 @@ use ferrocl_ir::Space;
 
 use crate::constructors::Constructors;
 use crate::variables::Variables;
-use crate::{Built, Kernel, Unit, limits, monitored};
+use crate::{Built, Kernel, Unit, limits, monitored, size};
 
 pub struct Executable {
     unit: Unit,
@@ -19,15 +19,18 @@ impl Executable {
     /// No machine code is made until a kernel is launched.
     pub fn new(unit: Unit) -> Built<Self> {
         unit.complete().and_then(|unit| {
+            if let Err(error) = unit.module.kernels.iter().try_for_each(size::check_arguments) {
+                return Built::failure(error);
+            }
             let Some(variables) = Variables::allocate(&unit.module.variables).map(Arc::new) else {
                 return Built::failure("there is no memory for the program's variables");
             };
             let sources = Arc::new(monitored::coverage::register(&unit.module));
             let kernel =
                 |index| Kernel::new(unit.clone(), index, variables.clone(), sources.clone());
-            for (at, size) in ferrocl_workgroup::size::expanded(&unit.module).enumerate() {
+            for (at, instructions) in ferrocl_workgroup::size::expanded(&unit.module).enumerate() {
                 // Only the built-ins tell which calls must be inlined, and linking those can wait.
-                if size > limits::MAX_KERNEL_INSTRUCTIONS
+                if instructions > limits::MAX_KERNEL_INSTRUCTIONS
                     && let Err(error) = kernel(at).traits()
                 {
                     return Built::failure(error);

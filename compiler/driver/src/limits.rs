@@ -14,6 +14,9 @@ pub const PRIVATE_MEMORY_BYTES: u64 = 64 << 20;
 /// The size of one program-scope variable.
 pub const MAX_GLOBAL_VARIABLE_BYTES: u64 = 64 << 20;
 
+/// The size of a kernel's arguments together, which every kernel object holds a copy of.
+pub const MAX_ARGUMENT_BYTES: u64 = 16 << 20;
+
 /// The size of a program's source text or SPIR-V module.
 pub const MAX_PROGRAM_BYTES: u64 = 64 << 20;
 

@@ -1,6 +1,6 @@
 //! Whether a kernel is small enough to compile, and how much stack its code may need.
 
-use ferrocl_ir::{Module, abi};
+use ferrocl_ir::{Kernel, Module, abi};
 use ferrocl_workgroup::size;
 
 use crate::{LaunchError, limits};
@@ -17,27 +17,22 @@ fn alignment_bytes(module: &Module) -> u64 {
     slots.map(|slot| u64::from(slot.align)).filter(|&align| align > abi::ALIGN).sum()
 }
 
+fn hold(kernel: &Kernel, size: u64, limit: u64, unit: &str) -> Result<(), LaunchError> {
+    let excess = || format!("the kernel '{}' is over the limit of {limit} {unit}", kernel.name);
+    if size <= limit { Ok(()) } else { Err(LaunchError::compiler(excess())) }
+}
+
+pub fn check_arguments(kernel: &Kernel) -> Result<(), LaunchError> {
+    let bytes = abi::ArgumentLayout::of(kernel).size;
+    hold(kernel, bytes, limits::MAX_ARGUMENT_BYTES, "bytes of arguments")
+}
+
 /// Holds a kernel with its built-ins to the limits.
 pub fn check(module: &Module) -> Result<(), LaunchError> {
-    let measures = [
-        (
-            size::inlined(module),
-            limits::MAX_KERNEL_INSTRUCTIONS,
-            "instructions once calls are inlined",
-        ),
-        (
-            alignment_bytes(module),
-            limits::MAX_PRIVATE_ALIGNMENT_BYTES,
-            "bytes of private alignment",
-        ),
-    ];
-    let excess = measures.into_iter().find(|(size, limit, _)| size > limit);
-    excess.map_or(Ok(()), |(_, limit, unit)| {
-        let name = &module.kernels[0].name;
-        Err(LaunchError::compiler(format_args!(
-            "the kernel '{name}' is over the limit of {limit} {unit}"
-        )))
-    })
+    let (kernel, inlined, alignment) =
+        (&module.kernels[0], size::inlined(module), alignment_bytes(module));
+    hold(kernel, inlined, limits::MAX_KERNEL_INSTRUCTIONS, "instructions once calls are inlined")?;
+    hold(kernel, alignment, limits::MAX_PRIVATE_ALIGNMENT_BYTES, "bytes of private alignment")
 }
 
 /// A generous guess, which is below the stack of our own threads for a kernel within the limits.

@@ -86,6 +86,7 @@ fn programs_past_a_limit_fail_to_build_with_the_reason() {
             (kernel("", &format!("{}1", "*x + ".repeat(20_000))), "nested too deeply"),
             (kernel(&format!("#define M0\n{macros}"), "M60"), "macros"),
             (calls_of("x + get_global_id(0)"), "once calls are inlined"),
+            ("struct S { char a[1 << 30]; }; kernel void k(struct S s) {}".into(), "of arguments"),
             (" ".repeat((64 << 20) + 1), "over the limit"),
         ] {
             let log = rig.try_build(source, "").err().unwrap();
