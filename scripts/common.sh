@@ -7,6 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=$(cd "$root" && realpath -m "${CARGO_TARGET_DIR:-target}")
 release=$target/release
 venv=$target/venv
+llvm=22
 
 fail() {
     echo "${0##*/}: $*" >&2
@@ -47,12 +48,44 @@ need_python() {
     cp "$root/scripts/requirements.txt" "$venv/"
 }
 
-# Builds the whole workspace, so that no script's build undoes another's.
-build() {
-    need_packages g++ clang-22 llvm-22-dev libclang-22-dev libclang-cpp22-dev \
-        ocl-icd-libopencl1 ocl-icd-opencl-dev
+need_cargo() {
     PATH=$PATH:${CARGO_HOME:-${HOME:-}/.cargo}/bin
     command -v cargo >/dev/null || fail "cargo is missing: install Rust 1.95 or later with rustup"
+}
+
+# Builds the whole workspace, so that no script's build undoes another's.
+build() {
+    need_packages g++ "clang-$llvm" "llvm-$llvm-dev" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" \
+        ocl-icd-libopencl1 ocl-icd-opencl-dev
+    need_cargo
     (cd "$root" && cargo build --release --workspace </dev/null)
     [[ -x $release/ferrocl ]] || fail "cargo left no $release/ferrocl: set CARGO_TARGET_DIR to its folder"
+}
+
+# Sets $library to the library's file name, as the driver's manifest gives it.
+read_manifest() {
+    library=$(sed -n 's/.*"library_path": *"\([^"]*\)".*/\1/p' "$root/khronos-icd.json")
+    [[ -n $library ]] || fail "khronos-icd.json names no library"
+}
+
+# The files that the ferrocl command writes for an installation, and its arguments for each.
+declare -A generated=(
+    [share/man/man1/ferrocl.1]="manual"
+    [share/bash-completion/completions/ferrocl]="completions bash"
+    [share/zsh/site-functions/_ferrocl]="completions zsh"
+    [share/fish/vendor_completions.d/ferrocl.fish]="completions fish"
+)
+
+# lay_out BUILD PREFIX: copies the programs of a build, with the manual page and the completions.
+lay_out() {
+    local file text
+    read_manifest
+    # install(1) replaces a file and never writes into it, so running programs are not disturbed.
+    install -D -t "$2/lib/ferrocl" "$1/$library" "$1/ferrocl-llvm"
+    install -D -t "$2/bin" "$1/ferrocl"
+    for file in "${!generated[@]}"; do
+        # shellcheck disable=SC2086 # The arguments are several words.
+        text=$("$1/ferrocl" ${generated[$file]})
+        install -D -m 644 <(echo "$text") "$2/$file"
+    done
 }

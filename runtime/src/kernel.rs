@@ -49,11 +49,13 @@ impl Kernel {
         let mut signatures = compiled.iter().flatten().map(|kernel| &kernel.signature().arguments);
         let first = signatures.next().ok_or_else(|| {
             let known = Self::names(program).unwrap_or_default().join(", ");
-            let name = name.escape_ascii();
-            error!(
+            let (is_reserved, name) = (name.starts_with(b"_"), name.escape_ascii());
+            let error = error!(
                 InvalidKernelName,
                 "kernel_name '{name}' is none of the program's kernels ({known})"
-            )
+            );
+            // C reserves such names. Bindings that make kernels attributes ask for their own fields so.
+            if is_reserved { error.blameless() } else { error }
         })?;
         ensure!(
             signatures.all(|other| other == first),

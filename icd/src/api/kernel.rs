@@ -98,7 +98,7 @@ fn check_size(size: usize, expected: usize, type_name: &str) -> Result<()> {
     ensure!(
         size == expected,
         InvalidArgSize,
-        "arg_size is {size}, and a {type_name} has {expected} bytes"
+        "arg_size is {size}, and its type {type_name} has {expected} bytes"
     );
     Ok(())
 }

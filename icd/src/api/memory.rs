@@ -242,11 +242,10 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
                 let root = memory.parent().map_or(&memory, |(parent, _)| parent);
                 let asked = properties::find(&root.attributes.properties, ADDRESSABLE)
                     .is_some_and(|value| value != 0);
-                ensure!(
-                    asked && memory.is_buffer(),
-                    InvalidOperation,
-                    "memobj is no buffer that was made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
-                );
+                if !asked || !memory.is_buffer() {
+                    let error = error!(InvalidOperation, "memobj was not made to have an address");
+                    return Err(error.blameless());
+                }
                 answer.array(&vec![memory.address(); memory.context.devices.len()])
             }
             CL_MEM_USES_SVM_POINTER => {

@@ -156,6 +156,8 @@ fn probes_get_no_report_and_a_repeated_error_gets_one() {
         assert_eq!(code, CL_DEVICE_NOT_FOUND);
         assert!(cl_array!(u8, clGetCommandQueueInfo(rig.queue.raw, CL_QUEUE_SIZE)).is_err());
         cl!(clSVMFree(rig.context.raw, null_mut()));
+        let program = rig.build("kernel void k() {}", "");
+        assert!(cl_create!(clCreateKernel(program.0.raw, c"__deepcopy__".as_ptr())).is_err());
         let cancelled = rig.user_event();
         check(cl!(clSetUserEventStatus(cancelled.raw, -1)));
         assert_eq!(wait(&cancelled), Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
