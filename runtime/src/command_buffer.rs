@@ -44,8 +44,19 @@ impl Command for Replay {
         self.0.len() <= BRIEF_COMMANDS && self.0.iter().flatten().all(|command| command.is_brief())
     }
 
+    fn fails_alone(&self) -> bool {
+        self.0.iter().flatten().any(|command| command.fails_alone())
+    }
+
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
-        self.0.iter().flatten().try_for_each(|command| command.run(scheduler))
+        let mut outcome = Ok(());
+        for command in self.0.iter().flatten() {
+            match command.run(scheduler) {
+                Err(error) if !command.fails_alone() => return Err(error),
+                result => outcome = outcome.and(result),
+            }
+        }
+        outcome
     }
 }
 

@@ -62,6 +62,7 @@ pub struct Event {
     /// The events that this one waits for, and one more until it is released.
     blockers: AtomicUsize,
     blocker_failed: AtomicBool,
+    fails_alone: bool,
     times: Option<[AtomicU64; 3]>,
     state: Mutex<State>,
     ended: Condvar,
@@ -70,7 +71,8 @@ pub struct Event {
 #[derive(Default)]
 struct State {
     command: Option<Box<dyn Command>>,
-    dependants: Events,
+    /// What waits for this event, and whether that fails with it.
+    dependants: SmallVec<[(Arc<Event>, bool); 2]>,
     callbacks: Vec<(Status, Callback)>,
     has_sleepers: bool,
 }
@@ -85,6 +87,7 @@ impl Event {
             status: AtomicI32::new(Status::SUBMITTED.0),
             blockers: AtomicUsize::new(1),
             blocker_failed: AtomicBool::new(false),
+            fails_alone: false,
             times: None,
             state: Mutex::default(),
             ended: Condvar::new(),
@@ -105,6 +108,7 @@ impl Event {
     ) -> Arc<Self> {
         let mut event = Self::new(Origin::Queue(queue.clone()), command_type);
         event.sequence = sequence;
+        event.fails_alone = command.as_ref().is_some_and(|command| command.fails_alone());
         event.times = queue.is_profiled().then(Default::default);
         event.state = Mutex::new(State { command, ..State::default() });
         event.record(Stage::Queued);
@@ -213,14 +217,14 @@ impl Event {
     }
 
     /// Makes this event wait for `blocker`. If that has already ended, returns its status instead.
-    pub(crate) fn wait_for(self: &Arc<Self>, blocker: &Event) -> Option<Status> {
+    pub(crate) fn wait_for(self: &Arc<Self>, blocker: &Event, by_name: bool) -> Option<Status> {
         let mut state = lock(&blocker.state);
         let status = blocker.status();
         if status.has_ended() {
             return Some(status);
         }
         self.blockers.fetch_add(1, Ordering::Relaxed);
-        state.dependants.push(self.clone());
+        state.dependants.push((self.clone(), by_name || !blocker.fails_alone));
         None
     }
 
@@ -265,7 +269,7 @@ impl Event {
     fn end(self: &Arc<Self>, status: Status) -> Events {
         let mut state = lock(&self.state);
         self.advance(&mut state, status);
-        let mut dependants = std::mem::take(&mut state.dependants);
+        let dependants = std::mem::take(&mut state.dependants);
         let has_sleepers = state.has_sleepers;
         drop(state);
         if let Some(queue) = self.queue() {
@@ -274,8 +278,10 @@ impl Event {
         if has_sleepers {
             self.ended.notify_all();
         }
-        dependants.retain(|dependant| dependant.unblock(status.has_failed()));
-        dependants
+        let unblock = |(event, shares): (Arc<Self>, bool)| {
+            event.unblock(shares && status.has_failed()).then_some(event)
+        };
+        dependants.into_iter().filter_map(unblock).collect()
     }
 
     /// Publishes `status`. Its callbacks are posted first, so whoever sees it can wait for them.
@@ -309,7 +315,7 @@ impl Drop for Event {
     /// A user event that is released without being set can never complete, so what waits for it fails.
     fn drop(&mut self) {
         let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
-        for dependant in state.dependants.drain(..) {
+        for (dependant, _) in state.dependants.drain(..) {
             if dependant.unblock(true) {
                 dependant.hand_off();
             }

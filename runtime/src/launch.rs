@@ -74,6 +74,10 @@ impl Command for Launch {
         self.launch.is_tiny()
     }
 
+    fn fails_alone(&self) -> bool {
+        self.launch.is_monitored()
+    }
+
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
         let report = |text: &str| self.context.iter().for_each(|context| context.report(text));
         // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any

@@ -18,6 +18,12 @@ pub trait Command: Send + Sync + 'static {
         false
     }
 
+    /// Whether a failure only cancels the commands that name this one in their wait lists. A
+    /// kernel that a check has failed did run, and a program goes on as it would without checks.
+    fn fails_alone(&self) -> bool {
+        false
+    }
+
     fn run(&self, scheduler: &Scheduler) -> Result<()>;
 }
 
@@ -31,6 +37,10 @@ impl<F: Fn(&Scheduler) -> Result<()> + Send + Sync + 'static> Command for F {
 impl<C: Command> Command for Option<C> {
     fn is_brief(&self) -> bool {
         self.as_ref().is_none_or(C::is_brief)
+    }
+
+    fn fails_alone(&self) -> bool {
+        self.as_ref().is_some_and(C::fails_alone)
     }
 
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
@@ -154,8 +164,8 @@ impl Queue {
         drop(replaced);
 
         // A failure that is already past is passed on only by name, which keeps the queue usable.
-        earlier.iter().for_each(|blocker| _ = event.wait_for(blocker));
-        let ended = wait_list.iter().filter_map(|blocker| event.wait_for(blocker));
+        earlier.iter().for_each(|blocker| _ = event.wait_for(blocker, false));
+        let ended = wait_list.iter().filter_map(|blocker| event.wait_for(blocker, true));
         if event.unblock(ended.min().is_some_and(Status::has_failed)) {
             let scheduler = self.device.scheduler();
             if run_here && scheduler.admits_caller() {

@@ -47,18 +47,22 @@ pub enum Action {
 }
 
 impl Action {
+    #[inline]
     pub fn reads(self) -> bool {
         matches!(self, Self::Read | Self::AsyncRead | Self::AtomicRead | Self::AtomicUpdate)
     }
 
+    #[inline]
     pub fn writes(self) -> bool {
         matches!(self, Self::Write | Self::AsyncWrite | Self::AtomicWrite | Self::AtomicUpdate)
     }
 
+    #[inline]
     pub fn is_atomic(self) -> bool {
         matches!(self, Self::AtomicRead | Self::AtomicWrite | Self::AtomicUpdate)
     }
 
+    #[inline]
     pub fn is_async(self) -> bool {
         matches!(self, Self::AsyncRead | Self::AsyncWrite)
     }

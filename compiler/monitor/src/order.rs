@@ -52,18 +52,22 @@ impl Format {
         Self { local_shift, group_shift, clock_shift: (group_shift + bits(groups)).min(63) }
     }
 
+    #[inline]
     pub fn site(self, record: u64) -> usize {
         (record & ((1 << self.local_shift) - 1)) as usize
     }
 
+    #[inline]
     pub fn local(self, record: u64) -> u64 {
         record >> self.local_shift & (2 * COPIER - 1)
     }
 
+    #[inline]
     pub fn group(self, record: u64) -> u64 {
         (record & ((1 << self.clock_shift) - 1)) >> self.group_shift
     }
 
+    #[inline]
     fn clock(self, record: u64) -> u64 {
         record >> self.clock_shift
     }
@@ -153,19 +157,22 @@ impl<'a> Order<'a> {
     }
 
     /// Whether the clock has outgrown records, so that the rest of the group cannot be followed.
+    #[inline]
     pub fn is_exhausted(&self) -> bool {
         self.now.leading_zeros() < self.format.clock_shift
     }
 
+    #[inline]
     fn index(&self, local: u64) -> usize {
         (local as usize).min(self.items.len() - 1)
     }
 
+    #[inline]
     fn item(&mut self, local: u64) -> &mut Item {
         &mut self.items[self.index(local)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, site: usize, local: u64, is_atomic: bool) -> u64 {
         if !is_atomic {
             self.item(local).accessed = self.now;
@@ -228,13 +235,14 @@ impl<'a> Order<'a> {
         own.acquired.max(self.acquired[0]).max(if first.met == [0; 2] { 0 } else { first.acquired })
     }
 
+    #[inline]
     pub fn is_of_group(&self, record: u64) -> bool {
         self.format.group(record) == self.group
     }
 
     /// Whether a record is none at all, or comes before the work-item's next access by program
     /// order or a barrier.
-    #[inline]
+    #[inline(always)]
     pub fn is_plainly_before(&self, record: u64, local: u64, memory: Memory) -> bool {
         if record == 0 {
             return true;
@@ -256,6 +264,7 @@ impl<'a> Order<'a> {
     }
 
     /// Whether a record comes before the work-item's next access by way of atomics.
+    #[cold]
     pub fn is_released(&self, record: u64, local: u64, memory: Memory) -> bool {
         let acquired = self.acquired(local);
         if acquired <= 1 {

@@ -115,7 +115,7 @@ impl Shadow {
 
     /// # Safety
     /// The storage outlives the result.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn span(&self, address: usize, bytes: usize) -> Option<Span<'_>> {
         let offset = address.wrapping_sub(self.start);
         (offset < self.size && bytes <= self.size - offset).then_some(Span {
@@ -147,7 +147,7 @@ pub struct Access {
 
 impl Span<'_> {
     /// How many bytes are written anyway, and the start and number of the flags of the rest.
-    #[inline]
+    #[inline(always)]
     fn flags(self) -> (usize, *mut u8, usize) {
         let Shadow { flags, prefix, .. } = *self.shadow;
         let known = if flags.is_null() {
@@ -158,7 +158,7 @@ impl Span<'_> {
         (known, flags.wrapping_add(self.offset + known), self.bytes - known)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_written(self) -> bool {
         let (_, flags, count) = self.flags();
         // SAFETY: the span lies within the flags.
@@ -176,7 +176,7 @@ impl Span<'_> {
         known == 0 && count > 0 && (0..count).all(|at| unsafe { flags.add(at).read() } == 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_written(self) {
         let (_, flags, count) = self.flags();
         // SAFETY: the span lies within the flags.
@@ -204,18 +204,18 @@ impl Span<'_> {
 
     /// An access that is not aligned counts from the start of its first cell, so two that do not
     /// overlap never share one.
-    #[inline]
+    #[inline(always)]
     fn cells(self) -> Range<usize> {
         let first = self.offset >> self.shadow.shift;
         first..first + if self.has_records() { self.bytes >> self.shadow.shift } else { 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has_records(self) -> bool {
         !self.shadow.writes.is_null()
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell(&self, cell: usize) -> (&AtomicU64, [Option<&[AtomicU64; 2]>; 2]) {
         let Shadow { writes, reads, atomics, .. } = *self.shadow;
         // SAFETY: `cells` gave the cell, so it is in each table that there is.
@@ -226,7 +226,7 @@ impl Span<'_> {
 
     /// The record of an access that this one races with. `is_redundant` tells whether a write
     /// leaves the memory as it is: work-items may all write one value to one place.
-    #[inline]
+    #[inline(always)]
     pub fn race(
         self,
         order: &Order,
@@ -267,7 +267,7 @@ impl Span<'_> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remember(self, order: &Order, Access { action, local, record }: Access) {
         for cell in self.cells() {
             let (write, shared) = self.cell(cell);

@@ -119,6 +119,7 @@ impl<'a> Worker<'a> {
         })
     }
 
+    #[inline]
     pub fn site_bytes(&self, tag: u64) -> usize {
         self.sites[site_of(tag)].bytes as usize
     }
@@ -144,9 +145,28 @@ impl<'a> Worker<'a> {
     /// The kernel is about to make this access, and the contents are valid for its size.
     #[inline(always)]
     pub unsafe fn access(&mut self, item: u64, told: Told, contents: Contents) {
+        // Most accesses are of these kinds, which get code of their own.
+        let (word, action) = (Told { bytes: 4, ..told }, self.sites[site_of(told.tag)].action);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (action, told.bytes, contents) {
+                (Action::Read, 4, Contents::Unknown) => {
+                    self.check(item, word, Action::Read, contents)
+                }
+                (Action::Write, 4, Contents::Bytes(_)) => {
+                    self.check(item, word, Action::Write, contents)
+                }
+                _ => self.check(item, told, action, contents),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::access`].
+    #[inline(always)]
+    unsafe fn check(&mut self, item: u64, told: Told, action: Action, contents: Contents) {
         self.enter(item);
-        let (shadow, action) =
-            (self.objects.get(told.tag).shadow, self.sites[site_of(told.tag)].action);
+        let shadow = self.objects.get(told.tag).shadow;
         // SAFETY: our objects keep the storage alive.
         let Some(span) = (unsafe { shadow.span(told.address.addr(), told.bytes) }) else { return };
         if action.reads() && !span.is_written() {
@@ -226,6 +246,7 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
+    #[inline(never)]
     fn unwritten(&mut self, item: u64, told: Told) {
         let (site, setup) = (site_of(told.tag), &self.monitor.setup);
         self.findings.add((Kind::Uninitialized, site, site), item, || Finding {
@@ -235,6 +256,7 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
+    #[inline(never)]
     fn race(&mut self, item: u64, told: Told, earlier: u64) {
         let (site, setup, format) = (site_of(told.tag), &self.monitor.setup, self.order.format);
         self.findings.add((Kind::DataRace, site, format.site(earlier)), item, || {

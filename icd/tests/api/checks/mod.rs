@@ -2,6 +2,10 @@
 //! processes of its own.
 
 mod corpus;
+mod coverage;
+mod memory;
+mod reports;
+mod timeout;
 
 use std::ffi::{CStr, c_char};
 use std::sync::Mutex;
@@ -50,11 +54,20 @@ fn rerun(settings: &[(&str, &str)]) -> (String, String) {
     [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap()).into()
 }
 
+/// Runs `body` with one setting, in a process for each tier. Gives what those wrote to standard error.
+fn in_each_tier(setting: (&str, &str), body: impl FnOnce(Checked)) -> Vec<String> {
+    if is_child() {
+        body(Checked::new());
+        return Vec::new();
+    }
+    ["cranelift", "llvm"].map(|tier| rerun(&[("FERROCL_TIER", tier), setting]).1).into()
+}
+
 /// Launches a kernel whose arguments are set, and gives the status that its event ends with.
 fn outcome(rig: &Rig, kernel: &Owned, global: &[usize], local: &[usize]) -> cl_int {
     let event = rig.launch(kernel, &[], global, local).unwrap();
     rig.finish();
-    cl_info!(cl_int, clGetEventInfo(event.raw, CL_EVENT_COMMAND_EXECUTION_STATUS))
+    status_of(&event)
 }
 
 /// A buffer that nothing has written.

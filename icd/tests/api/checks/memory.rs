@@ -1,0 +1,78 @@
+//! Which bytes of a buffer count as written, after the host's commands.
+
+use super::{Checked, fresh, outcome};
+use crate::harness::*;
+
+const SOURCE: &str =
+    "kernel void read(global const uchar *in, global uchar *out) { *out = in[get_global_id(0)]; }
+    kernel void write(global uchar *out) { out[get_global_id(0)] = 1; }";
+
+/// For each eight bytes of 64, `w` if a kernel may read the last of them.
+fn state(rig: &Rig, program: &Program, buffer: &Owned) -> String {
+    let (kernel, out) = (program.kernel("read"), rig.zeros::<u8>(1));
+    set_arguments(&kernel, &[buffer, &out]);
+    let letter = |part: usize| {
+        let event = rig.launch(&kernel, &[8 * part + 7], &[1], &[]).unwrap();
+        if wait(&event).is_ok() { 'w' } else { '-' }
+    };
+    (0..8).map(letter).collect()
+}
+
+#[test]
+fn writes_fills_maps_copies_and_kernels_all_count() {
+    in_own_process(&[("FERROCL_CHECK", "uninitialized")], || {
+        let checked = Checked::new();
+        let (rig, bytes) = (&checked.rig, [1u8; 16]);
+        let (program, buffer) = (rig.build(SOURCE, ""), fresh(rig, 64));
+        let (queue, raw, host) = (rig.queue.raw, buffer.raw, bytes.as_ptr().cast());
+        assert_eq!(state(rig, &program, &buffer), "--------");
+
+        check(cl!(clEnqueueWriteBuffer(queue, raw, CL_TRUE, 8, 8, host, 0, null(), null_mut())));
+        check(cl!(clEnqueueFillBuffer(queue, raw, host, 1, 24, 8, 0, null(), null_mut())));
+        for (flags, offset) in [(CL_MAP_READ, 32), (CL_MAP_WRITE, 40)] {
+            let mapped = cl_create!(clEnqueueMapBuffer(
+                queue,
+                raw,
+                CL_TRUE,
+                flags,
+                offset,
+                8,
+                0,
+                null(),
+                null_mut()
+            ));
+            check(cl!(clEnqueueUnmapMemObject(queue, raw, mapped.unwrap(), 0, null(), null_mut())));
+        }
+        let kernel = program.kernel("write");
+        set_arguments(&kernel, &[&buffer]);
+        rig.launch(&kernel, &[56], &[8], &[]).unwrap();
+        assert_eq!(state(rig, &program, &buffer), "-w-w-w-w");
+
+        let copy = fresh(rig, 64);
+        check(cl!(clEnqueueCopyBuffer(queue, raw, copy.raw, 8, 0, 32, 0, null(), null_mut())));
+        let [origin, start, region] = [[48, 0, 0], [0; 3], [8, 1, 1]];
+        let [origin, start, region] = [&origin, &start, &region].map(|it: &[usize; 3]| it.as_ptr());
+        check(cl!(clEnqueueWriteBufferRect(
+            queue,
+            copy.raw,
+            CL_TRUE,
+            origin,
+            start,
+            region,
+            0,
+            0,
+            0,
+            0,
+            host,
+            0,
+            null(),
+            null_mut()
+        )));
+        assert_eq!(state(rig, &program, &copy), "w-w---w-");
+
+        set_arguments(&kernel, &[&copy]);
+        assert_eq!(outcome(rig, &kernel, &[64], &[]), CL_COMPLETE);
+        assert_eq!(state(rig, &program, &copy), "wwwwwwww");
+        assert_eq!(checked.reports().len(), 1);
+    });
+}
