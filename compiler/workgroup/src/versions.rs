@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use ferrocl_ir::{Function, Inst, Name, Op, Scalar};
+use ferrocl_ir::{Function, Inst, Name, Op, Scalar, Type};
 use rustc_hash::FxHashSet;
 
 use crate::barrier::{self, Region, Regions};
@@ -213,8 +213,10 @@ fn can_stay_whole(function: &Function) -> bool {
         let mut vectors = types(inst).into_iter().filter(|ty| ty.is_vector());
         let takes_vectors = matches!(inst.op, Op::Load(_) | Op::Store(_))
             || (inst.op.is_pure() && inst.op != Op::MaskBits);
+        // Records of three straddle the registers, and LLVM takes those apart lane by lane.
+        let fits = |ty: Type| ty.lanes <= 16 && ty.lanes.is_power_of_two();
         !is_sub_group_op(&inst.op)
-            && vectors.all(|ty| takes_vectors && ty.scalar != Scalar::Ptr && ty.lanes <= 16)
+            && vectors.all(|ty| takes_vectors && ty.scalar != Scalar::Ptr && fits(ty))
     })
 }
 

@@ -60,7 +60,7 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
         terminators.insert(block, body.terminator(&data.terminator));
     }
     if body.exporter.purpose == Purpose::RoundTrip {
-        for latches in unroll::loops_that_index_slots(function, order) {
+        for latches in unroll::loops_that_index_slots(function, &cfg) {
             let latches: Vec<_> = latches.iter().map(|latch| terminators[latch]).collect();
             unit.set_loop_hint(&latches, "llvm.loop.unroll.full");
         }

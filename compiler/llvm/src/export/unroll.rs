@@ -1,53 +1,107 @@
 //! Finds the loops whose complete unrolling could turn a private array into registers.
 
-use ferrocl_ir::{Block, Function, Inst, Op, Value};
+use std::collections::BTreeMap;
+
+use ferrocl_ir::{Block, Function, Inst, Op, Slot, Value};
+use ferrocl_passes::{Cfg, Dominators, Loop, Loops};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A larger array would be spilled for the most part.
 const MAX_SLOT_BYTES: u64 = 512;
 
-/// The latches of each loop whose parameters lead to an index into a small slot. `order` holds the
-/// reachable blocks in reverse post-order.
-pub(super) fn loops_that_index_slots(function: &Function, order: &[Block]) -> Vec<Vec<Block>> {
-    if function.slots.is_empty() {
-        return Vec::new();
-    }
-    let mut definitions: FxHashMap<Value, &Inst> = FxHashMap::default();
-    let mut addresses = FxHashSet::default();
-    let mut pending = Vec::new();
-    for inst in order.iter().flat_map(|&block| &function.blocks[block].insts) {
-        match inst.op {
-            Op::SlotAddress(slot) if function.slots[slot].size <= MAX_SLOT_BYTES => {
-                addresses.insert(inst.result());
+/// How a function uses its small slots.
+#[derive(Default)]
+struct Uses<'f> {
+    pure: FxHashMap<Value, &'f Inst>,
+    /// The slot that each address points into.
+    addresses: FxHashMap<Value, Slot>,
+    /// The slot that each value was loaded from.
+    loaded: FxHashMap<Value, Slot>,
+    indices: BTreeMap<Slot, Vec<Value>>,
+}
+
+impl<'f> Uses<'f> {
+    fn of(function: &'f Function, order: &[Block]) -> Self {
+        let mut uses = Self::default();
+        for inst in order.iter().flat_map(|&block| &function.blocks[block].insts) {
+            match (&inst.op, inst.args.first().and_then(|arg| uses.addresses.get(arg).copied())) {
+                (&Op::SlotAddress(slot), _) if function.slots[slot].size <= MAX_SLOT_BYTES => {
+                    uses.addresses.insert(inst.result(), slot);
+                }
+                (Op::Offset { .. }, Some(slot)) => {
+                    uses.addresses.insert(inst.result(), slot);
+                    uses.indices.entry(slot).or_default().push(inst.args[1]);
+                }
+                (Op::Load(_), Some(slot)) => _ = uses.loaded.insert(inst.result(), slot),
+                (op, _) if op.is_pure() => _ = uses.pure.insert(inst.result(), inst),
+                _ => {}
             }
-            Op::Offset { .. } if addresses.contains(&inst.args[0]) => {
-                addresses.insert(inst.result());
-                pending.push(inst.args[1]);
+        }
+        // A pointer that walks along an array is an index too.
+        for edge in order.iter().flat_map(|&block| function.blocks[block].terminator.edges()) {
+            for (&param, arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                if let Some(&slot) = uses.addresses.get(arg) {
+                    uses.indices.entry(slot).or_default().push(param);
+                }
             }
-            _ if inst.op.is_pure() => _ = definitions.insert(inst.result(), inst),
-            _ => {}
         }
-    }
-    // A pointer that walks along an array is an index too.
-    for edge in order.iter().flat_map(|&block| function.blocks[block].terminator.edges()) {
-        let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
-        pending.extend(passed.filter(|(_, arg)| addresses.contains(arg)).map(|(param, _)| param));
-    }
-    let mut indices = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if indices.insert(value) {
-            pending.extend(definitions.get(&value).into_iter().flat_map(|inst| &inst.args));
-        }
+        uses
     }
 
-    let mut latches: FxHashMap<Block, Vec<Block>> = FxHashMap::default();
-    for &block in order {
-        if function.blocks[block].params.iter().any(|param| indices.contains(param)) {
-            latches.insert(block, Vec::new());
+    /// Some values, and all that pure instructions compute them from.
+    fn sources(&self, mut pending: Vec<Value>) -> FxHashSet<Value> {
+        let mut sources = FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            if sources.insert(value) {
+                pending.extend(self.pure.get(&value).into_iter().flat_map(|inst| &inst.args));
+            }
         }
-        for header in function.blocks[block].terminator.successors() {
-            latches.entry(header).and_modify(|latches| latches.push(block));
+        sources
+    }
+
+    /// Whether a loop goes on until it finds something in a slot, as an insertion sort does.
+    fn searches(&self, function: &Function, loops: &Loops, cycle: Loop, slot: Slot) -> bool {
+        let terminators = loops.blocks(cycle).iter().map(|&it| &function.blocks[it].terminator);
+        let exits = terminators.filter(|it| it.successors().any(|to| !loops.contains(cycle, to)));
+        let mut conditions: Vec<Value> = exits.flat_map(|it| it.operands()).copied().collect();
+        // The operands of `&&` meet in a block's parameter.
+        let edges =
+            loops.blocks(cycle).iter().flat_map(|&it| function.blocks[it].terminator.edges());
+        for edge in edges {
+            let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
+            let passed = passed.filter(|(param, _)| conditions.contains(param));
+            conditions.extend(passed.map(|(_, &arg)| arg).collect::<Vec<_>>());
+        }
+        self.sources(conditions).iter().any(|value| self.loaded.get(value) == Some(&slot))
+    }
+}
+
+/// The latches of each loop whose parameters lead to an index into a small slot. A slot that some
+/// loop searches is left out: it would stay in memory, and the code would only grow.
+pub(super) fn loops_that_index_slots(function: &Function, cfg: &Cfg) -> Vec<Vec<Block>> {
+    let uses = Uses::of(function, cfg.order());
+    if uses.indices.is_empty() {
+        return Vec::new();
+    }
+    let loops = Loops::new(function, cfg, &Dominators::new(cfg));
+    let owners: FxHashMap<Value, Loop> = loops
+        .all()
+        .flat_map(|cycle| {
+            function.blocks[loops.header(cycle)].params.iter().map(move |&param| (param, cycle))
+        })
+        .collect();
+    let mut wanted = FxHashSet::default();
+    for (&slot, indices) in &uses.indices {
+        let sources = uses.sources(indices.clone());
+        let cycles: FxHashSet<Loop> =
+            sources.iter().filter_map(|value| owners.get(value)).copied().collect();
+        if !cycles.iter().any(|&cycle| uses.searches(function, &loops, cycle, slot)) {
+            wanted.extend(cycles);
         }
     }
-    latches.into_values().filter(|latches| !latches.is_empty()).collect()
+    let latches = |cycle: Loop| {
+        let before = cfg.predecessors(loops.header(cycle)).iter().copied();
+        before.filter(|&block| loops.contains(cycle, block)).collect()
+    };
+    wanted.into_iter().map(latches).collect()
 }

@@ -85,3 +85,35 @@ fn a_long_loop_is_unrolled_to_promote_a_private_array() {
     ));
     assert_eq!(count(&function, |op| matches!(op, Op::SlotAddress(_))), 0);
 }
+
+#[test]
+fn loops_around_a_search_of_a_private_array_are_not_unrolled() {
+    let function = simplified(
+        "{
+        slot slot0 size 128 align 4
+        block0(v0: ptr):
+        v1: ptr = slot_address slot0
+        copy align 4 v1, v0, i64 128
+        jump block1(i32 1)
+        block1(v2: i32):
+        jump block2(v2)
+        block2(v3: i32):
+        v4: ptr = offset scale 4 v1, v3
+        v5: i32 = load align 4 v4
+        v6: i32 = add nsw v3, i32 -1
+        v7: bool = slt v2, v5
+        branch v7, block2(v6), block3
+        block3:
+        store align 4 v4, v2
+        v8: ptr = offset scale 4 v1, v2
+        store align 4 v8, v5
+        v9: i32 = add nsw v2, i32 1
+        v10: bool = slt v9, i32 32
+        branch v10, block1(v9), block4
+        block4:
+        copy align 4 v0, v1, i64 128
+        return
+        }",
+    );
+    assert_eq!(count(&function, |op| matches!(op, Op::Store(_))), 2);
+}
