@@ -23,3 +23,39 @@ kernel void collatz(global uint *lengths) {
     }
     lengths[get_global_id(0)] = length;
 }
+
+// Counts the leaves of a binary tree whose intervals lie near a point.
+kernel void tree_walk(global const float *splits, global const float *points, global uint *counts,
+                      int first_leaf) {
+    float x = points[get_global_id(0)];
+    int stack[24], top = 0;
+    uint count = 0;
+    stack[top++] = 1;
+    while (top > 0) {
+        int node = stack[--top];
+        if (node >= first_leaf) {
+            count++;
+            continue;
+        }
+        float distance = x - splits[node];
+        if (distance < 0.0625f)
+            stack[top++] = 2 * node;
+        if (distance > -0.0625f)
+            stack[top++] = 2 * node + 1;
+    }
+    counts[get_global_id(0)] = count;
+}
+
+kernel void insertion_sort(global const float *in, global float *out) {
+    int start = get_global_id(0) * 32;
+    float run[32];
+    for (int i = 0; i < 32; i++) {
+        float value = in[start + i];
+        int at = i;
+        for (; at > 0 && run[at - 1] > value; at--)
+            run[at] = run[at - 1];
+        run[at] = value;
+    }
+    for (int i = 0; i < 32; i++)
+        out[start + i] = run[i];
+}

@@ -21,3 +21,22 @@ pub fn collatz() -> Launch {
     let next = |&value: &usize| (value != 1).then(|| if value % 2 == 1 { 3 * value + 1 } else { value / 2 });
     launch!([n], []; output(&table(n, |i| successors(Some(i + 1), next).count() as u32 - 1)))
 }
+
+pub fn tree_walk() -> Launch {
+    fn leaves(splits: &[f32], node: usize, x: f32) -> u32 {
+        let Some(split) = splits.get(node) else { return 1 };
+        let sides = [x - split < 0.0625, x - split > -0.0625].into_iter().enumerate();
+        sides.filter(|side| side.1).map(|(side, _)| leaves(splits, 2 * node + side, x)).sum()
+    }
+    let (n, first_leaf) = (60_000, 16_384);
+    let (splits, points) = (floats(first_leaf, 0.0, 1.0), floats(n, 0.0, 1.0));
+    let counts = table(n, |i| leaves(&splits, 1, points[i]));
+    launch!([n], [32]; input(&splits), input(&points), output(&counts), first_leaf)
+}
+
+pub fn insertion_sort() -> Launch {
+    let values = floats(32 * 25_600, 0.0, 1.0);
+    let mut sorted = values.clone();
+    sorted.chunks_mut(32).for_each(|run| run.sort_by(f32::total_cmp));
+    launch!([25_600], [64]; input(&values), output(&sorted).within(0.0))
+}

@@ -54,3 +54,18 @@ kernel void crc32(global const uchar *pages, constant uint *table, global uint *
         crc = table[(crc ^ page[i]) & 0xff] ^ (crc >> 8);
     sums[get_global_id(0)] = ~crc;
 }
+
+// Rounds of a block cipher that, as AES does, looks each byte up in one of four tables.
+kernel void table_cipher(global const uint4 *in, global uint4 *out, constant uint *tables) {
+    uint4 state = in[get_global_id(0)];
+    for (int round = 0; round < 10; round++) {
+#define COLUMN(a, b, c, d)                                       \
+    (tables[a >> 24] ^ tables[256 + (b >> 16 & 255)] ^           \
+     tables[512 + (c >> 8 & 255)] ^ tables[768 + (d & 255)] ^ round)
+        state = (uint4)(COLUMN(state.x, state.y, state.z, state.w),
+                        COLUMN(state.y, state.z, state.w, state.x),
+                        COLUMN(state.z, state.w, state.x, state.y),
+                        COLUMN(state.w, state.x, state.y, state.z));
+    }
+    out[get_global_id(0)] = state;
+}

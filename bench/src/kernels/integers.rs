@@ -62,3 +62,16 @@ pub fn crc32() -> Launch {
     let sums: Vec<u32> = pages.chunks(size).map(sum).collect();
     launch!([n], [128]; input(&pages), input(&table(256, |byte| shifted(byte as u32))), output(&sums), size)
 }
+
+pub fn table_cipher() -> Launch {
+    let n = 48_000;
+    let (blocks, tables) = (table(4 * n, |_| fastrand::u32(..)), table(1024, |_| fastrand::u32(..)));
+    let round = |state: Vec<u32>, round: u32| {
+        let term = |column: usize, row: usize| {
+            tables[256 * row + usize::from(state[(column + row) % 4].to_be_bytes()[row])]
+        };
+        table(4, |column| (0..4).fold(round, |sum, row| sum ^ term(column, row)))
+    };
+    let results: Vec<u32> = blocks.chunks(4).flat_map(|block| (0..10).fold(block.to_vec(), round)).collect();
+    launch!([n], [64]; input(&blocks), output(&results), input(&tables))
+}

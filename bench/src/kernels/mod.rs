@@ -73,18 +73,18 @@ macro_rules! launch {
 }
 
 cases! {
-    streaming: saxpy triad_float4 interleave grid_stride_axpy grid_stride_dot;
+    streaming: saxpy triad_float4 interleave grid_stride_axpy grid_stride_dot scale_volume;
     groups: reduce_tree reduce_interleaved scan_doubling scan_sweeps bitonic_sort path_rows;
     dense: matmul_plain matmul_tiled matmul_in_place matvec_rows matvec_columns rank_update
         transpose_plain transpose_tiled nearest_centre;
     stencils: jacobi diffuse_3d convolve heat_tiled;
-    pixels: sobel median luma block_match block_dct;
+    pixels: sobel median luma block_match block_dct look_up;
     images: image_rotate image_blur;
     particles: nbody nbody_tiled lennard_jones bounce trace_spheres;
-    divergent: mandelbrot collatz;
+    divergent: mandelbrot collatz tree_walk insertion_sort;
     math: black_scholes black_scholes_double fourier_sum oscillator_double great_circle tone_map;
     transforms: fft_pass fft_local;
-    integers: murmur split_mix sha1_block crc32;
+    integers: murmur split_mix sha1_block crc32 table_cipher;
     irregular: sparse_rows sparse_columns frontier binary_search find_text;
     atomics: histogram_local histogram_global count_inside;
 }

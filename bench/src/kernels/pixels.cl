@@ -72,3 +72,8 @@ kernel void block_dct(global const uchar *in, constant float *basis, global floa
         }
     }
 }
+
+kernel void look_up(global const uchar *in, constant uchar *levels, global uchar *out) {
+    int i = get_global_id(0);
+    out[i] = levels[in[i]];
+}

@@ -59,3 +59,9 @@ pub fn block_dct() -> Launch {
     });
     launch!([width / 8, height / 8], [8, 8]; input(&image), input(&basis), output(&blocks), width)
 }
+
+pub fn look_up() -> Launch {
+    let (pixels, levels) = (bytes(2560 * 1440), bytes(256));
+    let mapped = table(pixels.len(), |i| levels[usize::from(pixels[i])]);
+    launch!([pixels.len()], []; input(&pixels), input(&levels), output(&mapped))
+}

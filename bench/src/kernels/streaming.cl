@@ -40,3 +40,9 @@ kernel void grid_stride_dot(global const double *x, global const double *y, glob
     if (me == 0)
         sums[get_group_id(0)] = partial[0];
 }
+
+// The last dimension of the range is the contiguous one, as in a loop nest of C.
+kernel void scale_volume(global const float *in, global float *out, int height, int depth) {
+    int at = (get_global_id(0) * height + get_global_id(1)) * depth + get_global_id(2);
+    out[at] = 2.0f * in[at];
+}

@@ -38,3 +38,9 @@ pub fn grid_stride_dot() -> Launch {
     (0..n).for_each(|i| sums[i / 256 % groups] += x[i] * y[i]);
     launch!([groups * 256], [256]; input(&x), input(&y), output(&sums), Argument::Local(256 * 8), n)
 }
+
+pub fn scale_volume() -> Launch {
+    let range = [100, 120, 160];
+    let values = floats(range.iter().product(), -1.0, 1.0);
+    launch!(range, []; input(&values), output(&table(values.len(), |i| 2.0 * values[i])), range[1], range[2])
+}
