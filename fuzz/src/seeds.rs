@@ -36,14 +36,18 @@ pub fn options() -> Vec<Vec<u8>> {
     texts("fuzz/seeds", "options").concat().lines().map(Vec::from).collect()
 }
 
-/// Each kernel alone, and then the whole of its program.
+/// Each kernel alone, the whole of its program, and IR that no front end writes.
 pub fn binaries() -> Vec<Vec<u8>> {
     let modules = units().map(|unit| program::module_of(&unit)).flat_map(|module| {
         let names = module.kernels.iter().map(|kernel| &kernel.name);
         let parts: Vec<_> = names.map(|name| ferrocl_passes::extract(&module, name)).collect();
         parts.into_iter().chain([module])
     });
-    modules.map(|module| module.to_string().into()).collect()
+    modules
+        .map(|module| module.to_string())
+        .chain(texts("fuzz/seeds", "ir"))
+        .map(Vec::from)
+        .collect()
 }
 
 /// The values in the cache once every kernel has been launched.

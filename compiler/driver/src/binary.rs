@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::unit::verified_part;
 use crate::{Unit, UnitKind, limits, process};
 
 const MAGIC: &[u8; 8] = b"FERROCL\0";
@@ -65,7 +66,7 @@ impl Unit {
         let module = process::on_large_stack(|| {
             let module = ferrocl_ir::parse(text).map_err(|error| invalid(&error))?;
             ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
-            Ok(Arc::new(module))
+            Ok(Arc::new(verified_part(module)))
         })?;
         Ok(Self { kind, module, relaxed_math: flags & RELAXED_MATH != 0, digest })
     }

@@ -126,6 +126,15 @@ impl Translation {
     }
 }
 
+/// Drops the blocks that cannot run. The verifier passes over them, and later stages do not.
+pub(crate) fn verified_part(mut module: Module) -> Module {
+    module
+        .functions
+        .values_mut()
+        .for_each(|it| drop(ferrocl_passes::remove_unreachable_blocks(it)));
+    module
+}
+
 impl Unit {
     fn new(kind: UnitKind, module: Module, relaxed_math: bool) -> Self {
         Self { kind, digest: cache::digest(&module), module: Arc::new(module), relaxed_math }
@@ -178,7 +187,11 @@ impl Unit {
                 for kernel in &mut module.kernels {
                     kernel.uniform_groups |= options.uniform_groups;
                 }
-                Built::success(Self::new(UnitKind::Object, module, options.relaxed_math))
+                Built::success(Self::new(
+                    UnitKind::Object,
+                    verified_part(module),
+                    options.relaxed_math,
+                ))
             }
             Err(error) => Built::failure(error),
         }

@@ -1,7 +1,8 @@
 //! The first step of either tier: inlines calls, settles `MulAdd` and applies a launch's facts.
 
 use ferrocl_ir::{
-    ArgumentKind, BinaryOp, Flags, Function, Kernel, Module, Name, Op, Query, Space, Type,
+    ArgumentKind, BinaryOp, Conversion, Flags, Function, Kernel, Module, Name, Op, Predicate,
+    Query, Scalar, Space, Type,
 };
 use ferrocl_passes::Replacements;
 use rustc_hash::FxHashMap;
@@ -22,7 +23,7 @@ const INLINED_LIMIT: u64 = 200_000;
 pub fn prepare(module: &mut Module, facts: &Specialisation, target: &Target, goal: Goal) {
     let kernel = module.kernels[0].clone();
     for function in module.functions.values_mut() {
-        settle_mul_add(function, target);
+        settle(function, target);
     }
     let mut summaries = FxHashMap::default();
     let size = summarise(module, &kernel.name, &mut summaries).size;
@@ -43,16 +44,26 @@ pub fn prepare(module: &mut Module, facts: &Specialisation, target: &Target, goa
     ferrocl_passes::simplify(function);
 }
 
-fn settle_mul_add(function: &mut Function, target: &Target) {
+/// Fixes what the tiers might each do their own way: fusing, and a `Bool` in memory, which is a byte.
+fn settle(function: &mut Function, target: &Target) {
     rewrite_insts(function, |builder, mut inst| {
-        if inst.op == Op::MulAdd {
-            if target.has_fma {
-                inst.op = Op::Fma;
-            } else {
+        match inst.op {
+            Op::MulAdd if target.has_fma => inst.op = Op::Fma,
+            Op::MulAdd => {
                 let product = builder.binary(BinaryOp::FMul, inst.args[0], inst.args[1]);
                 inst.op = Op::Binary(BinaryOp::FAdd, Flags::NONE);
                 inst.args = [product, inst.args[2]][..].into();
             }
+            Op::Store(_) if builder.ty(inst.args[1]).scalar == Scalar::Bool => {
+                inst.args[1] = builder.resize(Conversion::ZeroExtend, inst.args[1], Scalar::I8);
+            }
+            Op::Load(_) if builder.ty(inst.result()).scalar == Scalar::Bool => {
+                let ty = builder.ty(inst.result()).with_scalar(Scalar::I8);
+                inst.args =
+                    [builder.value(inst.op, &inst.args, ty), builder.constant(ty, 0)][..].into();
+                inst.op = Op::Compare(Predicate::Ne);
+            }
+            _ => {}
         }
         builder.push(inst);
     });
