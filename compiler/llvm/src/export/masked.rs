@@ -31,6 +31,14 @@ impl Body<'_, '_> {
             (Op::Gather(_), &[addresses, mask]) if has(support.gather) => {
                 Some(self.read("llvm.masked.gather", access, ty, addresses, mask))
             }
+            // Narrow lanes are quicker to load one by one than to pick out of gathered words.
+            (Op::Gather(_), &[addresses, _]) if self.function.bits(inst.args[1]) == Some(1) => {
+                Some((0..ty.lanes).fold(unit.ty(ty).zero(), |vector, lane| {
+                    let address = self.extract(inst.args[0], addresses, lane);
+                    let loaded = unit.load(unit.ty(ty.element()), address);
+                    unit.insert(vector, self.plain(loaded, Access::aligned(1)), lane)
+                }))
+            }
             (Op::Gather(_), &[addresses, mask])
                 if support.gather.is_some() && access.align >= ty.scalar.bytes() =>
             {

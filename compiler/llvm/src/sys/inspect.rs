@@ -70,6 +70,11 @@ impl Value {
         llvm!(LLVMIsConstant(self.0)) != 0
     }
 
+    /// Whether a load or store is volatile.
+    pub fn is_volatile(self) -> bool {
+        llvm!(LLVMGetVolatile(self.0)) != 0
+    }
+
     pub fn is_zero(self) -> bool {
         llvm!(LLVMIsNull(self.0)) != 0
     }

@@ -146,3 +146,28 @@ fn rows_follow_whichever_dimension_is_long_and_contiguous() {
         }
     });
 }
+
+#[test]
+fn bytes_are_looked_up_by_indices_that_are_then_overwritten() {
+    in_every_tier(|rig| {
+        let kernel = rig.kernel(
+            "kernel void map(global char *cells, global const uchar *table, global uchar *out) {
+                int i = get_global_id(0), cell = cells[i];
+                out[i] = table[cell + 128] + 3 * table[(uchar)cell];
+                cells[i] = i;
+                out[i] ^= table[cell / 2 + 128] + table[(uchar)cell + 1];
+            }",
+        );
+        let cells = Vec::from_iter(numbers(1000, 256).into_iter().map(|cell| cell as i8));
+        let table = Vec::from_iter(numbers(257, 256).into_iter().map(|entry| entry as u8));
+        let out = rig.zeros::<u8>(1000);
+        rig.run(&kernel, &[1000], &[], &[&rig.buffer(&cells), &rig.buffer(&table), &out]);
+        let at = |index: i32| u32::from(table[index as usize]);
+        let expected = cells.iter().map(|&cell| {
+            let (signed, unsigned) = (i32::from(cell), i32::from(cell as u8));
+            ((at(signed + 128) + 3 * at(unsigned)) ^ (at(signed / 2 + 128) + at(unsigned + 1)))
+                as u8
+        });
+        assert_eq!(rig.read(&out), Vec::from_iter(expected));
+    });
+}
