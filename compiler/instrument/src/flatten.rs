@@ -22,8 +22,11 @@ const MAX_INSTRUCTIONS: u64 = 2_000_000;
 /// `memory_order_seq_cst`.
 const SEQUENTIAL: u64 = 5;
 
-/// The C11 functions that may release, and where their explicit forms take the order.
-const ORDERED: [(&str, usize); 5] = [
+/// The functions that may release, and where their explicit forms take the order. OpenCL 1's
+/// exchange promises no order, but it is how locks are commonly released.
+const ORDERED: [(&str, usize); 7] = [
+    ("atomic_xchg", 2),
+    ("atom_xchg", 2),
     ("atomic_store", 2),
     ("atomic_exchange", 2),
     ("atomic_fetch_", 2),

@@ -4,7 +4,7 @@
 //! its upper half. An *item* is a work-item's local linear id, with the linear id of its group
 //! from bit [`LOCAL_ID_BITS`] on. `x`, `y` and `z` are its global id.
 
-use ferrocl_ir::abi::{HOST_PREFIX, MAX_GROUP_SIZE, RARE_PREFIX};
+use ferrocl_ir::abi::{ACCESS_PREFIX, HOST_PREFIX, MAX_GROUP_SIZE, RARE_PREFIX};
 use ferrocl_ir::{Argument, ArgumentKind, Kernel, Name, Space};
 
 pub const LOCAL_ID_BITS: u32 = MAX_GROUP_SIZE.ilog2();
@@ -129,8 +129,12 @@ impl Hook {
     };
 
     pub(crate) fn symbol(self) -> Name {
-        let is_rare = matches!(self, Self::Stray | Self::Parted | Self::Stop);
-        format!("{}{self:?}", if is_rare { RARE_PREFIX } else { HOST_PREFIX }).into()
+        let prefix = match self {
+            Self::Stray | Self::Parted | Self::Stop => RARE_PREFIX,
+            Self::Access | Self::Write => ACCESS_PREFIX,
+            _ => HOST_PREFIX,
+        };
+        format!("{prefix}{self:?}").into()
     }
 
     pub fn find(symbol: &str) -> Option<Self> {

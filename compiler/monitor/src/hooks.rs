@@ -6,6 +6,7 @@ use ferrocl_instrument::protocol::{Hook, Resolved};
 
 use crate::escape;
 use crate::findings::Detail;
+use crate::rows::Row;
 use crate::worker::{Contents, Told, Verdict, Worker};
 
 thread_local!(static WORKER: Cell<*mut Worker<'static>> = const { Cell::new(std::ptr::null_mut()) });
@@ -30,6 +31,9 @@ pub unsafe fn serve(worker: &mut Worker, local: *mut u8, call: &mut dyn FnMut())
 
 /// The address of a host function of this module, by its whole name.
 pub fn lookup(symbol: &str) -> Option<usize> {
+    if symbol == ferrocl_ir::abi::ROW_FUNCTION {
+        return Some(row as *const u8 as usize);
+    }
     let address = match Hook::find(symbol)? {
         Hook::Stray => stray as *const u8,
         Hook::Parted => parted as *const u8,
@@ -92,16 +96,20 @@ hooks! {
         worker.objects.resolve(address)
     }
 
-    fn access(worker, item: u64, tag: u64, address: *mut u8, offset: u64) {
-        let told = Told { tag, address, offset, bytes: worker.site_bytes(tag) };
+    fn access(worker, item: u64, tag: u64, address: u64, offset: u64) {
         // SAFETY: the kernel is about to make the access.
-        unsafe { worker.access(item, told, Contents::Unknown) };
+        unsafe { worker.row(Row { operands: &[item, tag, address, offset], lanes: 1, mask: 1, stride: -1 }) };
     }
 
-    fn write(worker, item: u64, tag: u64, address: *mut u8, offset: u64, low: u64, high: u64) {
-        let (told, words) = (Told { tag, address, offset, bytes: worker.site_bytes(tag) }, [low, high]);
-        // SAFETY: the kernel is about to make the access, which is no larger than the words.
-        unsafe { worker.access(item, told, Contents::Bytes(words.as_ptr().cast())) };
+    fn write(worker, item: u64, tag: u64, address: u64, offset: u64, low: u64, high: u64) {
+        let operands = &[item, tag, address, offset, low, high];
+        // SAFETY: the kernel is about to make the access.
+        unsafe { worker.row(Row { operands, lanes: 1, mask: 1, stride: -1 }) };
+    }
+
+    fn row(worker, table: *const u64, count: usize, lanes: usize, mask: u64, stride: i64) {
+        // SAFETY: the table has each operand for each lane, and the kernel is about to make the accesses.
+        unsafe { worker.row(Row { operands: std::slice::from_raw_parts(table, count * lanes), lanes, mask, stride }) };
     }
 
     fn fill(worker, item: u64, tag: u64, address: *mut u8, offset: u64, bytes: usize, byte: u64) {

@@ -16,6 +16,7 @@ mod objects;
 mod order;
 mod regions;
 mod report;
+mod rows;
 mod shadow;
 pub mod sources;
 mod worker;

@@ -35,21 +35,25 @@ fn advance(clocks: &mut Clocks, flags: u64, now: u64) {
     }
 }
 
-/// How a record lies in a word: from the top, the clock, the group, the local id and the site.
+/// How a record lies in a word: from the top, the group, the clock, the local id and the site.
 /// The clock starts at 1, so no record is 0.
 #[derive(Clone, Copy)]
 pub struct Format {
     local_shift: u32,
-    group_shift: u32,
     clock_shift: u32,
+    group_shift: u32,
 }
 
 impl Format {
     pub fn new(sites: usize, groups: u64) -> Self {
         let bits = |count: u64| u64::BITS - count.leading_zeros();
         let local_shift = bits(sites as u64);
-        let group_shift = local_shift + LOCAL_ID_BITS + 1;
-        Self { local_shift, group_shift, clock_shift: (group_shift + bits(groups)).min(63) }
+        let clock_shift = local_shift + LOCAL_ID_BITS + 1;
+        Self {
+            local_shift,
+            clock_shift,
+            group_shift: (u64::BITS - bits(groups)).clamp(clock_shift, 63),
+        }
     }
 
     #[inline]
@@ -64,12 +68,40 @@ impl Format {
 
     #[inline]
     pub fn group(self, record: u64) -> u64 {
-        (record & ((1 << self.clock_shift) - 1)) >> self.group_shift
+        record >> self.group_shift
     }
 
     #[inline]
     fn clock(self, record: u64) -> u64 {
-        record >> self.clock_shift
+        (record & ((1 << self.group_shift) - 1)) >> self.clock_shift
+    }
+}
+
+/// The records of one kind of memory that no barrier has put in the past, as a range of words.
+#[derive(Clone, Copy)]
+pub struct Recent {
+    /// The group and the clock, as they stand in a record.
+    pub stamp: u64,
+    pub local_shift: u32,
+    start: u64,
+    length: u64,
+    /// The bits of the group, and those with the bits of the local id.
+    group_bits: u64,
+    item_bits: u64,
+}
+
+impl Recent {
+    /// Whether an earlier record is of another work-item, and not plainly before a new one.
+    #[inline(always)]
+    pub fn may_race(&self, earlier: u64, new: u64) -> bool {
+        earlier.wrapping_sub(self.start) < self.length
+            && (earlier ^ new) & self.item_bits != 0
+            && earlier != 0
+    }
+
+    #[inline(always)]
+    pub fn are_of_one_other_group(&self, [one, other]: [u64; 2]) -> bool {
+        (one ^ self.stamp) & self.group_bits != 0 && (one ^ other) & self.group_bits == 0
     }
 }
 
@@ -93,8 +125,7 @@ pub struct Releases {
 #[derive(Clone, Copy, Default)]
 struct Item {
     fenced: Clocks,
-    /// The time of its latest plain access, and the latest time that it has released.
-    accessed: u64,
+    /// The latest time that it has released.
     released: u64,
     /// It has seen the releases whose numbers are below this; 0 if it has read no atomic.
     acquired: u64,
@@ -113,6 +144,11 @@ pub struct Order<'a> {
     /// The group and the clock, as they stand in a record.
     stamp: u64,
     passed: Clocks,
+    /// The time of the latest plain access.
+    accessed: u64,
+    /// Whether there has been a sub-group barrier, and an async copy since the last wait.
+    has_met: bool,
+    is_copying: bool,
     /// The end of the last wait for async copies.
     waited: u64,
     /// The flags of the fences since the last barrier, which add to those of the next.
@@ -123,6 +159,8 @@ pub struct Order<'a> {
     acquired: [u64; 2],
     /// One for each work-item, and the last for [`COPIER`].
     items: Box<[Item]>,
+    /// Whether any of those may have changed.
+    has_items: bool,
 }
 
 impl<'a> Order<'a> {
@@ -136,18 +174,25 @@ impl<'a> Order<'a> {
             now: 0,
             stamp: 0,
             passed: [0; 2],
+            accessed: 0,
+            has_met: false,
+            is_copying: false,
             waited: 0,
             fences: 0,
             released: 0,
             acquired: [0; 2],
             items: vec![Item::default(); items as usize + 1].into(),
+            has_items: false,
         }
     }
 
     pub fn start(&mut self, group: u64) {
         (self.group, self.now, self.passed, self.acquired) = (group, 0, [0; 2], [0; 2]);
         (self.waited, self.fences, self.released) = (0, 0, 0);
-        self.items.fill(Item::default());
+        (self.accessed, self.has_met, self.is_copying) = (0, false, false);
+        if std::mem::take(&mut self.has_items) {
+            self.items.fill(Item::default());
+        }
         self.tick();
     }
 
@@ -159,7 +204,7 @@ impl<'a> Order<'a> {
     /// Whether the clock has outgrown records, so that the rest of the group cannot be followed.
     #[inline]
     pub fn is_exhausted(&self) -> bool {
-        self.now.leading_zeros() < self.format.clock_shift
+        self.now >> (self.format.group_shift - self.format.clock_shift) != 0
     }
 
     #[inline]
@@ -169,28 +214,53 @@ impl<'a> Order<'a> {
 
     #[inline]
     fn item(&mut self, local: u64) -> &mut Item {
+        self.has_items = true;
         &mut self.items[self.index(local)]
     }
 
     #[inline(always)]
     pub fn record(&mut self, site: usize, local: u64, is_atomic: bool) -> u64 {
         if !is_atomic {
-            self.item(local).accessed = self.now;
+            self.accessed = self.now;
         }
+        self.is_copying |= local == COPIER;
         self.stamp | local << self.format.local_shift | site as u64
+    }
+
+    /// What plain accesses are compared with, unless more than the group's barriers orders them.
+    #[inline(always)]
+    pub fn recent(&mut self, memory: Memory) -> Option<Recent> {
+        if self.has_met || self.is_copying || self.is_exhausted() {
+            return None;
+        }
+        self.accessed = self.now;
+        let Format { local_shift, clock_shift, group_shift } = self.format;
+        let (group_bits, past) =
+            (u64::MAX << group_shift, self.passed[memory as usize].max(1) << clock_shift);
+        // In local memory, the records of other groups are only left over.
+        let all: u64 = if memory == Memory::Local { 1 << group_shift } else { 0 };
+        Some(Recent {
+            stamp: self.stamp,
+            local_shift,
+            start: self.stamp & group_bits | past,
+            length: all.wrapping_sub(past),
+            group_bits,
+            item_bits: group_bits | (2 * COPIER - 1) << local_shift,
+        })
     }
 
     pub fn barrier(&mut self, flags: u64) {
         self.tick();
         advance(&mut self.passed, flags | std::mem::take(&mut self.fences), self.now);
         if flags & ENDS_ASYNC_COPIES != 0 {
-            self.waited = self.now;
+            (self.waited, self.is_copying) = (self.now, false);
         }
         self.acquired[0] = self.acquired[1];
     }
 
     pub fn sub_group_barrier(&mut self, local: u64, flags: u64) {
         self.tick();
+        self.has_met = true;
         let (first, now, flags) = (local & self.sub_group_mask, self.now, flags | self.fences);
         advance(&mut self.item(first).met, flags, now);
         // What one work-item has acquired, the others of its sub-group have too.
@@ -201,7 +271,7 @@ impl<'a> Order<'a> {
     pub fn fence(&mut self, local: u64, flags: u64) {
         self.fences |= flags;
         let item = *self.item(local);
-        if item.fenced.iter().any(|&fenced| fenced <= item.accessed) {
+        if item.fenced.iter().any(|&fenced| fenced <= self.accessed) {
             self.tick();
             let now = self.now;
             advance(&mut self.item(local).fenced, flags, now);

@@ -25,18 +25,18 @@ pub struct Storage {
 /// It is valid for as long as its [`Storage`] lives. A table that is not needed is null.
 #[derive(Clone, Copy)]
 pub struct Shadow {
-    start: usize,
-    size: usize,
+    pub start: usize,
+    pub size: usize,
     pub memory: Memory,
     /// The logarithm of the size of a cell.
-    shift: u32,
-    writes: *const AtomicU64,
-    reads: *const [AtomicU64; 2],
-    atomics: *const [AtomicU64; 2],
+    pub shift: u32,
+    pub writes: *const AtomicU64,
+    pub reads: *const [AtomicU64; 2],
+    pub atomics: *const [AtomicU64; 2],
     /// A byte for each byte: 1 once that is written.
-    flags: *mut u8,
+    pub flags: *mut u8,
     /// How many bytes from the start are written, whatever their flags say.
-    prefix: usize,
+    pub prefix: usize,
 }
 
 // SAFETY: the records are atomics. Two threads touch one flag at once only where the kernel races.
@@ -115,7 +115,7 @@ impl Shadow {
 
     /// # Safety
     /// The storage outlives the result.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn span(&self, address: usize, bytes: usize) -> Option<Span<'_>> {
         let offset = address.wrapping_sub(self.start);
         (offset < self.size && bytes <= self.size - offset).then_some(Span {
@@ -147,7 +147,7 @@ pub struct Access {
 
 impl Span<'_> {
     /// How many bytes are written anyway, and the start and number of the flags of the rest.
-    #[inline(always)]
+    #[inline]
     fn flags(self) -> (usize, *mut u8, usize) {
         let Shadow { flags, prefix, .. } = *self.shadow;
         let known = if flags.is_null() {
@@ -158,16 +158,11 @@ impl Span<'_> {
         (known, flags.wrapping_add(self.offset + known), self.bytes - known)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_written(self) -> bool {
         let (_, flags, count) = self.flags();
         // SAFETY: the span lies within the flags.
-        unsafe {
-            match count {
-                4 => flags.cast::<[u8; 4]>().read() == [1; 4],
-                _ => (0..count).all(|at| flags.add(at).read() != 0),
-            }
-        }
+        (0..count).all(|at| unsafe { flags.add(at).read() } != 0)
     }
 
     pub fn is_wholly_unwritten(self) -> bool {
@@ -176,16 +171,12 @@ impl Span<'_> {
         known == 0 && count > 0 && (0..count).all(|at| unsafe { flags.add(at).read() } == 0)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn set_written(self) {
         let (_, flags, count) = self.flags();
-        // SAFETY: the span lies within the flags.
-        unsafe {
-            match count {
-                0 => {}
-                4 => flags.cast::<[u8; 4]>().write([1; 4]),
-                _ => flags.write_bytes(1, count),
-            }
+        if count > 0 {
+            // SAFETY: the span lies within the flags.
+            unsafe { flags.write_bytes(1, count) };
         }
     }
 
@@ -204,18 +195,18 @@ impl Span<'_> {
 
     /// An access that is not aligned counts from the start of its first cell, so two that do not
     /// overlap never share one.
-    #[inline(always)]
+    #[inline]
     fn cells(self) -> Range<usize> {
         let first = self.offset >> self.shadow.shift;
         first..first + if self.has_records() { self.bytes >> self.shadow.shift } else { 0 }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn has_records(self) -> bool {
         !self.shadow.writes.is_null()
     }
 
-    #[inline(always)]
+    #[inline]
     fn cell(&self, cell: usize) -> (&AtomicU64, [Option<&[AtomicU64; 2]>; 2]) {
         let Shadow { writes, reads, atomics, .. } = *self.shadow;
         // SAFETY: `cells` gave the cell, so it is in each table that there is.
@@ -226,7 +217,7 @@ impl Span<'_> {
 
     /// The record of an access that this one races with. `is_redundant` tells whether a write
     /// leaves the memory as it is: work-items may all write one value to one place.
-    #[inline(always)]
+    #[inline]
     pub fn race(
         self,
         order: &Order,
@@ -267,7 +258,7 @@ impl Span<'_> {
         None
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn remember(self, order: &Order, Access { action, local, record }: Access) {
         for cell in self.cells() {
             let (write, shared) = self.cell(cell);

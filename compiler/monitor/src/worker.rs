@@ -8,6 +8,7 @@ use crate::barriers::Arrivals;
 use crate::findings::{Detail, Finding, Findings, Kind, Party};
 use crate::objects::Objects;
 use crate::order::{COPIER, Format, Order};
+use crate::rows::{self, Row};
 use crate::shadow::{Access, Span};
 
 /// A work-item that is out of bounds this often is taken to be in a loop that waits for a value
@@ -86,7 +87,6 @@ impl Contents {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Bytes(start) if bytes == 4 => address.copy_from(start, 4),
                 // A copy that overlaps must not be done twice.
                 Self::Bytes(start) if start.addr().abs_diff(address.addr()) >= bytes => {
                     address.copy_from_nonoverlapping(start, bytes);
@@ -119,11 +119,6 @@ impl<'a> Worker<'a> {
         })
     }
 
-    #[inline]
-    pub fn site_bytes(&self, tag: u64) -> usize {
-        self.sites[site_of(tag)].bytes as usize
-    }
-
     /// Goes on to the group of a work-item, and gives its local id.
     #[inline]
     pub fn enter(&mut self, item: u64) -> u64 {
@@ -141,30 +136,45 @@ impl<'a> Worker<'a> {
         self.objects.forget_local_writes();
     }
 
+    /// Follows an access of the size that its site gives, for each lane of a row.
+    ///
     /// # Safety
-    /// The kernel is about to make this access, and the contents are valid for its size.
+    /// The kernel is about to make these accesses.
     #[inline(always)]
-    pub unsafe fn access(&mut self, item: u64, told: Told, contents: Contents) {
-        // Most accesses are of these kinds, which get code of their own.
-        let (word, action) = (Told { bytes: 4, ..told }, self.sites[site_of(told.tag)].action);
-        // SAFETY: the caller's promise.
-        unsafe {
-            match (action, told.bytes, contents) {
-                (Action::Read, 4, Contents::Unknown) => {
-                    self.check(item, word, Action::Read, contents)
-                }
-                (Action::Write, 4, Contents::Bytes(_)) => {
-                    self.check(item, word, Action::Write, contents)
-                }
-                _ => self.check(item, told, action, contents),
-            }
+    pub unsafe fn row(&mut self, mut row: Row) {
+        let Some(first) = row.active().next() else { return };
+        self.enter(row.get(Row::ITEM, first));
+        let tag = row.get(Row::TAG, first);
+        let (site, shadow) = (self.sites[site_of(tag)], &self.objects.get(tag).shadow);
+        if let Some(recent) = self.order.recent(shadow.memory) {
+            // SAFETY: our objects keep the storage alive, and the caller answers for the rest.
+            row.mask = unsafe { rows::settle(row, tag, site, shadow, recent) };
+        }
+        for lane in row.active() {
+            let [item, tag, address, offset] =
+                [Row::ITEM, Row::TAG, Row::ADDRESS, Row::OFFSET].map(|it| row.get(it, lane));
+            let (address, words) = (
+                std::ptr::with_exposed_provenance_mut(address as usize),
+                (site.action == Action::Write).then(|| row.words(lane)),
+            );
+            let contents =
+                words.as_ref().map_or(Contents::Unknown, |it| Contents::Bytes(it.as_ptr().cast()));
+            // SAFETY: the caller's promise. A write is no larger than its words.
+            unsafe {
+                self.access(
+                    item,
+                    Told { tag, address, offset, bytes: site.bytes as usize },
+                    contents,
+                )
+            };
         }
     }
 
     /// # Safety
-    /// As for [`Self::access`].
-    #[inline(always)]
-    unsafe fn check(&mut self, item: u64, told: Told, action: Action, contents: Contents) {
+    /// The kernel is about to make this access, and the contents are valid for its size.
+    #[inline(never)]
+    pub unsafe fn access(&mut self, item: u64, told: Told, contents: Contents) {
+        let action = self.sites[site_of(told.tag)].action;
         self.enter(item);
         let shadow = self.objects.get(told.tag).shadow;
         // SAFETY: our objects keep the storage alive.

@@ -1,7 +1,9 @@
 //! What the runtime needs to know about a kernel before any code exists.
 
-use ferrocl_ir::abi::{ALIGN, GROUP_SCRATCH_BYTES, HOST_PREFIX, RARE_PREFIX, SUB_GROUP_SIZE};
-use ferrocl_ir::{ArgumentKind, BlockData, Function, Module, Op, Query, Space, Variable};
+use ferrocl_ir::abi::{
+    ACCESS_PREFIX, ALIGN, GROUP_SCRATCH_BYTES, HOST_PREFIX, RARE_PREFIX, SUB_GROUP_SIZE,
+};
+use ferrocl_ir::{ArgumentKind, BlockData, Function, Inst, Module, Op, Query, Space, Variable};
 use ferrocl_passes::Cfg;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +50,10 @@ pub fn inspect(module: &Module) -> Traits {
         private_bytes: slots.map(|slot| slot.size).fold(0, u64::saturating_add),
         instructions: ops().count() as u64,
     }
+}
+
+pub(crate) fn tells_of_access(inst: &Inst) -> bool {
+    matches!(&inst.op, Op::Call(name) if name.starts_with(ACCESS_PREFIX))
 }
 
 /// Whether a block reports a fault, or stops the kernel.

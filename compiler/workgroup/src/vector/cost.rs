@@ -67,7 +67,7 @@ pub fn rests_on_data(item: &ItemFunction, analysis: &Analysis) -> bool {
             Pattern::of(shape, ty) == Pattern::Scattered
         }
         Op::Atomic(_) => !analysis.shape(inst.args[0]).is_flat(),
-        _ => matches!(inst.op, Op::Call(_)),
+        _ => matches!(inst.op, Op::Call(_)) && !crate::traits::tells_of_access(inst),
     };
     let usual = flow.order.iter().filter(|block| !analysis.rare.contains(block));
     usual.flat_map(|&block| &function.blocks[block].insts).any(is_by_lane)
@@ -267,6 +267,9 @@ impl Model<'_> {
                 return (if self.packet.is_some() { 6.5 } else { 6.0 }) * lanes * all_rows;
             }
             Op::Prefetch => 0.5,
+            Op::Call(_) if crate::traits::tells_of_access(inst) => {
+                return (30.0 + 10.0 * lanes) * all_rows;
+            }
             Op::Call(_) => return 40.0 * lanes * all_rows,
             _ if inst.results.iter().any(|&result| self.is_vector(result)) => {
                 let registers = values().map(|value| self.registers(value)).fold(1.0, f64::max);

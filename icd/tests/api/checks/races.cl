@@ -140,6 +140,13 @@ kernel void spin_lock(global atomic_int *counter, global int *out) {
     atomic_store_explicit(counter, 0, WRONG(memory_order_relaxed, memory_order_release), memory_scope_device);
 }
 
+kernel void lock_of_opencl_1(global int *counter, global int *out) {
+    while (atomic_cmpxchg(counter, 0, 1) != 0) {}
+    WRONG(atomic_xchg(counter, 0), 0);
+    out[0] += ID; // data-race
+    WRONG(0, atomic_xchg(counter, 0));
+}
+
 kernel void across_sub_groups(global int *out, local int *tile) {
     tile[LID] = ID; // data-race
     sub_group_barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,5 +1,6 @@
 //! What reaches across lanes or runs one lane at a time: atomics, calls and sub-group operations.
 
+use ferrocl_ir::abi::{ROW_FUNCTION, ROW_OPERANDS};
 use ferrocl_ir::{
     AtomicOp, BinaryOp, Conversion, Edge, Inst, Op, Predicate, Scalar, Type, UnaryOp, Value,
 };
@@ -7,6 +8,7 @@ use ferrocl_ir::{
 use super::address::Addresses;
 use super::{Form, Widener};
 use crate::atomics;
+use crate::traits::tells_of_access;
 
 impl Widener<'_> {
     /// Memory for the lanes of a vector, where they can be picked by number.
@@ -171,10 +173,42 @@ impl Widener<'_> {
     }
 
     pub(super) fn call(&mut self, inst: &Inst) {
+        if tells_of_access(inst) {
+            return self.call_for_rows(inst);
+        }
         self.remark("call for each lane");
         self.per_lane(inst, |this, args, types| {
             this.builder.inst(inst.op.clone(), args, types).to_vec()
         });
+    }
+
+    /// Tells the host of a whole row's accesses at once.
+    fn call_for_rows(&mut self, inst: &Inst) {
+        let (lanes, rows) = (u64::from(self.lanes), usize::from(self.setting.packet.rows));
+        let bytes = 8 * lanes * ROW_OPERANDS as u64;
+        let slot = *self.operands.get_or_insert_with(|| self.builder.function.add_slot(bytes, 64));
+        let table = self.builder.slot_address(slot);
+        let stride = match [0, 1, 2].map(|at| {
+            Some(self.shape(inst.args[at])).filter(|it| it.is_exact()).map(|it| it.stride)
+        }) {
+            [Some(1), Some(0), Some(stride)] => stride,
+            _ => -1,
+        };
+        for row in 0..rows {
+            for (position, &arg) in (0..).zip(&inst.args) {
+                let (place, operand) = (
+                    self.builder.offset_bytes(table, 8 * lanes as i64 * position),
+                    self.vector(arg, row),
+                );
+                self.builder.store(place, operand);
+            }
+            let mask = self.row_mask(row, rows);
+            let mask = self.mask_or_all(mask);
+            let [count, lanes, stride] = [inst.args.len() as u64, lanes, stride as u64]
+                .map(|it| self.builder.constant(Type::I64, it));
+            let args = [table, count, lanes, self.mask_bits(mask), stride];
+            self.builder.call(ROW_FUNCTION.into(), &args, &[]);
+        }
     }
 
     fn one_atomic(

@@ -71,6 +71,8 @@ struct Widener<'a> {
     local_atomics: FxHashSet<Value>,
     /// Memory that any scalar access may touch in place of an address that no lane wants.
     harmless: Option<Slot>,
+    /// Memory for the operands of a host function that takes a whole row.
+    operands: Option<Slot>,
     remarks: Vec<(u32, &'static str)>,
 }
 
@@ -111,6 +113,7 @@ pub fn widen(
         mask: None,
         local_atomics: crate::atomics::local_addresses(item),
         harmless: None,
+        operands: None,
         remarks: Vec::new(),
     };
     widener.check_guards();
