@@ -108,11 +108,9 @@ unsafe fn each<const BYTES: usize, const WRITES: bool>(
 
     let (first, count) = (row.mask.trailing_zeros() as usize, row.mask.count_ones() as usize);
     let is_run = first + count + row.mask.leading_zeros() as usize == 64;
+    let is_dense = is_run && row.stride == BYTES as i64;
     // SAFETY: the caller's promise.
-    if is_run
-        && row.stride == BYTES as i64
-        && unsafe { has_bytes::<WRITES>(&shadow, offset(first), count * BYTES) }
-    {
+    if is_dense && unsafe { has_bytes::<WRITES>(&shadow, offset(first), count * BYTES) } {
         let (mut offset, mut record) = (offset(first), record(first));
         for lane in first..first + count * cells.min(1) {
             // One cell is the usual case, and needs no inner loop.

@@ -210,7 +210,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(8);
         let mut pick = move || {
             let reach = [4, 16, 127][random.usize(..3)];
-            let mut ends = [(); 3].map(|()| random.i128(-reach / random.i128(1..20) - 1..=reach));
+            let least = -reach / random.i128(1..20) - 1;
+            let mut ends = [(); 3].map(|()| random.i128(least..=reach));
             ends.sort_unstable();
             (Interval::new(ends[0], ends[2]), ends[1])
         };
