@@ -115,3 +115,18 @@ fn the_log_names_an_unsupported_instruction() {
     assert_eq!(build(&program), CL_BUILD_PROGRAM_FAILURE);
     assert!(rig.build_log(&program).contains("OpDPdx"));
 }
+
+#[test]
+fn checks_work_without_source_lines() {
+    let Some(output) = in_own_process(&[("FERROCL_CHECK", "1")], || {
+        let rig = Rig::new();
+        let (kernel, out) = (kernel(&rig, module!("loops"), "loops"), rig.zeros::<i32>(4));
+        set_arguments(&kernel, &[&out]);
+        assert!(wait(&rig.launch(&kernel, &[], &[5], &[]).unwrap()).is_err());
+        assert_eq!(rig.read(&out), [0, 2, 8, 208]);
+    }) else {
+        return;
+    };
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(errors.contains("work-item (4,0,0): write of 4 bytes at offset 16"), "{errors}");
+}
