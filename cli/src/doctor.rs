@@ -40,6 +40,12 @@ enum Finding {
 
 use Finding::{Bad, Doubtful, Good};
 
+/// A path as one word of a command.
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
+}
+
 fn processor(settings: &Settings) -> Finding {
     match Cpu::detect(settings.isa_cap) {
         Ok(cpu) => {
@@ -94,7 +100,7 @@ fn registration() -> Finding {
     let mut ours = registered(&place);
     ours.retain(|(library, _)| library.file_name().is_some_and(|name| name == "libferrocl.so"));
     let own = installation::library().unwrap_or_default();
-    let register = |file: &Path| format!("As root: echo {} > {}", own.display(), file.display());
+    let register = |file: &Path| format!("As root: echo {} > {}", quoted(&own), quoted(file));
     if let Some((_, file)) =
         ours.iter().find(|it| it.0.canonicalize().is_ok_and(|path| path == own))
     {
@@ -143,7 +149,10 @@ fn cache(settings: &Settings) -> Finding {
         }
         Err(error) => Doubtful(
             format!("{name} cannot be used: {error}"),
-            format!("Make it yours alone (chown, and chmod 700 {name}), or set FERROCL_CACHE_DIR"),
+            format!(
+                "Make it yours alone (chown, and chmod 700 {}), or set FERROCL_CACHE_DIR",
+                quoted(folder)
+            ),
         ),
     }
 }

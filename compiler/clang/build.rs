@@ -11,8 +11,14 @@ fn llvm_config(flag: &str) -> String {
 
 fn main() {
     let libraries = llvm_config("--libdir");
-    let header = Path::new(&libraries).join("clang/22/include/opencl-c-base.h");
-    assert!(header.exists(), "{} is missing: install clang 22", header.display());
+    let version = llvm_config("--version");
+    let major = version.split('.').next().unwrap_or_default();
+    let header = Path::new(&libraries).join(format!("clang/{major}/include/opencl-c-base.h"));
+    assert!(header.exists(), "{} is missing: install clang-{major}", header.display());
+    println!("cargo:rustc-check-cfg=cfg(llvm_19)");
+    if major == "19" {
+        println!("cargo:rustc-cfg=llvm_19");
+    }
     println!("cargo:rustc-env=OPENCL_C_BASE_HEADER={}", header.display());
     println!("cargo:rerun-if-changed=src/shim.cpp");
 

@@ -127,7 +127,7 @@ methods! { Unit<'_>;
         chain(LLVMGetFirstGlobal(self.0), |item| LLVMGetNextGlobal(item)).map(Val)
     }
     fn function(self, name: &str) -> Option<Val> {
-        optional(LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len()))
+        optional(LLVMGetNamedFunction(self.0, CString::new(name).ok()?.as_ptr()))
     }
     /// The distance between the elements of an array of a sized type.
     fn size(self, ty: Ty) -> u64 { LLVMABISizeOfType(LLVMGetModuleDataLayout(self.0), ty.0) }
@@ -249,7 +249,7 @@ methods! { Val;
                 Some(LLVMConstIntGetZExtValue(self.0))
             }
             (LLVMValueKind::LLVMConstantFPValueKind, Shape::Float(scalar)) => {
-                let integer = LLVMIntTypeInContext(LLVMGetValueContext(self.0), scalar.bits());
+                let integer = LLVMIntTypeInContext(LLVMGetTypeContext(self.ty().0), scalar.bits());
                 Self(LLVMConstBitCast(self.0, integer)).bits()
             }
             _ => None,
@@ -331,7 +331,13 @@ methods! { Val;
         indices.map(move |index| BasicBlock(LLVMGetSuccessor(self.0, index)))
     }
     /// The value for a successor of a switch other than the first, which is its default.
-    fn case(self, successor: u32) -> Val { Self(LLVMGetSwitchCaseValue(self.0, successor)) }
+    fn case(self, successor: u32) -> Val {
+        #[cfg(llvm_19)]
+        let value = LLVMGetOperand(self.0, 2 * successor);
+        #[cfg(not(llvm_19))]
+        let value = LLVMGetSwitchCaseValue(self.0, successor);
+        Self(value)
+    }
     fn callee(self) -> Val { Self(LLVMGetCalledValue(self.0)) }
     fn arguments(self) -> impl Iterator<Item = Val> {
         self.operands().take(LLVMGetNumArgOperands(self.0) as usize)
@@ -353,7 +359,7 @@ methods! { Val;
     fn value_type(self) -> Ty { Ty(LLVMGlobalGetValueType(self.0)) }
     /// The operands of the metadata node of this kind.
     fn metadata(self, kind: &str) -> Option<Vec<Val>> {
-        let context = LLVMGetValueContext(self.0);
+        let context = LLVMGetTypeContext(self.ty().0);
         let kind = LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32);
         let mut count = 0;
         let entries = LLVMGlobalCopyAllMetadata(self.0, &mut count);

@@ -5,6 +5,7 @@
 // is parsed, so all that can happen before it exists. The structs mirror those of `shim.rs`.
 
 #include <clang/AST/Attr.h>
+#include <clang/Basic/TargetInfo.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
@@ -15,6 +16,15 @@
 
 using namespace clang;
 namespace vfs = llvm::vfs;
+
+#if LLVM_VERSION_MAJOR == 19
+using DeviceKernelAttr = OpenCLKernelAttr;
+
+// Clang 19 takes this target to have no atomic instructions, and would call a library for them.
+struct AtomicTarget : TargetInfo {
+  static void allow(TargetInfo &target) { target.*&AtomicTarget::MaxAtomicInlineWidth = 64; }
+};
+#endif
 
 namespace {
 
@@ -211,7 +221,15 @@ struct Action : ASTFrontendAction {
     });
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<InlineKeeper>());
+#if LLVM_VERSION_MAJOR == 19
+    AtomicTarget::allow(compiler.getTarget());
+    consumers.emplace_back(CreateLLVMCodeGen(
+        compiler.getDiagnostics(), name, &compiler.getVirtualFileSystem(),
+        compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(), compiler.getCodeGenOpts(),
+        context));
+#else
     consumers.push_back(CreateLLVMCodeGen(compiler, name, context));
+#endif
     generator = static_cast<CodeGenerator *>(consumers.back().get());
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
@@ -219,7 +237,9 @@ struct Action : ASTFrontendAction {
   // Answers before clang takes its time to tear everything down.
   void EndSourceFileAction() override {
     bool failed = getCompilerInstance().getDiagnostics().hasErrorOccurred();
-    finish(failed ? nullptr : generator->ReleaseModule().release(), watcher->uses_time);
+    // Clang 19 gives a plain pointer.
+    std::unique_ptr<llvm::Module> module(failed ? nullptr : generator->ReleaseModule());
+    finish(module.release(), watcher->uses_time);
   }
 };
 
@@ -231,18 +251,30 @@ extern "C" void ferrocl_clang_compile(const Host *host, llvm::LLVMContext *conte
   Action action(*host, *context);
   llvm::raw_string_ostream log(action.log);
   auto invocation = std::make_shared<CompilerInvocation>();
+#if LLVM_VERSION_MAJOR == 19
+  // The printer and the engine own it between them.
+  auto *options = new DiagnosticOptions;
+#else
   DiagnosticOptions options;
+#endif
   TextDiagnosticPrinter printer(log, options);
-  DiagnosticsEngine diagnostics(DiagnosticIDs::create(), options, &printer, false);
+  DiagnosticsEngine diagnostics(llvm::makeIntrusiveRefCnt<DiagnosticIDs>(), options, &printer, false);
   if (CompilerInvocation::CreateFromArgs(*invocation, {arguments, count}, diagnostics)) {
     auto &inputs = invocation->getFrontendOpts().Inputs;
     inputs = {FrontendInputFile(llvm::MemoryBufferRef("", host->source_name), inputs[0].getKind())};
     if (host->track_locations)
       invocation->getCodeGenOpts().setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
+#if LLVM_VERSION_MAJOR == 19
+    CompilerInstance compiler;
+    compiler.setInvocation(invocation);
+    compiler.createDiagnostics(new TextDiagnosticPrinter(log, &compiler.getDiagnosticOpts()));
+    compiler.createFileManager(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
+#else
     CompilerInstance compiler(invocation);
-    compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
     compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
     compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
+#endif
+    compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
     compiler.ExecuteAction(action);
   }
   action.finish(nullptr, false);

@@ -240,7 +240,7 @@ pub const TABLE: &[Setting] = &[
 const PREFIX: &str = "FERROCL_";
 
 /// Variables that the project's scripts read.
-const OF_SCRIPTS: &[&str] = &["FERROCL_PEERS"];
+const OF_SCRIPTS: &[&str] = &["FERROCL_LLVM", "FERROCL_PEERS"];
 
 /// What is wrong with a variable, which is then ignored.
 #[derive(Debug, PartialEq, Eq)]

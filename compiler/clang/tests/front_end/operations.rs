@@ -19,8 +19,10 @@ fn import(text: &str) -> [Module; 2] {
         let buffer =
             LLVMCreateMemoryBufferWithMemoryRange(source.as_ptr(), text.len(), c"".as_ptr(), 1);
         let (mut module, mut message) = (null_mut(), null_mut());
+        // Its successor is not in LLVM 19. This one disposes of the buffer.
+        #[allow(deprecated)]
         let failed =
-            llvm_sys::ir_reader::LLVMParseIRInContext2(context, buffer, &mut module, &mut message);
+            llvm_sys::ir_reader::LLVMParseIRInContext(context, buffer, &mut module, &mut message);
         assert!(failed == 0, "{:?}", std::ffi::CStr::from_ptr(message));
         let direct = ferrocl_clang::import(module).unwrap();
         let options = LLVMCreatePassBuilderOptions();
@@ -28,7 +30,6 @@ fn import(text: &str) -> [Module; 2] {
         assert!(LLVMRunPasses(module, passes.as_ptr(), null_mut(), options).is_null());
         let folded = ferrocl_clang::import(module).unwrap();
         LLVMDisposePassBuilderOptions(options);
-        LLVMDisposeMemoryBuffer(buffer);
         LLVMContextDispose(context);
         ferrocl_ir::verify(&direct).unwrap();
         [direct, folded]

@@ -66,10 +66,7 @@ impl Body<'_, '_> {
     }
 
     fn read(&self, name: &str, access: Access, ty: Type, address: Value, mask: Value) -> Value {
-        let ty = self.unit.ty(ty);
-        let call = self.unit.intrinsic(name, &[ty, address.ty()], &[address, mask, ty.zero()]);
-        self.align(call, 0, access);
-        call
+        self.unit.masked(name, [address, mask, self.unit.ty(ty).zero()], 0, self.alignment(access))
     }
 
     fn write(
@@ -80,8 +77,7 @@ impl Body<'_, '_> {
         value: Value,
         mask: Value,
     ) -> Option<Value> {
-        let call = self.unit.intrinsic(name, &[value.ty(), address.ty()], &[value, address, mask]);
-        self.align(call, 1, access);
+        self.unit.masked(name, [value, address, mask], 1, self.alignment(access));
         None
     }
 

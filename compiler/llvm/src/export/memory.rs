@@ -44,7 +44,7 @@ impl Body<'_, '_> {
         }
     }
 
-    pub(super) fn align(&self, call: Value, position: u32, access: Access) {
+    fn align(&self, call: Value, position: u32, access: Access) {
         let align = Attribute::Number("align", self.alignment(access).into());
         self.unit.set_argument_attribute(call, position, align);
     }
@@ -86,7 +86,7 @@ impl Body<'_, '_> {
 
     /// A buffer in the application's own memory may be less aligned than its type, so LLVM is never
     /// told enough to choose an instruction that would fault.
-    fn alignment(&self, access: Access) -> u32 {
+    pub(super) fn alignment(&self, access: Access) -> u32 {
         access.align.clamp(1, if self.exporter.purpose == Purpose::Code { 8 } else { u32::MAX })
     }
 }

@@ -71,12 +71,12 @@ fn read_from_copy(unit: &Unit, extracts: &[(Value, Value)]) {
     unit.position_at_start(first.block().entry());
     let copy = unit.allocate(u64::from(lanes) * u64::from(bits / 8), 64);
     unit.position_before(first_user);
-    unit.simple("llvm.lifetime.start", &[copy]);
+    unit.lifetime("llvm.lifetime.start", copy);
     unit.store(copy, vector).set_alignment(1);
     read_lanes(unit, copy, vector, extracts);
     // Marking its end lets other copies share the place.
     unit.position_before(last_user);
-    unit.simple("llvm.lifetime.end", &[copy]);
+    unit.lifetime("llvm.lifetime.end", copy);
 }
 
 /// Replaces extractions by loads from an address that holds `stored`: their vector, or what that

@@ -74,14 +74,15 @@ pub fn slice_user(unit: &Unit, user: Value, lanes: Range<u16>, mask: Value) -> V
     match (user.opcode(), access(user)) {
         (_, Some((name, position))) => {
             // A read has the values of its other lanes last, and a write has its values first.
+            let last = if ferrocl_clang::IS_LLVM_19 { 3 } else { 2 };
             let (data, mut address) =
-                (operand(if position == 0 { 2 } else { 0 }), operand(position));
+                (operand(if position == 0 { last } else { 0 }), operand(position));
             if address.ty().shape().is_none() {
                 let start = unit.integer_type(64).integer(lanes.start.into());
                 address = unit.offset(data.ty().lane(), address, start);
             }
             let args = if position == 0 { [address, mask, data] } else { [data, address, mask] };
-            unit.intrinsic(name, &[data.ty(), address.ty()], &args)
+            unit.masked(name, args, position, 1)
         }
         (Some(opcode @ (LLVMSExt | LLVMZExt)), _) => {
             unit.cast(opcode, mask, user.ty().lane().lanes(lanes.len() as u16))

@@ -1,11 +1,12 @@
 //! Appends instructions. Constant operands are folded, so a result need not be an instruction.
 
+use ferrocl_clang::IS_LLVM_19;
 use llvm_sys::core::*;
 use llvm_sys::{
     LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate,
 };
 
-use super::{Block, Type, UNNAMED, Unit, Value, constant_vector, raw};
+use super::{Attribute, Block, Type, UNNAMED, Unit, Value, constant_vector, raw};
 
 pub(super) const SEQUENTIAL: LLVMAtomicOrdering =
     LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent;
@@ -146,6 +147,28 @@ impl Unit {
             llvm!(LLVMGetIntrinsicDeclaration(self.module, id, raw(overloads), overloads.len()));
         let result = llvm!(LLVMGetReturnType(LLVMGlobalGetValueType(callee)));
         self.call(Value(callee), args, Type(result))
+    }
+
+    /// Calls a masked load, store, gather or scatter. `args` has the address at `position`, the mask
+    /// after it, and the data in the place that is left.
+    pub fn masked(&self, name: &str, args: [Value; 3], position: u32, align: u32) -> Value {
+        let (address, data) = if position == 0 { (args[0], args[2]) } else { (args[1], args[0]) };
+        let overloads = [data.ty(), address.ty()];
+        if IS_LLVM_19 {
+            let mut args = args.to_vec();
+            args.insert(position as usize + 1, self.integer_type(32).integer(align.into()));
+            return self.intrinsic(name, &overloads, &args);
+        }
+        let call = self.intrinsic(name, &overloads, &args);
+        self.set_argument_attribute(call, position, Attribute::Number("align", align.into()));
+        call
+    }
+
+    /// Calls the intrinsic that starts or ends the life of a whole allocation.
+    pub fn lifetime(&self, name: &str, allocation: Value) {
+        let whole = IS_LLVM_19.then(|| self.integer_type(64).integer(u64::MAX));
+        let args: Vec<_> = whole.into_iter().chain([allocation]).collect();
+        self.intrinsic(name, &[allocation.ty()], &args);
     }
 
     /// Calls an intrinsic that is overloaded on the type of its first operand alone.
