@@ -84,7 +84,7 @@ fn identity(device: &Arc<Device>, name: cl_device_info, answer: Answer) -> Resul
         CL_DEVICE_NUMERIC_VERSION => answer.value::<cl_version>(profile.version.packed()),
         // Applications key their caches of binaries by this, and checks need the source's text.
         CL_DRIVER_VERSION if ferrocl_driver::monitored::options().is_some() => {
-            answer.text(&format!("{} (checked)", platform::RELEASE))
+            answer.text(format!("{} (checked)", platform::RELEASE))
         }
         CL_DRIVER_VERSION => answer.text(platform::RELEASE),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => answer.text("v0000-01-01-00"),

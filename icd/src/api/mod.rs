@@ -18,6 +18,7 @@ mod native;
 mod pipe;
 mod platform;
 mod program;
+mod program_info;
 mod queue;
 mod recording;
 mod sampler;
@@ -50,6 +51,7 @@ pub const ENTRIES: &[&[Entry]] = &[
     platform::EXTENSION_ENTRIES,
     program::ENTRIES,
     program::EXTENSION_ENTRIES,
+    program_info::ENTRIES,
     queue::ENTRIES,
     queue::EXTENSION_ENTRIES,
     recording::EXTENSION_ENTRIES,
