@@ -117,15 +117,15 @@ fn a_long_chain_completes_or_fails_on_a_small_stack() {
 #[test]
 fn a_failure_reaches_dependants_and_their_callbacks_and_spares_the_queue() {
     let rig = Rig::new();
-    let (gate, ran) = (rig.user_event(), Arc::new(AtomicBool::new(false)));
-    let flag = ran.clone();
-    let first = native(&rig.queue, &[&gate], move || flag.store(true, SeqCst));
+    static RAN: AtomicBool = AtomicBool::new(false);
+    let gate = rig.user_event();
+    let first = native(&rig.queue, &[&gate], || RAN.store(true, SeqCst));
     let second = marker(&rig.new_queue(0), &[&first]);
     let (tell, told) = mpsc::channel();
     on_status(&second, CL_COMPLETE, move |status| tell.send(status).unwrap());
     check(cl!(clSetUserEventStatus(gate.raw, -1234)));
     assert_eq!(told.recv(), Ok(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
-    assert_eq!((status_of(&gate), ran.load(SeqCst)), (-1234, false));
+    assert_eq!((status_of(&gate), RAN.load(SeqCst)), (-1234, false));
     assert!(wait(&marker(&rig.queue, &[&first])).is_err());
     assert_eq!(rig.read(&rig.buffer(&[5])), [5]);
     assert_eq!(cl!(clSetUserEventStatus(gate.raw, CL_COMPLETE)), CL_INVALID_OPERATION);

@@ -83,6 +83,20 @@ const CALLS: &str = "
     clReleaseKernel K
     clReleaseEvent E";
 
+/// A part of the name of each function that makes an object, and the function that releases it.
+const RELEASES: [(&str, &str); 10] = [
+    ("CreateContext", "clReleaseContext"),
+    ("CreateCommandQueue", "clReleaseCommandQueue"),
+    ("CreateBuffer", "clReleaseMemObject"),
+    ("CreateSubBuffer", "clReleaseMemObject"),
+    ("CreateImage", "clReleaseMemObject"),
+    ("CreatePipe", "clReleaseMemObject"),
+    ("CreateSampler", "clReleaseSampler"),
+    ("CreateProgram", "clReleaseProgram"),
+    ("Kernel", "clReleaseKernel"),
+    ("CreateUserEvent", "clReleaseEvent"),
+];
+
 /// Each is too large for any object, and overflows when it is tripled.
 const HUGE: [usize; 4] = [usize::MAX, usize::MAX - 3, usize::MAX - 127, 1 << 63];
 
@@ -104,6 +118,7 @@ struct Words {
 struct World {
     names: Vec<(&'static str, usize, Role)>,
     _objects: (Vec<Owned>, Rig),
+    _memory: [Vec<usize>; 2],
 }
 
 impl World {
@@ -130,16 +145,21 @@ impl World {
             ("W", &event, CL_INVALID_EVENT_WAIT_LIST),
         ];
         let name = c"k".as_ptr() as usize;
+        let (mut host, texts) = (vec![0usize; 1024], vec![name]);
         let addresses = [
-            ("host", vec![0usize; 1024].leak().as_mut_ptr() as usize),
+            ("host", host.as_mut_ptr() as usize),
             ("format", FORMAT.as_ptr() as usize),
             ("equally", EQUALLY.as_ptr() as usize),
             ("name", name),
-            ("names", vec![name].leak().as_ptr() as usize),
+            ("names", texts.as_ptr() as usize),
         ];
         let handles = handles.map(|(name, it, code)| (name, it.raw as usize, Role::Handle(code)));
         let names = [&handles[..], &addresses.map(|(name, at)| (name, at, Role::Fixed))].concat();
-        Self { names, _objects: (vec![kernel, program.0, sampler, image, buffer, event], rig) }
+        Self {
+            names,
+            _objects: (vec![kernel, program.0, sampler, image, buffer, event], rig),
+            _memory: [host, texts],
+        }
     }
 
     fn argument(&self, text: &str) -> Words {
@@ -163,7 +183,7 @@ impl World {
 /// Makes a call whose arguments are all integers or addresses, and gives its error code.
 fn call(name: &str, arguments: &[Words], has_code: bool) -> cl_int {
     type W = usize;
-    type Function = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> cl_int;
+    type Function = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
     let arrays: Vec<Vec<_>> =
         arguments.iter().map(|it| it.words.iter().map(|word| word.0).collect()).collect();
     let mut code: cl_int = 1;
@@ -175,7 +195,14 @@ fn call(name: &str, arguments: &[Words], has_code: bool) -> cl_int {
     // SAFETY: the calling convention lets a function ignore arguments after its own.
     let result =
         unsafe { function::<Function>(|_| None, name)(a, b, c, d, e, f, g, h, i, j, k, l, m, n) };
-    if has_code { code } else { result }
+    if let Some((_, release)) = RELEASES.iter().find(|row| code == 0 && name.contains(row.0)) {
+        check(call(
+            release,
+            &[Words { is_array: false, words: vec![(result, Role::Fixed)] }],
+            false,
+        ));
+    }
+    if has_code { code } else { result as cl_int }
 }
 
 /// Tries every call as it is, and with each word replaced by each that `wrong` gives for it.

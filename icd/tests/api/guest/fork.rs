@@ -101,12 +101,12 @@ fn a_callback_or_a_native_kernel_may_exit_and_an_exit_handler_may_build() {
             let child = forked(|| {
                 // SAFETY: the handler lives as long as the process.
                 unsafe { libc::atexit(build_and_report) };
-                let (rig, exit) = (Rig::new(), || std::process::exit(0));
+                let rig = Rig::new();
                 work(&rig, 1);
                 let gate = rig.user_event();
                 match is_callback {
-                    true => on_status(&gate, CL_COMPLETE, move |_| exit()),
-                    false => drop(native(&rig.queue, &[&gate], move || exit())),
+                    true => on_status(&gate, CL_COMPLETE, |_| std::process::exit(0)),
+                    false => drop(native(&rig.queue, &[&gate], || std::process::exit(0))),
                 }
                 complete(&gate);
                 eventually(|| false);
