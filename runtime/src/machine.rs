@@ -6,6 +6,8 @@ use std::path::Path;
 
 use crate::process::Lazy;
 
+use ferrocl_driver::cpu::Cpu;
+
 /// Facts that do not change while the process runs.
 pub struct Machine {
     pub processor: String,
@@ -37,7 +39,7 @@ pub static MACHINE: Lazy<Machine> = Lazy::new(|| {
         clock_megahertz: number("cpu MHz").unwrap_or(1000),
         memory_bytes: limit.map_or(installed, |limit| limit.min(installed)),
         cache_bytes: u64::from(number("cache size").unwrap_or(1024)) << 10,
-        vector_bytes: vector_bytes(),
+        vector_bytes: Cpu::detect(None).map_or(16, |cpu| cpu.target().vector_bits / 8),
     }
 });
 
@@ -51,16 +53,6 @@ impl Machine {
 fn configured(name: libc::c_int) -> u64 {
     // SAFETY: any name may be asked for.
     unsafe { libc::sysconf(name) }.max(0) as u64
-}
-
-fn vector_bytes() -> u32 {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512f") {
-        return 64;
-    } else if is_x86_feature_detected!("avx2") {
-        return 32;
-    }
-    16
 }
 
 /// The lowest memory limit on the way from the process's cgroup up to the root, in either version.

@@ -1,15 +1,14 @@
-//! What the CPU can do, for the vectoriser and both back ends.
+//! What the CPU can do, for the vectoriser and both back ends, and all assembly code.
 //!
 //! Instructions are chosen from feature bits, never from the CPU's name. Each architecture has one
 //! module, and all of them give the same interface.
-#![forbid(unsafe_code)]
 
 #[cfg(not(target_arch = "x86_64"))]
 compile_error!("Ferrocl generates code for x86-64 only");
 
 mod x86;
 
-pub use x86::{Cpu, Level, UnknownLevel, UnsupportedCpu};
+pub use x86::{Cpu, Level, NeutralFloatMode, UnknownLevel, UnsupportedCpu, escape};
 
 /// For each kind of masked access that has instructions, the bits in the narrowest lane they take.
 #[derive(Clone, Copy, Debug)]

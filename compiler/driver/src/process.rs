@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
 use std::{io, ptr};
 
+pub use ferrocl_cpu::NeutralFloatMode;
 use once_cell::race::OnceBox;
 
 /// The stack of our own threads. Only the pages that get used cost memory.
@@ -200,54 +201,4 @@ fn on_own_stack<R: Send>(body: impl FnOnce() -> R + Send) -> R {
         let outcome = thread.expect("a thread with a large stack starts").join();
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
-}
-
-/// While this lives, the thread rounds to nearest, keeps denormals and traps on nothing.
-/// Afterwards its mode and exception flags are as they were.
-pub struct NeutralFloatMode {
-    saved: u32,
-    this_thread: PhantomData<*const ()>,
-}
-
-impl NeutralFloatMode {
-    #[inline]
-    pub fn enter() -> Self {
-        let saved = control::read();
-        if saved & !control::FLAGS != control::NEUTRAL {
-            control::write(control::NEUTRAL);
-        }
-        Self { saved, this_thread: PhantomData }
-    }
-}
-
-impl Drop for NeutralFloatMode {
-    #[inline]
-    fn drop(&mut self) {
-        if control::read() != self.saved {
-            control::write(self.saved);
-        }
-    }
-}
-
-/// The MXCSR register.
-#[cfg(target_arch = "x86_64")]
-mod control {
-    use std::arch::asm;
-
-    pub const NEUTRAL: u32 = 0x1f80;
-    pub const FLAGS: u32 = 0x3f;
-
-    #[inline]
-    pub fn read() -> u32 {
-        let mut value = 0;
-        // SAFETY: writes the four bytes of `value`.
-        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut value, options(nostack)) };
-        value
-    }
-
-    #[inline]
-    pub fn write(value: u32) {
-        // SAFETY: the value is the default or one that the register held.
-        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const value, options(nostack)) };
-    }
 }

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
+use ferrocl_cpu::escape;
 use ferrocl_instrument::protocol::{Hook, Resolved};
 
-use crate::escape;
 use crate::findings::Detail;
 use crate::rows::Row;
 use crate::worker::{Contents, Told, Verdict, Worker};

@@ -7,7 +7,7 @@
 pub mod allocations;
 mod barriers;
 pub mod coverage;
-mod escape;
+
 mod findings;
 mod hooks;
 mod launch;

@@ -55,7 +55,7 @@ pub struct Worker<'a> {
     strays: Vec<(u64, u32)>,
     pub findings: Findings,
     pub counts: Vec<u64>,
-    /// What [`leave`](crate::escape::leave) needs.
+    /// What [`leave`](ferrocl_cpu::escape::leave) needs.
     pub stack: usize,
 }
 

@@ -17,7 +17,6 @@ pub unsafe fn enter(stack: *mut usize, mut body: &mut dyn FnMut()) {
     unsafe { save_and_call(&mut body, call, stack) }
 }
 
-#[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 unsafe extern "C" fn save_and_call(
     body: &mut &mut dyn FnMut(),
@@ -40,7 +39,6 @@ unsafe extern "C" fn save_and_call(
 ///
 /// # Safety
 /// That call is running on this thread, and no frame since then has anything to drop.
-#[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 pub unsafe extern "C" fn leave(stack: usize) -> ! {
     naked_asm!(

@@ -1,5 +1,10 @@
 //! The features of x86-64, grouped into levels, and their names in each back end.
 
+pub mod escape;
+mod float_mode;
+
+pub use float_mode::NeutralFloatMode;
+
 use std::fmt;
 use std::str::FromStr;
 
