@@ -28,15 +28,15 @@ pub fn tree_walk() -> Launch {
         let sides = [x - split < 0.0625, x - split > -0.0625].into_iter().enumerate();
         sides.filter(|side| side.1).map(|(side, _)| leaves(splits, 2 * node + side, x)).sum()
     }
-    let (n, first_leaf) = (60_000, 16_384);
+    let (n, first_leaf) = (length(60_000), 16_384);
     let (splits, points) = (floats(first_leaf, 0.0, 1.0), floats(n, 0.0, 1.0));
     let counts = table(n, |i| leaves(&splits, 1, points[i]));
     launch!([n], [32]; input(&splits), input(&points), output(&counts), first_leaf)
 }
 
 pub fn insertion_sort() -> Launch {
-    let values = floats(32 * 25_600, 0.0, 1.0);
+    let values = floats(32 * length(25_600), 0.0, 1.0);
     let mut sorted = values.clone();
     sorted.chunks_mut(32).for_each(|run| run.sort_by(f32::total_cmp));
-    launch!([25_600], [64]; input(&values), output(&sorted).within(0.0))
+    launch!([length(25_600)], [64]; input(&values), output(&sorted).within(0.0))
 }

@@ -64,7 +64,7 @@ pub fn crc32() -> Launch {
 }
 
 pub fn table_cipher() -> Launch {
-    let n = 48_000;
+    let n = length(48_000);
     let (blocks, tables) = (table(4 * n, |_| fastrand::u32(..)), table(1024, |_| fastrand::u32(..)));
     let round = |state: Vec<u32>, round: u32| {
         let term = |column: usize, row: usize| {

@@ -61,7 +61,7 @@ pub fn block_dct() -> Launch {
 }
 
 pub fn look_up() -> Launch {
-    let (pixels, levels) = (bytes(2560 * 1440), bytes(256));
+    let (pixels, levels) = (bytes(length(2560 * 1440)), bytes(256));
     let mapped = table(pixels.len(), |i| levels[usize::from(pixels[i])]);
     launch!([pixels.len()], []; input(&pixels), input(&levels), output(&mapped))
 }

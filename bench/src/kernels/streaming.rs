@@ -40,7 +40,7 @@ pub fn grid_stride_dot() -> Launch {
 }
 
 pub fn scale_volume() -> Launch {
-    let range = [100, 120, 160];
+    let range = [side(100), side(120), 160];
     let values = floats(range.iter().product(), -1.0, 1.0);
     launch!(range, []; input(&values), output(&table(values.len(), |i| 2.0 * values[i])), range[1], range[2])
 }
