@@ -102,7 +102,7 @@ CASES: dict[str, Callable[[cl.CommandQueue], Case]] = {
 
 
 def best_milliseconds(name: str) -> float:
-        # Intel's runtime refuses a context that only a queue still holds.
+    # Intel's runtime refuses a context that only a queue still holds.
     context = cl.Context(cl.get_platforms()[0].get_devices())
     queue = cl.CommandQueue(context)
 
