@@ -23,6 +23,16 @@ const FURTHER_SUITES: [&str; 3] = [
 const OUT_OF_SCOPE: [&str; 4] =
     ["gl/test_gl", "spir/test_spir", "test_mipmaps", "cl_khr_semaphore"];
 
+/// The programs that take a wimpy reduction factor.
+const REDUCIBLE: [&str; 3] = ["test_bruteforce", "test_half", "test_conversions"];
+
+/// The CTS ignores a factor that is not a power of two.
+pub fn reduction_factor(text: &str) -> Result<u32> {
+    let factor: u32 = text.parse()?;
+    ensure!(factor.is_power_of_two(), "it is not a power of two");
+    Ok(factor)
+}
+
 fn judge(success: bool, output: &str) -> Outcome {
     let skipped =
         |line: &str| line.ends_with(" test not supported") || line.starts_with("SKIPPED ");
@@ -45,7 +55,7 @@ fn select<'a>(cases: &[&'a str], arguments: &[&'a str]) -> (Vec<&'a str>, Vec<&'
 }
 
 /// The tests of one line of the list: `[device type,] title, program and arguments`.
-fn suite(folder: &Path, line: &str) -> Result<Vec<Test>> {
+fn suite(folder: &Path, line: &str, reduction: Option<u32>) -> Result<Vec<Test>> {
     let [words, title, ..] = line.rsplit(',').map(str::trim).collect::<Vec<_>>()[..] else {
         anyhow::bail!("{LIST} has the line `{line}`");
     };
@@ -58,17 +68,19 @@ fn suite(folder: &Path, line: &str) -> Result<Vec<Test>> {
     let cases: Vec<&str> = listing.lines().filter_map(|line| line.strip_prefix('\t')).collect();
     ensure!(!cases.is_empty(), "{} lists no tests", program.display());
     let (cases, options) = select(&cases, &words[1..]);
+    let reduction = reduction.filter(|_| REDUCIBLE.iter().any(|name| program.ends_with(name)));
     let test = |case| {
         // Suites find their data files from their own folder.
         let mut command =
             command!["-C", program.with_file_name(""), "CL_WIMPY_MODE=1", &program, case];
         command.extend(options.iter().map(Into::into));
+        command.extend(reduction.map(|factor| format!("-[{factor}]").into()));
         Test { name: format!("{title}/{case}"), command, judge }
     };
     Ok(cases.into_iter().map(test).collect())
 }
 
-pub fn plan(folder: &Path) -> Result<Plan> {
+pub fn plan(folder: &Path, reduction: Option<u32>) -> Result<Plan> {
     let folders = [folder.join("test_conformance"), folder.into()];
     let found = folders.iter().find(|folder| folder.join(LIST).is_file());
     let folder = found
@@ -80,7 +92,7 @@ pub fn plan(folder: &Path) -> Result<Plan> {
             && !line.starts_with('#')
             && !OUT_OF_SCOPE.iter().any(|text| line.contains(text))
         {
-            tests.extend(suite(folder, line)?);
+            tests.extend(suite(folder, line, reduction)?);
         }
     }
     Ok(Plan {

@@ -38,6 +38,10 @@ enum Collection {
     Cts {
         /// The folder of a built CTS
         folder: PathBuf,
+        /// The wimpy reduction factor of the math, half and conversions suites: a power of two
+        /// [default: each suite's own]
+        #[arg(long, value_name = "N", value_parser = cts::reduction_factor)]
+        reduction: Option<u32>,
     },
 }
 
@@ -46,7 +50,9 @@ fn main() -> anyhow::Result<ExitCode> {
     let plan = match collection {
         Collection::Piglit => piglit::plan()?,
         Collection::Clients { quick, venv } => clients::plan(quick, &std::path::absolute(venv)?)?,
-        Collection::Cts { folder } => cts::plan(&std::path::absolute(folder)?)?,
+        Collection::Cts { folder, reduction } => {
+            cts::plan(&std::path::absolute(folder)?, reduction)?
+        }
     };
     Ok(if runner::run(plan, &options)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
