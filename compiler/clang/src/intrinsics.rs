@@ -1,8 +1,8 @@
 //! The undefined functions that stand for operations of our IR in LLVM IR.
 //!
-//! The built-in library calls them, the optimising tier exports them, and the importer turns them
-//! into instructions. Arguments beyond those listed are ignored. A name that ends in `_` is a
-//! prefix: any suffix may follow, so that each scalar or vector type can have its own function.
+//! The built-in library calls them, `tidy` puts the divisions in place of LLVM's, and the importer
+//! turns them into instructions. Arguments beyond those listed are ignored. A name that ends in `_`
+//! is a prefix: any suffix may follow, so that each scalar or vector type can have its own function.
 
 use ferrocl_ir::{BinaryOp, Query};
 
@@ -21,8 +21,8 @@ pub const MUL_ADD: &str = "__ferrocl_mul_add_";
 pub const TO_INT_IN_RANGE: &str = "__ferrocl_to_int_in_range_";
 /// `opaque (ulong)`: the queue, event or reservation with these bits.
 pub const HANDLE: &str = "__ferrocl_handle_";
-pub const SMUL_HIGH: &str = "__ferrocl_smul_high_";
-pub const UMUL_HIGH: &str = "__ferrocl_umul_high_";
+const SMUL_HIGH: &str = "__ferrocl_smul_high_";
+const UMUL_HIGH: &str = "__ferrocl_umul_high_";
 pub const SDIV: &str = "__ferrocl_sdiv_";
 pub const UDIV: &str = "__ferrocl_udiv_";
 pub const SREM: &str = "__ferrocl_srem_";
@@ -50,7 +50,7 @@ macro_rules! queries {
 }
 
 /// `ulong ()` or `void *()`: [`Op::Query`](ferrocl_ir::Op::Query).
-pub const QUERIES: [(&str, Query); 29] = queries![
+const QUERIES: [(&str, Query); 29] = queries![
     "work_dim" WorkDim,
     "local_linear_id" LocalLinearId,
     "max_sub_group_size" MaxSubGroupSize,
@@ -69,9 +69,4 @@ pub const QUERIES: [(&str, Query); 29] = queries![
 
 pub fn query(name: &str) -> Option<Query> {
     QUERIES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
-}
-
-/// The function for a query, whose dimension is at most 2.
-pub fn query_name(query: Query) -> &'static str {
-    QUERIES.iter().find(|entry| entry.1 == query).expect("a dimension is at most 2").0
 }

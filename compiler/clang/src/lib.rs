@@ -7,7 +7,7 @@
 mod arguments;
 mod files;
 mod import;
-pub mod intrinsics;
+mod intrinsics;
 mod llvm;
 mod session;
 mod shim;

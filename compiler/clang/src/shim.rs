@@ -9,6 +9,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
 use crate::files::{Files, Node};
+use crate::import::Origin;
 use crate::llvm::{Context, Unit};
 use crate::{Output, arguments, import, tidy};
 
@@ -108,9 +109,11 @@ unsafe extern "C" fn finish(
         match catch_unwind(AssertUnwindSafe(|| {
             tidy::prepare(unit);
             // What our IR cannot say may be gone once LLVM has simplified it.
-            let as_written = is_as_written.then(|| import::module(unit, true).ok()).flatten();
-            as_written
-                .map_or_else(|| tidy::simplify(unit).and_then(|()| import::module(unit, false)), Ok)
+            if is_as_written && let Ok(module) = import::module(unit, Origin::AsWritten) {
+                return Ok(module);
+            }
+            tidy::simplify(unit)?;
+            import::module(unit, Origin::Simplified)
         })) {
             Ok(Ok(module)) => output.module = Some(module),
             Ok(Err(error)) => output.log += &format!("{error}\n"),

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use super::types::{Parts, Plain, member_range, part_types};
-use super::{Error, Result};
+use super::{Error, Origin, Result};
 use crate::llvm::{BasicBlock, Unit, Val};
 
 /// The state of one function's translation.
@@ -23,7 +23,7 @@ pub fn function(
     unit: Unit,
     source: Val,
     files: &mut Vec<String>,
-    names_variables: bool,
+    origin: Origin,
 ) -> Result<Function> {
     let mut function = Function::new(&[], &part_types(unit, source.result_type())?);
     function.linkage = super::linkage(source);
@@ -32,7 +32,7 @@ pub fn function(
     let mut body = Body {
         unit,
         builder,
-        names_variables,
+        names_variables: origin == Origin::AsWritten,
         values: Default::default(),
         blocks: Default::default(),
     };
@@ -61,7 +61,7 @@ pub fn function(
     for &source in &order {
         body.builder.block = body.blocks[&source];
         for instruction in source.instructions() {
-            body.builder.location = super::location(instruction, files);
+            body.builder.location = super::location(instruction, files, origin);
             body.instruction(instruction).map_err(|error| error.at(instruction))?;
         }
         ends.insert(source, body.builder.block);

@@ -5,14 +5,18 @@ use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers
 
 use super::types::{Plain, unsupported};
 use super::{Error, Result, constants};
-use crate::llvm::{Unit, Val};
+use crate::llvm::{Shape, Unit, Val};
 
 /// Makes kernels of the functions in LLVM's list of constructors, which it renames.
-pub fn constructors(list: Val) -> Vec<Kernel> {
+pub fn constructors(list: Val) -> Result<Vec<Kernel>> {
     let kernel = |(index, entry): (usize, Val)| {
         let function = entry.operand(1);
+        if function.parameters().count() > 0 || function.result_type().shape() != Shape::Void {
+            let error = Error::unsupported("a constructor function with parameters or a result");
+            return Err(error.within(function));
+        }
         function.set_name(&format!("{CONSTRUCTOR_PREFIX}{index}"));
-        Kernel { name: function.name().into(), ..Kernel::default() }
+        Ok(Kernel { name: function.name().into(), ..Kernel::default() })
     };
     list.operand(0).operands().enumerate().map(kernel).collect()
 }

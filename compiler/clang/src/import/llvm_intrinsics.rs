@@ -16,7 +16,6 @@ const HINTS: &[&str] = &[
     "dbg",
     "debugtrap",
     "donothing",
-    "experimental",
     "fake",
     "invariant",
     "lifetime",
@@ -75,7 +74,7 @@ impl Body<'_> {
             _ if let Some(op) = binary_op(first) => return self.binary(op, Flags::NONE, call),
             ("expect" | "annotation" | "canonicalize" | "arithmetic" | "launder" | "strip", _)
             | ("ptr", "annotation") => return self.parts(call.operand(0)),
-            ("is", "constant") => return self.constant_zero(call),
+            ("experimental", "noalias") | ("is", "constant") => return self.constant_zero(call),
             ("objectsize", _) => {
                 let unknown = if call.operand(1).is_blank() { u64::MAX } else { 0 };
                 self.builder.constant(Plain::of(call.ty())?.ty, unknown)

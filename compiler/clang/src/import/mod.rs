@@ -58,19 +58,30 @@ impl Error {
     }
 }
 
+/// Where a module of LLVM comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Clang, with no pass since. Private arrays and structs keep their names.
+    AsWritten,
+    /// Clang, by way of LLVM's passes.
+    Simplified,
+    /// Our own IR, whose files are named by their indices.
+    Exported,
+}
+
 /// Translates a module of LLVM whose pointers have 64 bits.
 ///
-/// Only functions with the `spir_kernel` convention and clang's metadata become kernels. Locations
-/// in a file whose name is a decimal number get that number as their file index.
+/// Only functions with the `spir_kernel` convention and clang's metadata become kernels. The name
+/// of each source file is its index, in decimal.
 ///
 /// # Safety
 /// The module is valid, and no other thread uses its context. Its unnamed globals get names.
 pub unsafe fn import(module: LLVMModuleRef) -> Result<Module> {
     // SAFETY: the caller's promise.
-    self::module(unsafe { Unit::new(module) }, false)
+    self::module(unsafe { Unit::new(module) }, Origin::Exported)
 }
 
-pub(crate) fn module(unit: Unit, names_variables: bool) -> Result<Module> {
+pub(crate) fn module(unit: Unit, origin: Origin) -> Result<Module> {
     for global in unit.variables().chain(unit.functions()) {
         if global.name().is_empty() {
             global.set_name(".unnamed");
@@ -80,9 +91,8 @@ pub(crate) fn module(unit: Unit, names_variables: bool) -> Result<Module> {
     for variable in unit.variables().filter(|variable| !variable.is_declaration()) {
         let name = variable.name();
         if name == "llvm.global_ctors" {
-            module.kernels.extend(kernels::constructors(variable));
+            module.kernels.extend(kernels::constructors(variable)?);
         }
-
         if !name.starts_with("llvm.") {
             let data =
                 constants::variable(unit, variable).map_err(|error| error.within(variable))?;
@@ -91,8 +101,7 @@ pub(crate) fn module(unit: Unit, names_variables: bool) -> Result<Module> {
     }
     for function in unit.functions().filter(|function| !function.is_declaration()) {
         let blame = |error: Error| error.within(function);
-        let body =
-            body::function(unit, function, &mut module.files, names_variables).map_err(blame)?;
+        let body = body::function(unit, function, &mut module.files, origin).map_err(blame)?;
         module.functions.insert(function.name().into(), body);
         module.kernels.extend(kernels::kernel(unit, function).map_err(blame)?);
     }
@@ -107,13 +116,16 @@ fn linkage(global: Val) -> Linkage {
     }
 }
 
-fn location(instruction: Val, files: &mut Vec<String>) -> Location {
+fn location(instruction: Val, files: &mut Vec<String>, origin: Origin) -> Location {
     let (line, column) = instruction.position();
     if line == 0 {
         return Location::default();
     }
     let name = instruction.file();
-    let known = name.parse().ok().or_else(|| files.iter().rposition(|file| *file == name));
+    let known = match origin {
+        Origin::Exported => name.parse().ok(),
+        _ => files.iter().rposition(|file| *file == name),
+    };
     let file = known.unwrap_or_else(|| {
         files.push(name.into_owned());
         files.len() - 1

@@ -169,6 +169,35 @@ fn locations_are_kept_unless_declined() {
 }
 
 #[test]
+fn a_file_may_be_named_by_a_number() {
+    let module = compile("#line 5 \"12\"\nkernel void k(global int *out) { *out = 1; }", "");
+    assert_eq!(module.files, ["12"]);
+}
+
+#[test]
+fn strict_arithmetic_is_refused_and_not_taken_for_a_hint() {
+    let source = "#pragma clang fp exceptions(strict)\nfloat f(float x) { return x + x; }";
+    assert_refused(source, "", "constrained.fadd");
+}
+
+#[test]
+fn restrict_pointers_may_be_inlined() {
+    let source = "static inline __attribute__((always_inline))
+                  void copy(global int *restrict to, global int *restrict from) { *to = *from; }
+                  kernel void k(global int *p) { copy(p, p + 1); }";
+    assert_eq!(compile(source, "").functions.len(), 1);
+}
+
+#[test]
+fn a_constructor_function_takes_and_gives_nothing() {
+    let constructor = |function| format!("__attribute__((constructor)) {function}");
+    assert_eq!(compile(constructor("void f(void) {}"), "").kernels.len(), 1);
+    for function in ["void f(int x) {}", "int f(void) { return 1; }"] {
+        assert_refused(&constructor(function), "", "in 'f': error: a constructor function");
+    }
+}
+
+#[test]
 fn each_language_has_its_version_and_extensions() {
     for (standard, version) in
         [("CL1.0", 100), ("CL1.1", 110), ("CL2.0", 200), ("CL3.0", 300), ("CL3.1", 310)]
