@@ -120,6 +120,7 @@ impl Body<'_> {
                 let high = if source.op == Op::UMulExtended { UMulHigh } else { SMulHigh };
                 return Ok(Some(vec![self.binary(Mul, source)?, self.binary(high, source)?]));
             }
+            Op::Dot => self.dot(source)?,
             Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
                 self.integer_dot(source)?
             }
@@ -129,7 +130,6 @@ impl Body<'_> {
             op => {
                 let name = match op {
                     Op::FRem => "fmod",
-                    Op::Dot => "dot",
                     Op::BitReverse => "bit_reverse",
                     Op::IsNan => "isnan",
                     Op::IsInf => "isinf",
@@ -213,6 +213,25 @@ impl Body<'_> {
         let wrapped = builder.binary(add, rest, b);
         let result = builder.select(wraps, wrapped, rest);
         Ok(if add == FAdd { builder.binary(CopySign, result, b) } else { result })
+    }
+
+    /// OpenCL C's `dot` stops at four lanes, so wider vectors go to it in pieces.
+    fn dot(&mut self, source: &Instruction) -> Result<Value> {
+        let (operands, ty) = (self.singles::<2>(source)?, self.result_type(source)?);
+        let lanes = self.builder.ty(operands[0]).lanes;
+        if operands.iter().any(|&operand| self.builder.ty(operand) != ty.with_lanes(lanes)) {
+            return Err(Error::mistyped());
+        }
+        if lanes <= 4 {
+            return Ok(self.call("dot", SIGNED, &operands, ty));
+        }
+        let pieces = (0..lanes).step_by(4).map(|start| {
+            let piece = operands.map(|whole| self.builder.shuffle(whole, whole, start..start + 4));
+            self.call("dot", SIGNED, &piece, ty)
+        });
+        let pieces: Vec<_> = pieces.collect();
+        let add = |sum, &piece| self.builder.binary(BinaryOp::FAdd, sum, piece);
+        Ok(pieces[1..].iter().fold(pieces[0], add))
     }
 
     fn integer_dot(&mut self, source: &Instruction) -> Result<Value> {

@@ -132,9 +132,13 @@ impl Declarations<'_> {
 
     /// The alignment of a variable or of what a parameter points to.
     pub fn alignment(&self, id: Id, natural: u32) -> Result<u32> {
-        match self.decoration_word(id, Decoration::Alignment).unwrap_or(1) {
-            stated if stated.is_power_of_two() => Ok(stated.max(natural)),
-            stated => Err(Error::new(format!("the alignment {stated} is no power of two"))),
+        let stated = match self.decoration_word(id, Decoration::AlignmentId) {
+            Some(constant) => self.number(constant)?,
+            None => self.decoration_word(id, Decoration::Alignment).unwrap_or(1).into(),
+        };
+        match u32::try_from(stated) {
+            Ok(stated) if stated.is_power_of_two() => Ok(stated.max(natural)),
+            _ => Err(Error::new(format!("the alignment {stated} is no 32-bit power of two"))),
         }
     }
 

@@ -212,7 +212,6 @@ impl<'a> Declarations<'a> {
             | Op::GroupMemberDecorate
             | Op::DecorateString
             | Op::MemberDecorateString
-            | Op::DecorateId
             | Op::ExtInst => {}
             Op::Capability => support::check_capability(source.take::<1>()?[0])?,
             Op::Extension => {
@@ -248,7 +247,7 @@ impl<'a> Declarations<'a> {
             Op::String => {
                 self.strings.insert(source.result, string(source.operands)?.0);
             }
-            Op::Decorate => {
+            Op::Decorate | Op::DecorateId => {
                 let [target, decoration] = source.take()?;
                 let is_attribute = decoration == Decoration::FuncParamAttr as u32;
                 let key = (decoration, if is_attribute { source.take::<3>()?[2] } else { 0 });

@@ -60,6 +60,42 @@ fn products_are_fused_unless_that_is_forbidden() {
     }
 }
 
+/// A kernel with an argument `%x` of 16 floats.
+fn kernel_with(decorations: &str, body: &str) -> ferrocl_ir::Function {
+    let module = import(&assemble(&format!(
+        "OpEntryPoint Kernel %main \"k\"
+         {decorations}
+         %void = OpTypeVoid
+         %int = OpTypeInt 32 0
+         %256 = OpConstant %int 256
+         %float = OpTypeFloat 32
+         %float16 = OpTypeVector %float 16
+         %private = OpTypePointer Function %float
+         %signature = OpTypeFunction %void %float16
+         %main = OpFunction %void None %signature
+         %x = OpFunctionParameter %float16
+         %entry = OpLabel
+         {body}
+         OpReturn
+         OpFunctionEnd"
+    )));
+    module.unwrap().functions.remove("k").unwrap()
+}
+
+#[test]
+fn an_alignment_may_be_a_number_or_a_constant() {
+    for decoration in ["OpDecorate %v Alignment 256", "OpDecorateId %v AlignmentId %256"] {
+        let function = kernel_with(decoration, "%v = OpVariable %private Function");
+        assert!(function.slots.values().map(|slot| slot.align).eq([256]), "{decoration}");
+    }
+}
+
+#[test]
+fn a_wide_dot_product_is_a_sum_of_those_that_the_library_has() {
+    let text = kernel_with("", "%dot = OpDot %float %x %x").to_string();
+    assert_eq!(["dot.float4.float4.", "fadd"].map(|it| text.matches(it).count()), [4, 3], "{text}");
+}
+
 #[test]
 fn errors_name_the_instruction() {
     let changed = |from, to| MODULES[0].replace(from, to);
