@@ -1,4 +1,4 @@
-//! One run of the helper: how it is started, connected to, and mourned.
+//! One run of the helper: how it is started, connected to and ended, and why it died.
 
 use std::fs::File;
 use std::io;

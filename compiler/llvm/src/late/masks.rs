@@ -1,9 +1,9 @@
 //! Keeps masks in the form in which the CPU makes and uses them.
 //!
 //! LLVM holds a vector of conditions in as few bits as it can, so between blocks, and around logic
-//! on more lanes than a register has, it packs and unpacks it. This pass
-//! groups the masks that logic and phi nodes connect into *webs*, and
-//! gives each web one [`Form`]: a *part* for each register of the data that it mostly governs.
+//! on more lanes than a register has, it packs and unpacks it. This pass groups the masks that
+//! logic and phi nodes connect into *webs*, and gives each web one [`Form`]: a *part* for each
+//! register of the data that it mostly governs.
 
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! The part of LLVM's C API that the back end uses.
 //!
 //! Every handle comes from the [`Unit`] that is being built, and is used on its thread while it
-//! lives. That, and well-typed operands, which the verifier of our IR stands for, is all that these
+//! lives. That, and well-typed operands, which the verifier of our IR vouches for, is all that these
 //! functions ask; they are private to this program so that it stays so.
 
 /// Makes calls into LLVM whose only demand is valid handles and slices.
