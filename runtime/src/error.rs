@@ -7,13 +7,11 @@ use std::fmt;
 
 use ferrocl_driver::settings;
 
-/// The error codes of the specification, under its names and numbers.
+/// The error codes that this device gives, under the specification's names and numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]
 pub enum Code {
     DeviceNotFound = -1,
-    DeviceNotAvailable = -2,
-    CompilerNotAvailable = -3,
     MemObjectAllocationFailure = -4,
     OutOfResources = -5,
     OutOfHostMemory = -6,
@@ -22,14 +20,11 @@ pub enum Code {
     ImageFormatMismatch = -9,
     ImageFormatNotSupported = -10,
     BuildProgramFailure = -11,
-    MapFailure = -12,
     MisalignedSubBufferOffset = -13,
     ExecStatusErrorForEventsInWaitList = -14,
     CompileProgramFailure = -15,
-    LinkerNotAvailable = -16,
     LinkProgramFailure = -17,
     DevicePartitionFailed = -18,
-    KernelArgInfoNotAvailable = -19,
     InvalidValue = -30,
     InvalidDeviceType = -31,
     InvalidPlatform = -32,
@@ -62,7 +57,6 @@ pub enum Code {
     InvalidOperation = -59,
     InvalidGlObject = -60,
     InvalidBufferSize = -61,
-    InvalidMipLevel = -62,
     InvalidGlobalWorkSize = -63,
     InvalidProperty = -64,
     InvalidImageDescriptor = -65,
@@ -72,10 +66,8 @@ pub enum Code {
     InvalidPipeSize = -69,
     InvalidDeviceQueue = -70,
     InvalidSpecId = -71,
-    MaxSizeRestrictionExceeded = -72,
     InvalidCommandBuffer = -1138,
     InvalidSyncPointWaitList = -1139,
-    IncompatibleCommandQueue = -1140,
     InvalidMutableCommand = -1141,
 }
 

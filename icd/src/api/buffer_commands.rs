@@ -2,7 +2,8 @@
 
 use ferrocl_runtime::memory::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
-use super::memory::{self, Access};
+use super::mapping;
+use super::memory::Access;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -283,6 +284,6 @@ pub unsafe extern "C" fn clEnqueueMapBuffer(
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         let buffer = buffer.buffer_in(submission.context(), "buffer")?;
         let place = Span::Linear { offset, size }.within("", &buffer)?;
-        memory::map(submission, CL_COMMAND_MAP_BUFFER, &buffer, flags, *place.block())
+        mapping::map(submission, CL_COMMAND_MAP_BUFFER, &buffer, flags, *place.block())
     })
 }

@@ -2,7 +2,6 @@
 
 use ferrocl_runtime::command_buffer::{CommandBuffer, Phase};
 
-use super::mutable_dispatch;
 use crate::prelude::*;
 use crate::submission::check_on_host;
 
@@ -19,6 +18,15 @@ pub const FLAGS: cl_properties = CL_COMMAND_BUFFER_FLAGS_KHR as cl_properties;
 
 /// `CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR`, for which `opencl-sys` has a wrong number.
 pub const ASSERTS: cl_properties = 0x12B7;
+
+/// Whether a list of assertions promises that no update adds work-groups.
+pub fn asserts_fixed_groups(asserts: Option<cl_bitfield>) -> Result<bool> {
+    match asserts.unwrap_or(0) {
+        0 => Ok(false),
+        CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR => Ok(true),
+        other => Err(error!(InvalidValue, "properties has the unknown assertions {other:#x}")),
+    }
+}
 
 unsafe extern "C" fn clCreateCommandBufferKHR(
     count: cl_uint,
@@ -44,7 +52,7 @@ unsafe extern "C" fn clCreateCommandBufferKHR(
             InvalidValue,
             "CL_COMMAND_BUFFER_FLAGS_KHR has the unknown bits {unknown:#x}"
         );
-        mutable_dispatch::asserts_fixed_groups(properties.get(ASSERTS))?;
+        asserts_fixed_groups(properties.get(ASSERTS))?;
         Ok(CommandBuffer::new(queue, properties.0))
     })
 }

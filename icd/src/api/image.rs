@@ -1,4 +1,4 @@
-//! Making images, and queries about them and their formats.
+//! Making images, and the formats that they can have.
 
 use ferrocl_host::image::Format;
 use ferrocl_runtime::memory::{Attributes, Image, Place, Shape, Storage};
@@ -12,7 +12,6 @@ pub const ENTRIES: &[Entry] = entries![
     clCreateImage2D,
     clCreateImage3D,
     clGetSupportedImageFormats,
-    clGetImageInfo,
 ];
 
 const SHAPES: [(cl_mem_object_type, Shape); 6] = [
@@ -374,34 +373,4 @@ pub unsafe extern "C" fn clGetSupportedImageFormats(
 /// The slice pitch as the API reports it.
 pub fn slice_pitch(image: &Image) -> usize {
     if image.shape.has_slices() { image.block.pitches()[1] } else { 0 }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetImageInfo(
-    memory: Handle<Memory>,
-    name: cl_image_info,
-    capacity: usize,
-    value: *mut c_void,
-    size: *mut usize,
-) -> cl_int {
-    status(memory, || {
-        let (memory, answer) = (memory.named("image")?, Answer::new(name, capacity, value, size)?);
-        let image = memory
-            .image()
-            .ok_or_else(|| error!(InvalidMemObject, "image is a buffer or a pipe"))?;
-        let extent = |axis: usize, applies| if applies { image.extent[axis] } else { 0 };
-        match name {
-            CL_IMAGE_FORMAT => answer.value([image.format.order(), image.format.channel_type()]),
-            CL_IMAGE_ELEMENT_SIZE => answer.value::<usize>(image.format.element_size()),
-            CL_IMAGE_ROW_PITCH => answer.value::<usize>(image.block.pitches()[0]),
-            CL_IMAGE_SLICE_PITCH => answer.value(slice_pitch(image)),
-            CL_IMAGE_WIDTH => answer.value(extent(0, true)),
-            CL_IMAGE_HEIGHT => answer.value(extent(1, image.shape.has_rows())),
-            CL_IMAGE_DEPTH => answer.value(extent(2, image.shape == Shape::Volume)),
-            CL_IMAGE_ARRAY_SIZE => answer.value(extent(2, image.shape.is_array())),
-            CL_IMAGE_BUFFER => answer.object(memory.parent().map(|(parent, _)| parent)),
-            CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => answer.value::<cl_uint>(0),
-            _ => answer.unknown(),
-        }
-    })
 }

@@ -3,8 +3,8 @@
 use ferrocl_runtime::memory::{Block, Fill, Image, Place, Transfer};
 
 use super::buffer_commands::{Triple, triple};
-use super::image;
-use super::memory::{self, Access};
+use super::memory::Access;
+use super::{image, mapping};
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -285,6 +285,6 @@ pub unsafe extern "C" fn clEnqueueMapImage(
         );
         store(row_pitch, part.pitches()[0]);
         store(slice_pitch, image::slice_pitch(&image));
-        memory::map(submission, CL_COMMAND_MAP_IMAGE, &memory, flags, part)
+        mapping::map(submission, CL_COMMAND_MAP_IMAGE, &memory, flags, part)
     })
 }

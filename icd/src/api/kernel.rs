@@ -52,10 +52,7 @@ pub unsafe extern "C" fn clCreateKernelsInProgram(
             "num_kernels ({capacity}) is less than the program's {} kernels",
             kernels.len()
         );
-        store(count, kernels.len() as cl_uint);
-        for (index, kernel) in kernels.into_iter().enumerate().filter(|_| !handles.is_null()) {
-            store(handles.add(index), kernel.into_handle());
-        }
+        store_list(kernels.into_iter().map(Object::into_handle), capacity, handles, count);
         Ok(())
     })
 }

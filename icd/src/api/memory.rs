@@ -1,18 +1,14 @@
-//! What buffers, images and pipes have in common: flags, storage, queries and unmapping.
+//! What buffers, images and pipes have in common: flags, storage, references and migration.
 
 use ferrocl_runtime::capacity::{self, Share};
-use ferrocl_runtime::memory::{Allocation, Attributes, Block, HostPointer, Storage};
+use ferrocl_runtime::memory::{Allocation, Attributes, HostPointer, Storage};
 
-use super::image;
 use crate::prelude::*;
-use crate::properties;
 
 pub const ENTRIES: &[Entry] = entries![
     clRetainMemObject,
     clReleaseMemObject,
-    clGetMemObjectInfo,
     clSetMemObjectDestructorCallback,
-    clEnqueueUnmapMemObject,
     clEnqueueMigrateMemObjects,
 ];
 
@@ -161,40 +157,6 @@ impl Access {
     }
 }
 
-pub fn check_map_flags(flags: cl_map_flags) -> Result<()> {
-    ensure!(
-        flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION,
-        InvalidValue,
-        "map_flags ({flags:#x}) is neither CL_MAP_WRITE_INVALIDATE_REGION alone nor made of CL_MAP_READ and CL_MAP_WRITE"
-    );
-    Ok(())
-}
-
-/// Enqueues a map of a block within the object. It has nothing to do: the memory is the host's.
-pub fn map(
-    submission: Submission,
-    command_type: cl_command_type,
-    memory: &Memory,
-    flags: cl_map_flags,
-    block: Block,
-) -> Result<*mut c_void> {
-    check_map_flags(flags)?;
-    let name = if memory.is_image() { "image" } else { "buffer" };
-    if flags & CL_MAP_READ != 0 {
-        Access::Read.check(name, memory)?;
-    }
-    if flags & !CL_MAP_READ != 0 {
-        Access::Write.check(name, memory)?;
-    }
-    submission.enqueue_empty(command_type)?;
-    let address = memory.map(block.offset());
-    // Programs that give no flags do so to read and write.
-    if flags != CL_MAP_READ {
-        ferrocl_runtime::memory::assume_written(address, block.end() - block.offset());
-    }
-    Ok(address.cast())
-}
-
 pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
     let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
     ensure!(unknown == 0, InvalidValue, "flags has the unknown bits {unknown:#x}");
@@ -212,52 +174,6 @@ pub extern "C" fn clReleaseMemObject(memory: Handle<Memory>) -> cl_int {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetMemObjectInfo(
-    memory: Handle<Memory>,
-    name: cl_mem_info,
-    capacity: usize,
-    value: *mut c_void,
-    size: *mut usize,
-) -> cl_int {
-    status(memory, || {
-        let (memory, answer) = (memory.get()?, Answer::new(name, capacity, value, size)?);
-        let on_host_pointer = memory.attributes.flags & CL_MEM_USE_HOST_PTR != 0;
-        match name {
-            CL_MEM_TYPE => answer.value::<cl_mem_object_type>(match memory.image() {
-                Some(image) => image::object_type(image.shape),
-                None if memory.is_buffer() => CL_MEM_OBJECT_BUFFER,
-                None => CL_MEM_OBJECT_PIPE,
-            }),
-            CL_MEM_FLAGS => answer.value::<cl_mem_flags>(memory.attributes.flags),
-            CL_MEM_PROPERTIES => answer.array(&memory.attributes.properties),
-            CL_MEM_SIZE => answer.value::<usize>(memory.size()),
-            CL_MEM_HOST_PTR if on_host_pointer => answer.value(memory.address()),
-            CL_MEM_HOST_PTR => answer.value(std::ptr::null::<c_void>()),
-            CL_MEM_MAP_COUNT => answer.value(memory.map_count() as cl_uint),
-            CL_MEM_REFERENCE_COUNT => answer.value(memory.reference_count()),
-            CL_MEM_CONTEXT => answer.object(&memory.context),
-            CL_MEM_ASSOCIATED_MEMOBJECT => answer.object(memory.parent().map(|(parent, _)| parent)),
-            CL_MEM_OFFSET => answer.value::<usize>(memory.parent().map_or(0, |(_, offset)| offset)),
-            CL_MEM_DEVICE_ADDRESS_EXT => {
-                let root = memory.parent().map_or(&memory, |(parent, _)| parent);
-                let asked = properties::find(&root.attributes.properties, ADDRESSABLE)
-                    .is_some_and(|value| value != 0);
-                if !asked || !memory.is_buffer() {
-                    let error = error!(InvalidOperation, "memobj was not made to have an address");
-                    return Err(error.blameless());
-                }
-                answer.array(&vec![memory.address(); memory.context.devices.len()])
-            }
-            CL_MEM_USES_SVM_POINTER => {
-                let shared = memory.context.shared_memory.find(memory.address().addr());
-                answer.boolean(memory.is_buffer() && shared.is_some())
-            }
-            _ => answer.unknown(),
-        }
-    })
-}
-
-#[unsafe(no_mangle)]
 pub extern "C" fn clSetMemObjectDestructorCallback(
     memory: Handle<Memory>,
     callback: Option<Destructor>,
@@ -267,24 +183,6 @@ pub extern "C" fn clSetMemObjectDestructorCallback(
         let memory = memory.get()?;
         memory.destructors.push(destructor(&memory, callback, user_data)?);
         Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clEnqueueUnmapMemObject(
-    queue: Handle<Queue>,
-    memory: Handle<Memory>,
-    address: *mut c_void,
-    wait_count: cl_uint,
-    wait_list: *const Handle<Event>,
-    event: *mut cl_event,
-) -> cl_int {
-    status(queue, || {
-        let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let memory = memory.get_in(submission.context(), "memobj")?;
-        ensure!(memory.packets().is_none(), InvalidMemObject, "memobj is a pipe");
-        memory.unmap(address.cast())?;
-        submission.enqueue_empty(CL_COMMAND_UNMAP_MEM_OBJECT)
     })
 }
 

@@ -12,7 +12,9 @@ mod image_commands;
 mod kernel;
 mod kernel_info;
 mod launch;
+mod mapping;
 mod memory;
+mod memory_info;
 mod mutable_dispatch;
 mod native;
 mod pipe;
@@ -43,7 +45,9 @@ pub const ENTRIES: &[&[Entry]] = &[
     kernel_info::ENTRIES,
     launch::ENTRIES,
     launch::EXTENSION_ENTRIES,
+    mapping::ENTRIES,
     memory::ENTRIES,
+    memory_info::ENTRIES,
     mutable_dispatch::EXTENSION_ENTRIES,
     native::ENTRIES,
     pipe::ENTRIES,

@@ -44,15 +44,6 @@ struct Update {
     local: *const usize,
 }
 
-/// Whether a list of assertions promises that no update adds work-groups.
-pub fn asserts_fixed_groups(asserts: Option<cl_bitfield>) -> Result<bool> {
-    match asserts.unwrap_or(0) {
-        0 => Ok(false),
-        CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR => Ok(true),
-        other => Err(error!(InvalidValue, "properties has the unknown assertions {other:#x}")),
-    }
-}
-
 fn is_mutable(buffer: &CommandBuffer) -> bool {
     find(&buffer.properties, command_buffer::FLAGS).unwrap_or(0) & CL_COMMAND_BUFFER_MUTABLE_KHR
         != 0
@@ -74,7 +65,7 @@ pub unsafe fn record(
     );
     for asserts in [properties.get(ASSERTS), find(&buffer.properties, command_buffer::ASSERTS)] {
         ensure!(
-            !asserts_fixed_groups(asserts)? || range.local.is_some(),
+            !command_buffer::asserts_fixed_groups(asserts)? || range.local.is_some(),
             InvalidValue,
             "local_work_size is NULL, and it is asserted that no update adds work-groups"
         );

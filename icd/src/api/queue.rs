@@ -21,7 +21,7 @@ pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clCreateCommandQueueW
 pub const MODES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
-pub fn modes(queue: &Queue) -> cl_command_queue_properties {
+fn modes(queue: &Queue) -> cl_command_queue_properties {
     let order = if queue.is_in_order() { 0 } else { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE };
     order | if queue.is_profiled() { CL_QUEUE_PROFILING_ENABLE } else { 0 }
 }

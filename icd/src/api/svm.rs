@@ -7,7 +7,7 @@ use ferrocl_runtime::Scheduler;
 use ferrocl_runtime::capacity::Share;
 use ferrocl_runtime::memory::{Block, Fill, Place, SharedAllocation, Sharing, Transfer};
 
-use super::{buffer_commands, memory};
+use super::{buffer_commands, mapping, memory};
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -227,7 +227,7 @@ pub unsafe extern "C" fn clEnqueueSVMMap(
 ) -> cl_int {
     status(queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
-        memory::check_map_flags(flags)?;
+        mapping::check_flags(flags)?;
         ensure!(size > 0, InvalidValue, "size is 0");
         shared_place(submission.context(), "svm_ptr", address, size)?;
         submission.enqueue_empty(CL_COMMAND_SVM_MAP)
