@@ -1,8 +1,10 @@
 //! Mapping and unmapping buffers and images.
 
+use ferrocl_driver::settings;
 use ferrocl_runtime::memory::{Block, assume_written};
 
 use super::memory::Access;
+use crate::diagnosis;
 use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clEnqueueUnmapMemObject];
@@ -25,15 +27,29 @@ pub fn map(
     block: Block,
 ) -> Result<*mut c_void> {
     check_flags(flags)?;
-    let name = if memory.is_image() { "image" } else { "buffer" };
+    let (function, name) = match memory.is_image() {
+        true => ("clEnqueueMapImage", "image"),
+        false => ("clEnqueueMapBuffer", "buffer"),
+    };
+    let writes = flags & !CL_MAP_READ != 0;
     if flags & CL_MAP_READ != 0 {
         Access::Read.check(name, memory)?;
     }
-    if flags & !CL_MAP_READ != 0 {
+    if writes {
         Access::Write.check(name, memory)?;
     }
     submission.enqueue_empty(command_type)?;
-    let address = memory.map(block.offset());
+    let (address, clashes) = memory.map(block, writes && settings::get().checks.api);
+    if clashes {
+        // The specification has this fail, but other devices accept it and programs rely on that.
+        let (start, end) = (block.offset(), block.end());
+        let error = error!(
+            InvalidOperation,
+            "the region in bytes {start} to {end} of {name} overlaps another that is mapped for \
+             writing; this device maps it all the same"
+        );
+        diagnosis::explain(function, &error, || Some(memory.context.clone()));
+    }
     // Programs that give no flags do so to read and write.
     if flags != CL_MAP_READ {
         assume_written(address, block.end() - block.offset());

@@ -143,6 +143,60 @@ fn errors_on_kernels_and_queues_do_so_too() {
     });
 }
 
+/// Maps a region, and gives its address.
+#[track_caller]
+fn map(rig: &Rig, buffer: &Owned, flags: cl_map_flags, offset: usize, size: usize) -> *mut c_void {
+    let (queue, raw) = (rig.queue.raw, buffer.raw);
+    cl_create!(clEnqueueMapBuffer(queue, raw, CL_TRUE, flags, offset, size, 0, null(), null_mut()))
+        .unwrap()
+}
+
+#[test]
+fn overlapping_maps_for_writing_succeed_and_are_reported() {
+    in_own_process(CHECKED, || {
+        let rig = listening();
+        let (buffer, queue) = (rig.zeros::<u8>(512).memory, rig.queue.raw);
+        let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, [128usize, 128]);
+        let part = cl_create!(clCreateSubBuffer(buffer.raw, 0, kind, region.as_ptr().cast()));
+        let part = Owned::memory(part.unwrap());
+
+        // Neighbours, maps for reading and maps that have been taken back get no report.
+        let first = map(&rig, &buffer, CL_MAP_WRITE, 0, 128);
+        map(&rig, &part, CL_MAP_WRITE, 0, 8);
+        map(&rig, &buffer, CL_MAP_READ, 0, 512);
+        check(cl!(clEnqueueUnmapMemObject(queue, buffer.raw, first, 0, null(), null_mut())));
+        map(&rig, &buffer, CL_MAP_WRITE, 0, 64);
+        assert!(HEARD.lock().unwrap().is_empty());
+
+        map(&rig, &buffer, CL_MAP_WRITE_INVALIDATE_REGION, 63, 2);
+        reported(0, 0, "clEnqueueMapBuffer: CL_INVALID_OPERATION: the region in bytes 63 to 65");
+        map(&rig, &buffer, CL_MAP_WRITE, 135, 1);
+        reported(0, 0, "bytes 135 to 136 of buffer overlaps");
+        drop(part);
+        map(&rig, &buffer, CL_MAP_WRITE, 128, 1);
+
+        let image = rig.image(CL_MEM_OBJECT_IMAGE2D, (CL_R, CL_FLOAT), [4, 4, 1], &[0f32; 16]);
+        for origin in [[0, 0, 0], [2, 0, 0], [1, 1, 0]] {
+            assert!(HEARD.lock().unwrap().is_empty());
+            let mapped = cl_create!(clEnqueueMapImage(
+                queue,
+                image.raw,
+                CL_TRUE,
+                CL_MAP_WRITE,
+                origin.as_ptr(),
+                [2, 2, 1].as_ptr(),
+                &mut 0,
+                null_mut(),
+                0,
+                null(),
+                null_mut()
+            ));
+            assert!(mapped.is_ok());
+        }
+        reported(0, 0, "clEnqueueMapImage: CL_INVALID_OPERATION");
+    });
+}
+
 #[test]
 fn probes_get_no_report_and_a_repeated_error_gets_one() {
     let output = in_own_process(CHECKED, || {
@@ -176,6 +230,8 @@ fn nothing_is_reported_unless_the_check_is_on() {
     let output = in_own_process(&[("FERROCL_CHECK", "0")], || {
         let rig = listening();
         assert_eq!(read(&rig, &rig.queue, 0, 1), CL_INVALID_MEM_OBJECT);
+        let buffer = rig.zeros::<u8>(8).memory;
+        assert_eq!(map(&rig, &buffer, CL_MAP_WRITE, 0, 8), map(&rig, &buffer, CL_MAP_WRITE, 0, 8));
         assert!(HEARD.lock().unwrap().is_empty());
     });
     assert!(output.is_none_or(|output| output.stderr.is_empty()));

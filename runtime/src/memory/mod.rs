@@ -5,19 +5,21 @@
 
 mod allocation;
 mod image;
+mod mapping;
 mod shared;
 mod transfer;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub use allocation::Allocation;
 use ferrocl_host::Pipe;
 use ferrocl_host::image::Descriptor;
 pub use image::{Image, Shape};
+use mapping::Mappings;
 pub use shared::{SharedAllocation, SharedHeap, Sharing};
 pub use transfer::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
-use crate::{Command, Context, Destructors, Header, Result, error, lock};
+use crate::{Command, Context, Destructors, Header, Result, error};
 
 /// Notes that some bytes are written, or may be in ways that no check can see.
 pub fn assume_written(address: *const u8, bytes: usize) {
@@ -78,8 +80,7 @@ pub struct Memory {
     kind: Kind,
     address: HostPointer,
     size: usize,
-    /// The addresses that maps have returned and no unmap has taken back.
-    mappings: Mutex<Vec<usize>>,
+    mappings: Mappings,
     /// Declared here, so that they run before those of a parent and of the context.
     pub destructors: Destructors,
     storage: Storage,
@@ -184,25 +185,5 @@ impl Memory {
             Kind::Pipe { pipe, .. } => std::ptr::from_ref(pipe).cast_mut().cast(),
             Kind::Image(_, descriptor) => std::ptr::from_ref(descriptor).cast_mut().cast(),
         }
-    }
-
-    /// Notes that the bytes from `offset` are mapped, and returns their address.
-    pub fn map(&self, offset: usize) -> *mut u8 {
-        let address = self.address().wrapping_add(offset);
-        lock(&self.mappings).push(address.addr());
-        address
-    }
-
-    pub fn unmap(&self, address: *mut u8) -> Result<()> {
-        let mut mappings = lock(&self.mappings);
-        let index = mappings.iter().rposition(|&mapped| mapped == address.addr());
-        let unmapped =
-            || error!(InvalidValue, "mapped_ptr ({address:p}) is no open mapping of memobj");
-        mappings.swap_remove(index.ok_or_else(unmapped)?);
-        Ok(())
-    }
-
-    pub fn map_count(&self) -> usize {
-        lock(&self.mappings).len()
     }
 }

@@ -104,6 +104,35 @@ impl Block {
         self.extent[1] * self.extent[2]
     }
 
+    /// The positions of a row's bytes, counting rows through all slices.
+    fn row(&self, index: usize) -> Range<usize> {
+        let Self { offset, extent: [width, height, _], pitches: [row, slice], .. } = *self;
+        let start = offset + index % height * row + index / height * slice;
+        start..start + width
+    }
+
+    /// The same box, `bytes` further on. Its end must not overflow.
+    pub(super) fn shifted(self, bytes: usize) -> Self {
+        Self { offset: self.offset + bytes, end: self.end + bytes, ..self }
+    }
+
+    /// Whether the two have a byte in common.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        let meet = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
+        if !meet(&(self.offset..self.end), &(other.offset..other.end)) {
+            return false;
+        }
+        let (mut own_index, mut other_index) = (0, 0);
+        while own_index < self.rows() && other_index < other.rows() {
+            let (own_row, other_row) = (self.row(own_index), other.row(other_index));
+            if meet(&own_row, &other_row) {
+                return true;
+            }
+            *(if own_row.start < other_row.start { &mut own_index } else { &mut other_index }) += 1;
+        }
+        false
+    }
+
     fn has_gaps(&self) -> bool {
         self.end - self.offset != self.size()
     }
@@ -141,29 +170,13 @@ impl Place {
     }
 
     fn row(&self, index: usize) -> *mut u8 {
-        let Block { offset, extent: [_, height, _], pitches: [row, slice], .. } = self.block;
-        self.base.0.wrapping_add(offset + index % height * row + index / height * slice)
+        self.base.0.wrapping_add(self.block.row(index).start)
     }
 
     /// Whether the two have a byte in common.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let span = |place: &Self| place.row(0).addr()..place.base.0.addr() + place.block.end;
-        let row = |place: &Self, index| {
-            place.row(index).addr()..place.row(index).addr() + place.block.extent[0]
-        };
-        let meet = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
-        if !meet(&span(self), &span(other)) {
-            return false;
-        }
-        let (mut own_index, mut other_index) = (0, 0);
-        while own_index < self.block.rows() && other_index < other.block.rows() {
-            let (own_row, other_row) = (row(self, own_index), row(other, other_index));
-            if meet(&own_row, &other_row) {
-                return true;
-            }
-            *(if own_row.start < other_row.start { &mut own_index } else { &mut other_index }) += 1;
-        }
-        false
+    fn overlaps(&self, other: &Self) -> bool {
+        let addresses = |place: &Self| place.block.shifted(place.base.0.addr());
+        addresses(self).overlaps(&addresses(other))
     }
 }
 
