@@ -259,6 +259,13 @@ unsafe fn positions(
     Ok((0..program.devices.len()).filter(is_chosen).collect())
 }
 
+/// As [`status`], for a body whose callback may release `program`: an error is explained later,
+/// through that handle.
+fn build_status(program: Handle<Program>, body: impl FnOnce() -> Result<()>) -> cl_int {
+    let _alive = program.find();
+    status(program, body)
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clBuildProgram(
     program: Handle<Program>,
@@ -268,7 +275,7 @@ pub unsafe extern "C" fn clBuildProgram(
     callback: Callback,
     user_data: UserData,
 ) -> cl_int {
-    status(program, || {
+    build_status(program, || {
         let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
         let positions = positions(&program, device_count, devices)?;
         let succeeded = program.build(&positions, text_or_empty(options))?;
@@ -288,7 +295,7 @@ pub unsafe extern "C" fn clCompileProgram(
     callback: Callback,
     user_data: UserData,
 ) -> cl_int {
-    status(program, || {
+    build_status(program, || {
         let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
         let positions = positions(&program, device_count, devices)?;
         let headers = list("input_headers", header_count, headers)?;

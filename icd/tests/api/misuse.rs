@@ -198,6 +198,21 @@ fn overlapping_maps_for_writing_succeed_and_are_reported() {
 }
 
 #[test]
+fn a_failed_build_is_reported_though_its_callback_releases_the_program() {
+    extern "C" fn release(program: cl_program, _: *mut c_void) {
+        check(cl!(clReleaseProgram(program)));
+    }
+    in_own_process(CHECKED, || {
+        let (rig, mut text) = (listening(), c"oops".as_ptr());
+        let program =
+            cl_create!(clCreateProgramWithSource(rig.context.raw, 1, &raw mut text, null()));
+        let code =
+            cl!(clBuildProgram(program.unwrap(), 0, null(), null(), Some(release), null_mut()));
+        reported(code, CL_BUILD_PROGRAM_FAILURE, "clBuildProgram: CL_BUILD_PROGRAM_FAILURE");
+    });
+}
+
+#[test]
 fn probes_get_no_report_and_a_repeated_error_gets_one() {
     let output = in_own_process(CHECKED, || {
         let rig = listening();
