@@ -224,6 +224,35 @@ def angles(real: Format) -> Iterator[Fit]:
         yield relative("NATIVE_SIN_FACTOR", "sin(x) = x P(x^2)", sine, half_turn, 30, first=1)
 
 
+def gammas(real: Format) -> Iterator[Fit]:
+    def stirling_excess(x: mpf) -> mpf:
+        return mp.loggamma(x) - (x - 0.5) * (mp.log(x) - 1)
+
+    near_two, least = (-0.5, 0.5), real.choose(4.5, 8.5)
+    yield relative(
+        "LGAMMA_FACTOR", "lgamma(2 + x) = x P(x)", lambda x: mp.loggamma(2 + x) / x, near_two, 1
+    )
+    yield Fit(
+        "LGAMMA_SERIES",
+        "lgamma(x) = (x - 1/2) (log(x) - 1) + (log(2 pi) - 1) / 2 + P(1 / x^2) / x",
+        lambda z: (stirling_excess(z**-0.5) - (mp.log(2 * mp.pi) - 1) / 2) * z**-0.5,
+        lambda z: mp.sqrt(z) / mp.loggamma(z**-0.5),
+        (0, least**-2),
+        0.3,
+    )
+    if real.bits == 64:
+        yield relative(
+            "INVERSE_GAMMA", "1 / gamma(2 + x) = P(x)", lambda x: mp.rgamma(2 + x), near_two, 1, 1
+        )
+        yield relative(
+            "GAMMA_SERIES",
+            "gamma(x) = (x / e)^(x - 1/2) P(1 / x)",
+            lambda u: mp.exp(stirling_excess(1 / u)),
+            (0, 1 / least),
+            1,
+        )
+
+
 def alternating_peaks(errors: Sequence[mpf], least: mpf, wanted: int) -> list[int]:
     """The places of `wanted` errors that alternate in sign, none of them smaller than `least`."""
     large = [index for index, error in enumerate(errors) if abs(error) >= least]
@@ -334,7 +363,8 @@ def main() -> None:
     for real in FORMATS:
         lines += ["", f"#if REAL_BITS == {real.bits}"]
         lines += [define(name, f"({real.literal(value)})") for name, value in constants(real)]
-        for fit in (*exponentials(real), *logarithms(real), *roots(real), *angles(real)):
+        families = (exponentials, logarithms, roots, angles, gammas)
+        for fit in (fit for family in families for fit in family(real)):
             coefficients, error = shortest(fit, real)
             print(real.bits, fit.name, len(coefficients), "terms, error", mp.nstr(error, 3))
             longest = max(longest, len(coefficients))

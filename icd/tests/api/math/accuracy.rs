@@ -38,6 +38,7 @@ const EXPONENTIAL: &[Case] = &[
     ("atanh(x)", [2.0, 5.0], |a| libm::atanh(a.x)),
     ("tgamma(x)", [4.0, 16.0], |a| libm::tgamma(a.x)),
     ("lgamma(fabs(x))", [4.0, 16.0], |a| libm::lgamma(a.x.abs())),
+    ("fmax(fabs(lgamma(x)), (T)2)", [4.0, 16.0], |a| libm::lgamma(a.x).abs().max(2.0)),
     ("lgamma_r(x, &k), k", EXACT, |a| gamma_sign(a.x)),
 ];
 
@@ -289,6 +290,9 @@ fn familiar_values_are_exact() {
         ("pow(x + 2, -y)", EXACT, |a| (-a.y).exp2()),
         ("pow(x + 3, y)", EXACT, |a| 3_u32.pow(a.n as u32).into()),
         ("log10(z)", EXACT, |a| a.y),
+        ("tgamma(2 * (double)y + 1)", EXACT, |a| (1..=2 * a.n).map(f64::from).product()),
+        ("lgamma(x + 1)", EXACT, |_| 0.0),
+        ("lgamma(x + 2)", EXACT, |_| 0.0),
     ];
     let powers = |n: i32| Operands { x: 0.0, y: n.into(), z: 10_f64.powi(n), n };
     let all: Vec<_> = (0..=10).map(powers).collect();

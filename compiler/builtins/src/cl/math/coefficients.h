@@ -99,6 +99,11 @@
 // sin(x) = x P(x^2); [0, 2.512], error 20.1
 #define NATIVE_SIN_FACTOR(x) HORNER_4(x, 0x1p+0f, -0x1.5550d4p-3f, 0x1.106b4ap-7f, \
     -0x1.845dfep-13f)
+// lgamma(2 + x) = x P(x); [-0.5, 0.5], error 0.489
+#define LGAMMA_FACTOR(x) HORNER_8(x, 0x1.b0ee6p-2f, 0x1.4a34cap-2f, -0x1.13e06ep-4f, 0x1.513bp-6f, \
+    -0x1.e31662p-8f, 0x1.77ab74p-9f, -0x1.54fcf2p-10f, 0x1.3bdedap-11f)
+// lgamma(x) = (x - 1/2) (log(x) - 1) + (log(2 pi) - 1) / 2 + P(1 / x^2) / x; [0, 0.04938], error 0.0676
+#define LGAMMA_SERIES(x) HORNER_2(x, 0x1.555456p-4f, -0x1.64b934p-9f)
 #endif
 
 #if REAL_BITS == 64
@@ -200,4 +205,22 @@
     0x1.f1c72c3a06a95p-6, 0x1.6e89f4231bc2cp-6, 0x1.1c6be38ad00efp-6, 0x1.c6fd9960fe09fp-7, \
     0x1.8ec41490dffdep-7, 0x1.abc57d7037ae3p-8, 0x1.3ffba37c398c9p-6, -0x1.09de5ddcde342p-6, \
     0x1.0571545b532ddp-5)
+// lgamma(2 + x) = x P(x); [-0.5, 0.5], error 0.823
+#define LGAMMA_FACTOR(x) HORNER_17(x, 0x1.b0ee6072093cep-2, 0x1.4a34cc4a60f97p-2, \
+    -0x1.13e001a557384p-4, 0x1.51322ac7e4ce2p-6, -0x1.e404fc228ff2fp-8, 0x1.7add6e96d0045p-9, \
+    -0x1.38ac5b9acfad2p-10, 0x1.0b36b8bf03459p-11, -0x1.d3fd9c87c1e4fp-13, 0x1.a123cc8bf53acp-14, \
+    -0x1.78d2280716df4p-15, 0x1.5883e313274f2p-16, -0x1.3dcfb7fab82c8p-17, 0x1.1db99397fb1eep-18, \
+    -0x1.03e69ca8a6153p-19, 0x1.45c69899ffd9fp-20, -0x1.4c8134ed0aaf2p-21)
+// lgamma(x) = (x - 1/2) (log(x) - 1) + (log(2 pi) - 1) / 2 + P(1 / x^2) / x; [0, 0.01384], error 0.0356
+#define LGAMMA_SERIES(x) HORNER_5(x, 0x1.5555555554d3ap-4, -0x1.6c16c131ffec5p-9, \
+    0x1.a018e7af29ecfp-11, -0x1.377a1640c988cp-11, 0x1.925cbf292990bp-11)
+// 1 / gamma(2 + x) = P(x); [-0.5, 0.5], error 0.169
+#define INVERSE_GAMMA(x) HORNER_14(x, 0x1p+0, -0x1.b0ee6072093c7p-2, -0x1.dd603fb6ac0d1p-3, \
+    0x1.875ac57821cc2p-3, -0x1.92449b66fe951p-6, -0x1.21198510c3e9fp-6, 0x1.06e817a0d9906p-7, \
+    -0x1.a5b352470c0afp-11, -0x1.7a5dad7d035b3p-12, 0x1.315693c9875b1p-13, -0x1.265da523dc4b3p-16, \
+    -0x1.5bcd1ae16522ap-19, 0x1.671d5f48f54c6p-20, -0x1.ac3ea9db85aebp-23)
+// gamma(x) = (x / e)^(x - 1/2) P(1 / x); [0, 0.1176], error 0.549
+#define GAMMA_SERIES(x) HORNER_9(x, 0x1.8535745aa7957p+0, 0x1.0378f83c6eb92p-3, \
+    0x1.59f6a069dc28dp-8, -0x1.0b2925a15683ep-8, -0x1.6dc02fc01668p-12, 0x1.3812d2344bf2p-10, \
+    0x1.0894e7d2e710ap-13, -0x1.14b8987d23035p-10, 0x1.33cce3a47152ep-11)
 #endif
