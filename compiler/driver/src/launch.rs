@@ -228,9 +228,8 @@ impl Launch {
         if self.is_monitored() {
             kernel.tiers.prepare(launch)?;
         }
-        if self.range.dimensions > 1
-            && let Some((_, contest)) = kernel.tiers.select(launch)
-        {
+        let selected = kernel.tiers.select(launch);
+        if let Some((_, contest)) = selected.filter(|_| self.range.dimensions > 1) {
             let axes = contest.leader().layout.axes;
             geometry = geometry.along(axes, self.range.global, kernel.traits()?, self.threads);
         }
@@ -245,7 +244,7 @@ impl Launch {
             enter,
         };
         // SAFETY: the caller answers for the arguments.
-        let spent = unsafe { run.all(self.is_tiny, self.threads as u64) };
+        let spent = unsafe { run.all(selected, self.is_tiny, self.threads as u64) };
         host.state.flush();
         spent
     }

@@ -114,9 +114,13 @@ impl Run<'_> {
         self.abi.num_tiles.iter().product()
     }
 
+    fn items(&self) -> u64 {
+        self.abi.global_size.iter().product()
+    }
+
     /// The mean, as tiles at the end of the range are clipped.
     fn tile_items(&self) -> u64 {
-        self.abi.global_size.iter().product::<u64>() / self.tiles()
+        self.items() / self.tiles()
     }
 
     /// A call with room for any of some codes.
@@ -137,11 +141,17 @@ impl Run<'_> {
         })
     }
 
-    /// Runs every tile, and returns the nanoseconds of CPU time for each work-item.
+    /// Runs every tile, on the variant selected for the launch if there is one, and returns the
+    /// nanoseconds of CPU time for each work-item.
     ///
     /// # Safety
     /// The memory of the arguments is alive, and the kernel keeps within it.
-    pub unsafe fn all(&self, is_tiny: bool, threads: u64) -> Result<f32, LaunchError> {
+    pub unsafe fn all(
+        &self,
+        selected: Option<(&Variant, &Contest)>,
+        is_tiny: bool,
+        threads: u64,
+    ) -> Result<f32, LaunchError> {
         let (launch, tiles) = (self.launch, self.tiles());
         let tiers = &launch.kernel.tiers;
         let span = trace::span(Category::Launch, || launch.kernel.signature().name.to_string());
@@ -150,7 +160,7 @@ impl Run<'_> {
             Some(nanoseconds) => (tiles as f32 * GRAIN_NANOSECONDS / nanoseconds) as u64,
             None => 1,
         };
-        let (mut variant, mut first, mut spent) = (tiers.select(launch), 0, Duration::ZERO);
+        let (mut variant, mut first, mut spent) = (selected, 0, Duration::ZERO);
         // SAFETY: the caller answers for the arguments.
         unsafe {
             if variant.is_none() && grain >= tiles {
@@ -178,8 +188,8 @@ impl Run<'_> {
             details.global_size = Some(self.abi.global_size);
             details.local_size = Some(self.abi.local_size);
         });
-        let items = self.abi.global_size.iter().product::<u64>() as f32;
-        Ok(spent.as_nanos() as u64 as f32 / (items * ((tiles - first) as f32 / tiles as f32)))
+        let timed_items = self.items() as f32 * ((tiles - first) as f32 / tiles as f32);
+        Ok(spent.as_nanos() as u64 as f32 / timed_items)
     }
 
     /// Runs the tiles from `first` on with one code, and returns the CPU time.

@@ -98,10 +98,14 @@ fn compile(kernel: &Kernel, assumed: &Assumptions) -> Result<Code, LaunchError> 
         .inspect_err(|error| log!("{}: no code from LLVM: {error}", kernel.signature().name))
 }
 
-/// A first rival that an earlier process left in the cache is tried at once.
-fn open_contest(kernel: &Kernel, assumed: &Assumptions, code: Code) -> Contest {
+/// A pinned packing has no rivals. A first rival that an earlier process left in the cache is tried
+/// at once.
+fn open_contest(kernel: &Kernel, assumed: &Assumptions, mut code: Code) -> Contest {
+    if settings::get().packing.is_some() {
+        code.layout.rivals.clear();
+    }
     let contest = Contest::new(code);
-    if let Some(packing) = contest.first_rival().filter(|_| settings::get().packing.is_none())
+    if let Some(packing) = contest.first_rival()
         && let facts = (Specialisation { packing, ..assumed.specialisation() })
         && let Some(rival) = kernel.cached_variant(&facts)
     {
@@ -232,7 +236,7 @@ impl Tiers {
     /// Counts the time that some work-items took on a variant, and orders its next rival when that is due.
     pub fn challenge(&self, kernel: &Arc<Kernel>, variant: &Variant, work: (Duration, u64)) {
         let Some(Ok(contest)) = variant.code.get() else { return };
-        if settings::get().packing.is_some() || background_jobs().load(Relaxed) > 0 {
+        if background_jobs().load(Relaxed) > 0 {
             return;
         }
         let Some((round, packing)) = contest.pay_rent(work, price(kernel), &self.experience) else {
