@@ -1,6 +1,5 @@
 //! Real programs, unchanged: clpeak, and the libraries that `libraries.py` calls.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -38,14 +37,17 @@ fn output_of(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
-/// The `label : figure` lines under clpeak's one heading, and the unit that the heading gives.
-fn clpeak_figures(output: &str) -> Option<(&str, Vec<(&str, f64)>)> {
-    let (heading, lines) = output.split_once("\n\n    ")?.1.split_once('\n')?;
-    let unit = heading.rsplit_once('(')?.1.strip_suffix(')')?;
-    let pairs = lines.lines().filter_map(|line| line.split_once(':'));
-    let figures =
-        pairs.filter_map(|(label, figure)| Some((label.trim(), figure.trim().parse().ok()?)));
-    Some((unit, figures.collect()))
+/// The `label : figure` lines of clpeak, each labelled with the unit that its heading gives.
+fn clpeak_figures(output: &str) -> Vec<(String, f64)> {
+    fn section(text: &str) -> Option<impl Iterator<Item = (String, f64)>> {
+        let (heading, lines) = text.split_once('\n')?;
+        let unit = heading.rsplit_once('(')?.1.strip_suffix(')')?;
+        Some(lines.lines().filter_map(move |line| {
+            let (label, figure) = line.split_once(':')?;
+            Some((format!("{}, {unit}", label.trim()), figure.trim().parse().ok()?))
+        }))
+    }
+    output.split("\n\n    ").skip(1).filter_map(section).flatten().collect()
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -83,18 +85,21 @@ pub fn run(options: &Options) -> Result<()> {
     }
     for test in CLPEAK_TESTS.into_iter().filter(|test| wanted(&format!("clpeak {test}"))) {
         println!("clpeak {test}");
-        let mut rows: BTreeMap<(usize, String), Figures> = BTreeMap::new();
+        let mut rows: Vec<(String, Figures)> = Vec::new();
         on_each_device(
             &["clpeak".as_ref(), format!("--{test}").as_ref()],
             &mut |vendor, output| {
-                let (unit, figures) = clpeak_figures(output)?;
-                for (row, (label, rate)) in figures.into_iter().enumerate() {
-                    rows.entry((row, format!("{label}, {unit}"))).or_default().insert(vendor, rate);
+                let figures = clpeak_figures(output);
+                for (title, rate) in &figures {
+                    match rows.iter_mut().find(|row| row.0 == *title) {
+                        Some((_, rates)) => _ = rates.insert(vendor, *rate),
+                        None => rows.push((title.clone(), [(vendor, *rate)].into())),
+                    }
                 }
-                Some(())
+                figures.first().map(drop)
             },
         );
-        rows.iter().for_each(|((_, title), rates)| println!("  {title:<40}{}", rate_cells(rates)));
+        rows.iter().for_each(|(title, rates)| println!("  {title:<40}{}", rate_cells(rates)));
     }
     ensure!(failures == 0, "{failures} of the programs failed on Ferrocl");
     Ok(())
@@ -105,9 +110,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn clpeak_figures_start_at_the_heading() {
-        let output = "\nPlatform: A\n  Device: B\n    Compute units   : 2\n\n    Integer compute (GIOPS)\n      int   : 1.50\n      int2  : 3.00\n\n";
-        assert_eq!(clpeak_figures(output), Some(("GIOPS", vec![("int", 1.5), ("int2", 3.0)])));
-        assert_eq!(clpeak_figures("no platforms found"), None);
+    fn clpeak_figures_come_from_every_section_that_ran() {
+        let output = "\nPlatform: A\n  Device: B\n    Compute units   : 2\n\n    No half! Skipped\n\n    \
+            Double (GFLOPS)\n      double   : 1.50\n\n    Integer (GIOPS)\n      int2  : 3.00\n\n";
+        let figures = [("double, GFLOPS".into(), 1.5), ("int2, GIOPS".into(), 3.0)];
+        assert_eq!(clpeak_figures(output), figures);
+        assert_eq!(clpeak_figures("no platforms found"), []);
     }
 }
