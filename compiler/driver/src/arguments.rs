@@ -9,7 +9,7 @@ use ferrocl_ir::{ArgumentKind, Function};
 
 use crate::facts::Facts;
 use crate::geometry::Geometry;
-use crate::{Kernel, LaunchError, Range, Refusal, monitored};
+use crate::{Kernel, LaunchError, Range, Refusal, settings};
 
 /// The memory that a kernel can reach through a pointer argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,7 +88,8 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new(kernel: &ferrocl_ir::Kernel, function: &Function) -> Self {
-        let extended = monitored::options().map(|options| protocol::signature(kernel, options));
+        let extended =
+            settings::instrumentation().map(|options| protocol::signature(kernel, options));
         let ArgumentLayout { offsets, mut size } =
             ArgumentLayout::of(extended.as_ref().unwrap_or(kernel));
         let (mut integers, mut modes) = (Vec::new(), Vec::new());

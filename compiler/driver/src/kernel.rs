@@ -1,10 +1,11 @@
 //! One kernel of an executable: what is known about it, and how its code is made or found.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use ferrocl_instrument::Plan;
-use ferrocl_ir::{AtomicOp, Conversion, Function, Module, Op, Scalar, Space};
+use ferrocl_ir::{AtomicOp, Conversion, Function, Module, Name, Op, Scalar, Space};
 use ferrocl_monitor::Reporter;
 use ferrocl_monitor::coverage::Sources;
 use ferrocl_workgroup::{Specialisation, Traits};
@@ -19,7 +20,7 @@ use crate::launch::Cost;
 use crate::tiers::Tiers;
 use crate::trace::{self, Category, Span};
 use crate::variables::Variables;
-use crate::{LaunchError, Unit, limits, log, monitored, process, profile, settings, size};
+use crate::{LaunchError, Unit, limits, log, process, profile, settings, size};
 
 /// What launches need to know about a kernel's body.
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,6 +66,11 @@ pub struct Kernel {
     pub(crate) blocks: Option<Arc<Blocks>>,
     /// What must run before it.
     pub(crate) constructors: Option<Arc<Constructors>>,
+}
+
+/// The functions and variables of a module that has no built-ins yet.
+fn own_names(module: &Module) -> BTreeSet<Name> {
+    module.functions.keys().chain(module.variables.keys()).cloned().collect()
 }
 
 fn makes_pointers(function: &Function) -> bool {
@@ -132,7 +138,7 @@ impl Kernel {
         let inputs = (self.unit.digest, self.unit.relaxed_math, self.index, code::cpu()?, facts);
         Ok(Key::new(
             if facts.is_some() { "variant" } else { "kernel" },
-            &(inputs, monitored::options()),
+            &(inputs, settings::instrumentation()),
         ))
     }
 
@@ -140,7 +146,7 @@ impl Kernel {
     fn link(&self) -> Result<(Module, Summary), LaunchError> {
         let mut module = ferrocl_passes::extract(&self.unit.module, &self.signature().name);
         let instrumentation =
-            monitored::options().map(|options| (options, monitored::own_names(&module)));
+            settings::instrumentation().map(|options| (options, own_names(&module)));
         let makes_pointers = module.functions.values().any(|function| match instrumentation {
             // As it is written, a program keeps even its own pointers in memory.
             Some(_) => {

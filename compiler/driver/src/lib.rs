@@ -13,7 +13,7 @@ pub mod capabilities;
 mod check;
 mod children;
 mod code;
-pub mod constructors;
+mod constructors;
 mod contest;
 pub mod entries;
 mod executable;

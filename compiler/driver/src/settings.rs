@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use ferrocl_cpu::Level;
 use ferrocl_helper::Dumps;
+use ferrocl_instrument::Options;
 use ferrocl_workgroup::Packing;
 
 use crate::process::Lazy;
@@ -311,6 +312,15 @@ pub fn get() -> &'static Settings {
         settings
     });
     &SETTINGS
+}
+
+/// What the settings of this process have compiled into kernels, if anything.
+pub fn instrumentation() -> Option<Options> {
+    let settings = get();
+    let Checks { bounds, barrier, race, uninitialized, .. } = settings.checks;
+    let (timeout, coverage) = (settings.timeout.is_some(), settings.coverage.is_some());
+    let options = Options { bounds, barrier, race, uninitialized, timeout, coverage };
+    (options != Options::default()).then_some(options)
 }
 
 /// Writes a line to standard error in one piece. A closed stream is not our host's problem.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Digest, Key};
 use crate::trace::{self, Category};
-use crate::{CompileOptions, check, limits, log, monitored, process, profile};
+use crate::{CompileOptions, check, limits, log, process, profile, settings};
 
 /// An embedded header: the name that includes it, and its text.
 pub type Header = (String, Vec<u8>);
@@ -87,7 +87,7 @@ impl Translation {
     /// The translation from the cache, or else from the helper. The error is the build log.
     fn of(source: &[u8], headers: Vec<Header>, mut arguments: Vec<String>) -> Result<Self, String> {
         // Checks and coverage need the program as it is written, and reports show its text.
-        let kept_headers = monitored::options().map(|_| headers.clone());
+        let kept_headers = settings::instrumentation().map(|_| headers.clone());
         arguments.extend(kept_headers.as_ref().map(|_| "-disable-llvm-passes".into()));
         let key = Key::new("translation", &(blake3::hash(source).as_bytes(), &headers, &arguments));
         let directory = std::env::current_dir().ok().map(OsString::from);

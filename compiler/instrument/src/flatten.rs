@@ -12,7 +12,7 @@ use ferrocl_workgroup::Definitions;
 use rustc_hash::FxHashMap;
 
 use crate::emit::{Mark, callee, rewrite};
-use crate::{Options, synchronisation};
+use crate::{Options, ordering};
 
 /// A built-in this small is inlined, so that what it does to an index can be followed.
 const TINY_FUNCTION: usize = 24;
@@ -86,7 +86,7 @@ pub fn flatten(
 /// Whether a built-in is inlined.
 fn opens(key: &str, function: &Function) -> bool {
     let name = key.split('.').next().unwrap_or(key);
-    let is_known = key.contains(".image") || synchronisation::is_known(name);
+    let is_known = key.contains(".image") || ordering::is_known(name);
     let has_pointer = |&param: &Value| function.ty(param) == Type::PTR;
     !is_known
         && !name.starts_with(VARIABLE_PREFIX)

@@ -9,44 +9,30 @@ mod accesses;
 mod casts;
 mod counters;
 mod emit;
+mod emitter;
 mod flatten;
 mod lanes;
 mod objects;
+mod options;
+mod ordering;
 mod plan;
 mod polls;
 mod proof;
 pub mod protocol;
 mod provenance;
 mod synchronisation;
+mod touches;
 mod watch;
 
 use std::collections::BTreeSet;
 
 use ferrocl_ir::{Module, Name};
-use serde::{Deserialize, Serialize};
 
 pub use counters::{Branch, Counters, Line};
 pub use flatten::TooLarge;
+pub use options::Options;
 pub use plan::{Action, Object, ObjectKind, Plan, Site, Usage};
 pub use proof::Proof;
-
-/// What is compiled in. The default is nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Options {
-    pub bounds: bool,
-    pub barrier: bool,
-    pub race: bool,
-    pub uninitialized: bool,
-    pub timeout: bool,
-    pub coverage: bool,
-}
-
-impl Options {
-    /// Whether the host is told of accesses that are within bounds.
-    pub fn watches(self) -> bool {
-        self.race || self.uninitialized
-    }
-}
 
 /// Instruments the only kernel of a module whose built-ins are linked. `own` names the functions
 /// and variables of the program, as against those of the library.
@@ -62,7 +48,7 @@ pub fn instrument(
     let kernel = module.kernels[0].clone();
     let mut function = module.functions.remove(&kernel.name).expect("a kernel has a function");
     let mut objects = objects::Objects::new(module, own, &function, slot_names);
-    let mut emitter = emit::Emitter::new(&mut function, &kernel, options);
+    let mut emitter = emitter::Emitter::new(&mut function, &kernel, options);
     if options.bounds || options.watches() {
         casts::restore_pointers(&mut function);
         accesses::check(&mut function, &mut objects, &mut emitter);

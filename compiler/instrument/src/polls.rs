@@ -6,11 +6,12 @@ use ferrocl_ir::{
 use ferrocl_workgroup::Definitions;
 
 use crate::Action;
-use crate::emit::{Emitter, prepend, when, word};
+use crate::emit::{prepend, when, word};
+use crate::emitter::Emitter;
 use crate::protocol::{Hidden, Hook};
 
 /// An innermost loop that plainly goes round no more often than this is left free to be unrolled.
-const SHORT_LOOP: i64 = 256;
+const SHORT_LOOP: u64 = 256;
 
 pub fn insert(function: &mut Function, emitter: &mut Emitter) {
     let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
@@ -61,7 +62,7 @@ fn is_short(
     header: Block,
     latch: Block,
 ) -> bool {
-    let small = |value| function.signed(value).filter(|number| number.abs() <= SHORT_LOOP);
+    let small = |value| function.signed(value).filter(|number| number.unsigned_abs() <= SHORT_LOOP);
     let counts = || {
         let Terminator::Branch(condition, [_, exit]) = &function.blocks[header].terminator else {
             return None;

@@ -5,84 +5,14 @@ use ferrocl_ir::{
     Value,
 };
 
-use crate::emit::{Emitter, Mark, call, callee, query, rewrite, when, word};
-use crate::protocol::{ENDS_ASYNC_COPIES, GLOBAL_FENCE, Hook, LOCAL_FENCE};
+use crate::emit::{Mark, call, callee, query, rewrite, when, word};
+use crate::emitter::Emitter;
+use crate::ordering::{Flags, Kind, classify};
+use crate::protocol::Hook;
 use crate::{Action, Site};
 
 /// `memory_order_release`. The orders above it release too.
 const RELEASE: u64 = 3;
-
-const BOTH_FENCES: u64 = LOCAL_FENCE | GLOBAL_FENCE;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// The whole work-group must meet here.
-    Group,
-    /// The whole sub-group must meet here.
-    SubGroup,
-    /// Any part of a sub-group may meet here.
-    Exchange,
-    Fence,
-}
-
-#[derive(Clone, Copy)]
-enum Flags {
-    FirstOperand,
-    Fixed(u64),
-}
-
-/// The built-ins, by the start of their names. The first row that fits counts.
-const FUNCTIONS: [(&str, Kind, Flags); 17] = {
-    use {Flags::*, Kind::*};
-    [
-        ("barrier", Group, FirstOperand),
-        ("work_group_barrier", Group, FirstOperand),
-        ("wait_group_events", Group, Fixed(LOCAL_FENCE | ENDS_ASYNC_COPIES)),
-        ("work_group_", Group, Fixed(BOTH_FENCES)),
-        ("sub_group_barrier", SubGroup, FirstOperand),
-        ("sub_group_reduce_", SubGroup, Fixed(BOTH_FENCES)),
-        ("sub_group_scan_", SubGroup, Fixed(BOTH_FENCES)),
-        ("sub_group_any", SubGroup, Fixed(BOTH_FENCES)),
-        ("sub_group_all", SubGroup, Fixed(BOTH_FENCES)),
-        ("sub_group_broadcast_first", Exchange, Fixed(BOTH_FENCES)),
-        ("sub_group_broadcast", SubGroup, Fixed(BOTH_FENCES)),
-        ("sub_group_", Exchange, Fixed(BOTH_FENCES)),
-        ("intel_sub_group_shuffle", Exchange, Fixed(BOTH_FENCES)),
-        ("mem_fence", Fence, FirstOperand),
-        ("read_mem_fence", Fence, FirstOperand),
-        ("write_mem_fence", Fence, FirstOperand),
-        ("atomic_work_item_fence", Fence, FirstOperand),
-    ]
-};
-
-fn find(name: &str) -> Option<(Kind, Flags)> {
-    FUNCTIONS.iter().find(|row| name.starts_with(row.0)).map(|row| (row.1, row.2))
-}
-
-fn classify(inst: &Inst) -> Option<(Kind, Flags)> {
-    let kind = match inst.op {
-        // SPIR-V's wait for async copies is one of these.
-        Op::Barrier => return Some((Kind::Group, Flags::Fixed(BOTH_FENCES | ENDS_ASYNC_COPIES))),
-        Op::SubGroupBallot => Kind::SubGroup,
-        Op::Fence => Kind::Fence,
-        _ if Mark::Order.is(inst) => Kind::Fence,
-        _ => return find(callee(inst)?),
-    };
-    Some((kind, Flags::Fixed(BOTH_FENCES)))
-}
-
-/// Whether a built-in of this name must stay a call for this pass to see it.
-pub fn is_known(name: &str) -> bool {
-    find(name).is_some()
-}
-
-pub fn orders_memory(inst: &Inst) -> bool {
-    classify(inst).is_some()
-}
-
-pub fn is_collective(inst: &Inst) -> bool {
-    classify(inst).is_some_and(|(kind, _)| kind != Kind::Fence)
-}
 
 /// With `may_part`, it is not certain that all work-items of a group meet at the same barriers.
 pub fn check(function: &mut Function, emitter: &mut Emitter, may_part: bool) {

@@ -8,12 +8,13 @@ use ferrocl_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::accesses::{Extent, Target};
-use crate::emit::{Emitter, call, when, word};
+use crate::emit::{call, when, word};
+use crate::emitter::Emitter;
 use crate::lanes::{LaneSet, Lanes, bit};
 use crate::objects::Objects;
+use crate::ordering::orders_memory;
 use crate::protocol::{Hidden, Hook};
-use crate::synchronisation::orders_memory;
+use crate::touches::{Extent, Target};
 use crate::{Action, Object, ObjectKind, Usage};
 
 /// The most that one call of [`Hook::Write`] takes.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ferrocl_ir::{Function, Module, Name, Op};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// The names that the definition of `name` calls or takes the address of, with repeats.
 pub fn references<'m>(module: &'m Module, name: &str) -> impl Iterator<Item = &'m Name> + use<'m> {
@@ -47,31 +47,4 @@ pub fn extract(module: &Module, kernel: &str) -> Module {
         kernels: module.kernel(kernel).into_iter().cloned().collect(),
         files: module.files.clone(),
     }
-}
-
-/// Functions that each call the next, and the last of them the first.
-pub fn find_recursion(module: &Module) -> Option<Vec<Name>> {
-    // For each function that was entered, whether it is still on the path.
-    let mut is_open = FxHashMap::default();
-    for root in module.functions.keys() {
-        let mut path: Vec<(&Name, _)> = Vec::new();
-        let mut next = Some(root);
-        loop {
-            match next.map(|name| (name, is_open.get(name))) {
-                Some((name, Some(true))) => {
-                    let names = path.iter().map(|&(name, _)| name.clone());
-                    return Some(names.skip_while(|caller| caller != name).collect());
-                }
-                Some((name, None)) if module.functions.contains_key(name) => {
-                    is_open.insert(name, true);
-                    path.push((name, references(module, name)));
-                }
-                Some(_) => {}
-                None => is_open.extend(path.pop().map(|(name, _)| (name, false))),
-            }
-            let Some((_, callees)) = path.last_mut() else { break };
-            next = callees.next();
-        }
-    }
-    None
 }

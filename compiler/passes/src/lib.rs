@@ -19,7 +19,7 @@ mod scalarise;
 mod simplify;
 mod ssa;
 
-pub use calls::{extract, find_recursion, prune, references};
+pub use calls::{extract, prune, references};
 pub use canonicalise_loops::canonicalise_loops;
 pub use dead_code::{remove_dead_code, remove_unreachable_blocks};
 pub use expand_memory_ops::expand_memory_ops;

@@ -1,36 +1,23 @@
 //! Launches of kernels that have checks, a time limit or coverage counters compiled in.
 
-pub mod coverage;
+pub(crate) mod coverage;
 mod watchdog;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ferrocl_instrument::protocol::{Hidden, UNBOUNDED};
-use ferrocl_instrument::{ObjectKind, Options, Plan};
-use ferrocl_ir::{Module, Name, abi};
+use ferrocl_instrument::{ObjectKind, Plan};
+use ferrocl_ir::abi;
 use ferrocl_monitor::{Enter, Extent, Monitor, Setup, allocations};
 
 use crate::arguments::{Binding, Block};
 use crate::{Kernel, LaunchError, Reach, settings};
 use watchdog::Watch;
 
+pub use crate::settings::instrumentation as options;
+
 /// Takes the text of a report.
 pub type Report<'a> = dyn Fn(&str) + 'a;
-
-/// What the settings have compiled into kernels, if anything.
-pub fn options() -> Option<Options> {
-    let settings = settings::get();
-    let settings::Checks { bounds, barrier, race, uninitialized, .. } = settings.checks;
-    let (timeout, coverage) = (settings.timeout.is_some(), settings.coverage.is_some());
-    let options = Options { bounds, barrier, race, uninitialized, timeout, coverage };
-    (options != Options::default()).then_some(options)
-}
-
-/// The functions and variables of a module that has no built-ins yet.
-pub(crate) fn own_names(module: &Module) -> BTreeSet<Name> {
-    module.functions.keys().chain(module.variables.keys()).cloned().collect()
-}
 
 /// What a launch is run with, in place of what its arguments alone would give.
 pub(crate) struct Prepared<'a> {

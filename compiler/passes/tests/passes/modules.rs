@@ -1,7 +1,7 @@
-//! Linking, extraction and the search for recursion.
+//! Linking and extraction.
 
-use ferrocl_ir::{Module, Name, parse, verify};
-use ferrocl_passes::{LinkError, extract, find_recursion, link, references};
+use ferrocl_ir::{Module, parse, verify};
+use ferrocl_passes::{LinkError, extract, link, references};
 
 fn function(name: &str, linkage: &str, callees: &[&str]) -> String {
     let calls: String = callees.iter().map(|callee| format!("call @{callee}\n")).collect();
@@ -68,12 +68,4 @@ fn extraction_follows_calls_and_relocations() {
         part.functions.keys().chain(part.variables.keys()).map(|n| &**n).eq(["j", "k", "x", "y"])
     );
     assert_eq!(part.kernels, whole.kernels[1..]);
-}
-
-#[test]
-fn recursion_is_reported_as_its_cycle() {
-    let (a, b) = (function("a", "weak", &["b", "c"]), function("b", "weak", &["c"]));
-    assert_eq!(find_recursion(&module(&[&a, &b, &function("c", "weak", &["outside"])])), None);
-    let cycle = find_recursion(&module(&[&a, &b, &function("c", "weak", &["b"])]));
-    assert_eq!(cycle, Some(["b", "c"].map(Name::from).to_vec()));
 }

@@ -17,15 +17,22 @@ kernel void lock_never_released(global int *out) {
 kernel void jumping(global int *out) {
     again: goto again;
 }
+kernel void from_the_least_long(global int *out) {
+    for (long i = LONG_MIN; i < 10; i++) { atomic_inc(out); }
+}
 kernel void brief(global int *out) { atomic_inc(out); }";
 
 #[test]
 fn a_kernel_that_never_ends_is_stopped_in_its_loop_and_the_next_one_runs() {
     in_each_tier(("FERROCL_TIMEOUT", "0.3"), |checked| {
         let (rig, program) = (&checked.rig, checked.rig.build(SOURCE, ""));
-        for (name, line) in
-            [("counting", 3), ("with_barriers", 7), ("lock_never_released", 10), ("jumping", 13)]
-        {
+        for (name, line) in [
+            ("counting", 3),
+            ("with_barriers", 7),
+            ("lock_never_released", 10),
+            ("jumping", 13),
+            ("from_the_least_long", 16),
+        ] {
             let (kernel, out) = (program.kernel(name), rig.zeros::<i32>(1));
             set_arguments(&kernel, &[&out]);
             assert_eq!(outcome(rig, &kernel, &[4096], &[16]), CL_OUT_OF_RESOURCES);

@@ -1,0 +1,21 @@
+//! The choice of checks, time limit and coverage.
+
+use serde::{Deserialize, Serialize};
+
+/// What is compiled in. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub bounds: bool,
+    pub barrier: bool,
+    pub race: bool,
+    pub uninitialized: bool,
+    pub timeout: bool,
+    pub coverage: bool,
+}
+
+impl Options {
+    /// Whether the host is told of accesses that are within bounds.
+    pub fn watches(self) -> bool {
+        self.race || self.uninitialized
+    }
+}
