@@ -194,6 +194,35 @@ struct InlineKeeper : ASTConsumer {
   }
 };
 
+// Clang takes a zero that meets a `queue_t` for a null pointer, and would crash in making code for it.
+struct NullQueueMender : ASTConsumer {
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    std::vector<Decl *> declarations(group.begin(), group.end());
+    std::vector<Stmt *> statements;
+    for (size_t next = 0; next < declarations.size(); ++next) {
+      Decl *declaration = declarations[next];
+      if (auto *variable = dyn_cast<VarDecl>(declaration))
+        statements.push_back(variable->getInit());
+      else if (auto *scope = dyn_cast<DeclContext>(declaration))
+        llvm::append_range(declarations, scope->noload_decls());
+      statements.push_back(declaration->getBody());
+    }
+    while (!statements.empty()) {
+      Stmt *statement = statements.back();
+      statements.pop_back();
+      if (!statement)
+        continue;
+      auto *cast = dyn_cast<CastExpr>(statement);
+      if (cast && cast->getCastKind() == CK_NullToPointer && cast->getType()->isQueueT())
+        cast->setCastKind(CK_ZeroToOCLOpaqueType);
+      if (auto *block = dyn_cast<BlockExpr>(statement))
+        statements.push_back(block->getBody());
+      llvm::append_range(statements, statement->children());
+    }
+    return true;
+  }
+};
+
 struct Action : ASTFrontendAction {
   const Host &host;
   llvm::LLVMContext &context;
@@ -221,6 +250,8 @@ struct Action : ASTFrontendAction {
     });
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<InlineKeeper>());
+    if (compiler.getLangOpts().Blocks)
+      consumers.push_back(std::make_unique<NullQueueMender>());
 #if LLVM_VERSION_MAJOR == 19
     AtomicTarget::allow(compiler.getTarget());
     consumers.emplace_back(CreateLLVMCodeGen(

@@ -7,10 +7,6 @@ use std::sync::{Arc, Mutex};
 use crate::process::{LIBRARY_PATH, Process, lock};
 use crate::{CompileRequest, Compiled, Error, OptimiseRequest, Optimised, Reply, Request, locate};
 
-/// Added to the log if the helper dies of a source that speaks of queues.
-const NULL_QUEUE_NOTE: &str = "note: clang crashes where a queue_t is compared with or assigned \
-    0 or NULL; write CLK_NULL_QUEUE instead";
-
 /// A helper that is started on demand, and ended on drop.
 pub struct Helper {
     /// The process that made this. A child of `fork` must not touch its locks or sockets.
@@ -76,14 +72,9 @@ impl Helper {
     }
 
     pub fn compile(&self, request: CompileRequest) -> Result<Compiled, Error> {
-        let request = Request::Compile(request);
-        match self.call(&request) {
-            Ok(Reply::Compiled(compiled)) => Ok(compiled),
-            Ok(other) => Err(failure(other)),
-            Err(Error::Died(how)) if speaks_of_queues(&request) => {
-                Err(Error::Died(format!("{how}\n{NULL_QUEUE_NOTE}")))
-            }
-            Err(error) => Err(error),
+        match self.call(&Request::Compile(request))? {
+            Reply::Compiled(compiled) => Ok(compiled),
+            other => Err(failure(other)),
         }
     }
 
@@ -130,10 +121,6 @@ impl Helper {
         drop(state);
         Process::spawn(path.map_or_else(locate::helper, Ok)?, with_library_path)?.call(request)
     }
-}
-
-fn speaks_of_queues(request: &Request) -> bool {
-    matches!(request, Request::Compile(it) if String::from_utf8_lossy(&it.source).contains("queue"))
 }
 
 fn failure(reply: Reply) -> Error {

@@ -68,19 +68,6 @@ fn a_source_error_is_an_answer() {
 }
 
 #[test]
-fn a_queue_that_is_compared_with_zero_builds_or_the_log_says_what_to_write() {
-    let request = CompileRequest {
-        source: "bool is_null(queue_t queue) { return queue == 0; }".into(),
-        arguments: vec!["-cl-std=CL2.0".into()],
-        ..CompileRequest::default()
-    };
-    match helper().compile(request) {
-        Ok(compiled) => assert!(compiled.module.is_some(), "{}", compiled.log),
-        Err(error) => assert!(error.to_string().contains("write CLK_NULL_QUEUE"), "{error}"),
-    }
-}
-
-#[test]
 fn optimised_code_loads_and_can_be_dumped() {
     let optimised = optimise(KERNEL);
     optimised.image.load(|_| None).unwrap();

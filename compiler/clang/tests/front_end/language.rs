@@ -279,3 +279,16 @@ fn null_handles_are_numbers() {
         assert_has(module, "ptr 0");
     }
 }
+
+#[test]
+fn a_zero_is_the_null_queue() {
+    for body in
+        ["return a == @;", "return @ != a;", "b[0] = 1; a = @; return a == get_default_queue();"]
+    {
+        let with = |null| {
+            let source = format!("bool f(queue_t a, int *b) {{ {} }}", body.replace('@', null));
+            compile(&source, "-cl-std=CL2.0").functions["f"].insts().count()
+        };
+        assert_eq!([with("0"), with("NULL")], [with("CLK_NULL_QUEUE"); 2], "{body}");
+    }
+}
