@@ -1,6 +1,6 @@
 //! Defines functions, and describes the entry points among them.
 
-use ferrocl_idioms::spell;
+use ferrocl_idioms::{CONSTRUCTOR_PREFIX, spell};
 use ferrocl_ir::{
     AccessQualifier, Argument, ArgumentKind, Kernel, Linkage, Module, Name, Scalar, Space, Type,
     TypeQualifiers,
@@ -24,9 +24,18 @@ pub fn define(
     let entry_names = entry_names.filter(|_| !runs_a_block(declarations, source));
     for name in entry_names.into_iter().flatten() {
         let mut function = body::function(declarations, source, true).map_err(blame)?;
+        let mut kernel = describe(declarations, source, name).map_err(blame)?;
         function.linkage = Linkage::External;
-        module.functions.insert(name.clone(), function);
-        module.kernels.push(describe(declarations, source, name).map_err(blame)?);
+        let mode = (source.header.result, ExecutionMode::Initializer as u32);
+        if declarations.modes.contains_key(&mode) {
+            if !kernel.arguments.is_empty() {
+                return Err(blame(Error::new("an Initializer has parameters")));
+            }
+            kernel.name = format!("{CONSTRUCTOR_PREFIX}{name}").into();
+            function.linkage = Linkage::Internal;
+        }
+        module.functions.insert(kernel.name.clone(), function);
+        module.kernels.push(kernel);
     }
     if let Some(name) = declarations.blocks.get(&source.header.result) {
         let mut function = body::function(declarations, source, false).map_err(blame)?;

@@ -33,6 +33,27 @@ fn entry_points_are_described() {
 }
 
 #[test]
+fn an_initializer_is_a_constructor_and_takes_nothing() {
+    let module = |types: &str, parameters: &str| {
+        format!(
+            "OpEntryPoint Kernel %main \"start\"
+             OpExecutionMode %main Initializer
+             %void = OpTypeVoid
+             %float = OpTypeFloat 32
+             %signature = OpTypeFunction %void {types}
+             %main = OpFunction %void None %signature
+             {parameters}
+             %entry = OpLabel
+             OpReturn
+             OpFunctionEnd"
+        )
+    };
+    let kernels = import(&assemble(&module("", ""))).unwrap().kernels;
+    assert!(kernels[0].name.starts_with(ferrocl_idioms::CONSTRUCTOR_PREFIX));
+    assert_refused(&module("%float", "%x = OpFunctionParameter %float"), "Initializer");
+}
+
+#[test]
 fn either_byte_order_is_read() {
     let bytes = assemble(MODULES[0]);
     let swapped: Vec<u8> = bytes.chunks(4).flat_map(|word| word.iter().rev()).copied().collect();
