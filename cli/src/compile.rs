@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -159,6 +160,13 @@ impl Options {
 
 pub fn main(options: Options) -> Result<ExitCode> {
     ensure!(options.local_size.len() <= 3, "a local size has at most three dimensions");
+    let identity = |path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let overwritten = options.output.as_ref().and_then(identity);
+    ensure!(
+        overwritten.is_none() || overwritten != identity(&options.file),
+        "the output would overwrite {}",
+        options.file.display()
+    );
     let inherited =
         std::env::var_os("FERROCL_PROFILE").filter(|it| !it.is_empty()).map(PathBuf::from);
     if let Some(choice) = options.profile.as_ref().or(inherited.as_ref()) {
