@@ -1,5 +1,5 @@
-//! The math that kernels leave to the host, one lane at a time: huge angles, huge quotients and the
-//! gamma functions. All of it is in `f64`, which also serves the narrower types.
+//! The math that kernels leave to the host, one lane at a time: huge angles, huge quotients and tiny
+//! values of the gamma function. All of it is in `f64`, which also serves the narrower types.
 
 /// Defines each function with the C calling convention, and lists it under its own name.
 macro_rules! host_functions {
@@ -23,7 +23,6 @@ host_functions! {
     fn cos(x) -> f64 = pxfm::f_cos(x);
     fn tan(x) -> f64 = pxfm::f_tan(x);
     fn tgamma(x) -> f64 = libm::tgamma(x);
-    fn lgamma(x) -> f64 = libm::lgamma(x);
     fn fmod(x, y) -> f64 = libm::fmod(x, y);
     fn remainder(x, y) -> f64 = libm::remainder(x, y);
     fn quotient(x, y) -> i32 = libm::remquo(x, y).1;
