@@ -81,6 +81,7 @@ impl Experience {
             Packing::Narrow if slowness > 1.0 / MOST_GAIN_OVER_BASELINE => 0.1,
             Packing::Narrow if slowness == 0.0 => 2.0,
             Packing::Wide => 1.0,
+            Packing::Larger => 5.0,
             _ => 12.0,
         }
     }

@@ -179,3 +179,22 @@ fn a_grid_stride_loop_in_an_int_is_prefetched() {
     let mut insts = lowered.module.functions.values().flat_map(|function| function.insts());
     assert!(insts.any(|inst| inst.op == Op::Prefetch));
 }
+
+#[test]
+fn a_division_by_a_power_of_two_is_priced_as_a_shift() {
+    let width = |halving: &str| {
+        let body = format!(
+            "jump step(id0)
+            step(value: i64):
+              half: i64 = {halving}
+              next: i64 = xor half, id0
+              more: bool = ne next, i64 1
+              branch more, step(next), done
+            done:
+              store align 8 out, half
+              return"
+        );
+        lowered(&body).layout.width
+    };
+    assert_eq!(width("udiv value, i64 2"), width("lshr value, i64 1"));
+}

@@ -26,8 +26,13 @@ const WINDOW: f64 = 130.0;
 
 const SCALAR_OP: f64 = 0.3;
 const VECTOR_OP: f64 = 0.5;
+/// Most CPUs have more ports for integer vectors than for floats.
+const INTEGER_VECTOR_OP: f64 = 0.4;
 /// With recent microcode, a short gather costs nearly as much as a long one.
 const LEAST_GATHER: f64 = 20.0;
+/// A gather whose addresses come from the loop's last pass chases pointers, and some lane's is
+/// likely to lead out of the nearest cache.
+const CHASE_LATENCY: f64 = 40.0;
 const SCALAR_REGISTERS: f64 = 13.0;
 
 /// The cycles for one packet, or without a packet for one work-item.
@@ -159,8 +164,10 @@ impl Model<'_> {
                 let latency = frequency * self.latency(inst);
                 let (start, carried) = latest(&depths, &inst.args);
                 longest = longest.max(start + latency);
+                let miss = if self.is_gather(inst) { frequency * CHASE_LATENCY } else { 0.0 };
+                let carried = carried.map(|depth| depth + latency + miss);
                 for &result in &inst.results {
-                    depths.insert(result, (start + latency, carried.map(|depth| depth + latency)));
+                    depths.insert(result, (start + latency, carried));
                 }
             }
             issue += frequency * self.branch(block);
@@ -177,7 +184,9 @@ impl Model<'_> {
             }
         }
         let overlap = (WINDOW / (3.0 * issue + 1.0)).max(1.0);
-        (issue * self.spill_factor(blocks)).max(recurrence).max(longest / overlap)
+        let (issue, wait) = (issue * self.spill_factor(blocks), recurrence.max(longest / overlap));
+        // Where the two are about even, neither hides the other wholly.
+        (issue.powi(3) + wait.powi(3)).cbrt()
     }
 
     /// Whether a loop only ever adds to its integer or pointer variable.
@@ -305,12 +314,27 @@ impl Model<'_> {
             && !self.function.is_constant(inst.args[1])
     }
 
+    /// How many shifts and additions a product or quotient comes to, if its constant allows that.
+    fn reduced_steps(&self, inst: &Inst) -> Option<f64> {
+        use BinaryOp::*;
+        let Op::Binary(op @ (Mul | UDiv | URem | SDiv | SRem), _) = inst.op else { return None };
+        let constant = self.function.bits(inst.args[1])?;
+        let is_near = || [constant.wrapping_sub(1), constant.wrapping_add(1)].map(u64::count_ones);
+        match (op, constant.is_power_of_two()) {
+            (Mul | UDiv | URem, true) => Some(1.0),
+            (_, true) => Some(4.0),
+            (Mul, false) if is_near().contains(&1) => Some(2.0),
+            _ => None,
+        }
+    }
+
     /// The cycles for one register.
     fn vector_op(&self, inst: &Inst) -> f64 {
         use BinaryOp::*;
         let bits = f64::from(self.target.vector_bits);
         let is_long = self.function.ty(inst.result()).scalar == Scalar::I64;
         match inst.op {
+            _ if let Some(steps) = self.reduced_steps(inst) => steps * INTEGER_VECTOR_OP,
             Op::Binary(FDiv, _) | Op::Unary(UnaryOp::Sqrt) => bits / 45.0,
             _ if self.divides(inst) => bits / 14.0,
             Op::Binary(SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh, _) if is_long => {
@@ -320,6 +344,7 @@ impl Model<'_> {
             Op::Binary(Mul, _) if is_long => 2.0,
             Op::Binary(Mul, _) => 1.0,
             Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount) => 4.0,
+            _ if self.function.ty(inst.result()).scalar.is_integer() => INTEGER_VECTOR_OP,
             _ => VECTOR_OP,
         }
     }
@@ -387,24 +412,29 @@ impl Model<'_> {
         cycles / joint.map_or(1.0, |record| record.lanes.into())
     }
 
+    fn is_gather(&self, inst: &Inst) -> bool {
+        matches!(inst.op, Op::Load(_))
+            && self.packet.is_some()
+            && !self.analysis.shape(inst.args[0]).is_exact()
+    }
+
     fn latency(&self, inst: &Inst) -> f64 {
         let Some(&result) = inst.results.first() else { return 0.0 };
         let is_float = self.function.ty(result).scalar.is_float();
+        // The newest CPUs take two cycles for the simplest operations on vectors.
+        let simple = if self.is_vector(result) { 2.0 } else { 1.0 };
         match inst.op {
-            Op::Load(_)
-                if self.packet.is_some() && !self.analysis.shape(inst.args[0]).is_exact() =>
-            {
-                35.0
-            }
+            _ if self.is_gather(inst) => 35.0,
             Op::Load(_) => 6.0,
             Op::Binary(BinaryOp::FDiv, _) | Op::Unary(UnaryOp::Sqrt) => 16.0,
             _ if self.divides(inst) => 25.0,
+            _ if let Some(steps) = self.reduced_steps(inst) => steps * simple,
             Op::Binary(BinaryOp::Mul, _) if self.is_vector(result) => 10.0,
             Op::Binary(BinaryOp::Mul, _) | Op::Compare(_) => 3.0,
             Op::Extract(_) | Op::Build | Op::Offset { .. } => 0.0,
-            Op::Select | Op::Unary(UnaryOp::FAbs | UnaryOp::FNeg) => 1.0,
+            Op::Select | Op::Unary(UnaryOp::FAbs | UnaryOp::FNeg) => simple,
             _ if is_float => 4.0,
-            _ => 1.0,
+            _ => simple,
         }
     }
 

@@ -227,6 +227,11 @@ impl Widener<'_> {
             true => this.builder.binary(BinaryOp::Or, waiting[row], at(&lanes, row)),
             false => at(&lanes, row),
         });
+        // A lane that goes the other way gets its arguments again if it ever comes to the target. So
+        // the block's own mask serves, and a loop's exit often needs no mask of its own.
+        let successors = self.source.blocks[block].terminator.successors();
+        let is_only_edge = successors.filter(|&target| target == edge.target).count() == 1;
+        let lanes = self.mask.clone().filter(|_| is_only_edge).unwrap_or(lanes);
         for (&arg, [scalars, vectors]) in edge.args.iter().zip(&station.params) {
             self.write(scalars, |this, row, _| this.scalar(arg, row));
             let earlier = self.read(vectors);

@@ -298,8 +298,9 @@ impl Widener<'_> {
                 .collect();
         }
         let addresses = Addresses::Strided { first, stride };
-        // With shuffles across whole registers, halving beats moving blocks.
-        let halves_well = self.target.has_cheap_masks && site.ty.lanes.is_power_of_two();
+        // With shuffles across whole registers, halving beats moving blocks. Past two halvings, LLVM
+        // merges them into many more shuffles.
+        let halves_well = self.target.has_cheap_masks && matches!(site.ty.lanes, 2 | 4);
         let is_short = site.ty.bytes() < 16;
         let side = block_components(site.ty, self.lanes).filter(|_| !halves_well && !is_short);
         let write = |this: &mut Self, site: Site| match (pattern, transfer, side) {
