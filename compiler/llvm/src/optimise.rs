@@ -19,6 +19,8 @@ pub const OPTIONS: &[&CStr] = &[
     c"-pragma-unroll-threshold=6000",
     // Many of Intel's CPUs cannot cache the decoding of a jump that touches such a boundary.
     c"-x86-branches-within-32B-boundaries",
+    // A vectorised loop that stores lane by lane keeps its unpredictable branches, and adds some.
+    c"-vectorize-num-stores-pred=0",
 ];
 
 const UNROLL: &str = "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>";

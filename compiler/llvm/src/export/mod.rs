@@ -29,6 +29,9 @@ const MAX_COPIED_BYTES: u64 = 64 << 10;
 /// A function with more instructions than this stays a function, if it has several callers.
 const MAX_INLINED_INSTRUCTIONS: usize = 400;
 
+/// The bytes to which the calling convention aligns a frame.
+const STACK_ALIGNMENT: u32 = 16;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
     /// To be simplified and imported again.
@@ -71,6 +74,7 @@ struct Exporter<'a> {
     module: &'a Module,
     cpu: Cpu,
     purpose: Purpose,
+    has_wide_vectors: bool,
     symbols: FxHashMap<Name, sys::Value>,
     opaque: Opaque,
     debug: Option<DebugInfo<'a>>,
@@ -80,7 +84,11 @@ impl<'a> Exporter<'a> {
     fn new(unit: &'a Unit, module: &'a Module, cpu: Cpu, purpose: Purpose) -> Self {
         let debug = (purpose == Purpose::RoundTrip).then(|| DebugInfo::new(unit));
         let (symbols, opaque) = Default::default();
-        Self { unit, module, cpu, purpose, symbols, opaque, debug }
+        let has_wide_vectors = module.functions.values().any(|function| {
+            let mut results = function.insts().flat_map(|inst| &inst.results);
+            results.any(|&result| function.ty(result).bytes() > STACK_ALIGNMENT)
+        });
+        Self { unit, module, cpu, purpose, has_wide_vectors, symbols, opaque, debug }
     }
 
     fn run(mut self) -> Opaque {
@@ -130,15 +138,26 @@ impl<'a> Exporter<'a> {
                 unit.set_attributes(handle, &[Attribute::Flag("convergent")]);
                 self.describe_aggregates(name, handle);
             }
-            Purpose::Code if &**name == abi::ENTRY => {}
+            Purpose::Code if &**name == abi::ENTRY => self.align_spills(handle),
             Purpose::Code => {
                 handle.set_internal();
                 if calls == 1 || function.insts().count() <= MAX_INLINED_INSTRUCTIONS {
                     unit.set_attributes(handle, &[Attribute::Flag("alwaysinline")]);
+                } else {
+                    self.align_spills(handle);
                 }
             }
         }
         self.symbols.insert(name.clone(), handle);
+    }
+
+    /// LLVM does not align a frame for spilt registers, so wide ones would straddle cache lines.
+    /// Aligning takes a scalar register, which code without such vectors has a better use for.
+    fn align_spills(&self, handle: sys::Value) {
+        if self.has_wide_vectors {
+            let bytes = self.cpu.target().vector_bits / 8;
+            self.unit.set_attributes(handle, &[Attribute::Number("alignstack", bytes.into())]);
+        }
     }
 
     /// Nothing writes a kernel's struct arguments, so loads from them may move anywhere.
