@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ferrocl_driver::trace::{self, Category, Span};
-use ferrocl_driver::{allocations, settings};
+use ferrocl_driver::{allocations, cpu, settings};
 
 use super::{HostPointer, Memory};
 use crate::{Command, Result, Scheduler, Tiles, ensure, error};
@@ -14,6 +14,9 @@ const TILE_BYTES: usize = 64 << 10;
 
 /// A transfer of up to this many tiles is over before another thread could help.
 const GRAIN: u64 = 4;
+
+/// A copy of this much, in rows of a tile or more, would not stay in the caches.
+const STREAMED_BYTES: usize = 64 << 20;
 
 /// The largest transfer that counts as brief, and its most rows.
 const BRIEF_BYTES: usize = 32 << 10;
@@ -248,10 +251,13 @@ impl Command for Transfer {
             (0..size / width)
                 .for_each(|row| allocations::copy(to.row(row).addr(), from.row(row).addr(), width));
         }
+        // The places may be the same bytes: a buffer on the application's memory is read into that
+        // memory to synchronise it.
+        let is_streamed = size >= STREAMED_BYTES && width >= TILE_BYTES && !from.overlaps(to);
+        let copy = if is_streamed { cpu::copy_streaming } else { std::ptr::copy };
         for_each_piece(scheduler, size, width, |row, start, length| {
-            // SAFETY: the piece lies in both places, which are valid. They may be the same bytes:
-            // a buffer on the application's memory is read into that memory to synchronise it.
-            unsafe { to.row(row).add(start).copy_from(from.row(row).add(start), length) }
+            // SAFETY: the piece lies in both places, which are valid.
+            unsafe { copy(from.row(row).add(start), to.row(row).add(start), length) }
         })
     }
 }

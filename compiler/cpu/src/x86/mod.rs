@@ -2,8 +2,10 @@
 
 pub mod escape;
 mod float_mode;
+mod streaming;
 
 pub use float_mode::NeutralFloatMode;
+pub use streaming::copy_streaming;
 
 use std::fmt;
 use std::str::FromStr;
