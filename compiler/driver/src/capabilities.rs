@@ -155,3 +155,20 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_subgroups"),
     feature("__opencl_c_work_group_collective_functions"),
 ];
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_what_the_tables_do() {
+        let manual = include_str!("../../../docs/features.md");
+        let rows = manual.lines().filter(|line| line.starts_with('|'));
+        let names = rows.flat_map(|row| row.split('`').skip(1).step_by(2));
+        let listed: BTreeSet<_> =
+            names.filter(|name| name.starts_with("cl_") || name.starts_with("__opencl")).collect();
+        assert_eq!(listed, EXTENSIONS.iter().chain(FEATURES).map(|it| it.name).collect());
+    }
+}
