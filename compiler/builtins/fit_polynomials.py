@@ -21,6 +21,8 @@ MOST_EXCHANGES = 30
 MOST_TERMS = 30
 # Rounding these coefficients costs the most, so the later ones are fitted again after each.
 LEADING_TERMS = 3
+# A CPU would wait for each step of a longer polynomial, so its tail is two chains in x^2.
+LONGEST_CHAIN = 13
 HEADER = Path(__file__).parent / "src/cl/math/coefficients.h"
 
 
@@ -357,6 +359,18 @@ def define(head: str, body: str) -> str:
     return " \\\n".join(lines)
 
 
+def horner(variable: str, terms: Sequence[str]) -> str:
+    return f"HORNER_{len(terms)}({variable}, {', '.join(terms)})"
+
+
+def evaluation(fit: Fit, terms: Sequence[str]) -> str:
+    # Beyond 1, the two chains would be much larger than their sum.
+    if len(terms) <= LONGEST_CHAIN or max(map(abs, fit.interval)) > 1:
+        return horner("x", terms)
+    head, tail = terms[:LEADING_TERMS], terms[LEADING_TERMS:]
+    return horner("x", [*head, horner("(x) * (x)", tail[::2]), horner("(x) * (x)", tail[1::2])])
+
+
 def main() -> None:
     lines: list[str] = []
     longest = 0
@@ -368,11 +382,10 @@ def main() -> None:
             coefficients, error = shortest(fit, real)
             print(real.bits, fit.name, len(coefficients), "terms, error", mp.nstr(error, 3))
             longest = max(longest, len(coefficients))
-            literals = ", ".join(map(real.literal, coefficients))
             low, high = fit.interval
             lines += [
                 f"// {fit.formula}; [{low:.4g}, {high:.4g}], error {float(error):.3g}",
-                define(f"{fit.name}(x)", f"HORNER_{len(coefficients)}(x, {literals})"),
+                define(f"{fit.name}(x)", evaluation(fit, [*map(real.literal, coefficients)])),
             ]
         lines.append("#endif")
     head = [

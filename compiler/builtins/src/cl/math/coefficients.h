@@ -157,12 +157,13 @@
     0x1.62a5a41867c7cp-22, -0x1.2b08c7647d241p-24, 0x1.77d79ac217c3fp-27, -0x1.570a8cdbe8e0ap-30, \
     0x1.addadaee9b8aap-34, -0x1.4a3aed177cd3bp-38, 0x1.d3daa7bfcaf12p-44)
 // erfc(x) = e^(-x^2) (1 - t) P(t - 0.5), t = x / (x + 4); [-0.5, 0.3722], error 1.45
-#define ERFC_FACTOR(x) HORNER_21(x, 0x1.18932bf08e155p-2, -0x1.f3fe31ecb49bfp-2, \
-    0x1.8be202d26c5b5p-1, -0x1.14eacb1ad017ep+0, 0x1.52cac23716852p+0, -0x1.645fd8a4d64b5p+0, \
-    0x1.38dbd2c73993ep+0, -0x1.b00c051ccdaeap-1, 0x1.908f481511d97p-2, -0x1.269b746850379p-5, \
-    -0x1.dd289a2b634d6p-4, 0x1.72cef84c0ab72p-4, -0x1.e74bd3736932fp-9, -0x1.3c8d118df1d02p-5, \
-    0x1.3a4962fc3a0c4p-6, 0x1.817ca43499cbcp-7, -0x1.bcc98cf7682ccp-7, -0x1.736272501b8fcp-9, \
-    0x1.cdc14bd1590a7p-8, 0x1.67fe0d9770409p-11, -0x1.0a0b46da5cf5fp-9)
+#define ERFC_FACTOR(x) HORNER_5(x, 0x1.18932bf08e155p-2, -0x1.f3fe31ecb49bfp-2, \
+    0x1.8be202d26c5b5p-1, HORNER_9((x) * (x), -0x1.14eacb1ad017ep+0, -0x1.645fd8a4d64b5p+0, \
+    -0x1.b00c051ccdaeap-1, -0x1.269b746850379p-5, 0x1.72cef84c0ab72p-4, -0x1.3c8d118df1d02p-5, \
+    0x1.817ca43499cbcp-7, -0x1.736272501b8fcp-9, 0x1.67fe0d9770409p-11), HORNER_9((x) * (x), \
+    0x1.52cac23716852p+0, 0x1.38dbd2c73993ep+0, 0x1.908f481511d97p-2, -0x1.dd289a2b634d6p-4, \
+    -0x1.e74bd3736932fp-9, 0x1.3a4962fc3a0c4p-6, -0x1.bcc98cf7682ccp-7, 0x1.cdc14bd1590a7p-8, \
+    -0x1.0a0b46da5cf5fp-9))
 // log((1 + x) / (1 - x)) = 2x + x^3 P(x^2); [0, 0.02945], error 0.0112
 #define LOG_TAIL(x) HORNER_7(x, 0x1.5555555555592p-1, 0x1.999999997fed5p-2, 0x1.24924941e76f9p-2, \
     0x1.c71c520df22f5p-3, 0x1.74663e78ac8b4p-3, 0x1.39a1bba445879p-3, 0x1.2f05b14b5187ep-3)
@@ -194,31 +195,33 @@
 #define QUADRANT_COS(x) HORNER_7(x, 0x1p+0, -0x1.fffffffffff7cp-2, 0x1.555555554dc12p-5, \
     -0x1.6c16c162c0193p-10, 0x1.a019f6fd7a789p-16, -0x1.27ded57636702p-22, 0x1.1b6af29537339p-29)
 // atan(x) = x + x^3 P(x^2); [0, 1], error 0.269
-#define ATAN_TAIL(x) HORNER_19(x, -0x1.555555555544cp-2, 0x1.9999999984111p-3, \
-    -0x1.2492491fa2211p-3, 0x1.c71c709e1ee21p-4, -0x1.745d02316f762p-4, 0x1.3b12b2ee2fad7p-4, \
-    -0x1.11089d2f6e97ap-4, 0x1.e1781942662fp-5, -0x1.ad32c314e6c47p-5, 0x1.7ee412316f8e2p-5, \
-    -0x1.4f45656eb9ef1p-5, 0x1.171657688976p-5, -0x1.a728059ed133cp-6, 0x1.162dae8e9300dp-6, \
-    -0x1.2cf9b03bd76c5p-7, 0x1.f971e8d2d3f62p-9, -0x1.312e323346a13p-10, 0x1.d3c2783c79f75p-13, \
-    -0x1.53ec2854a66cap-16)
+#define ATAN_TAIL(x) HORNER_5(x, -0x1.555555555544cp-2, 0x1.9999999984111p-3, \
+    -0x1.2492491fa2211p-3, HORNER_8((x) * (x), 0x1.c71c709e1ee21p-4, 0x1.3b12b2ee2fad7p-4, \
+    0x1.e1781942662fp-5, 0x1.7ee412316f8e2p-5, 0x1.171657688976p-5, 0x1.162dae8e9300dp-6, \
+    0x1.f971e8d2d3f62p-9, 0x1.d3c2783c79f75p-13), HORNER_8((x) * (x), -0x1.745d02316f762p-4, \
+    -0x1.11089d2f6e97ap-4, -0x1.ad32c314e6c47p-5, -0x1.4f45656eb9ef1p-5, -0x1.a728059ed133cp-6, \
+    -0x1.2cf9b03bd76c5p-7, -0x1.312e323346a13p-10, -0x1.53ec2854a66cap-16))
 // asin(x) = x + x^3 P(x^2); [0, 0.25], error 0.134
 #define ASIN_TAIL(x) HORNER_12(x, 0x1.555555555539p-3, 0x1.333333336e838p-4, 0x1.6db6db4277bb1p-5, \
     0x1.f1c72c3a06a95p-6, 0x1.6e89f4231bc2cp-6, 0x1.1c6be38ad00efp-6, 0x1.c6fd9960fe09fp-7, \
     0x1.8ec41490dffdep-7, 0x1.abc57d7037ae3p-8, 0x1.3ffba37c398c9p-6, -0x1.09de5ddcde342p-6, \
     0x1.0571545b532ddp-5)
 // lgamma(2 + x) = x P(x); [-0.5, 0.5], error 0.823
-#define LGAMMA_FACTOR(x) HORNER_17(x, 0x1.b0ee6072093cep-2, 0x1.4a34cc4a60f97p-2, \
-    -0x1.13e001a557384p-4, 0x1.51322ac7e4ce2p-6, -0x1.e404fc228ff2fp-8, 0x1.7add6e96d0045p-9, \
-    -0x1.38ac5b9acfad2p-10, 0x1.0b36b8bf03459p-11, -0x1.d3fd9c87c1e4fp-13, 0x1.a123cc8bf53acp-14, \
-    -0x1.78d2280716df4p-15, 0x1.5883e313274f2p-16, -0x1.3dcfb7fab82c8p-17, 0x1.1db99397fb1eep-18, \
-    -0x1.03e69ca8a6153p-19, 0x1.45c69899ffd9fp-20, -0x1.4c8134ed0aaf2p-21)
+#define LGAMMA_FACTOR(x) HORNER_5(x, 0x1.b0ee6072093cep-2, 0x1.4a34cc4a60f97p-2, \
+    -0x1.13e001a557384p-4, HORNER_7((x) * (x), 0x1.51322ac7e4ce2p-6, 0x1.7add6e96d0045p-9, \
+    0x1.0b36b8bf03459p-11, 0x1.a123cc8bf53acp-14, 0x1.5883e313274f2p-16, 0x1.1db99397fb1eep-18, \
+    0x1.45c69899ffd9fp-20), HORNER_7((x) * (x), -0x1.e404fc228ff2fp-8, -0x1.38ac5b9acfad2p-10, \
+    -0x1.d3fd9c87c1e4fp-13, -0x1.78d2280716df4p-15, -0x1.3dcfb7fab82c8p-17, \
+    -0x1.03e69ca8a6153p-19, -0x1.4c8134ed0aaf2p-21))
 // lgamma(x) = (x - 1/2) (log(x) - 1) + (log(2 pi) - 1) / 2 + P(1 / x^2) / x; [0, 0.01384], error 0.0356
 #define LGAMMA_SERIES(x) HORNER_5(x, 0x1.5555555554d3ap-4, -0x1.6c16c131ffec5p-9, \
     0x1.a018e7af29ecfp-11, -0x1.377a1640c988cp-11, 0x1.925cbf292990bp-11)
 // 1 / gamma(2 + x) = P(x); [-0.5, 0.5], error 0.169
-#define INVERSE_GAMMA(x) HORNER_14(x, 0x1p+0, -0x1.b0ee6072093c7p-2, -0x1.dd603fb6ac0d1p-3, \
-    0x1.875ac57821cc2p-3, -0x1.92449b66fe951p-6, -0x1.21198510c3e9fp-6, 0x1.06e817a0d9906p-7, \
-    -0x1.a5b352470c0afp-11, -0x1.7a5dad7d035b3p-12, 0x1.315693c9875b1p-13, -0x1.265da523dc4b3p-16, \
-    -0x1.5bcd1ae16522ap-19, 0x1.671d5f48f54c6p-20, -0x1.ac3ea9db85aebp-23)
+#define INVERSE_GAMMA(x) HORNER_5(x, 0x1p+0, -0x1.b0ee6072093c7p-2, -0x1.dd603fb6ac0d1p-3, \
+    HORNER_6((x) * (x), 0x1.875ac57821cc2p-3, -0x1.21198510c3e9fp-6, -0x1.a5b352470c0afp-11, \
+    0x1.315693c9875b1p-13, -0x1.5bcd1ae16522ap-19, -0x1.ac3ea9db85aebp-23), HORNER_5((x) * (x), \
+    -0x1.92449b66fe951p-6, 0x1.06e817a0d9906p-7, -0x1.7a5dad7d035b3p-12, -0x1.265da523dc4b3p-16, \
+    0x1.671d5f48f54c6p-20))
 // gamma(x) = (x / e)^(x - 1/2) P(1 / x); [0, 0.1176], error 0.549
 #define GAMMA_SERIES(x) HORNER_9(x, 0x1.8535745aa7957p+0, 0x1.0378f83c6eb92p-3, \
     0x1.59f6a069dc28dp-8, -0x1.0b2925a15683ep-8, -0x1.6dc02fc01668p-12, 0x1.3812d2344bf2p-10, \
