@@ -4,6 +4,8 @@
 //! its instructions, and waiting for its chains of dependent results. A wider packet fills the
 //! waits and shares scalar work, until its values no longer fit the registers.
 
+use std::collections::VecDeque;
+
 use ferrocl_ir::{
     BinaryOp, Block, Conversion, Function, Inst, Op, Scalar, Terminator, UnaryOp, Value,
 };
@@ -21,8 +23,8 @@ use crate::item::ItemFunction;
 /// How often a loop is taken to go round.
 const TRIPS: f64 = 24.0;
 
-/// How many instructions the CPU looks ahead to overlap one pass of some code with the next.
-const WINDOW: f64 = 130.0;
+/// How many cycles' worth of instructions the CPU looks ahead of one that is not finished.
+const WINDOW: f64 = 43.0;
 
 const SCALAR_OP: f64 = 0.3;
 const VECTOR_OP: f64 = 0.5;
@@ -113,6 +115,26 @@ fn ends_by_data(
     false
 }
 
+/// Keeps chains that lie far apart in long code from counting as overlapped.
+#[derive(Default)]
+struct Window {
+    /// The cycles of issue before each instruction in it, and the depth at which that one ends.
+    pending: VecDeque<(f64, f64)>,
+    opening: f64,
+}
+
+impl Window {
+    /// The depth at which an instruction ends, if its operands are `ready` at this one.
+    fn run(&mut self, issue: f64, ready: f64, latency: f64) -> f64 {
+        while let Some((_, end)) = self.pending.pop_front_if(|first| first.0 + WINDOW < issue) {
+            self.opening = self.opening.max(end);
+        }
+        let end = ready.max(self.opening) + latency;
+        self.pending.push_back((issue, end));
+        end
+    }
+}
+
 struct Model<'a> {
     function: &'a Function,
     definitions: Definitions<'a>,
@@ -150,7 +172,7 @@ impl Model<'_> {
             // A counter runs ahead of whatever is computed from it.
             depths.insert(param, (0.0, (!self.is_counter(param)).then_some(0.0)));
         }
-        let (mut longest, mut recurrence) = (0.0_f64, 0.0_f64);
+        let (mut longest, mut recurrence, mut window) = (0.0_f64, 0.0_f64, Window::default());
         let latest = |depths: &FxHashMap<_, (f64, Option<f64>)>, values: &[Value]| {
             let known = values.iter().filter_map(|value| depths.get(value));
             known.fold((0.0_f64, None), |(a, b): (f64, Option<f64>), &(c, d)| {
@@ -162,12 +184,13 @@ impl Model<'_> {
             for inst in &data.insts {
                 issue += frequency * self.issue(inst, block);
                 let latency = frequency * self.latency(inst);
-                let (start, carried) = latest(&depths, &inst.args);
-                longest = longest.max(start + latency);
+                let (ready, carried) = latest(&depths, &inst.args);
+                let end = window.run(issue, ready, latency);
+                longest = longest.max(end);
                 let miss = if self.is_gather(inst) { frequency * CHASE_LATENCY } else { 0.0 };
                 let carried = carried.map(|depth| depth + latency + miss);
                 for &result in &inst.results {
-                    depths.insert(result, (start + latency, carried));
+                    depths.insert(result, (end, carried));
                 }
             }
             issue += frequency * self.branch(block);
@@ -183,7 +206,7 @@ impl Model<'_> {
                 }
             }
         }
-        let overlap = (WINDOW / (3.0 * issue + 1.0)).max(1.0);
+        let overlap = (WINDOW / (issue + SCALAR_OP)).max(1.0);
         let (issue, wait) = (issue * self.spill_factor(blocks), recurrence.max(longest / overlap));
         // Where the two are about even, neither hides the other wholly.
         (issue.powi(3) + wait.powi(3)).cbrt()
@@ -478,15 +501,17 @@ impl Model<'_> {
             changes[first.unwrap_or(0)][file] += size;
             changes[if first.is_some() { last } else { step }][file] -= size;
         }
+        // A short peak costs little, so this is the mean share of the values that do not fit.
         let excess = |file: usize, registers: f64| {
             let live = changes.iter().scan(0.0, |live, change| {
                 *live += change[file];
                 Some(*live)
             });
-            (1.0 - registers / live.fold(1.0, f64::max)).max(0.0)
+            live.map(|live| 1.0 - registers / live.max(registers)).sum::<f64>()
+                / changes.len() as f64
         };
-        1.0 + 1.6 * excess(0, f64::from(self.target.vector_registers) - 3.0)
-            + 0.3 * excess(1, SCALAR_REGISTERS)
+        1.0 + 2.0 * excess(0, f64::from(self.target.vector_registers) - 3.0)
+            + 0.375 * excess(1, SCALAR_REGISTERS)
     }
 }
 
