@@ -21,6 +21,8 @@ pub const OPTIONS: &[&CStr] = &[
     c"-x86-branches-within-32B-boundaries",
     // A vectorised loop that stores lane by lane keeps its unpredictable branches, and adds some.
     c"-vectorize-num-stores-pred=0",
+    // To save registers, the scheduler would run a packet's interleaved chains one after another.
+    c"-misched-regpressure=false",
 ];
 
 const UNROLL: &str = "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>";
@@ -180,8 +182,8 @@ fn with_machine<T>(cpu: Cpu, run: impl FnOnce(&Machine) -> Result<T, String>) ->
 
 #[derive(Default)]
 pub struct Log {
-    dumps: Dumps,
-    text: String,
+    pub dumps: Dumps,
+    pub text: String,
 }
 
 impl Log {

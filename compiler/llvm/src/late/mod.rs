@@ -5,6 +5,7 @@
 mod blocks;
 mod lanes;
 mod masks;
+mod order;
 mod slices;
 
 use ferrocl_workgroup::Target;
@@ -16,4 +17,5 @@ pub fn run(unit: &Unit, target: &Target) {
     slices::localise_addresses(unit);
     masks::reform(unit, target);
     lanes::read_from_memory(unit);
+    order::keep_rising(unit);
 }

@@ -2,6 +2,7 @@
 
 mod masks;
 mod operations;
+mod order;
 mod round_trip;
 mod structure;
 
