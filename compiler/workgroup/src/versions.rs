@@ -15,6 +15,10 @@ use crate::traits::is_sub_group_op;
 use crate::vector::{self, Analysis, Choice, Geometry, Limits, Packets, Setting, Widened};
 use crate::{Goal, Packing, Rival, Specialisation, Target, atomics, private, waiting};
 
+/// Two split vectors of a register's size take all registers, which costs this much more than the
+/// estimate says.
+const CROWDING: f64 = 1.3;
+
 pub enum Versions {
     Narrow(ItemFunction),
     Wide { fast: Option<Box<Widened>>, general: Option<Box<Widened>> },
@@ -124,19 +128,26 @@ pub fn wide(
         let narrow =
             split(narrow, best.geometry, 0).map(|_, item| narrow_cycles(item, limits.target));
         let (narrow, mut least) = (narrow.each().sum::<f64>(), best.cycles());
+        let fills_half = 2 * record_bits >= limits.target.vector_bits;
         if can_stay_whole(&item.function) {
             let limits = Limits { record_bits: Some(record_bits), ..*limits };
             let whole = decide(item.clone(), facts, &limits);
             let is_promising = is_close(whole.cycles(), least);
             rivals.push(Rival { packing: Packing::Regrouped, is_promising });
+            let handicap = if record_bits >= limits.target.vector_bits { CROWDING } else { 1.0 };
+            let is_better = whole.cycles() < least * handicap;
             least = least.min(whole.cycles());
-            if (whole.cycles() < best.cycles()) != (facts.packing == Packing::Regrouped) {
+            if is_better != (facts.packing == Packing::Regrouped) {
                 remarks.push("vector types stay whole".into());
                 best = whole;
             }
         }
         let packing = if narrow < least { Packing::Wide } else { Packing::Narrow };
-        rivals.push(Rival { packing, is_promising: is_close(narrow, least) });
+        // Width 1 is then vector code already, and some prefetchers follow it twice as fast.
+        match fills_half && packing == Packing::Narrow {
+            true => rivals.insert(0, Rival { packing, is_promising: true }),
+            false => rivals.push(Rival { packing, is_promising: is_close(narrow, least) }),
+        }
         is_narrow = match facts.packing {
             Packing::Estimated | Packing::Smaller | Packing::Larger => narrow < least,
             Packing::Narrow => true,
