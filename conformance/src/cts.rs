@@ -1,5 +1,6 @@
 //! The tests of a built Khronos CTS: the suites of its quick list, and a few that the list omits.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -26,6 +27,9 @@ const OUT_OF_SCOPE: [&str; 4] =
 /// The programs that take a wimpy reduction factor.
 const REDUCIBLE: [&str; 3] = ["test_bruteforce", "test_half", "test_conversions"];
 
+/// This program reads its case's name as that of a conversion, and then tests nothing.
+const NAMELESS: &str = "test_conversions";
+
 /// The CTS ignores a factor that is not a power of two.
 pub fn reduction_factor(text: &str) -> Result<u32> {
     let factor: u32 = text.parse()?;
@@ -37,6 +41,7 @@ fn judge(success: bool, output: &str) -> Outcome {
     let skipped =
         |line: &str| line.ends_with(" test not supported") || line.starts_with("SKIPPED ");
     match success {
+        _ if output.contains("Unable to parse function name") => Outcome::Fail,
         true if output.lines().any(skipped) => Outcome::Skip,
         _ => Outcome::passed_if(success && output.contains("\nPASSED ")),
     }
@@ -71,8 +76,8 @@ fn suite(folder: &Path, line: &str, reduction: Option<u32>) -> Result<Vec<Test>>
     let reduction = reduction.filter(|_| REDUCIBLE.iter().any(|name| program.ends_with(name)));
     let test = |case| {
         // Suites find their data files from their own folder.
-        let mut command =
-            command!["-C", program.with_file_name(""), "CL_WIMPY_MODE=1", &program, case];
+        let mut command = command!["-C", program.with_file_name(""), "CL_WIMPY_MODE=1", &program];
+        command.extend((!program.ends_with(NAMELESS)).then(|| OsString::from(case)));
         command.extend(options.iter().map(Into::into));
         command.extend(reduction.map(|factor| format!("-[{factor}]").into()));
         Test { name: format!("{title}/{case}"), command, judge }
@@ -119,5 +124,11 @@ mod tests {
         assert_eq!(judge(true, "a...\na test not supported\nPASSED sub-test.\n"), Outcome::Skip);
         assert_eq!(judge(true, "a...\na passed\nPASSED test.\n"), Outcome::Pass);
         assert_eq!(judge(true, "a...\n"), Outcome::Fail);
+    }
+
+    #[test]
+    fn a_test_that_understood_no_name_does_not_count_as_passed() {
+        let output = "a...\nUnable to parse function name a.\na passed\nPASSED test.\n";
+        assert_eq!(judge(true, output), Outcome::Fail);
     }
 }

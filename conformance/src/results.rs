@@ -1,6 +1,7 @@
 //! Outcomes, and the text form that lists them: `outcome | test | note` on each line.
 //!
 //! In a list of expected results the note is the reason, and a test that is not listed must pass.
+//! There `*/case` stands for that case of every suite.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -51,9 +52,21 @@ pub fn parse(text: &str) -> Result<BTreeMap<String, Outcome>> {
         .collect()
 }
 
+pub fn expected(listed: &BTreeMap<String, Outcome>, test: &str) -> Outcome {
+    let in_any_suite = || listed.get(&format!("*/{}", test.split_once('/')?.1));
+    *listed.get(test).or_else(in_any_suite).unwrap_or(&Outcome::Pass)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_star_stands_for_the_suites_that_are_not_named() {
+        let listed = parse("skip | */a | x\nfail | one/a | y").unwrap();
+        let outcomes = ["one/a", "two/a", "two/b", "a"].map(|test| expected(&listed, test));
+        assert_eq!(outcomes, [Outcome::Fail, Outcome::Skip, Outcome::Pass, Outcome::Pass]);
+    }
 
     #[test]
     fn the_last_line_for_a_test_counts() {

@@ -166,7 +166,7 @@ pub fn run(plan: Plan, options: &Options) -> Result<bool> {
     };
 
     let listed = results::parse(plan.expected)?;
-    let expected = |test: &Test| *listed.get(&test.name).unwrap_or(&Outcome::Pass);
+    let expected = |test: &Test| results::expected(&listed, &test.name);
     let wanted = |test: &&Test| {
         options.filter.is_empty() || options.filter.iter().any(|text| test.name.contains(text))
     };
