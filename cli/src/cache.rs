@@ -4,7 +4,8 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use ferrocl_driver::{cache, settings};
+use ferrocl_compiler::cache;
+use ferrocl_system::settings;
 
 use crate::terminal::{count, mebibytes};
 

@@ -10,10 +10,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueHint;
-use ferrocl_driver::{Built, CompileOptions, Executable, Kernel, Unit, ahead};
-use ferrocl_helper::Dumps;
+use ferrocl_compiler::{Built, CompileOptions, Compiler};
+use ferrocl_device::profile::Profile;
+use ferrocl_protocol::Dumps;
+use ferrocl_runtime::launch::{Executable, Kernel, ahead};
+use ferrocl_system::settings;
 
-use crate::run;
 use crate::terminal::{self, ASIDE, BAD, DOUBTFUL, STRONG};
 
 /// What build logs call the text that a program was made from.
@@ -110,7 +112,7 @@ fn diagnostics(log: &str, file: &Path) -> String {
 }
 
 impl Options {
-    fn build(&self) -> Result<Built<Executable>> {
+    fn build(&self, compiler: &Arc<Compiler>) -> Result<Built<Executable>> {
         let bytes =
             fs::read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
         let mut words = self.options.clone();
@@ -121,16 +123,16 @@ impl Options {
             words.push(format!("-I{}", folder.display()));
         }
         let options = CompileOptions::from_words(words)?;
-        let is_spirv = ferrocl_driver::spirv::specialisation_sizes(&bytes).is_ok();
+        let is_spirv = ferrocl_compiler::spirv::specialisation_sizes(&bytes).is_ok();
         let unit = match is_spirv || self.file.extension().is_some_and(|it| it == "spv") {
-            true => Unit::import(&bytes, &Default::default(), &options),
-            false => Unit::compile(&bytes, Vec::new(), &options),
+            true => compiler.import(&bytes, &Default::default(), &options),
+            false => compiler.compile(&bytes, Vec::new(), &options),
         };
-        Ok(unit.and_then(Executable::new))
+        Ok(unit.and_then(|unit| Executable::new(compiler, unit)))
     }
 
     /// Makes one kernel's code, and gives what is to be shown of it.
-    fn finish(&self, kernel: &Arc<Kernel>) -> Result<String, ferrocl_driver::LaunchError> {
+    fn finish(&self, kernel: &Arc<Kernel>) -> Result<String, ferrocl_runtime::launch::LaunchError> {
         let size = |dimension| self.local_size.get(dimension).copied().unwrap_or(1);
         let local = (!self.local_size.is_empty()).then(|| [0, 1, 2].map(size));
         ahead::compile(kernel, local, self.precompile)?;
@@ -167,13 +169,16 @@ pub fn main(options: Options) -> Result<ExitCode> {
         "the output would overwrite {}",
         options.file.display()
     );
-    let inherited =
-        std::env::var_os("FERROCL_PROFILE").filter(|it| !it.is_empty()).map(PathBuf::from);
-    if let Some(choice) = options.profile.as_ref().or(inherited.as_ref()) {
-        // SAFETY: this process has one thread so far.
-        unsafe { std::env::set_var("FERROCL_PROFILE", run::lasting_profile(choice)?) };
+    let settings = settings::get();
+    let (profile, assumptions) = match options.profile.as_ref().or(settings.profile.as_ref()) {
+        Some(choice) => Profile::load(choice)?,
+        None => (Profile::own(), Vec::new()),
+    };
+    for assumption in assumptions {
+        settings::write_line(format_args!("FERROCL_PROFILE: {assumption}"));
     }
-    let Built { product, log } = options.build()?;
+    let Built { product, log } =
+        options.build(&ferrocl_runtime::compiler::configured(settings, profile))?;
     terminal::tell(diagnostics(&log, &options.file));
     let Some(executable) = product else { return Ok(ExitCode::FAILURE) };
 

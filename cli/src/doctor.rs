@@ -7,11 +7,11 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Result, ensure};
 use ferrocl_client::Device;
-use ferrocl_driver::cache;
-use ferrocl_driver::cpu::Cpu;
-use ferrocl_driver::profile::Profile;
-use ferrocl_driver::settings::{Complaint, Settings};
-use ferrocl_helper::CompileRequest;
+use ferrocl_compiler::cache;
+use ferrocl_device::profile::Profile;
+use ferrocl_protocol::CompileRequest;
+use ferrocl_system::cpu::Cpu;
+use ferrocl_system::settings::{Complaint, Settings};
 
 use crate::installation;
 use crate::terminal::{self, BAD, DOUBTFUL, GOOD};
@@ -129,7 +129,7 @@ fn registration() -> Finding {
 
 fn helper() -> Finding {
     let request = CompileRequest { source: SOURCE.into(), ..CompileRequest::default() };
-    match ferrocl_helper::compile(request) {
+    match ferrocl_protocol::compile(request) {
         Ok(compiled) if compiled.module.is_some() => Good("ferrocl-llvm compiles OpenCL C".into()),
         Ok(compiled) => Bad(compiled.log, REINSTALL.into()),
         Err(error) => Bad(error.to_string(), REINSTALL.into()),

@@ -8,7 +8,7 @@ use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
-use ferrocl_driver::settings::{self, Setting};
+use ferrocl_system::settings::{self, Setting};
 
 /// One page for the command, its actions and the settings.
 pub fn page(command: Command) -> Result<ExitCode> {

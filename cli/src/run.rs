@@ -8,9 +8,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
-use ferrocl_driver::profile::{self, Profile};
-use ferrocl_driver::report;
-use ferrocl_driver::settings::{self, Settings};
+use ferrocl_device::profile::{self, Profile};
+use ferrocl_system::report;
+use ferrocl_system::settings::{self, Settings};
 
 use crate::{installation, supervise, terminal, timeline};
 

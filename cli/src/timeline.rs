@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
-use ferrocl_driver::trace::{Category, Event};
+use ferrocl_system::trace::{Category, Event};
 
 use crate::terminal::{self, STRONG};
 

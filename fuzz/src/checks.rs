@@ -1,7 +1,9 @@
 //! What each parser must do with any bytes. Each tells whether they were accepted.
 
-use ferrocl_driver::host::printf::{self, Argument, Kind};
-use ferrocl_driver::{CompileOptions, LinkOptions, Unit, entries, spirv};
+use ferrocl_compiler::{CompileOptions, LinkOptions, Unit, entries, spirv};
+use ferrocl_runtime::compiler::shared;
+use ferrocl_runtime::launch::{Code, Variables};
+use ferrocl_support::printf::{self, Argument, Kind};
 
 use crate::program;
 
@@ -24,19 +26,22 @@ pub fn binary(input: &[u8]) -> bool {
 /// The input is an entry's value. Under a right checksum it may be read, and under a wrong one not.
 pub fn entry(input: &[u8]) -> bool {
     let mut entry = entries::seal(input);
-    let is_accepted = entries::read(&entry);
+    let codes = entries::read(&entry);
+    for code in codes.iter().flatten() {
+        drop(Code::load(code, format_args!("example"), &Variables::default()));
+    }
     let position = input.iter().map(|&byte| usize::from(byte)).sum::<usize>() % entry.len();
-    assert!(!entries::read(&entry[..position]));
+    assert!(entries::read(&entry[..position]).is_none());
     entry[position] ^= 1;
-    assert!(!entries::read(&entry));
-    is_accepted
+    assert!(entries::read(&entry).is_none());
+    codes.is_some()
 }
 
 /// A module is refused with a log, or it compiles.
 pub fn spirv(input: &[u8]) -> bool {
     let Ok(sizes) = spirv::specialisation_sizes(input) else { return false };
     let constants = sizes.into_keys().map(|id| (id, u64::from(id) & 0xff)).collect();
-    let built = Unit::import(input, &constants, &CompileOptions::default());
+    let built = shared().import(input, &constants, &CompileOptions::default());
     assert_eq!(built.product.is_none(), built.log.starts_with("error: "));
     built.product.map(program::compile).is_some()
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use ferrocl_driver::cpu::Cpu;
-use ferrocl_driver::ir::{self, ArgumentKind, Module, Space};
-use ferrocl_driver::{Arguments, Executable, Kernel, Launch, Range, Reach, Unit};
-use ferrocl_workgroup::{Goal, Specialisation};
+use ferrocl_compiler::Unit;
+use ferrocl_ir::{self as ir, ArgumentKind, Module, Space};
+use ferrocl_runtime::compiler::shared;
+use ferrocl_runtime::launch::{Arguments, Dispatch, Executable, Kernel, Range, Reach};
+use ferrocl_system::cpu::Cpu;
+use ferrocl_vectoriser::{Goal, Specialisation};
 
-/// What comes before the checksum in `docs/program-binaries.md`.
+/// What comes before the checksum in `docs/using/program-binaries.md`.
 const START: &[u8] = b"FERROCL\0\x01\0\0\0";
 
 /// The type and the flags of an executable.
@@ -31,7 +33,7 @@ pub fn compile(unit: Unit) {
     );
     drop(Unit::link(&[unit.clone(), unit.clone()]));
     let module = module_of(&unit);
-    for kernel in Executable::new(unit).product.iter().flat_map(Executable::kernels) {
+    for kernel in Executable::new(shared(), unit).product.iter().flat_map(Executable::kernels) {
         if launch(kernel).is_some() {
             vectorise(&module, &kernel.signature().name);
         }
@@ -39,7 +41,7 @@ pub fn compile(unit: Unit) {
 }
 
 /// A launch that is ready to run on Cranelift's code.
-pub fn launch(kernel: &Arc<Kernel>) -> Option<Launch> {
+pub fn launch(kernel: &Arc<Kernel>) -> Option<Dispatch> {
     let mut arguments = Arguments::new(kernel.clone());
     for (position, argument) in kernel.signature().arguments.iter().enumerate() {
         match argument.kind {
@@ -49,7 +51,7 @@ pub fn launch(kernel: &Arc<Kernel>) -> Option<Launch> {
         }
     }
     let range = Range { dimensions: 3, offset: [0; 3], global: [64, 4, 4], local: None };
-    Launch::new(&mut arguments, &range, 2).ok()
+    Dispatch::new(&mut arguments, &range, 2).ok()
 }
 
 /// What the helper does before LLVM gets the kernel.
@@ -59,7 +61,7 @@ fn vectorise(program: &Module, name: &ir::Name) {
     ferrocl_builtins::link(&mut module, &options).expect("it linked for the launch");
     let target = Cpu::detect(None).expect("the launch had a CPU").target();
     let facts = Specialisation { zero_offset: true, small_objects: true, ..Default::default() };
-    ferrocl_workgroup::prepare(&mut module, &facts, &target, Goal::Speed);
-    let lowered = ferrocl_workgroup::lower(module, &facts, &target, Goal::Speed);
+    ferrocl_vectoriser::prepare(&mut module, &facts, &target, Goal::Speed);
+    let lowered = ferrocl_vectoriser::lower(module, &facts, &target, Goal::Speed);
     ir::verify(&lowered.module).expect("lowering keeps a module well formed");
 }

@@ -6,7 +6,10 @@ mod assembler;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ferrocl_driver::{CompileOptions, Executable, Unit, entries, settings};
+use ferrocl_compiler::{CompileOptions, Unit, entries};
+use ferrocl_runtime::compiler::shared;
+use ferrocl_runtime::launch::Executable;
+use ferrocl_system::settings;
 
 use crate::program;
 
@@ -27,7 +30,7 @@ fn texts(folder: &str, extension: &str) -> Vec<String> {
 fn units() -> impl Iterator<Item = Unit> {
     texts("fuzz/seeds", "cl").into_iter().map(|source| {
         let options = CompileOptions::parse("-cl-std=CL2.0").expect("the option is known");
-        let built = Unit::compile(source.as_bytes(), Vec::new(), &options);
+        let built = shared().compile(source.as_bytes(), Vec::new(), &options);
         built.product.unwrap_or_else(|| panic!("{}", built.log))
     })
 }
@@ -52,7 +55,7 @@ pub fn binaries() -> Vec<Vec<u8>> {
 
 /// The values in the cache once every kernel has been launched.
 pub fn entries() -> Vec<Vec<u8>> {
-    for executable in units().filter_map(|unit| Executable::new(unit).product) {
+    for executable in units().filter_map(|unit| Executable::new(shared(), unit).product) {
         executable.kernels().iter().for_each(|kernel| drop(program::launch(kernel)));
     }
     let shards = files(settings::get().cache_dir.as_ref().expect("a cache is configured"));

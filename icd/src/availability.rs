@@ -1,7 +1,7 @@
 //! The functions and queries that an imitated device lacks, for its version or its extensions.
 
-use ferrocl_driver::capabilities::Version;
-use ferrocl_driver::profile::Profile;
+use ferrocl_device::capabilities::Version;
+use ferrocl_device::profile::Profile;
 
 use crate::prelude::*;
 

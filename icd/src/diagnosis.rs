@@ -1,11 +1,10 @@
 //! Says why an entry point failed: as a report in checked mode, and otherwise in the log.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
-use ferrocl_driver::{log, report, settings};
-use ferrocl_runtime::lock;
 use ferrocl_runtime::process::PerProcess;
+use ferrocl_system::sync::Mutex;
+use ferrocl_system::{log, report, settings};
 
 use crate::prelude::*;
 
@@ -24,7 +23,7 @@ pub fn explain(function: &str, error: &Error, context: impl FnOnce() -> Option<A
     }
     let (context, mut text) = (context(), format!("api-misuse: {line}"));
     let key = (context.as_ref().map_or(0, |context| Arc::as_ptr(context).addr()), line);
-    let mut reported = lock(REPORTED.get_or_init(Mutex::default));
+    let mut reported = REPORTED.get_or_init(Mutex::default).lock();
     if reported.len() == MAX_REPORTS || !reported.insert(key) {
         return;
     }

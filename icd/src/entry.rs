@@ -54,7 +54,7 @@ fn failure(subject: Handle<Context>, closure: &str, error: Option<Error>) -> cl_
 pub fn silence_panics() {
     static SILENCE: Once = Once::new();
     SILENCE.call_once(|| {
-        if !ferrocl_driver::settings::get().log {
+        if !ferrocl_system::settings::get().log {
             panic::set_hook(Box::new(|_| ()));
         }
     });

@@ -23,7 +23,7 @@ mod prelude {
     pub(crate) use std::ffi::{c_char, c_void};
     pub(crate) use std::sync::Arc;
 
-    pub(crate) use ferrocl_driver::profile;
+    pub(crate) use ferrocl_device::profile;
     pub(crate) use ferrocl_runtime::{
         Code, Context, Device, Error, Event, Memory, Queue, Result, Sampler, ensure, error,
     };

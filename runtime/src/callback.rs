@@ -6,10 +6,10 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::lock;
+use ferrocl_system::sync::{Condvar, Mutex};
+
 use crate::process::{self, PerProcess};
 
 /// How long a wait is drawn out for callbacks that are due.
@@ -41,7 +41,7 @@ thread_local!(static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
 /// Has `call` called soon. Gives the number of calls posted so far.
 fn post(call: impl FnOnce() + Send + 'static) -> u64 {
     let caller = CALLER.get_or_init(Caller::default);
-    let mut state = lock(&caller.state);
+    let mut state = caller.state.lock();
     state.due.push_back(Box::new(call));
     state.posted += 1;
     state.started = state.started || process::spawn("ferrocl-notify", || caller.serve()).is_ok();
@@ -78,24 +78,24 @@ impl Callbacks {
         let last = self.0.load(Ordering::Relaxed);
         let Some(caller) = CALLER.get().filter(|_| last > 0 && !IN_CALLBACK.get()) else { return };
         let is_due = |state: &mut State| state.returned < last.min(state.posted) && !state.overdue;
-        let waited = caller.returned.wait_timeout_while(lock(&caller.state), GRACE, is_due);
-        let (mut state, wait) = waited.unwrap_or_else(PoisonError::into_inner);
-        state.overdue |= wait.timed_out();
+        let mut state = caller.state.lock();
+        let timed_out = caller.returned.wait_while_for(&mut state, is_due, GRACE);
+        state.overdue |= timed_out;
     }
 }
 
 impl Caller {
     fn serve(&self) {
         IN_CALLBACK.set(true);
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         loop {
             let Some(call) = state.due.pop_front() else {
-                state = self.posted.wait(state).unwrap_or_else(PoisonError::into_inner);
+                self.posted.wait(&mut state);
                 continue;
             };
             drop(state);
             call();
-            state = lock(&self.state);
+            state = self.state.lock();
             state.returned += 1;
             state.overdue = false;
             self.returned.notify_all();

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferrocl_driver::profile;
+use ferrocl_device::profile;
 
 use crate::machine::MACHINE;
 use crate::{Result, ensure, error};

@@ -3,11 +3,13 @@
 //! A command can only wait for earlier ones, so the order of recording satisfies every
 //! synchronisation point. An enqueue takes a snapshot, which later updates leave alone.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
+
+use ferrocl_system::sync::Mutex;
 
 use crate::kernel::Kernel;
 use crate::launch::{Launch, Range};
-use crate::{Code, Command, Header, Queue, Result, Scheduler, ensure, lock};
+use crate::{Code, Command, Header, Queue, Result, Scheduler, ensure};
 
 /// The most brief commands that are still brief together.
 const BRIEF_COMMANDS: usize = 4;
@@ -96,7 +98,7 @@ pub struct Dispatch {
 
 impl Dispatch {
     pub fn configuration(&self) -> Configuration {
-        lock(&self.configuration).clone()
+        self.configuration.lock().clone()
     }
 }
 
@@ -106,7 +108,7 @@ impl CommandBuffer {
     }
 
     pub fn phase(&self) -> Phase {
-        let contents = lock(&self.contents);
+        let contents = self.contents.lock();
         match contents.finalized {
             false => Phase::Recording,
             true if contents.replay.0.iter().any(Option::is_none) => Phase::Incomplete,
@@ -116,12 +118,12 @@ impl CommandBuffer {
 
     /// The number of commands so far.
     pub fn recorded(&self) -> usize {
-        lock(&self.contents).replay.0.len()
+        self.contents.lock().replay.0.len()
     }
 
     /// Appends a command, and gives its position.
     pub fn record(&self, command: impl Command) -> Result<usize> {
-        lock(&self.contents).push(Some(Arc::new(command)))
+        self.contents.lock().push(Some(Arc::new(command)))
     }
 
     /// Appends a launch with the arguments that `kernel` has now.
@@ -134,7 +136,7 @@ impl CommandBuffer {
     ) -> Result<Arc<Dispatch>> {
         let configuration = Configuration::of(&kernel, range)?;
         let launch = configuration.launch(&self.queue, may_lack_arguments)?;
-        let mut contents = lock(&self.contents);
+        let mut contents = self.contents.lock();
         let dispatch = Arc::new(Dispatch {
             header: Header::default(),
             buffer: Arc::downgrade(self),
@@ -148,7 +150,7 @@ impl CommandBuffer {
     }
 
     pub fn finalize(&self) -> Result<()> {
-        let was_finalized = std::mem::replace(&mut lock(&self.contents).finalized, true);
+        let was_finalized = std::mem::replace(&mut self.contents.lock().finalized, true);
         ensure!(!was_finalized, InvalidOperation, "command_buffer is finalized already");
         Ok(())
     }
@@ -159,10 +161,10 @@ impl CommandBuffer {
             updates.iter().map(|(_, configuration)| configuration.launch(&self.queue, true));
         let mut launches = launches.collect::<Result<Vec<_>>>()?;
         // The old launches end up in `launches`, and free what they hold outside the lock.
-        let mut contents = lock(&self.contents);
+        let mut contents = self.contents.lock();
         for ((dispatch, configuration), launch) in updates.into_iter().zip(&mut launches) {
             std::mem::swap(&mut Arc::make_mut(&mut contents.replay.0)[dispatch.position], launch);
-            *lock(&dispatch.configuration) = configuration;
+            *dispatch.configuration.lock() = configuration;
         }
         Ok(())
     }
@@ -176,7 +178,7 @@ impl CommandBuffer {
             InvalidOperation,
             "a launch in command_buffer lacks an argument"
         );
-        Ok(lock(&self.contents).replay.clone())
+        Ok(self.contents.lock().replay.clone())
     }
 }
 

@@ -1,10 +1,12 @@
 //! Contexts.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
+
+use ferrocl_system::sync::Mutex;
 
 use crate::device_queue::DefaultQueues;
 use crate::memory::SharedHeap;
-use crate::{Destructors, Device, Header, Queue, lock};
+use crate::{Destructors, Device, Header, Queue};
 
 /// The application's callback for the text of a report.
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
@@ -40,11 +42,11 @@ impl Context {
         })
     }
 
-    /// Delivers a [report](ferrocl_driver::report::deliver), and hands it to the application's
+    /// Delivers a [report](ferrocl_system::report::deliver), and hands it to the application's
     /// callback on this thread. Hold no lock, and end the command only afterwards: from then on
     /// the application may free what its callback uses.
     pub fn report(&self, report: &str) {
-        let text = ferrocl_driver::report::deliver(report);
+        let text = ferrocl_system::report::deliver(report);
         if let Some(listener) = &self.listener {
             listener(&text);
         }
@@ -55,7 +57,7 @@ impl Context {
     }
 
     pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
-        let mut queues = lock(&self.queues);
+        let mut queues = self.queues.lock();
         if queues.len() == queues.capacity() {
             queues.retain(|queue| queue.strong_count() > 0);
         }
@@ -64,13 +66,13 @@ impl Context {
 
     /// The number of its queues that are on a device.
     pub fn device_queues(&self) -> usize {
-        let queues = lock(&self.queues).clone();
+        let queues = self.queues.lock().clone();
         queues.iter().filter_map(Weak::upgrade).filter(|it| it.device_size.get().is_some()).count()
     }
 
     /// Waits for the commands that are in any of its queues now.
     pub fn finish(&self) {
-        let queues = lock(&self.queues).clone();
+        let queues = self.queues.lock().clone();
         queues.iter().filter_map(Weak::upgrade).for_each(|queue| queue.finish());
     }
 }

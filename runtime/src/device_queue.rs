@@ -1,8 +1,10 @@
 //! Queues on the device. The driver runs what kernels enqueue, so these only have to be named.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
-use crate::{Device, Queue, lock};
+use ferrocl_system::sync::Mutex;
+
+use crate::{Device, Queue};
 
 /// A context's default queue on each of its devices. Being the default does not keep one alive.
 #[derive(Default)]
@@ -14,11 +16,11 @@ fn key(device: &Arc<Device>) -> usize {
 
 impl DefaultQueues {
     pub fn get(&self, device: &Arc<Device>) -> Option<Arc<Queue>> {
-        lock(&self.0).iter().find(|entry| entry.0 == key(device))?.1.upgrade()
+        self.0.lock().iter().find(|entry| entry.0 == key(device))?.1.upgrade()
     }
 
     pub fn set(&self, queue: &Arc<Queue>) {
-        let mut queues = lock(&self.0);
+        let mut queues = self.0.lock();
         queues.retain(|entry| entry.0 != key(&queue.device));
         queues.push((key(&queue.device), Arc::downgrade(queue)));
     }

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use ferrocl_driver::settings;
+use ferrocl_system::settings;
 
 /// The error codes that this device gives, under the specification's names and numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

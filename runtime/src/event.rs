@@ -5,16 +5,15 @@
 //! held while another event's is taken, and nothing here recurses.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use ferrocl_system::sync::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use crate::callback::Callbacks;
 use crate::scheduler::spin_until;
-use crate::{
-    Code, Command, Context, Error, Header, Queue, Result, callback, ensure, lock, machine,
-};
+use crate::{Code, Command, Context, Error, Header, Queue, Result, callback, ensure, machine};
 
 /// How far a command has come. It only ever falls; a negative value is an error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -158,7 +157,7 @@ impl Event {
         status: Status,
         callback: impl FnOnce(&Arc<Event>, Status) + Send + 'static,
     ) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let reached = self.status();
         if reached > status {
             state.callbacks.push((status, Box::new(callback)));
@@ -205,10 +204,10 @@ impl Event {
                 queue.device.scheduler().work_while_waiting(needed);
             }
             if !spin_until(|| self.status().has_ended()) {
-                let mut state = lock(&self.state);
+                let mut state = self.state.lock();
                 while !self.status().has_ended() {
                     state.has_sleepers = true;
-                    state = self.ended.wait(state).unwrap_or_else(PoisonError::into_inner);
+                    self.ended.wait(&mut state);
                 }
             }
         }
@@ -218,7 +217,7 @@ impl Event {
 
     /// Makes this event wait for `blocker`. If that has already ended, returns its status instead.
     pub(crate) fn wait_for(self: &Arc<Self>, blocker: &Event, by_name: bool) -> Option<Status> {
-        let mut state = lock(&blocker.state);
+        let mut state = blocker.state.lock();
         let status = blocker.status();
         if status.has_ended() {
             return Some(status);
@@ -246,7 +245,7 @@ impl Event {
     /// Runs a ready command on this thread. Returns the commands that are ready because of it.
     pub(crate) fn run(self: &Arc<Self>) -> Events {
         let failed = self.blocker_failed.load(Ordering::Relaxed);
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let command = state.command.take();
         if !failed {
             self.advance(&mut state, Status::RUNNING);
@@ -267,7 +266,7 @@ impl Event {
     }
 
     fn end(self: &Arc<Self>, status: Status) -> Events {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         self.advance(&mut state, status);
         let dependants = std::mem::take(&mut state.dependants);
         let has_sleepers = state.has_sleepers;
@@ -290,7 +289,7 @@ impl Event {
             let event = self.clone();
             self.callbacks().post(move || {
                 // The lock is held until the status is there for the callback to query.
-                drop(lock(&event.state));
+                drop(event.state.lock());
                 callback(&event, reported(wanted, status));
             });
         }
@@ -301,7 +300,7 @@ impl Event {
 /// The code of a command that failed, which is all that its event keeps.
 fn logged(error: Error) -> Code {
     if let Some(reason) = error.reason() {
-        ferrocl_driver::log!("a command fails with {}: {}", error.code, reason.text);
+        ferrocl_system::log!("a command fails with {}: {}", error.code, reason.text);
     }
     error.code
 }
@@ -314,7 +313,7 @@ fn reported(wanted: Status, reached: Status) -> Status {
 impl Drop for Event {
     /// A user event that is released without being set can never complete, so what waits for it fails.
     fn drop(&mut self) {
-        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let state = self.state.get_mut();
         for (dependant, _) in state.dependants.drain(..) {
             if dependant.unblock(true) {
                 dependant.hand_off();

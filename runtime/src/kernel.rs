@@ -1,13 +1,15 @@
 //! Kernel objects and their arguments.
 
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Weak};
 
-pub use ferrocl_driver::Kernel as Compiled;
-pub use ferrocl_driver::ir::Kernel as Signature;
-use ferrocl_driver::{Arguments, Reach};
+use ferrocl_system::sync::{Mutex, MutexGuard};
+
+pub use crate::launch::Kernel as Compiled;
+use crate::launch::{Arguments, Reach};
+pub use ferrocl_ir::Kernel as Signature;
 
 use crate::program::{Attachment, Program};
-use crate::{Context, Device, Error, Header, Memory, Result, ensure, error, lock};
+use crate::{Context, Device, Error, Header, Memory, Result, ensure, error};
 
 /// A value for an argument, which the caller has checked against the argument's kind.
 pub enum Value<'a> {
@@ -114,7 +116,7 @@ impl Kernel {
     }
 
     pub(crate) fn bound(&self) -> MutexGuard<'_, Bound> {
-        lock(&self.bound)
+        self.bound.lock()
     }
 
     /// Calls `body` with the arguments for a device.

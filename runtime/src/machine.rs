@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use crate::process::Lazy;
+use ferrocl_system::cpu::Cpu;
 
-use ferrocl_driver::cpu::Cpu;
+use crate::process::Lazy;
 
 /// Facts that do not change while the process runs.
 pub struct Machine {
@@ -87,7 +87,7 @@ impl Cores {
             libc::sched_getaffinity(0, size_of_val(&set), &mut set);
             (0..libc::CPU_SETSIZE as usize).filter(|&core| libc::CPU_ISSET(core, &set)).collect()
         };
-        let threads = ferrocl_driver::settings::get()
+        let threads = ferrocl_system::settings::get()
             .threads
             .map(usize::from)
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));

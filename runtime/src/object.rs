@@ -1,7 +1,8 @@
 //! What all objects have in common.
 
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ferrocl_system::sync::Mutex;
 
 /// Room in an object for the API layer, which hands out this field's address as the handle.
 #[derive(Debug, Default)]
@@ -26,18 +27,13 @@ pub struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
 
 impl Destructors {
     pub fn push(&self, destructor: impl FnOnce() + Send + 'static) {
-        lock(&self.0).push(Box::new(destructor));
+        self.0.lock().push(Box::new(destructor));
     }
 }
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        let destructors = std::mem::take(&mut *lock(&self.0));
+        let destructors = std::mem::take(&mut *self.0.lock());
         destructors.into_iter().rev().for_each(|destructor| destructor());
     }
-}
-
-/// Locks without regard to poison: a panic costs the call that it happened in, not the object.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

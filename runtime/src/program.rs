@@ -1,13 +1,16 @@
 //! Programs, and what has been built from them for each of their devices.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
-pub use ferrocl_driver::{Built, Header as EmbeddedHeader, Unit, UnitKind};
-use ferrocl_driver::{CompileOptions, Executable, InvalidOption, LinkOptions, spirv};
+use ferrocl_system::sync::Mutex;
 
-use crate::{Code, Context, Device, Error, Header, Result, ensure, error, lock};
+use crate::launch::Executable;
+pub use ferrocl_compiler::{Built, Header as EmbeddedHeader, Unit, UnitKind};
+use ferrocl_compiler::{CompileOptions, InvalidOption, LinkOptions, spirv};
+
+use crate::{Code, Context, Device, Error, Header, Result, compiler, ensure, error};
 
 /// What a program was made from.
 pub enum Origin {
@@ -40,7 +43,7 @@ impl Spirv {
 
     pub fn specialise(&self, id: u32, value: &[u8]) {
         let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        lock(&self.constants).insert(id, bits);
+        self.constants.lock().insert(id, bits);
     }
 }
 
@@ -70,7 +73,8 @@ impl Build {
     }
 
     fn of_executable(unit: Built<Unit>) -> Self {
-        let Built { product, log } = unit.and_then(Executable::new);
+        let Built { product, log } =
+            unit.and_then(|unit| Executable::new(compiler::shared(), unit));
         let unit = Built { product: product.as_ref().map(|it| it.unit().clone()), log };
         Self { executable: product.map(Arc::new), ..Self::of_unit(unit) }
     }
@@ -132,12 +136,12 @@ impl Program {
 
     /// The state of each device.
     pub fn builds(&self) -> Vec<Build> {
-        lock(&self.builds).clone()
+        self.builds.lock().clone()
     }
 
     /// The executable of each device, if any has one, and a hold that keeps them.
     pub fn attach(self: &Arc<Self>) -> Result<(Attachment, Vec<Option<Arc<Executable>>>)> {
-        let builds = lock(&self.builds);
+        let builds = self.builds.lock();
         let executables: Vec<_> = builds.iter().map(|build| build.executable.clone()).collect();
         let is_built = executables.iter().any(Option::is_some);
         ensure!(
@@ -157,7 +161,7 @@ impl Program {
         options: &[u8],
         mut make: impl FnMut(usize) -> Build,
     ) -> Result<bool> {
-        let mut builds = lock(&self.builds);
+        let mut builds = self.builds.lock();
         let is_busy = builds.iter().any(|build| build.status == BuildStatus::InProgress);
         ensure!(!is_busy, InvalidOperation, "an earlier build of program has not ended");
         let kernels = self.kernels.load(Ordering::Relaxed);
@@ -170,7 +174,7 @@ impl Program {
         drop(builds);
         let made: Vec<_> = positions.iter().map(|&position| contained(|| make(position))).collect();
         let succeeded = made.iter().all(|build| build.status == BuildStatus::Success);
-        let mut builds = lock(&self.builds);
+        let mut builds = self.builds.lock();
         for (&position, build) in positions.iter().zip(made) {
             builds[position] = Build { options: options(), ..build };
         }
@@ -195,8 +199,12 @@ impl Program {
         finish: fn(Built<Unit>) -> Build,
     ) -> Result<bool> {
         let compile: &dyn Fn(&CompileOptions) -> Built<Unit> = match &self.origin {
-            Origin::Source(source) => &|parsed| Unit::compile(source, headers.to_vec(), parsed),
-            Origin::Spirv(il) => &|parsed| Unit::import(&il.bytes, &lock(&il.constants), parsed),
+            Origin::Source(source) => {
+                &|parsed| compiler::shared().compile(source, headers.to_vec(), parsed)
+            }
+            Origin::Spirv(il) => {
+                &|parsed| compiler::shared().import(&il.bytes, &il.constants.lock(), parsed)
+            }
             Origin::Binaries(_) | Origin::Link => {
                 return Err(error!(
                     InvalidOperation,
@@ -234,7 +242,7 @@ impl Program {
 
     /// The object or library that this program has for a device.
     fn linkable(&self, device: &Arc<Device>) -> Option<Unit> {
-        let unit = lock(&self.builds)[self.position(device).ok()?].unit.clone();
+        let unit = self.builds.lock()[self.position(device).ok()?].unit.clone();
         unit.filter(|unit| unit.kind() != UnitKind::Executable)
     }
 

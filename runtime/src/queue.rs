@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
+
+use ferrocl_system::sync::Mutex;
 
 use crate::callback::Callbacks;
 use crate::event::Events;
-use crate::{Context, Device, Event, Header, Result, Scheduler, Status, lock};
+use crate::{Context, Device, Event, Header, Result, Scheduler, Status};
 
 /// Work for a device. It owns whatever it needs, and a command buffer may run it many times.
 pub trait Command: Send + Sync + 'static {
@@ -134,7 +136,7 @@ impl Queue {
             return None;
         }
         // With no event for them to wait for, it is the lock that holds later commands back.
-        let pending = lock(&self.pending);
+        let pending = self.pending.lock();
         let is_idle = pending.last_join.is_none() && pending.since_join.is_empty();
         is_idle.then(|| command.run(scheduler))
     }
@@ -144,7 +146,7 @@ impl Queue {
         let run_here = blocking || command.as_ref().is_none_or(|command| command.is_brief());
         let in_order = self.is_in_order();
 
-        let mut pending = lock(&self.pending);
+        let mut pending = self.pending.lock();
         pending.last_sequence += 1;
         let event = Event::queued(self, pending.last_sequence, command_type, command);
         let mut earlier = Events::new();
@@ -179,7 +181,7 @@ impl Queue {
 
     /// Forgets a command that has ended.
     pub(crate) fn retire(&self, event: &Arc<Event>) {
-        let mut pending = lock(&self.pending);
+        let mut pending = self.pending.lock();
         pending.last_join.take_if(|join| Arc::ptr_eq(join, event));
         pending.last_barrier.take_if(|barrier| Arc::ptr_eq(barrier, event));
         pending.since_join.remove(&event.sequence);
@@ -192,7 +194,7 @@ impl Queue {
 
     /// Waits for all commands enqueued so far, and works on them meanwhile.
     pub fn finish(self: &Arc<Self>) {
-        let pending = lock(&self.pending);
+        let pending = self.pending.lock();
         let last = pending.last_sequence;
         let events: Events =
             pending.last_join.iter().chain(pending.since_join.values()).cloned().collect();

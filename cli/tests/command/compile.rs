@@ -15,7 +15,7 @@ fn diagnostics_name_the_file_and_have_colour_only_if_asked() {
     let clean =
         place.run("ferrocl compile -D 'VALUE=1 + 2' src/k.cl -cl-std=CL3.0 -o k.bin").is(0, &[]);
     assert_eq!(clean.errors + &clean.output, "");
-    assert!(ferrocl_driver::Unit::from_binary(&fs::read(place.path("k.bin")).unwrap()).is_ok());
+    assert!(ferrocl_compiler::Unit::from_binary(&fs::read(place.path("k.bin")).unwrap()).is_ok());
     place.run("ferrocl compile src/k.cl -cl-nonsense").is(125, &["'-cl-nonsense'"]);
     place.run("ferrocl compile src/k.cl -DVALUE=1 -o src/../src/k.cl").is(125, &["overwrite"]);
     place.run("ferrocl compile absent.cl").is(125, &["absent.cl"]);

@@ -47,7 +47,7 @@ fn every_stored_definition_is_valid_and_finds_what_it_calls() {
             assert!(
                 !name.starts_with(HOST_PREFIX)
 // The driver has these.
-|| name.starts_with("__ferrocl_host_enqueue_") || ferrocl_host::lookup(name).is_some(),
+|| name.starts_with("__ferrocl_host_enqueue_") || ferrocl_support::lookup(name).is_some(),
                 "{name}"
             );
         }

@@ -5,11 +5,11 @@
 
 use std::mem::offset_of;
 
-use ferrocl_host::image::Descriptor;
+use ferrocl_device::image::Descriptor;
 use ferrocl_ir::{
     Access, BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Type, Value,
 };
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashMap;
 
 use crate::emit::{Mark, callee, either, rewrite, word};

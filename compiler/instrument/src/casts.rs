@@ -4,7 +4,7 @@
 //! an offset from that one. The address stays the same, and so does the object.
 
 use ferrocl_ir::{BinaryOp, Cfg, Conversion, Dominators, Function, Op, Type, Value};
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashMap;
 
 use crate::emit::rewrite;

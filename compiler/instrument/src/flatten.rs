@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::abi::VARIABLE_PREFIX;
 use ferrocl_ir::{Access, AtomicOp, Function, Inst, Module, Name, Op, Slot, Type, Value};
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashMap;
 
 use crate::emit::{Mark, callee, rewrite};

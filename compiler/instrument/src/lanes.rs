@@ -5,7 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Cfg, Function, Inst, Op, Value};
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::emit::Mark;

@@ -43,7 +43,7 @@ pub fn instrument(
 ) -> Result<Plan, TooLarge> {
     let coverage = if options.coverage { counters::mark(module, own) } else { Vec::new() };
     let slot_names = flatten::flatten(module, own, options)?;
-    let may_part = (options.barrier || options.race) && ferrocl_workgroup::may_part(module);
+    let may_part = (options.barrier || options.race) && ferrocl_vectoriser::may_part(module);
 
     let kernel = module.kernels[0].clone();
     let mut function = module.functions.remove(&kernel.name).expect("a kernel has a function");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{ArgumentKind, Function, Module, Name, Op, Query, Slot, Space, Value};
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -3,7 +3,7 @@
 use ferrocl_ir::{
     Access, BinaryOp, Block, Cfg, Function, Location, Op, Predicate, Terminator, Type,
 };
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
 
 use crate::Action;
 use crate::emit::{prepend, when, word};

@@ -13,13 +13,13 @@ use ferrocl_ir::{
     BinaryOp, Block, Builder, Cfg, Conversion, Dominators, Function, Inst, Op, Predicate, Query,
     Terminator, Type, Value,
 };
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
+use interval::{Interval, Relation};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::emit::{Mark, Parameters, rewrite, word};
 use crate::protocol::Hidden;
-use interval::{Interval, Relation};
 
 /// The most evaluations for one launch. Past them nothing is proven.
 const BUDGET: u32 = 100_000;

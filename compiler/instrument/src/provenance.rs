@@ -12,7 +12,7 @@ use ferrocl_ir::{
     Access, BinaryOp, Block, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Type,
     Value,
 };
-use ferrocl_workgroup::Definitions;
+use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashSet;
 
 use crate::ObjectKind;

@@ -14,6 +14,7 @@ pub mod abi;
 mod builder;
 mod cfg;
 pub mod eval;
+mod failure;
 mod function;
 mod instruction;
 mod kernel;
@@ -24,6 +25,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
+pub use failure::{CompileError, FailureKind};
 pub use function::{Block, BlockData, Function, Slot, SlotData, Value};
 pub use instruction::{
     Access, AtomicOp, BinaryOp, Conversion, Edge, Flags, Inst, Location, Op, Predicate, Query,

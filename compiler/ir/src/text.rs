@@ -1,4 +1,4 @@
-//! The text form, which `docs/ir.md` describes.
+//! The text form, which `docs/internals/ir.md` describes.
 //!
 //! Program binaries hold this form, so the meaning of a word never changes.
 

@@ -2,9 +2,10 @@
 
 use std::ffi::CString;
 
-use ferrocl_driver::capabilities::{self, Version};
-use ferrocl_driver::profile::{Profile, offers};
-use ferrocl_driver::{limits, spirv};
+use ferrocl_compiler::spirv;
+use ferrocl_device::capabilities::{self, Version};
+use ferrocl_device::limits;
+use ferrocl_device::profile::{Profile, offers};
 use ferrocl_ir::abi;
 use ferrocl_runtime::capacity;
 use ferrocl_runtime::machine::{CACHE_LINE_BYTES, MACHINE};
@@ -83,7 +84,10 @@ fn identity(device: &Arc<Device>, name: cl_device_info, answer: Answer) -> Resul
         CL_DEVICE_VERSION => answer.text(platform::version_text(profile.version)),
         CL_DEVICE_NUMERIC_VERSION => answer.value::<cl_version>(profile.version.packed()),
         // Applications key their caches of binaries by this, and checks need the source's text.
-        CL_DRIVER_VERSION if ferrocl_driver::monitored::options().is_some() => {
+        CL_DRIVER_VERSION
+            if ferrocl_runtime::compiler::instrumentation(ferrocl_system::settings::get())
+                .is_some() =>
+        {
             answer.text(format!("{} (checked)", platform::RELEASE))
         }
         CL_DRIVER_VERSION => answer.text(platform::RELEASE),
@@ -147,7 +151,10 @@ fn compiler(profile: &Profile, name: cl_device_info, answer: Answer) -> Result<(
         CL_DEVICE_ILS_WITH_VERSION => answer.array(&named("SPIR-V", &profile.spirv_versions)),
         CL_DEVICE_SPIRV_CAPABILITIES if !takes_spirv => answer.array::<cl_uint>(&[]),
         CL_DEVICE_SPIRV_CAPABILITIES => {
-            answer.array::<cl_uint>(&profile::spirv::capabilities(profile))
+            let known = spirv::CAPABILITIES.iter().copied();
+            answer.array::<cl_uint>(&Vec::from_iter(
+                known.filter(|&it| profile::spirv::allows(profile, it)),
+            ))
         }
         CL_DEVICE_SPIRV_EXTENSIONS => {
             static NAMES: Lazy<Vec<CString>> = Lazy::new(|| c_strings(spirv::EXTENSIONS));

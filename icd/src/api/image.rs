@@ -1,6 +1,6 @@
 //! Making images, and the formats that they can have.
 
-use ferrocl_host::image::Format;
+use ferrocl_device::image::Format;
 use ferrocl_runtime::memory::{Attributes, Image, Place, Shape, Storage};
 
 use super::memory;

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ferrocl_driver::ir::{AccessQualifier, Argument, ArgumentKind, Space};
+use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 use ferrocl_runtime::kernel::{Kernel, Value};
 use ferrocl_runtime::program::Program;
 

@@ -1,6 +1,6 @@
 //! Queries about kernels.
 
-use ferrocl_driver::ir::{AccessQualifier, Argument, ArgumentKind, Space};
+use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 use ferrocl_runtime::kernel::Kernel;
 
 use super::kernel::declared;

@@ -1,7 +1,7 @@
 //! Mapping and unmapping buffers and images.
 
-use ferrocl_driver::settings;
 use ferrocl_runtime::memory::{Block, assume_written};
+use ferrocl_system::settings;
 
 use super::memory::Access;
 use crate::diagnosis;

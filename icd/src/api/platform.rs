@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ferrocl_driver::capabilities::{Capability, EXTENSIONS, Version};
+use ferrocl_device::capabilities::{Capability, EXTENSIONS, Version};
 use ferrocl_runtime::process::Lazy;
 
 use crate::dispatch;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use ferrocl_driver::profile::Profile;
+use ferrocl_device::profile::Profile;
 use ferrocl_runtime::Scheduler;
 use ferrocl_runtime::capacity::Share;
 use ferrocl_runtime::memory::{Block, Fill, Place, SharedAllocation, Sharing, Transfer};

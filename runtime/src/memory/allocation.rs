@@ -1,12 +1,12 @@
 //! Memory for buffers: aligned, and on huge pages when it is large.
 
 use std::alloc::{self, Layout};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ferrocl_driver::allocations::Registration;
-use ferrocl_driver::settings;
 use ferrocl_ir::abi;
+use ferrocl_monitor::allocations::Registration;
+use ferrocl_system::settings;
+use ferrocl_system::sync::Mutex;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
 use crate::{Result, error};
@@ -29,13 +29,13 @@ const SPARE_BYTES: usize = 80 << 20;
 static SPARE: Mutex<Vec<MmapRaw>> = Mutex::new(Vec::new());
 
 fn take_spare(length: usize) -> Option<MmapRaw> {
-    let mut spare = SPARE.try_lock().ok()?;
+    let mut spare = SPARE.try_lock()?;
     let index = spare.iter().rposition(|pages| pages.len() == length)?;
     Some(spare.remove(index))
 }
 
 fn keep_spare(pages: MmapRaw) {
-    if let Some(mut spare) = SPARE.try_lock().ok().filter(|_| pages.len() <= SPARE_BYTES / 2) {
+    if let Some(mut spare) = SPARE.try_lock().filter(|_| pages.len() <= SPARE_BYTES / 2) {
         spare.push(pages);
         while spare.iter().map(MmapRaw::len).sum::<usize>() > SPARE_BYTES {
             spare.remove(0);

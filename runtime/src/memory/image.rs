@@ -1,8 +1,8 @@
 //! The geometry of images. Every image is a box of pixels; an array's layers are its slices.
 
-use ferrocl_driver::limits::Limits;
-use ferrocl_driver::profile;
-use ferrocl_host::image::{Descriptor, Format};
+use ferrocl_device::image::{Descriptor, Format};
+use ferrocl_device::limits::Limits;
+use ferrocl_device::profile;
 
 use super::Block;
 use crate::{Code, Result, ensure};

@@ -1,9 +1,11 @@
 //! The maps of an object that no unmap has taken back.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
+
+use ferrocl_system::sync::Mutex;
 
 use super::{Block, Memory};
-use crate::{Result, error, lock};
+use crate::{Result, error};
 
 #[derive(Default)]
 pub(super) struct Mappings {
@@ -25,14 +27,14 @@ impl Memory {
         let address = self.address().wrapping_add(block.offset());
         let claim = exclusive.then(|| Arc::new(block.shifted(self.address().addr())));
         let clashes = claim.as_ref().is_some_and(|claim| self.add_claim(claim));
-        lock(&self.mappings.open).push(Mapping { address: address.addr(), claim });
+        self.mappings.open.lock().push(Mapping { address: address.addr(), claim });
         (address, clashes)
     }
 
     /// Tells whether the claim overlaps one that stands.
     fn add_claim(&self, claim: &Arc<Block>) -> bool {
         let ancestors = std::iter::successors(Some(self), |memory| Some(memory.parent()?.0));
-        let mut claims = lock(&ancestors.last().unwrap_or(self).mappings.claims);
+        let mut claims = ancestors.last().unwrap_or(self).mappings.claims.lock();
         claims.retain(|other| other.strong_count() > 0);
         let clashes = claims.iter().filter_map(Weak::upgrade).any(|other| other.overlaps(claim));
         claims.push(Arc::downgrade(claim));
@@ -42,7 +44,7 @@ impl Memory {
     /// Takes back a map. An address does not tell which of several is meant, so an exclusive one
     /// goes first: no claim then outlasts its map.
     pub fn unmap(&self, address: *mut u8) -> Result<()> {
-        let mut open = lock(&self.mappings.open);
+        let mut open = self.mappings.open.lock();
         let is_here = |mapping: &Mapping| mapping.address == address.addr();
         let last = open.iter().rposition(is_here).ok_or_else(|| {
             error!(InvalidValue, "mapped_ptr ({address:p}) is no open mapping of memobj")
@@ -53,6 +55,6 @@ impl Memory {
     }
 
     pub fn map_count(&self) -> usize {
-        lock(&self.mappings.open).len()
+        self.mappings.open.lock().len()
     }
 }

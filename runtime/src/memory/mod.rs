@@ -12,8 +12,8 @@ mod transfer;
 use std::sync::Arc;
 
 pub use allocation::Allocation;
-use ferrocl_host::Pipe;
-use ferrocl_host::image::Descriptor;
+use ferrocl_device::image::Descriptor;
+use ferrocl_support::Pipe;
 pub use image::{Image, Shape};
 use mapping::Mappings;
 pub use shared::{SharedAllocation, SharedHeap, Sharing};
@@ -23,8 +23,8 @@ use crate::{Command, Context, Destructors, Header, Result, error};
 
 /// Notes that some bytes are written, or may be in ways that no check can see.
 pub fn assume_written(address: *const u8, bytes: usize) {
-    if ferrocl_driver::settings::get().checks.uninitialized {
-        ferrocl_driver::allocations::write(address.addr(), bytes);
+    if ferrocl_system::settings::get().checks.uninitialized {
+        ferrocl_monitor::allocations::write(address.addr(), bytes);
     }
 }
 

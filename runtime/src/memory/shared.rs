@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use ferrocl_system::sync::Mutex;
 
 use super::Allocation;
 use crate::capacity::Share;
-use crate::{Device, Result, error, lock};
+use crate::{Device, Result, error};
 
 /// What an allocation was made as. All kinds behave alike on this device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,13 +45,13 @@ impl SharedHeap {
         if shared.sharing != Sharing::UnifiedDevice {
             super::assume_written(address, shared.size);
         }
-        lock(&self.0).insert(address.addr(), Arc::new(shared));
+        self.0.lock().insert(address.addr(), Arc::new(shared));
         address
     }
 
     /// Frees the allocation that starts at `address`.
     pub fn free(&self, address: usize) -> Result<()> {
-        let removed = lock(&self.0).remove(&address);
+        let removed = self.0.lock().remove(&address);
         removed.map(drop).ok_or_else(|| {
             error!(InvalidValue, "{address:#x} is not the start of an allocation of the context")
         })
@@ -57,7 +59,7 @@ impl SharedHeap {
 
     /// The allocation that `address` lies in.
     pub fn find(&self, address: usize) -> Option<Arc<SharedAllocation>> {
-        let allocations = lock(&self.0);
+        let allocations = self.0.lock();
         let (_, shared) = allocations.range(..=address).next_back()?;
         shared.addresses().contains(&address).then(|| shared.clone())
     }

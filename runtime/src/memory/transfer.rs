@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrocl_driver::trace::{self, Category, Span};
-use ferrocl_driver::{allocations, cpu, settings};
+use ferrocl_monitor::allocations;
+use ferrocl_system::trace::{self, Category, Span};
+use ferrocl_system::{cpu, settings};
 
 use super::{HostPointer, Memory};
 use crate::{Command, Result, Scheduler, Tiles, ensure, error};

@@ -8,17 +8,18 @@ mod arena;
 mod tiles;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use ferrocl_system::sync::{Mutex, MutexGuard};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use arena::Arenas;
 pub use tiles::Tiles;
 
 use crate::machine::Cores;
-use crate::{Event, lock, process};
+use crate::{Event, process};
 
 /// The longest that a ready command lies unattended.
 const TICK: Duration = Duration::from_micros(300);
@@ -97,7 +98,7 @@ impl Scheduler {
         let Some(timer) = self.admits_caller().then(|| self.timer()).flatten() else {
             return self.start_now(event);
         };
-        let mut ready = lock(&self.ready);
+        let mut ready = self.ready.lock();
         ready.commands.push_back(event);
         let asleep = std::mem::replace(&mut ready.ticks, IDLE_TICKS) == 0;
         drop(ready);
@@ -108,14 +109,14 @@ impl Scheduler {
 
     /// Gives a ready command to the workers.
     pub(crate) fn start_now(&self, event: Arc<Event>) {
-        let mut ready = lock(&self.ready);
+        let mut ready = self.ready.lock();
         ready.commands.push_back(event);
         self.call_workers(ready);
     }
 
     /// Gives all ready commands to the workers.
     pub(crate) fn flush(&self) {
-        self.call_workers(lock(&self.ready));
+        self.call_workers(self.ready.lock());
     }
 
     fn call_workers(&self, mut ready: MutexGuard<Ready>) {
@@ -128,7 +129,7 @@ impl Scheduler {
         let Some(pool) = self.pool() else { return self.stand_in_for(wanted) };
         for this in (0..wanted).filter_map(|_| self.this.upgrade()) {
             pool.spawn(move || {
-                lock(&this.ready).called -= 1;
+                this.ready.lock().called -= 1;
                 this.work(|_| true);
             });
         }
@@ -139,7 +140,7 @@ impl Scheduler {
     fn stand_in_for(&self, workers: usize) {
         loop {
             self.work(|_| true);
-            let mut ready = lock(&self.ready);
+            let mut ready = self.ready.lock();
             if ready.commands.is_empty() {
                 ready.called -= workers;
                 return;
@@ -155,7 +156,7 @@ impl Scheduler {
     /// Runs ready commands that are `wanted` until there is none, following each chain directly.
     fn work(&self, wanted: impl Fn(&Event) -> bool) {
         loop {
-            let mut ready = lock(&self.ready);
+            let mut ready = self.ready.lock();
             let found = ready.commands.iter().take(LOOKAHEAD).position(|event| wanted(event));
             let mut next = found.and_then(|index| ready.commands.remove(index));
             self.call_workers(ready);
@@ -196,7 +197,7 @@ impl Scheduler {
 
     /// Tells whether the timer should keep ticking.
     fn tick(&self) -> bool {
-        let mut ready = lock(&self.ready);
+        let mut ready = self.ready.lock();
         ready.ticks = ready.ticks.saturating_sub(1);
         let ticking = ready.ticks > 0;
         self.call_workers(ready);

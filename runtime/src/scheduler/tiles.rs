@@ -157,7 +157,7 @@ impl Job {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Mutex;
+    use ferrocl_system::sync::Mutex;
 
     use super::*;
     use crate::machine::Cores;
@@ -172,8 +172,8 @@ mod tests {
         for (count, grain) in [(1, 0), (2, 1), (7, 3), (1000, 1), (1000, 999), (u64::MAX, 1)] {
             let chunks = Mutex::new(Vec::new());
             let tiles = Tiles { count, grain, ..Tiles::default() };
-            scheduler.run_tiles(tiles, |_, chunk| chunks.lock().unwrap().push(chunk)).unwrap();
-            let mut chunks = chunks.into_inner().unwrap();
+            scheduler.run_tiles(tiles, |_, chunk| chunks.lock().push(chunk)).unwrap();
+            let mut chunks = chunks.into_inner();
             chunks.sort_by_key(|chunk| chunk.start);
             let follow = |end, chunk: &Range<u64>| {
                 (chunk.start == end && !chunk.is_empty()).then_some(chunk.end)

@@ -14,7 +14,7 @@ int __ferrocl_printf(constant char *format, const void *arguments, uint count) {
     BUILTIN uint2 clock_read_hilo_##scope(void) { return as_uint2(__ferrocl_host_clock()); }
 CLOCK(device) CLOCK(work_group) CLOCK(sub_group)
 
-// As `Space` in `ferrocl_host`.
+// As `Space` in `ferrocl_support`.
 enum { GLOBAL, LOCAL, PRIVATE };
 
 void *__to_global(void *pointer) { return __ferrocl_host_space(pointer) == GLOBAL ? pointer : NULL; }
@@ -30,7 +30,7 @@ BUILTIN cl_mem_fence_flags get_fence(void *pointer) {
 typedef struct ocl_reserveid *Reservation;
 #define PACKET uint size, uint alignment
 
-// As `End` in `ferrocl_host`.
+// As `End` in `ferrocl_support`.
 enum { END_read, END_write };
 
 ulong __ferrocl_host_pipe_reserve(void *queue, uint end, uint count);

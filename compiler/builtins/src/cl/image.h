@@ -5,7 +5,7 @@
 #pragma once
 #include "library.h"
 
-// As `ferrocl_host::image::Descriptor`.
+// As `ferrocl_device::image::Descriptor`.
 typedef struct {
     ulong layout;
     uchar *data;
@@ -35,7 +35,7 @@ struct ocl_sampler;
     M(image2d_depth, int2, float2, 2, c.x, c.y, 0)    \
     M(image2d_array_depth, int4, float4, 2, c.x, c.y, c.z)
 
-// As `ferrocl_host::image::Format::layout`.
+// As `ferrocl_device::image::Format::layout`.
 HELPER int channel_type(ulong layout) { return (CLK_SNORM_INT8 & ~0xFF) | (layout & 0xFF); }
 HELPER int channel_order(ulong layout) { return (CLK_R & ~0xFF) | (layout >> 8 & 0xFF); }
 HELPER uint size_logarithm(ulong layout) { return layout >> 16 & 15; }

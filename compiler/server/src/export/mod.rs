@@ -1,0 +1,211 @@
+//! Translates our IR to LLVM's, with the same result for every operand.
+//!
+//! Where LLVM leaves a result undefined, the operands are guarded. No instruction gets a fast-math
+//! flag, so LLVM neither contracts nor reorders floats.
+
+mod arithmetic;
+mod convert;
+mod divide;
+mod function;
+mod masked;
+mod memory;
+mod opaque;
+mod unroll;
+
+use ferrocl_cpu::Cpu;
+use ferrocl_ir::{ArgumentKind, Function, Module, Name, Op, Space, Variable, abi};
+use ferrocl_loader::{Image, libcall};
+use opaque::Opaque;
+use rustc_hash::FxHashMap;
+
+use crate::sys::{self, Attribute, DebugInfo, Machine, Unit};
+
+/// Starts each of our names in LLVM, so that none means anything to it or to the importer.
+const PREFIX: &str = "ir.";
+
+/// A constant variable up to this size is copied into the code, where loads from it can be folded.
+const MAX_COPIED_BYTES: u64 = 64 << 10;
+
+/// A function with more instructions than this stays a function, if it has several callers.
+const MAX_INLINED_INSTRUCTIONS: usize = 400;
+
+/// The bytes to which the calling convention aligns a frame.
+const STACK_ALIGNMENT: u32 = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// To be simplified and imported again.
+    RoundTrip,
+    Code,
+}
+
+/// The name in LLVM of one of our functions or variables.
+pub fn symbol(name: &str) -> String {
+    format!("{PREFIX}{name}")
+}
+
+/// The name under which the loader binds a symbol that LLVM's code refers to.
+pub fn binding(symbol: &str) -> String {
+    symbol
+        .strip_prefix(PREFIX)
+        .map_or_else(|| format!("{}{symbol}", libcall::PREFIX), str::to_owned)
+}
+
+/// Exports a lowered module.
+pub fn for_code(module: &Module, machine: &Machine) -> Unit {
+    let unit = machine.unit();
+    Exporter::new(&unit, module, machine.cpu(), Purpose::Code).run();
+    unit
+}
+
+/// Sends a module that is not yet lowered through LLVM's passes and back.
+pub fn round_trip(module: &Module, machine: &Machine, passes: &str) -> Result<Module, String> {
+    let unit = machine.unit();
+    let opaque = Exporter::new(&unit, module, machine.cpu(), Purpose::RoundTrip).run();
+    if cfg!(debug_assertions) {
+        unit.verify()?;
+    }
+    machine.run(&unit, passes)?;
+    opaque.restore(unit.import()?, module)
+}
+
+struct Exporter<'a> {
+    unit: &'a Unit,
+    module: &'a Module,
+    cpu: Cpu,
+    purpose: Purpose,
+    has_wide_vectors: bool,
+    symbols: FxHashMap<Name, sys::Value>,
+    opaque: Opaque,
+    debug: Option<DebugInfo<'a>>,
+}
+
+impl<'a> Exporter<'a> {
+    fn new(unit: &'a Unit, module: &'a Module, cpu: Cpu, purpose: Purpose) -> Self {
+        let debug = (purpose == Purpose::RoundTrip).then(|| DebugInfo::new(unit));
+        let (symbols, opaque) = Default::default();
+        let has_wide_vectors = module.functions.values().any(|function| {
+            let mut results = function.insts().flat_map(|inst| &inst.results);
+            results.any(|&result| function.ty(result).bytes() > STACK_ALIGNMENT)
+        });
+        Self { unit, module, cpu, purpose, has_wide_vectors, symbols, opaque, debug }
+    }
+
+    fn run(mut self) -> Opaque {
+        let mut calls: FxHashMap<&Name, usize> = FxHashMap::default();
+        for inst in self.module.functions.values().flat_map(Function::insts) {
+            if let Op::Call(callee) = &inst.op {
+                *calls.entry(callee).or_default() += 1;
+            }
+        }
+        for (name, function) in &self.module.functions {
+            self.declare_function(name, function, calls.get(name).copied().unwrap_or(0));
+        }
+        for (name, variable) in &self.module.variables {
+            self.declare_variable(name, variable);
+        }
+        for (name, function) in &self.module.functions {
+            let handle = self.symbols[name];
+            function::export(&mut self, function, handle);
+        }
+        self.opaque
+    }
+
+    fn declare_function(&mut self, name: &Name, function: &Function, calls: usize) {
+        let unit = self.unit;
+        let params: Vec<_> = function.params().iter().map(|&p| unit.ty(function.ty(p))).collect();
+        let results: Vec<_> = function.results.iter().map(|&ty| unit.ty(ty)).collect();
+        let handle = unit.add_function(&symbol(name), unit.return_type(&results).function(&params));
+        let vector_bits = self.cpu.target().vector_bits.to_string();
+        unit.set_attributes(
+            handle,
+            &[
+                Attribute::Flag("nounwind"),
+                // Samplers and offsets travel as pointers, and a stray access must fault, not vanish.
+                Attribute::Flag("null_pointer_is_valid"),
+                Attribute::Text("no-builtins", ""),
+                Attribute::Text("probe-stack", "inline-asm"),
+                Attribute::Text("tune-cpu", self.cpu.llvm_tuning()),
+                Attribute::Text("prefer-vector-width", &vector_bits),
+                Attribute::Text("min-legal-vector-width", &vector_bits),
+            ],
+        );
+        for &position in &function.restrict {
+            unit.set_param_attribute(handle, position, Attribute::Flag("noalias"));
+        }
+        match self.purpose {
+            Purpose::RoundTrip => {
+                unit.set_attributes(handle, &[Attribute::Flag("convergent")]);
+                self.describe_aggregates(name, handle);
+            }
+            Purpose::Code if &**name == abi::ENTRY => self.align_spills(handle),
+            Purpose::Code => {
+                handle.set_internal();
+                if calls == 1 || function.insts().count() <= MAX_INLINED_INSTRUCTIONS {
+                    unit.set_attributes(handle, &[Attribute::Flag("alwaysinline")]);
+                } else {
+                    self.align_spills(handle);
+                }
+            }
+        }
+        self.symbols.insert(name.clone(), handle);
+    }
+
+    /// LLVM does not align a frame for spilt registers, so wide ones would straddle cache lines.
+    /// Aligning takes a scalar register, which code without such vectors has a better use for.
+    fn align_spills(&self, handle: sys::Value) {
+        if self.has_wide_vectors {
+            let bytes = self.cpu.target().vector_bits / 8;
+            self.unit.set_attributes(handle, &[Attribute::Number("alignstack", bytes.into())]);
+        }
+    }
+
+    /// Nothing writes a kernel's struct arguments, so loads from them may move anywhere.
+    fn describe_aggregates(&self, name: &Name, handle: sys::Value) {
+        let arguments = self.module.kernel(name).map_or(&[][..], |kernel| &kernel.arguments);
+        for (position, argument) in (0..).zip(arguments) {
+            if let ArgumentKind::Aggregate { size: size @ 1.., .. } = argument.kind {
+                let size = Attribute::Number("dereferenceable", size.into());
+                for attribute in [Attribute::Flag("noalias"), Attribute::Flag("readonly"), size] {
+                    self.unit.set_param_attribute(handle, position, attribute);
+                }
+            }
+        }
+    }
+
+    fn declare_variable(&mut self, name: &Name, variable: &Variable) {
+        let is_constant = variable.space == Space::Constant;
+        let handle = self.unit.add_variable(&symbol(name), variable.size, is_constant);
+        handle.set_alignment(variable.align);
+        // A variable that another points to must have one address.
+        let mut relocations = self.module.variables.values().flat_map(|other| &other.relocations);
+        if is_constant
+            && variable.relocations.is_empty()
+            && variable.size <= MAX_COPIED_BYTES
+            && variable.align as usize <= Image::MAX_ALIGN
+            && !relocations.any(|relocation| relocation.target == *name)
+        {
+            let mut bytes = variable.bytes.clone();
+            bytes.resize(variable.size as usize, 0);
+            self.unit.define_constant(handle, &bytes);
+            handle.set_internal();
+        }
+        self.symbols.insert(name.clone(), handle);
+    }
+
+    /// A function of the module, or else of the host.
+    fn callee(&mut self, name: &Name, ty: sys::Type) -> sys::Value {
+        *self.symbols.entry(name.clone()).or_insert_with(|| {
+            let handle = self.unit.add_function(&symbol(name), ty);
+            self.unit
+                .set_attributes(handle, &[Attribute::Flag("nounwind"), Attribute::Flag("cold")]);
+            handle
+        })
+    }
+
+    /// A variable of the module, or else one that the loader will find.
+    fn variable(&mut self, name: &Name) -> sys::Value {
+        let declare = || self.unit.add_variable(&symbol(name), 0, false);
+        *self.symbols.entry(name.clone()).or_insert_with(declare)
+    }
+}

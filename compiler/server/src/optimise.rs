@@ -1,0 +1,199 @@
+//! The tier for speed: from a kernel to vectorised machine code.
+
+use std::cell::RefCell;
+use std::ffi::CStr;
+use std::fmt::{Display, Write};
+
+use ferrocl_cpu::Cpu;
+use ferrocl_ir::{Cfg, Module, abi};
+use ferrocl_loader::Image;
+use ferrocl_protocol::{Dumps, OptimiseRequest, Optimised};
+use ferrocl_vectoriser::{Goal, Lowered};
+
+use crate::sys::Machine;
+use crate::{export, late};
+
+/// The settings that LLVM offers only for the whole process.
+pub const OPTIONS: &[&CStr] = &[
+    // The size up to which a loop over a private array is unrolled.
+    c"-pragma-unroll-threshold=6000",
+    // Many of Intel's CPUs cannot cache the decoding of a jump that touches such a boundary.
+    c"-x86-branches-within-32B-boundaries",
+    // A vectorised loop that stores lane by lane keeps its unpredictable branches, and adds some.
+    c"-vectorize-num-stores-pred=0",
+    // To save registers, the scheduler would run a packet's interleaved chains one after another.
+    c"-misched-regpressure=false",
+];
+
+const UNROLL: &str = "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>";
+
+/// Simplifies one work-item's code before it is vectorised. Nothing here rewrites index arithmetic
+/// or copies control flow, since the vectoriser reads strides and barriers from them as written.
+const SCALAR_PASSES: &[&str] = &[
+    "sroa<modify-cfg>",
+    "early-cse<memssa>",
+    "instsimplify",
+    "simplifycfg",
+    "loop-mssa(loop-instsimplify,loop-rotate,licm<allowspeculation>)",
+    UNROLL,
+    // The bounds of an inner loop may have become constants.
+    "instsimplify",
+    "simplifycfg",
+    UNROLL,
+    "sroa<modify-cfg>",
+    "early-cse<memssa>",
+    "simplifycfg",
+    "gvn<no-pre>",
+    "memcpyopt",
+    "sroa<modify-cfg>",
+    "loop-mssa(licm<allowspeculation>)",
+    "dse",
+    "adce",
+    "instsimplify",
+    "simplifycfg",
+];
+
+/// Cleans up a lowered module, once its regions are inlined.
+const CODE_PASSES: &[&str] = &[
+    "sroa<modify-cfg>",
+    "early-cse<memssa>",
+    "simplifycfg",
+    "instcombine<no-verify-fixpoint>",
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,loop-rotate,licm<allowspeculation>,simple-loop-unswitch)",
+    "simplifycfg",
+    "loop(indvars,loop-deletion,loop-unroll-full)",
+    "sroa<modify-cfg>",
+    "gvn",
+    // For loops that are still scalar. With no fast-math flags, it reorders no sum of floats.
+    "loop-vectorize",
+    "instcombine<no-verify-fixpoint>",
+    "dse",
+    "loop-mssa(licm<allowspeculation>)",
+    "adce",
+    "simplifycfg",
+];
+
+/// Where work-items run one at a time, vectors may still be found within one, and short loops are
+/// worth unrolling.
+const NARROW_PASSES: &[&str] = &[
+    "loop-load-elim",
+    "slp-vectorizer",
+    "vector-combine",
+    "loop-unroll<O2;partial;runtime>",
+    "instcombine<no-verify-fixpoint>",
+];
+
+/// The time that LLVM's scalar passes take grows faster than a kernel does, so one with more
+/// instructions than this goes to the vectoriser as it is.
+const MAX_SIMPLIFIED_INSTRUCTIONS: usize = 12_000;
+
+/// LLVM would keep a launch waiting too long over more instructions than this, so Cranelift gets them.
+const MAX_INSTRUCTIONS: usize = 30_000;
+
+/// The most instructions and blocks where no launch waits. Many blocks slow LLVM's register allocator.
+const MAX_PATIENT_SIZE: (usize, usize) = (150_000, 4000);
+
+pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
+    let (facts, cpu, target) = (&request.facts, request.cpu, request.cpu.target());
+    let mut module = request.module.clone();
+    ferrocl_vectoriser::prepare(&mut module, facts, &target, Goal::Speed);
+    let instructions: usize =
+        module.functions.values().map(|function| function.insts().count()).sum();
+    if instructions > MAX_INSTRUCTIONS {
+        let blocks: usize = module.functions.values().map(|it| Cfg::new(it).order().len()).sum();
+        let is_possible = instructions <= MAX_PATIENT_SIZE.0 && blocks <= MAX_PATIENT_SIZE.1;
+        if !(is_possible && request.is_patient) {
+            let remark = format!("not optimised: {instructions} instructions in {blocks} blocks");
+            return compile_unoptimised(request, remark, is_possible);
+        }
+    }
+    with_machine(cpu, |machine| {
+        let mut log = Log { dumps: request.dumps, text: String::new() };
+        let mut remarks = Vec::new();
+        if instructions <= MAX_SIMPLIFIED_INSTRUCTIONS {
+            match simplify(&module, machine) {
+                Ok(simpler) => module = simpler,
+                Err(reason) => remarks.push(format!("not simplified before vectorising: {reason}")),
+            }
+        }
+        log.module("IR before lowering", &module);
+        let lowered = ferrocl_vectoriser::lower(module, facts, &target, Goal::Speed);
+        log.module("IR after lowering", &lowered.module);
+        remarks.extend(lowered.remarks);
+        let image = generate(&lowered.module, lowered.layout.width, machine, &mut log)?;
+        Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text, is_stopgap: false })
+    })
+}
+
+fn compile_unoptimised(
+    request: OptimiseRequest,
+    remark: String,
+    is_stopgap: bool,
+) -> Result<Optimised, String> {
+    let OptimiseRequest { mut module, facts, cpu, .. } = request;
+    ferrocl_vectoriser::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
+    let Lowered { module, layout, .. } =
+        ferrocl_vectoriser::lower(module, &facts, &cpu.target(), Goal::Latency);
+    let image = ferrocl_cranelift::compile(module, cpu).map_err(|error| error.to_string())?;
+    Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new(), is_stopgap })
+}
+
+pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, String> {
+    export::round_trip(module, machine, &format!("function({})", SCALAR_PASSES.join(",")))
+}
+
+/// Makes the code of a lowered module that runs `width` work-items at a time.
+pub fn generate(
+    module: &Module,
+    width: u32,
+    machine: &Machine,
+    log: &mut Log,
+) -> Result<Image, String> {
+    let unit = export::for_code(module, machine);
+    if cfg!(debug_assertions) {
+        unit.verify()?;
+    }
+    let passes = [CODE_PASSES, if width == 1 { NARROW_PASSES } else { &[] }].concat();
+    machine.run(&unit, &format!("always-inline,globaldce,function({})", passes.join(",")))?;
+    late::run(&unit, &machine.cpu().target());
+    if cfg!(debug_assertions) {
+        unit.verify()?;
+    }
+    if log.dumps.llvm {
+        log.section("LLVM IR", unit.print());
+    }
+    if log.dumps.assembly {
+        log.section("assembly", machine.assembly(&unit)?);
+    }
+    let object = machine.object(unit)?;
+    Image::from_elf(&object, &export::symbol(abi::ENTRY), export::binding)
+        .map_err(|error| error.to_string())
+}
+
+/// A machine takes milliseconds to set up and serves one thread at a time, so each keeps its last.
+fn with_machine<T>(cpu: Cpu, run: impl FnOnce(&Machine) -> Result<T, String>) -> Result<T, String> {
+    thread_local!(static LAST: RefCell<Option<Machine>> = const { RefCell::new(None) });
+    let kept = LAST.take().filter(|machine| machine.cpu() == cpu);
+    let machine = kept.map_or_else(|| Machine::new(cpu), Ok)?;
+    let result = run(&machine);
+    LAST.set(Some(machine));
+    result
+}
+
+#[derive(Default)]
+pub struct Log {
+    pub dumps: Dumps,
+    pub text: String,
+}
+
+impl Log {
+    fn section(&mut self, title: &str, body: impl Display) {
+        writeln!(self.text, "; {title}\n{body}").expect("writing to a string succeeds");
+    }
+
+    fn module(&mut self, title: &str, module: &Module) {
+        if self.dumps.ir {
+            self.section(title, module);
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! The helper as the library meets it: a process that starts, answers, dies and goes away.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use ferrocl_cpu::Cpu;
+use ferrocl_protocol::{
+    CompileRequest, Compiled, Dumps, Error, Helper, OptimiseRequest, Optimised,
+};
+
+const KERNEL: &str = "kernel void k(global int *p) { *p = 3; }";
+
+fn helper() -> Helper {
+    Helper::new(Some(env!("CARGO_BIN_EXE_ferrocl-llvm").into()))
+}
+
+fn compile(helper: &Helper, source: &str) -> Result<Compiled, Error> {
+    helper.compile(CompileRequest { source: source.into(), ..CompileRequest::default() })
+}
+
+fn optimise(source: &str) -> Optimised {
+    optimise_with(source, false)
+}
+
+fn optimise_with(source: &str, is_patient: bool) -> Optimised {
+    let helper = helper();
+    let request = OptimiseRequest {
+        verify: true,
+        module: compile(&helper, source).unwrap().module.unwrap(),
+        facts: Default::default(),
+        cpu: Cpu::detect(None).unwrap(),
+        dumps: Dumps { ir: true, llvm: true, assembly: true },
+        is_patient,
+    };
+    helper.optimise(request).unwrap()
+}
+
+/// What a build gives when this script stands in for the helper.
+fn error_of_script(script: &str) -> String {
+    let directory = tempfile::tempdir().unwrap();
+    let (text, path) = (directory.path().join("text"), directory.path().join("ferrocl-llvm"));
+    std::fs::write(&text, format!("#!/bin/sh\n{script}\n")).unwrap();
+    // A file that this process has had open for writing may still be open in another test's child.
+    assert!(Command::new("cp").args([&text, &path]).status().unwrap().success());
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
+    compile(&Helper::new(Some(path)), KERNEL).unwrap_err().to_string()
+}
+
+#[test]
+fn many_threads_get_their_own_answers() {
+    let helper = helper();
+    std::thread::scope(|scope| {
+        for name in (0..8).map(|number| format!("k{number}")) {
+            let helper = &helper;
+            scope.spawn(move || {
+                let compiled = compile(helper, &format!("kernel void {name}() {{}}")).unwrap();
+                assert!(compiled.module.unwrap().kernel(&name).is_some());
+            });
+        }
+    });
+}
+
+#[test]
+fn a_source_error_is_an_answer() {
+    let compiled = compile(&helper(), "kernel void k() { nonsense; }").unwrap();
+    assert!(compiled.module.is_none());
+    assert!(compiled.log.contains("nonsense"), "{}", compiled.log);
+}
+
+#[test]
+fn optimised_code_loads_and_can_be_dumped() {
+    let optimised = optimise(KERNEL);
+    optimised.image.load(|_| None).unwrap();
+    for title in ["IR before lowering", "IR after lowering", "LLVM IR", "assembly"] {
+        assert!(optimised.dump.contains(&format!("; {title}\n")), "{title}");
+    }
+}
+
+#[test]
+fn a_triangular_nest_over_a_private_array_leaves_no_memory() {
+    let dump = optimise(
+        "kernel void k(global int *p) {
+            int a[9];
+            for (int i = 0; i < 9; i++) a[i] = p[i];
+            for (int i = 0; i < 5; i++)
+                for (int j = i + 1; j < 9; j++)
+                    { int x = a[i], y = a[j]; a[i] = x < y ? x : y; a[j] = x < y ? y : x; }
+            *p = a[4];
+        }",
+    )
+    .dump;
+    assert!(!dump.contains("slot_address"), "{}", &dump[..dump.find("; IR after").unwrap()]);
+}
+
+#[test]
+fn a_huge_kernel_gets_code_at_once_and_optimised_code_with_patience() {
+    // LLVM soon finds that the steps cancel.
+    let step = "x = x * 3 - x - x;".repeat(55);
+    let calls = "x = advance(x);".repeat(200);
+    let source = format!(
+        "int advance(int x) {{ {step} return x; }} kernel void k(global int *p) {{ int x = *p; {calls} p[1] = x; }}"
+    );
+    for is_patient in [false, true] {
+        let optimised = optimise_with(&source, is_patient);
+        let is_plain = optimised.remarks.iter().any(|it| it.starts_with("not optimised"));
+        assert_eq!([is_plain, optimised.is_stopgap], [!is_patient; 2], "{:?}", optimised.remarks);
+        optimised.image.load(|_| None).unwrap();
+    }
+}
+
+#[test]
+fn a_killed_helper_is_replaced() {
+    let helper = helper();
+    compile(&helper, KERNEL).unwrap();
+    let first = helper.start().unwrap();
+    // SAFETY: it takes no pointer, and the process is our child.
+    unsafe { libc::kill(first as i32, libc::SIGKILL) };
+    assert!(compile(&helper, KERNEL).unwrap().module.is_some());
+    assert_ne!(helper.start().unwrap(), first);
+}
+
+#[test]
+fn the_helper_keeps_no_inherited_file_and_ends_when_dropped() {
+    // SAFETY: it takes no pointer. The copy, unlike all that Rust opens, survives `exec`.
+    let inherited = unsafe { libc::fcntl(2, libc::F_DUPFD, 200) };
+    assert!(inherited >= 200);
+    let helper = helper();
+    compile(&helper, KERNEL).unwrap();
+    let directory = format!("/proc/{}/fd", helper.start().unwrap());
+    assert!(Path::new(&directory).exists());
+    assert!(Path::new(&format!("{directory}/{inherited}")).read_link().is_err());
+    drop(helper);
+    assert!(!Path::new(&directory).exists());
+}
+
+/// Ignores `SIGCHLD`, loses a helper, and ends abruptly, leaving a child that holds its sockets.
+fn be_an_awkward_application() -> ! {
+    let helper = helper();
+    // SAFETY: the process killed is our child, the byte read into is a live local, and the forked
+    // child makes system calls alone.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        compile(&helper, KERNEL).unwrap();
+        libc::kill(helper.start().unwrap() as i32, libc::SIGKILL);
+        compile(&helper, KERNEL).unwrap();
+        println!("\nhelper {}", helper.start().unwrap());
+        if libc::fork() == 0 {
+            libc::read(0, std::ptr::from_mut(&mut 0u8).cast(), 1);
+        }
+        libc::_exit(0)
+    }
+}
+
+#[test]
+fn the_helper_works_for_an_awkward_application_and_ends_with_it() {
+    if std::env::var_os("AWKWARD").is_some() {
+        be_an_awkward_application();
+    }
+    let libraries = tempfile::tempdir().unwrap();
+    std::fs::write(libraries.path().join("libzstd.so.1"), "not a library").unwrap();
+    let mut application = Command::new(std::env::current_exe().unwrap())
+        .args(["--nocapture", "awkward_application"])
+        .envs([
+            ("AWKWARD", Path::new("1")),
+            ("PATH", Path::new("")),
+            ("LD_LIBRARY_PATH", libraries.path()),
+        ])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let _keeps_the_child_alive = application.stdin.take();
+    let mut lines = BufReader::new(application.stdout.take().unwrap()).lines();
+    let id = lines.find_map(|line| line.unwrap().strip_prefix("helper ").map(str::to_owned));
+    assert!(application.wait().unwrap().success());
+    // A process that has ended has no executable, even if nobody has reaped it.
+    let executable = format!("/proc/{}/exe", id.unwrap());
+    let has_ended = |_| {
+        std::thread::sleep(Duration::from_millis(10));
+        std::fs::read_link(&executable).is_err()
+    };
+    assert!((0..6000).any(has_ended));
+}
+
+#[test]
+fn a_missing_llvm_is_named_with_its_package() {
+    let error =
+        error_of_script("echo 'error while loading shared libraries: libLLVM' >&2; exit 127");
+    assert!(error.contains("libraries: libLLVM") && error.contains("install libllvm22"), "{error}");
+}
+
+#[test]
+fn a_helper_that_keeps_dying_is_reported_with_its_last_words() {
+    let error = error_of_script("echo 'out of luck' >&2; kill -9 $$");
+    assert!(error.contains("SIGKILL") && error.contains("out of luck"), "{error}");
+}

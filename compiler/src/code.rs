@@ -1,0 +1,105 @@
+//! Machine code for one kernel, from either back end.
+
+use std::collections::BTreeMap;
+
+use ferrocl_device::limits;
+use ferrocl_ir::{CompileError, Module, Name, Space, Variable};
+use ferrocl_loader::Image;
+use ferrocl_protocol::{Dumps, OptimiseRequest, Optimised};
+use ferrocl_system::log;
+use ferrocl_vectoriser::{Goal, Layout, Specialisation};
+use serde::{Deserialize, Serialize};
+
+use crate::config::Config;
+
+/// How a request to the LLVM tier is served. It changes how good the code is, and never its results.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    /// Whether the kernel runs on other code meanwhile, so that LLVM may take long.
+    pub is_patient: bool,
+    pub dumps: Dumps,
+}
+
+/// Code that does not depend on any address in this process.
+#[derive(Serialize, Deserialize)]
+pub struct Relocatable {
+    pub image: Image,
+    pub layout: Layout,
+    /// The constants that the code refers to and the program does not have: the library's tables.
+    pub constants: BTreeMap<Name, Variable>,
+    /// What the vectoriser has to say, for the log.
+    pub remarks: Vec<String>,
+    /// Whether a request with more patience would get better code.
+    pub(crate) is_stopgap: bool,
+}
+
+fn added_constants(kernel: &Module, program: &Module) -> BTreeMap<Name, Variable> {
+    let variables = kernel.variables.iter().filter(|(_, variable)| variable.space != Space::Local);
+    let added = variables.filter(|(name, _)| !program.variables.contains_key(*name));
+    added.map(|(name, variable)| (name.clone(), variable.clone())).collect()
+}
+
+/// Has the helper vectorise and compile a kernel for launches that keep to `facts`.
+pub(crate) fn optimise(
+    config: &Config,
+    module: Module,
+    facts: Specialisation,
+    Effort { is_patient, dumps }: Effort,
+) -> Result<Optimised, CompileError> {
+    let (cpu, verify) = (config.cpu()?, config.verify);
+    let request = OptimiseRequest { module, facts, cpu, dumps, is_patient, verify };
+    ferrocl_protocol::optimise(request).map_err(CompileError::system)
+}
+
+impl Relocatable {
+    /// Compiles a kernel of `program` with Cranelift, assuming nothing of its launches.
+    pub(crate) fn baseline(
+        config: &Config,
+        mut module: Module,
+        program: &Module,
+    ) -> Result<Self, CompileError> {
+        let (cpu, facts) = (config.cpu()?, Specialisation::default());
+        ferrocl_vectoriser::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
+        if !ferrocl_vectoriser::size::regions_fit(&module, limits::MAX_KERNEL_INSTRUCTIONS) {
+            return Err(CompileError::limit("the kernel has too many conditional barriers"));
+        }
+        let lowered = ferrocl_vectoriser::lower(module, &facts, &cpu.target(), Goal::Latency);
+        let constants = added_constants(&lowered.module, program);
+        let image = ferrocl_cranelift::compile(lowered.module, cpu).map_err(CompileError::bug)?;
+        Ok(Self {
+            image,
+            layout: lowered.layout,
+            constants,
+            remarks: Vec::new(),
+            is_stopgap: false,
+        })
+    }
+
+    /// Compiles a kernel of `program` with LLVM, for launches that keep to `facts`.
+    pub(crate) fn optimised(
+        config: &Config,
+        module: Module,
+        program: &Module,
+        facts: Specialisation,
+        effort: Effort,
+    ) -> Result<Self, CompileError> {
+        let mut constants = added_constants(&module, program);
+        let reply = optimise(config, module, facts, effort)?;
+        if !reply.dump.is_empty() {
+            log!("{}", reply.dump);
+        }
+        // Constants without addresses in them are part of the image.
+        let symbols = reply.image.relocations.iter().filter_map(|it| it.symbol.as_deref());
+        if !symbols.into_iter().any(|symbol| constants.contains_key(symbol)) {
+            constants.clear();
+        }
+        let remarks = std::iter::once(format!("width {}", reply.layout.width)).chain(reply.remarks);
+        Ok(Self {
+            image: reply.image,
+            layout: reply.layout,
+            constants,
+            remarks: remarks.collect(),
+            is_stopgap: reply.is_stopgap,
+        })
+    }
+}

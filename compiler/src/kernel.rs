@@ -1,0 +1,271 @@
+//! One kernel of a complete program: what is known about it, and how its code is made or found.
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use ferrocl_instrument::Plan;
+use ferrocl_ir::{
+    AtomicOp, CompileError, Conversion, FailureKind, Function, Module, Name, Op, Scalar, Space,
+};
+use ferrocl_protocol::Optimised;
+use ferrocl_system::sync::Mutex;
+use ferrocl_system::trace::{self, Category};
+use ferrocl_system::{log, process};
+use ferrocl_vectoriser::{Specialisation, Traits};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::Key;
+use crate::code::{self, Effort, Relocatable};
+use crate::config::Compiler;
+use crate::size;
+use crate::unit::Unit;
+
+/// What launches need to know about a kernel's body.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Summary {
+    pub traits: Traits,
+    /// Whether it reads pointers from memory or makes them from numbers, and so may reach memory
+    /// that no argument names.
+    pub makes_pointers: bool,
+    /// The size of its local variables, without the padding and scratch space that we add.
+    pub declared_local_bytes: u64,
+    pub stack_bytes: u64,
+    /// What is compiled in besides the program, if anything.
+    pub plan: Option<Plan>,
+}
+
+/// A kernel's cache entry. The code is there once the Cranelift tier has been needed.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Entry {
+    summary: Summary,
+    pub baseline: Option<Relocatable>,
+}
+
+/// What the first question about a kernel finds out.
+struct Study {
+    summary: Summary,
+    /// Cranelift's code from the cache, until it is asked for.
+    baseline: Mutex<Option<Relocatable>>,
+    is_cached: AtomicBool,
+    /// The kernel with its built-ins, if the cache could not answer, until a back end takes it.
+    linked: Mutex<Option<Module>>,
+}
+
+/// The cache entry for LLVM's code. A failure is kept too, so that no later process repeats it.
+pub(crate) type Variant = Result<Relocatable, CompileError>;
+
+pub struct Kernel {
+    compiler: Arc<Compiler>,
+    unit: Unit,
+    index: usize,
+    study: OnceLock<Result<Study, CompileError>>,
+}
+
+/// The functions and variables of a module that has no built-ins yet.
+fn own_names(module: &Module) -> BTreeSet<Name> {
+    module.functions.keys().chain(module.variables.keys()).cloned().collect()
+}
+
+fn makes_pointers(function: &Function) -> bool {
+    function.insts().any(|inst| {
+        let is_source = match inst.op {
+            Op::Convert(Conversion::Bitcast, _) => !function.is_constant(inst.args[0]),
+            Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(AtomicOp::Load) => true,
+            _ => false,
+        };
+        is_source && function.ty(inst.result()).scalar == Scalar::Ptr
+    })
+}
+
+/// Runs a part of the compiler on a large stack, and turns its panic into an error.
+fn contained<T: Send>(
+    stage: impl FnOnce() -> Result<T, CompileError> + Send,
+) -> Result<T, CompileError> {
+    process::on_large_stack(|| {
+        catch_unwind(AssertUnwindSafe(stage)).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            Err(CompileError::bug(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
+        })
+    })
+}
+
+impl Kernel {
+    /// The kernel at this position in a unit that [`Compiler::complete`] gave.
+    pub fn new(compiler: Arc<Compiler>, unit: Unit, index: usize) -> Self {
+        Self { compiler, unit, index, study: OnceLock::new() }
+    }
+
+    pub fn compiler(&self) -> &Compiler {
+        &self.compiler
+    }
+
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// The kernel's name, arguments and attributes.
+    pub fn signature(&self) -> &ferrocl_ir::Kernel {
+        &self.unit.module.kernels[self.index]
+    }
+
+    pub fn summary(&self) -> Result<&Summary, CompileError> {
+        Ok(&self.study()?.summary)
+    }
+
+    fn key(&self, facts: Option<&Specialisation>) -> Key {
+        let kind = if facts.is_some() { "variant" } else { "kernel" };
+        self.compiler.key(kind, &(self.unit.digest, self.unit.relaxed_math, self.index, facts))
+    }
+
+    /// The kernel alone, with its built-ins and with what the configuration compiles in.
+    fn link(&self) -> Result<(Module, Summary), CompileError> {
+        let mut module = ferrocl_passes::extract(&self.unit.module, &self.signature().name);
+        let instrumentation =
+            self.compiler.config().instrumentation.map(|options| (options, own_names(&module)));
+        let makes_pointers = module.functions.values().any(|function| match instrumentation {
+            // As it is written, a program keeps even its own pointers in memory.
+            Some(_) => {
+                let mut function = function.clone();
+                ferrocl_passes::promote(&mut function);
+                makes_pointers(&function)
+            }
+            None => makes_pointers(function),
+        });
+        let options = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
+        ferrocl_builtins::link(&mut module, &options).map_err(CompileError::unsupported)?;
+        size::check(&module)?;
+        let locals = module.variables.values().filter(|it| it.space == Space::Local);
+        let declared_local_bytes = locals.map(|it| it.size).fold(0, u64::saturating_add);
+        let (mut traits, mut plan) = (ferrocl_vectoriser::inspect(&module), None);
+        if let Some((options, own)) = instrumentation {
+            plan = Some(
+                ferrocl_instrument::instrument(&mut module, &own, options)
+                    .map_err(CompileError::limit)?,
+            );
+            // The limits of a launch are those of the program itself.
+            traits = Traits {
+                private_bytes: traits.private_bytes,
+                ..ferrocl_vectoriser::inspect(&module)
+            };
+        }
+        let stack_bytes = size::stack_bytes(&module);
+        Ok((module, Summary { traits, makes_pointers, declared_local_bytes, stack_bytes, plan }))
+    }
+
+    fn study(&self) -> Result<&Study, CompileError> {
+        let study = || {
+            let (Entry { summary, baseline }, linked) =
+                match self.compiler.cache.load(self.key(None)) {
+                    Some(entry) => (entry, None),
+                    None => {
+                        let (module, summary) = contained(|| self.link())?;
+                        (Entry { summary, baseline: None }, Some(module))
+                    }
+                };
+            let is_cached = linked.is_none().into();
+            Ok(Study { summary, baseline: baseline.into(), is_cached, linked: linked.into() })
+        };
+        self.study.get_or_init(study).as_ref().map_err(Clone::clone)
+    }
+
+    fn take_linked(&self) -> Result<Module, CompileError> {
+        let kept = self.study()?.linked.lock().take();
+        kept.map_or_else(|| Ok(self.link()?.0), Ok)
+    }
+
+    /// Runs a back end, and records it in the trace with its failure if it has one.
+    fn compile(
+        &self,
+        tier: &str,
+        back_end: impl FnOnce(Module) -> Result<Relocatable, CompileError> + Send,
+    ) -> Result<Relocatable, CompileError> {
+        let span = trace::span(Category::Compile, || self.signature().name.to_string());
+        let outcome = contained(|| back_end(self.take_linked()?));
+        span.with(|details| {
+            details.tier = Some(tier.into());
+            details.failure = outcome.as_ref().err().map(ToString::to_string);
+        });
+        outcome
+    }
+
+    /// The Cranelift tier's code, which suits every launch.
+    pub fn baseline(&self) -> Result<Relocatable, CompileError> {
+        let (name, study) = (&self.signature().name, self.study()?);
+        if let Some(code) = study.baseline.lock().take() {
+            log!("{name}: Cranelift's code is in the cache");
+            return Ok(code);
+        }
+        let (start, config) = (Instant::now(), self.compiler.config());
+        let code =
+            self.compile("cranelift", |it| Relocatable::baseline(config, it, &self.unit.module))?;
+        log!("{name}: Cranelift took {:.1?}", start.elapsed());
+        study.is_cached.store(true, Ordering::Relaxed);
+        self.compiler.cache.store(self.key(None), &(&study.summary, Some(&code)));
+        Ok(code)
+    }
+
+    /// What the LLVM tier gave an earlier process for these facts, if that is in the cache.
+    pub fn cached_variant(&self, facts: &Specialisation, effort: Effort) -> Option<Variant> {
+        let (name, dumps) = (&self.signature().name, effort.dumps);
+        if dumps.ir || dumps.llvm || dumps.assembly {
+            return None;
+        }
+        let variant: Variant = self.compiler.cache.load(self.key(Some(facts)))?;
+        match &variant {
+            Ok(_) => log!("{name}: LLVM's code is in the cache for {facts:?}"),
+            Err(_) => {
+                log!("{name}: the cache says that LLVM fails for {facts:?}");
+                return Some(self.compile_failed(variant));
+            }
+        }
+        Some(variant)
+    }
+
+    /// Puts a failure from the cache into the trace, as if it had happened again.
+    fn compile_failed(&self, variant: Variant) -> Variant {
+        trace::span(Category::Compile, || self.signature().name.to_string()).with(|details| {
+            details.tier = Some("llvm".into());
+            details.failure = variant.as_ref().err().map(ToString::to_string);
+        });
+        variant
+    }
+
+    /// The LLVM tier's code for launches that keep to these facts.
+    pub fn variant(&self, facts: &Specialisation, effort: Effort) -> Variant {
+        if let Some(variant) = self.cached_variant(facts, effort) {
+            return variant;
+        }
+        let (start, config, program) = (Instant::now(), self.compiler.config(), &self.unit.module);
+        let variant = self.compile("llvm", |it| {
+            Relocatable::optimised(config, it, program, facts.clone(), effort)
+        });
+        let is_lasting = match &variant {
+            Ok(code) => {
+                log!("{}: LLVM took {:.1?} for {facts:?}", self.signature().name, start.elapsed());
+                !code.is_stopgap
+            }
+            Err(error) => error.kind != FailureKind::System,
+        };
+        if is_lasting {
+            self.compiler.cache.store(self.key(Some(facts)), &variant);
+        }
+        let study = self.study()?;
+        if !study.is_cached.swap(true, Ordering::Relaxed) {
+            let entry = Entry { summary: study.summary.clone(), baseline: None };
+            self.compiler.cache.store(self.key(None), &entry);
+        }
+        variant
+    }
+
+    /// All that the LLVM tier has to say about the kernel. The cache is not used.
+    pub fn inspect(
+        &self,
+        facts: Specialisation,
+        effort: Effort,
+    ) -> Result<Optimised, CompileError> {
+        contained(|| code::optimise(self.compiler.config(), self.take_linked()?, facts, effort))
+    }
+}

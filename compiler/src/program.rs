@@ -1,0 +1,90 @@
+//! The steps of a build: source or SPIR-V to an object, and a unit to an executable.
+
+use ferrocl_device::{limits, profile};
+use ferrocl_spirv::Specialisations;
+use ferrocl_system::process;
+use ferrocl_system::trace::{self, Category};
+
+use crate::config::Compiler;
+use crate::options::CompileOptions;
+use crate::translation::{Header, Translation};
+use crate::unit::{Built, Unit, UnitKind, verified_part};
+use crate::{check, size};
+
+impl Compiler {
+    fn refuse_large(input: &[u8]) -> Option<Built<Unit>> {
+        let limit = limits::MAX_PROGRAM_BYTES;
+        (input.len() as u64 > limit)
+            .then(|| Built::failure(format_args!("the program is over the limit of {limit} bytes")))
+    }
+
+    /// Compiles OpenCL C to an object.
+    pub fn compile(
+        &self,
+        source: &[u8],
+        headers: Vec<Header>,
+        options: &CompileOptions,
+    ) -> Built<Unit> {
+        if let Some(refusal) = Self::refuse_large(source) {
+            return refusal;
+        }
+        if let Some(refusal) = options.refusal(&self.config().profile) {
+            return Built::failure(refusal);
+        }
+        let _span = trace::span(Category::Build, || "OpenCL C".into());
+        match Translation::of(
+            self,
+            source,
+            headers,
+            options.front_end_arguments(&self.config().profile),
+        ) {
+            Ok(Translation { module, digest, log, .. }) => {
+                let (kind, relaxed_math) = (UnitKind::Object, options.relaxed_math);
+                Built { product: Some(Unit { kind, module, relaxed_math, digest }), log }
+            }
+            Err(log) => Built { product: None, log },
+        }
+    }
+
+    /// Reads a SPIR-V module as an object.
+    pub fn import(
+        &self,
+        bytes: &[u8],
+        constants: &Specialisations,
+        options: &CompileOptions,
+    ) -> Built<Unit> {
+        if let Some(refusal) = Self::refuse_large(bytes) {
+            return refusal;
+        }
+        let imitated = Some(&self.config().profile).filter(|profile| profile.imitates());
+        if let Some(refusal) = imitated.and_then(|it| profile::spirv::refusal(it, bytes)) {
+            return Built::failure(refusal);
+        }
+        let _span = trace::span(Category::Build, || "SPIR-V".into());
+        match process::on_large_stack(|| ferrocl_spirv::import(bytes, constants)) {
+            Ok(mut module) => {
+                for kernel in &mut module.kernels {
+                    kernel.uniform_groups |= options.uniform_groups;
+                }
+                Built::success(Unit::new(
+                    UnitKind::Object,
+                    verified_part(module),
+                    options.relaxed_math,
+                ))
+            }
+            Err(error) => Built::failure(error),
+        }
+    }
+
+    /// Checks that a unit is a whole program that the device can run.
+    pub fn complete(&self, unit: Unit) -> Built<Unit> {
+        let log = check::faults(&unit.module, &self.config().profile);
+        if !log.is_empty() {
+            return Built { product: None, log };
+        }
+        match unit.module.kernels.iter().try_for_each(size::check_arguments) {
+            Ok(()) => Built::success(Unit { kind: UnitKind::Executable, ..unit }),
+            Err(error) => Built::failure(error),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Whether a kernel is small enough to compile, and how much stack its code may need.
+
+use ferrocl_device::limits;
+use ferrocl_ir::{CompileError, Kernel, Module, abi};
+use ferrocl_vectoriser::size;
+
+/// A value takes an instruction to make and one to use, and up to 256 bytes when it is spilled.
+const STACK_BYTES_PER_INSTRUCTION: u64 = 128;
+
+/// The bound above grows with every call, though calls in a row share their stack.
+const LARGEST_STACK_BYTES: u64 = 32 << 20;
+
+/// What a frame may lose to variables that ask for unusual alignments.
+fn alignment_bytes(module: &Module) -> u64 {
+    let slots = module.functions.values().flat_map(|function| function.slots.values());
+    slots.map(|slot| u64::from(slot.align)).filter(|&align| align > abi::ALIGN).sum()
+}
+
+fn hold(kernel: &Kernel, size: u64, limit: u64, unit: &str) -> Result<(), CompileError> {
+    let excess = || format!("the kernel '{}' is over the limit of {limit} {unit}", kernel.name);
+    if size <= limit { Ok(()) } else { Err(CompileError::limit(excess())) }
+}
+
+pub fn check_arguments(kernel: &Kernel) -> Result<(), CompileError> {
+    let bytes = abi::ArgumentLayout::of(kernel).size;
+    hold(kernel, bytes, limits::MAX_ARGUMENT_BYTES, "bytes of arguments")
+}
+
+/// Holds a kernel with its built-ins to the limits.
+pub fn check(module: &Module) -> Result<(), CompileError> {
+    let (kernel, inlined, alignment) =
+        (&module.kernels[0], size::inlined(module), alignment_bytes(module));
+    hold(kernel, inlined, limits::MAX_KERNEL_INSTRUCTIONS, "instructions once calls are inlined")?;
+    hold(kernel, alignment, limits::MAX_PRIVATE_ALIGNMENT_BYTES, "bytes of private alignment")
+}
+
+/// A generous guess, which is below the stack of our own threads for a kernel within the limits.
+pub fn stack_bytes(module: &Module) -> u64 {
+    let values = size::expanded(module).sum::<u64>().saturating_mul(STACK_BYTES_PER_INSTRUCTION);
+    values.min(LARGEST_STACK_BYTES) + 2 * alignment_bytes(module)
+}

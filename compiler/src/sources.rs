@@ -1,0 +1,52 @@
+//! Keeps the text of a program's files in its module, for reports and coverage.
+
+use std::path::{Component, Path};
+
+use ferrocl_ir::Module;
+
+/// A `#line` directive may skip this many lines at most.
+const MAX_LINES: usize = 1 << 20;
+
+/// Gives each file of a module its text, from the names and texts that the compiler read.
+///
+/// What follows a `#line` directive is kept under the name and the numbers that it gives.
+pub fn attach<'a>(module: &mut Module, files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) {
+    let texts: Vec<_> =
+        files.into_iter().map(|(path, text)| (path, String::from_utf8_lossy(text))).collect();
+    for index in 0..module.files.len() {
+        let name = Path::new(&module.files[index]);
+        let parts = name.components().skip_while(|part| *part == Component::CurDir);
+        let name = parts.collect::<std::path::PathBuf>();
+        let exact = texts.iter().position(|(path, _)| *path == name);
+        let own = exact.or_else(|| texts.iter().position(|(path, _)| path.ends_with(&name)));
+        let mut lines = Vec::new();
+        for (at, (_, text)) in texts.iter().enumerate() {
+            collect(&mut lines, text, own == Some(at), &module.files[index]);
+        }
+        if !lines.is_empty() {
+            module.set_file_text(index, &(lines.join("\n") + "\n"));
+        }
+    }
+}
+
+/// Puts the lines of a text that count as those of the file `name` in their places.
+fn collect<'a>(lines: &mut Vec<&'a str>, text: &'a str, mut is_ours: bool, name: &str) {
+    let mut next = 0;
+    for line in text.lines() {
+        if is_ours && next < MAX_LINES {
+            lines.resize(lines.len().max(next + 1), "");
+            lines[next] = line;
+        }
+        next += 1;
+        if let Some((number, file)) = directive(line) {
+            (next, is_ours) = (number.saturating_sub(1), file.map_or(is_ours, |file| file == name));
+        }
+    }
+}
+
+/// The number and the name in `#line 12 "name"` or `# 12 "name"`.
+fn directive(line: &str) -> Option<(usize, Option<&str>)> {
+    let rest = line.trim_start().strip_prefix('#')?.trim_start();
+    let number = rest.strip_prefix("line").unwrap_or(rest).split_whitespace().next()?;
+    Some((number.parse::<u32>().ok()? as usize, rest.split('"').nth(1)))
+}

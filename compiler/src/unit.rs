@@ -1,0 +1,87 @@
+//! Units: the IR of a whole program, as compiling and linking make it.
+
+use std::sync::Arc;
+
+use ferrocl_ir::Module;
+use ferrocl_system::process;
+
+use crate::cache::{self, Digest};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnitKind {
+    Object,
+    Library,
+    Executable,
+}
+
+/// What a program binary holds. Clones share the module.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub(crate) kind: UnitKind,
+    pub(crate) module: Arc<Module>,
+    /// Whether the relaxed forms of the math functions may be used.
+    pub(crate) relaxed_math: bool,
+    /// Equal digests mean equal modules.
+    pub(crate) digest: Digest,
+}
+
+/// The outcome of a step that writes a build log. With no product, the log says why.
+#[derive(Debug)]
+pub struct Built<T> {
+    pub product: Option<T>,
+    pub log: String,
+}
+
+impl<T> Built<T> {
+    pub fn success(product: T) -> Self {
+        Self { product: Some(product), log: String::new() }
+    }
+
+    pub fn failure(reason: impl std::fmt::Display) -> Self {
+        Self { product: None, log: format!("error: {reason}\n") }
+    }
+
+    /// Takes the product through another step, and keeps both logs.
+    pub fn and_then<U>(self, step: impl FnOnce(T) -> Built<U>) -> Built<U> {
+        let next = self.product.map_or(Built { product: None, log: String::new() }, step);
+        Built { product: next.product, log: self.log + &next.log }
+    }
+}
+
+/// Drops the blocks that cannot run. The verifier passes over them, and later stages do not.
+pub(crate) fn verified_part(mut module: Module) -> Module {
+    module
+        .functions
+        .values_mut()
+        .for_each(|it| drop(ferrocl_passes::remove_unreachable_blocks(it)));
+    module
+}
+
+impl Unit {
+    pub(crate) fn new(kind: UnitKind, module: Module, relaxed_math: bool) -> Self {
+        Self { kind, digest: cache::digest(&module), module: Arc::new(module), relaxed_math }
+    }
+
+    pub fn kind(&self) -> UnitKind {
+        self.kind
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Links objects and libraries into a library.
+    pub fn link(inputs: &[Self]) -> Built<Self> {
+        let modules = inputs.iter().map(|input| Module::clone(&input.module)).collect();
+        let mut module = match process::on_large_stack(|| ferrocl_passes::link(modules)) {
+            Ok(module) => module,
+            Err(error) => return Built::failure(error),
+        };
+        let relaxed_math = inputs.iter().all(|input| input.relaxed_math);
+        // Code that was compiled for uniform groups may be called from any kernel.
+        if module.kernels.iter().any(|kernel| kernel.uniform_groups) {
+            module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = true);
+        }
+        Built::success(Self::new(UnitKind::Library, module, relaxed_math))
+    }
+}

@@ -1,0 +1,177 @@
+//! Writes the entry function: a loop over tiles, in which regions take turns.
+
+mod inputs;
+mod packets;
+
+use std::mem::offset_of;
+
+use ferrocl_ir::abi::{Frame, Launch};
+use ferrocl_ir::{
+    BinaryOp, Block, Builder, Edge, Flags, Function, Kernel, Module, Name, Predicate, Terminator,
+    Type, Value,
+};
+use inputs::Inputs;
+
+use crate::Specialisation;
+use crate::barrier::NEXT_REGION;
+use crate::item::Input;
+use crate::vector::Geometry;
+
+/// Arrays with an element for each work-item get this many more, so that a run of arrays whose
+/// size is a power of two does not crowd one set of the cache.
+const PADDING_ITEMS: u64 = Frame::ITEM_GRANULE;
+
+/// A function that runs a packet, or one work-item.
+pub struct Callee {
+    pub name: Name,
+    /// The input behind each parameter, for the first work-item of the given row.
+    pub inputs: Vec<(Input, u16)>,
+    pub lanes: u64,
+    pub rows: u64,
+    /// Whether it may refuse a packet, and returns if it ran.
+    pub guarded: bool,
+    /// Whether a last parameter counts the lanes that have a work-item.
+    pub partial: bool,
+}
+
+/// The versions of a region. There is a general one unless the fast one takes every packet.
+pub struct Code {
+    pub fast: Option<Callee>,
+    pub general: Option<Callee>,
+}
+
+pub struct Plan {
+    /// Each region's code, and the regions that may follow it.
+    pub regions: Vec<(Code, Vec<u32>)>,
+    pub geometry: Geometry,
+    pub small_range: bool,
+    /// How many copies of private variables a packet needs, if the whole group needs no more.
+    pub packet_copies: Option<u64>,
+    pub private_bytes: u64,
+    pub kept_bytes: u64,
+    pub shared_bytes: u64,
+}
+
+impl Plan {
+    /// Shows the back end a bound that a small range keeps, so that it can drop the narrowing of
+    /// ids to `int` and back.
+    fn bounded(&self, builder: &mut Builder, value: Value, most: u64) -> Value {
+        if self.small_range { builder.binary_constant(BinaryOp::UMin, value, most) } else { value }
+    }
+
+    fn frame(&self) -> Frame {
+        let bytes = self.private_bytes + self.kept_bytes;
+        match self.packet_copies {
+            Some(copies) => Frame { fixed_bytes: copies * bytes, item_bytes: 0 },
+            None => Frame { fixed_bytes: PADDING_ITEMS * bytes, item_bytes: bytes },
+        }
+    }
+}
+
+/// The tile that is being run, by dimension.
+#[derive(Clone, Copy)]
+struct Tile {
+    index: [Value; 3],
+    /// Where it starts in the range, without the global offset.
+    start: [Value; 3],
+    extent: [Value; 3],
+}
+
+pub fn build(module: &Module, kernel: &Kernel, plan: &Plan) -> (Function, Frame) {
+    let mut function = Function::new(&[Type::PTR, Type::PTR, Type::PTR, Type::I64, Type::I64], &[]);
+    let &[launch, local, private, first, end] = function.params() else { unreachable!() };
+    let entry = function.entry();
+    let mut builder = Builder::new(&mut function, entry);
+    let mut inputs = Inputs::load(&mut builder, module, kernel, plan, [launch, local, private]);
+
+    let mut field = |offset| triple(&mut builder, launch, offset);
+    let counts = field(offset_of!(Launch, num_tiles));
+    let range = field(offset_of!(Launch, global_size));
+    let sizes = inputs.tile_size;
+    let first_index = unflatten(&mut builder, first, counts);
+
+    let [head, next, done] = [(); 3].map(|()| builder.function.add_block());
+    let [number, x, y, z] = [(); 4].map(|()| builder.function.add_param(head, Type::I64));
+    builder.jump(Edge::new(head, [&[first][..], &first_index].concat()));
+    builder.block = head;
+    let index = [x, y, z];
+    let start = [0, 1, 2]
+        .map(|d| builder.binary_with(BinaryOp::Mul, Flags::NO_UNSIGNED_WRAP, index[d], sizes[d]));
+    let extent = [0, 1, 2].map(|d| match plan.geometry.size {
+        Some(_) => sizes[d],
+        None => {
+            let rest = builder.binary(BinaryOp::Sub, range[d], start[d]);
+            let extent = builder.binary(BinaryOp::UMin, sizes[d], rest);
+            plan.bounded(&mut builder, extent, Specialisation::SMALL_RANGE)
+        }
+    });
+    inputs.enter_tile(&mut builder, Tile { index, start, extent });
+    run_regions(&mut builder, &mut inputs, plan, next);
+
+    builder.block = next;
+    let number = builder.binary_constant(BinaryOp::Add, number, 1);
+    let index = advance(&mut builder, index, counts);
+    let more = builder.compare(Predicate::ULt, number, end);
+    builder.branch(more, Edge::new(head, [&[number][..], &index].concat()), done);
+    builder.block = done;
+    builder.terminate(Terminator::Return(Vec::new()));
+    ferrocl_passes::simplify(&mut function);
+    (function, plan.frame())
+}
+
+/// Loads a field of the launch that has a word for each dimension.
+fn triple(builder: &mut Builder, launch: Value, offset: usize) -> [Value; 3] {
+    [0, 1, 2].map(|dimension| {
+        let address = builder.offset_bytes(launch, offset as i64 + 8 * dimension);
+        builder.load(Type::I64, address)
+    })
+}
+
+fn unflatten(builder: &mut Builder, number: Value, counts: [Value; 3]) -> [Value; 3] {
+    let mut divide = |number, count| {
+        let quotient = builder.binary_with(BinaryOp::UDiv, Flags::NO_UNSIGNED_WRAP, number, count);
+        let whole = builder.binary(BinaryOp::Mul, quotient, count);
+        (quotient, builder.binary(BinaryOp::Sub, number, whole))
+    };
+    let (rest, x) = divide(number, counts[0]);
+    let (z, y) = divide(rest, counts[1]);
+    [x, y, z]
+}
+
+/// The index of the next tile.
+fn advance(builder: &mut Builder, index: [Value; 3], counts: [Value; 3]) -> [Value; 3] {
+    let zero = builder.constant(Type::I64, 0);
+    let mut carry = builder.constant(Type::I64, 1);
+    [0, 1, 2].map(|dimension| {
+        let next = builder.binary(BinaryOp::Add, index[dimension], carry);
+        let wraps = builder.compare(Predicate::Eq, next, counts[dimension]);
+        carry = builder.convert(ferrocl_ir::Conversion::ZeroExtend, wraps, Type::I64);
+        builder.select(wraps, zero, next)
+    })
+}
+
+/// Runs the first region, then whichever the work-items stopped before, until they return.
+fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &Plan, done: Block) {
+    let starts: Vec<Block> = plan.regions.iter().map(|_| builder.function.add_block()).collect();
+    let start_of = |region: u32| if region == 0 { done } else { starts[region as usize] };
+    builder.jump(starts[0]);
+    for ((code, successors), &start) in plan.regions.iter().zip(&starts) {
+        builder.block = start;
+        inputs.enter_region(builder, code);
+        if successors.len() < 2 {
+            packets::run(builder, inputs, code, &plan.geometry);
+            builder.jump(start_of(successors.first().copied().unwrap_or(0)));
+            continue;
+        }
+        let next = builder.offset_bytes(inputs.shared, NEXT_REGION);
+        let none = builder.constant(Type::I32, 0);
+        builder.store(next, none);
+        packets::run(builder, inputs, code, &plan.geometry);
+        let value = builder.load(Type::I32, next);
+        // The lowest successor is the default, since the end is not written down.
+        let cases = successors[1..].iter().map(|&region| region.into()).collect();
+        let targets = successors[1..].iter().chain(&successors[..1]);
+        let edges = targets.map(|&region| start_of(region).into()).collect();
+        builder.terminate(Terminator::Switch { value, cases, edges });
+    }
+}

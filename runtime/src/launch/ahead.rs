@@ -1,0 +1,63 @@
+//! Compiling a kernel that has no launch yet, for the `ferrocl` command.
+
+use std::sync::Arc;
+
+use ferrocl_compiler::Effort;
+use ferrocl_ir::{ArgumentKind, Space};
+use ferrocl_protocol::{Dumps, Optimised};
+use ferrocl_vectoriser::Specialisation;
+
+use crate::launch::facts::Assumptions;
+use crate::launch::{Arguments, Kernel, LaunchError, Range, Reach};
+
+/// The local size where neither the caller nor the kernel gives one.
+const USUAL_GROUP_SIZE: u64 = 64;
+
+/// What a usual launch shows: many whole groups, no offset, and small buffers that are apart.
+fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Specialisation, LaunchError> {
+    let (signature, mut arguments) = (kernel.signature(), Arguments::new(kernel.clone()));
+    for (position, argument) in signature.arguments.iter().enumerate() {
+        match argument.kind {
+            ArgumentKind::Pointer(Space::Local) => arguments.set_local(position, 0),
+            ArgumentKind::Pointer(_) | ArgumentKind::Image | ArgumentKind::Pipe => {
+                arguments.set_pointer(position, 0, Reach::Object(position..position + 1));
+            }
+            _ => arguments.set_value(position, &[]),
+        }
+    }
+    let required = signature.required_group_size.map(|size| size.map(u64::from));
+    let row =
+        USUAL_GROUP_SIZE.min(kernel.max_group_size()?).min(kernel.profile().limits.item_sizes[0]);
+    let local = local.or(required).unwrap_or([row, 1, 1]);
+    let global = local.map(|size| size * 1024);
+    let range = Range { dimensions: 3, offset: [0; 3], global, local: Some(local) };
+    let geometry = arguments.geometry(&range, 1)?;
+    arguments.check_resources()?;
+    arguments.check_profile()?;
+    let facts = arguments.facts(&range, &geometry)?;
+    Ok(Assumptions { facts, ..Assumptions::default() }.specialisation())
+}
+
+/// Checks that a usual launch is possible, and puts its code in the cache: Cranelift's, and with
+/// `optimises` also LLVM's.
+pub fn compile(
+    kernel: &Arc<Kernel>,
+    local: Option<[u64; 3]>,
+    optimises: bool,
+) -> Result<(), LaunchError> {
+    let facts = usual(kernel, local)?;
+    // Cranelift has limits that LLVM does not share.
+    if kernel.baseline().is_err() || optimises {
+        kernel.variant(&facts)?;
+    }
+    Ok(())
+}
+
+/// What the LLVM tier makes of the kernel for a usual launch.
+pub fn inspect(
+    kernel: &Arc<Kernel>,
+    local: Option<[u64; 3]>,
+    dumps: Dumps,
+) -> Result<Optimised, LaunchError> {
+    Ok(kernel.compiled.inspect(usual(kernel, local)?, Effort { is_patient: true, dumps })?)
+}

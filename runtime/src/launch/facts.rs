@@ -1,0 +1,174 @@
+//! What a launch shows, and whether code that assumes some facts may run it.
+
+use std::ops;
+
+use ferrocl_compiler::Summary;
+use ferrocl_ir::{ArgumentKind, Space};
+use ferrocl_vectoriser::{Packing, Specialisation};
+
+use crate::launch::arguments::{Binding, Block, Field};
+use crate::launch::geometry::Geometry;
+use crate::launch::{Arguments, Kernel, Range, Reach};
+
+/// A [`Specialisation`] without its constants, in a form that needs no allocation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    local_size: Option<[u32; 3]>,
+    zero_offset: bool,
+    small_range: bool,
+
+    small_objects: bool,
+    /// A bit for each of the first 64 arguments.
+    disjoint: u64,
+    thin: [bool; 3],
+}
+
+/// A range is thin in a dimension if it is shorter than this there, and yet is large.
+const THIN: u64 = 8;
+
+/// An argument that code assumes to have one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Constant {
+    field: Field,
+    bits: u64,
+}
+
+/// What one variant of a kernel assumes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Assumptions {
+    pub facts: Facts,
+    pub constants: Vec<Constant>,
+    pub packing: Packing,
+}
+
+fn object(binding: &Binding) -> Option<&ops::Range<usize>> {
+    match binding {
+        Binding::Memory(Reach::Object(addresses) | Reach::Shared(Some(addresses))) => {
+            Some(addresses)
+        }
+        _ => None,
+    }
+}
+
+/// The buffer arguments whose addresses no other argument covers.
+fn disjoint_buffers(arguments: &Arguments) -> u64 {
+    let objects =
+        || arguments.bindings.iter().enumerate().filter_map(|(at, it)| Some((at, object(it)?)));
+    let declared = &arguments.kernel.signature().arguments;
+    let mut disjoint = 0;
+    for (position, own) in objects().take_while(|&(position, _)| position < 64) {
+        let overlaps = objects().any(|(other, theirs)| {
+            other != position && own.start < theirs.end && theirs.start < own.end
+        });
+        let is_buffer = matches!(
+            declared[position].kind,
+            ArgumentKind::Pointer(Space::Global | Space::Constant)
+        );
+        disjoint |= u64::from(is_buffer && !overlaps) << position;
+    }
+    disjoint
+}
+
+impl Facts {
+    pub fn of(
+        arguments: &Arguments,
+        summary: &Summary,
+        range: &Range,
+        geometry: &Geometry,
+    ) -> Self {
+        let is_closed = !summary.makes_pointers
+            && !arguments.bindings.contains(&Binding::Memory(Reach::Shared(None)));
+        let is_small = |size: u64| size <= Specialisation::SMALL;
+        let mut objects = arguments.bindings.iter().filter_map(object);
+        Self {
+            local_size: (summary.traits.observes_groups && geometry.is_uniform)
+                .then(|| geometry.local.map(|size| size as u32)),
+            zero_offset: range.offset == [0; 3],
+            small_range: (0..3)
+                .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
+            small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
+            disjoint: if is_closed { disjoint_buffers(arguments) } else { 0 },
+            thin: [0, 1, 2].map(|dimension| {
+                let is_used = dimension < range.dimensions as usize;
+                let is_tiled = !summary.traits.observes_groups && geometry.items >= THIN.pow(3);
+                is_used && is_tiled && range.global[dimension] < THIN
+            }),
+        }
+    }
+
+    /// What holds wherever either does.
+    fn common(self, other: Self) -> Self {
+        Self {
+            local_size: self.local_size.filter(|_| self.local_size == other.local_size),
+            zero_offset: self.zero_offset && other.zero_offset,
+            small_range: self.small_range && other.small_range,
+            small_objects: self.small_objects && other.small_objects,
+            disjoint: self.disjoint & other.disjoint,
+            thin: [0, 1, 2].map(|dimension| self.thin[dimension] && other.thin[dimension]),
+        }
+    }
+}
+
+/// The facts and arguments of one launch.
+#[derive(Clone, Copy)]
+pub struct Observed<'a> {
+    pub kernel: &'a std::sync::Arc<Kernel>,
+    pub facts: Facts,
+    pub block: &'a Block,
+}
+
+impl Observed<'_> {
+    pub fn constant(self, field: Field) -> Constant {
+        Constant { field, bits: self.block.word(field) }
+    }
+
+    /// The facts, samplers and image formats: what is worth assuming after a single launch.
+    pub fn assumptions(self) -> Assumptions {
+        let constants = self.kernel.layout.modes.iter().map(|&field| self.constant(field));
+        let packing = ferrocl_system::settings::get().packing.unwrap_or_default();
+        Assumptions { facts: self.facts, constants: constants.collect(), packing }
+    }
+
+    pub fn satisfies(self, assumed: &Assumptions) -> bool {
+        assumed.facts.common(self.facts) == assumed.facts
+            && assumed.constants.iter().all(|it| self.constant(it.field) == *it)
+    }
+}
+
+impl Assumptions {
+    /// Drops what the other does not assume as well.
+    pub fn keep_common(&mut self, other: &Self) {
+        self.facts = self.facts.common(other.facts);
+        self.constants.retain(|constant| other.constants.contains(constant));
+    }
+
+    /// Orders variants that suit one launch: the more it assumes, the faster it is likely to be.
+    pub fn strength(&self) -> u32 {
+        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, thin } =
+            self.facts;
+        let flags =
+            [local_size.is_some(), zero_offset, small_range, small_objects, thin.contains(&true)];
+        16 * flags.map(u32::from).iter().sum::<u32>()
+            + 4 * disjoint.count_ones()
+            + self.constants.len() as u32
+    }
+
+    pub fn specialisation(&self) -> Specialisation {
+        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, thin } =
+            self.facts;
+        Specialisation {
+            local_size,
+            zero_offset,
+            small_range,
+            small_objects,
+            disjoint: (0..u64::BITS).filter(|position| disjoint >> position & 1 != 0).collect(),
+            constants: self
+                .constants
+                .iter()
+                .map(|it| (it.field.position as u32, it.bits))
+                .collect(),
+            thin,
+            packing: self.packing,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! What Ferrocl needs of the process that it lives in: settings, the log, reports, traces, threads
+//! and forks. Every other crate may use it, and it knows none of them.
+
+pub mod process;
+pub mod report;
+pub mod settings;
+pub mod sync;
+pub mod trace;
+
+pub use ferrocl_cpu as cpu;

@@ -1,0 +1,433 @@
+//! The `FERROCL_*` environment variables, read once for each process.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use ferrocl_cpu::Level;
+use serde::{Deserialize, Serialize};
+
+use crate::process::Lazy;
+
+/// Which back end makes the code that runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TierChoice {
+    /// Cranelift at once, and LLVM when the work repays it.
+    #[default]
+    Auto,
+    Cranelift,
+    Llvm,
+}
+
+/// The forms of a kernel to show.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Dumps {
+    /// Our IR, before and after lowering.
+    pub ir: bool,
+    /// LLVM IR, after optimisation.
+    pub llvm: bool,
+    pub assembly: bool,
+}
+
+/// How work-items are put into packets. Each way gives the same results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Packing {
+    /// As the cost model finds best.
+    #[default]
+    Estimated,
+    /// Width 1 wherever the estimate rests on the data.
+    Narrow,
+    /// Packets even where the estimate prefers width 1.
+    Wide,
+    /// The best packets that are smaller than the estimated ones.
+    Smaller,
+    /// The best packets that are larger than the estimated ones.
+    Larger,
+    /// The source's vectors whole where the estimate splits them, and the other way round.
+    Regrouped,
+}
+
+/// The checks that are turned on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Checks {
+    pub bounds: bool,
+    pub barrier: bool,
+    pub race: bool,
+    pub uninitialized: bool,
+    /// Whether the error codes of API calls are explained.
+    pub api: bool,
+}
+
+impl Checks {
+    pub const ALL: Self =
+        Self { bounds: true, barrier: true, race: true, uninitialized: true, api: true };
+
+    /// Reads `0`, `1` or a list with commas. A check also goes by the name of its reports.
+    pub fn parse(list: &str) -> Option<Self> {
+        let mut checks = Self::default();
+        for word in list.split(',').map(str::trim) {
+            match word {
+                "0" | "" => {}
+                "1" | "all" => checks = Self::ALL,
+                "bounds" | "out-of-bounds" => checks.bounds = true,
+                "barrier" | "barrier-divergence" => checks.barrier = true,
+                "race" | "data-race" => checks.race = true,
+                "uninitialized" => checks.uninitialized = true,
+                "api" => checks.api = true,
+                _ => return None,
+            }
+        }
+        Some(checks)
+    }
+
+    /// Whether any check is compiled into kernels.
+    pub fn in_kernels(self) -> bool {
+        self.bounds || self.barrier || self.race || self.uninitialized
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub tier: TierChoice,
+    /// The most threads that run kernels.
+    pub threads: Option<NonZeroUsize>,
+    /// The folder of the disk cache. With none, nothing is cached.
+    pub cache_dir: Option<PathBuf>,
+    pub log: bool,
+    /// The forms of each optimised kernel that the log shows.
+    pub dumps: Dumps,
+    pub perf_map: bool,
+    /// Whether every verifier runs, and a failure of the LLVM tier is an error.
+    pub verify: bool,
+    pub isa_cap: Option<Level>,
+    /// The one packing to use. With none, packings compete.
+    pub packing: Option<Packing>,
+    pub checks: Checks,
+    /// How long one launch may run.
+    pub timeout: Option<Duration>,
+    /// The name of a built-in profile, or the path of a file.
+    pub profile: Option<PathBuf>,
+    /// The lcov file that kernels' coverage is merged into.
+    pub coverage: Option<PathBuf>,
+    /// The file that reports are added to.
+    pub reports: Option<PathBuf>,
+    /// The file that a timeline is added to.
+    pub trace: Option<PathBuf>,
+    /// The variables that get no warning.
+    quiet: Vec<String>,
+}
+
+/// One environment variable.
+pub struct Setting {
+    pub name: &'static str,
+    /// The values that it takes, for people to read.
+    pub values: &'static str,
+    pub meaning: &'static str,
+    /// Stores a value, or gives `None` for one that the setting does not take.
+    apply: fn(&mut Settings, &OsStr) -> Option<()>,
+}
+
+pub const TABLE: &[Setting] = &[
+    Setting {
+        name: "FERROCL_TIER",
+        values: "auto, cranelift or llvm",
+        meaning: "Which back end compiles kernels",
+        apply: |settings, value| {
+            use TierChoice::{Auto, Cranelift, Llvm};
+            let choices = [("auto", Auto), ("cranelift", Cranelift), ("llvm", Llvm)];
+            choose(value, &choices).map(|tier| settings.tier = tier)
+        },
+    },
+    Setting {
+        name: "FERROCL_THREADS",
+        values: "a number above 0",
+        meaning: "The most threads that run kernels",
+        apply: |settings, value| {
+            value.to_str()?.parse().ok().map(|threads| settings.threads = Some(threads))
+        },
+    },
+    Setting {
+        name: "FERROCL_CACHE_DIR",
+        values: "a folder, or off",
+        meaning: "Where compiled programs are kept between runs",
+        apply: |settings, value| {
+            settings.cache_dir = if value == "off" { None } else { Some(absolute(value)?) };
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_LOG",
+        values: "0, 1, or a list of ir, llvm and asm with commas",
+        meaning: "What the compiler writes to standard error",
+        apply: |settings, value| {
+            let mut dumps = Dumps::default();
+            for word in value.to_str()?.split(',') {
+                match word {
+                    "0" | "1" => {}
+                    "ir" => dumps.ir = true,
+                    "llvm" => dumps.llvm = true,
+                    "asm" => dumps.assembly = true,
+                    _ => return None,
+                }
+            }
+            (settings.log, settings.dumps) = (value != "0", dumps);
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_PERF_MAP",
+        values: "0 or 1",
+        meaning: "Whether kernels are named in a map file for perf",
+        apply: |settings, value| {
+            choose(value, &[("0", false), ("1", true)]).map(|wanted| settings.perf_map = wanted)
+        },
+    },
+    Setting {
+        name: "FERROCL_VERIFY",
+        values: "0 or 1",
+        meaning: "Whether the compiler checks its own work after every step",
+        apply: |settings, value| {
+            choose(value, &[("0", false), ("1", true)]).map(|wanted| settings.verify = wanted)
+        },
+    },
+    Setting {
+        name: "FERROCL_ISA",
+        values: "sse4.2, avx2 or avx512",
+        meaning: "The highest level of the instruction set that kernels may use",
+        apply: |settings, value| {
+            value.to_str()?.parse().ok().map(|cap| settings.isa_cap = Some(cap))
+        },
+    },
+    Setting {
+        name: "FERROCL_PACKING",
+        values: "auto, estimated, narrow, wide, smaller, larger or regrouped",
+        meaning: "How the vectoriser puts work-items into vectors",
+        apply: |settings, value| {
+            let choices = [
+                ("auto", None),
+                ("estimated", Some(Packing::Estimated)),
+                ("narrow", Some(Packing::Narrow)),
+                ("wide", Some(Packing::Wide)),
+                ("smaller", Some(Packing::Smaller)),
+                ("larger", Some(Packing::Larger)),
+                ("regrouped", Some(Packing::Regrouped)),
+            ];
+            choose(value, &choices).map(|packing| settings.packing = packing)
+        },
+    },
+    Setting {
+        name: "FERROCL_CHECK",
+        values: "0, 1, or a list of bounds, barrier, race, uninitialized and api with commas",
+        meaning: "Which mistakes of a program are reported",
+        apply: |settings, value| {
+            Checks::parse(value.to_str()?).map(|checks| settings.checks = checks)
+        },
+    },
+    Setting {
+        name: "FERROCL_TIMEOUT",
+        values: "a number of seconds, or 0 for no limit",
+        meaning: "How long a kernel may run before it is ended",
+        apply: |settings, value| {
+            let limit = Duration::try_from_secs_f64(value.to_str()?.trim().parse().ok()?).ok()?;
+            settings.timeout = Some(limit).filter(|limit| !limit.is_zero());
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_PROFILE",
+        values: "gpu, or a file with the output of `clinfo --raw`",
+        meaning: "The device whose limits Ferrocl takes on",
+        apply: |settings, value| {
+            settings.profile = Some(value.into());
+            Some(())
+        },
+    },
+    Setting {
+        name: "FERROCL_COVERAGE",
+        values: "a file",
+        meaning: "Where the coverage of kernels is written, in lcov's format",
+        apply: |settings, value| absolute(value).map(|file| settings.coverage = Some(file)),
+    },
+    Setting {
+        name: "FERROCL_REPORTS",
+        values: "a file",
+        meaning: "Where every process adds a copy of its reports",
+        apply: |settings, value| absolute(value).map(|file| settings.reports = Some(file)),
+    },
+    Setting {
+        name: "FERROCL_TRACE",
+        values: "a file",
+        meaning: "Where every process adds a timeline of its builds and launches",
+        apply: |settings, value| absolute(value).map(|file| settings.trace = Some(file)),
+    },
+    Setting {
+        name: "FERROCL_QUIET",
+        values: "a list of variables with commas",
+        meaning: "Which variables get no warning, such as your own that start with `FERROCL_`",
+        apply: |settings, value| {
+            settings.quiet = value.to_str()?.split(',').map(|name| name.trim().into()).collect();
+            Some(())
+        },
+    },
+];
+
+const PREFIX: &str = "FERROCL_";
+
+/// Variables that the project's scripts read.
+const OF_SCRIPTS: &[&str] = &["FERROCL_LLVM", "FERROCL_PEERS"];
+
+/// What is wrong with a variable, which is then ignored.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Complaint {
+    pub variable: String,
+    pub text: String,
+}
+
+/// The complaint about a variable that looks like a setting and is none.
+fn unknown(variable: &OsStr) -> Option<Complaint> {
+    let start = variable.as_encoded_bytes().get(..PREFIX.len())?;
+    let variable =
+        start.eq_ignore_ascii_case(PREFIX.as_bytes()).then(|| variable.to_string_lossy())?;
+    let names = || TABLE.iter().map(|setting| setting.name);
+    if names().chain(OF_SCRIPTS.iter().copied()).any(|name| name == variable) {
+        return None;
+    }
+    let distance = |name| (strsim::damerau_levenshtein(name, &variable.to_uppercase()), name);
+    let text = match names().map(distance).min() {
+        Some((..=4, name)) => format!("{variable} is ignored: it is no setting; is {name} meant?"),
+        _ => format!("{variable} is ignored: it is no setting"),
+    };
+    Some(Complaint { variable: variable.into(), text })
+}
+
+/// A path that stays right when the application changes its working directory.
+fn absolute(value: &OsStr) -> Option<PathBuf> {
+    std::path::absolute(value).ok()
+}
+
+fn choose<T: Copy>(value: &OsStr, choices: &[(&str, T)]) -> Option<T> {
+    choices.iter().find(|(name, _)| value == *name).map(|&(_, choice)| choice)
+}
+
+impl Settings {
+    /// Reads the settings from an environment, with a complaint for each variable that is ignored.
+    /// An empty variable counts as unset.
+    pub fn read(environment: impl Iterator<Item = (OsString, OsString)>) -> (Self, Vec<Complaint>) {
+        let environment: Vec<_> = environment.filter(|(_, value)| !value.is_empty()).collect();
+        let variable = |name: &str| environment.iter().find(|it| it.0 == name).map(|it| &it.1);
+        let folder = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+        let mut settings =
+            Self { cache_dir: caches.map(|caches| caches.join("ferrocl")), ..Self::default() };
+        let mut complaints: Vec<_> = environment.iter().filter_map(|it| unknown(&it.0)).collect();
+        for &Setting { name, values, apply, .. } in TABLE {
+            if let Some(value) = variable(name)
+                && apply(&mut settings, value).is_none()
+            {
+                let text = format!("{name}={} is ignored: it takes {values}", value.display());
+                complaints.push(Complaint { variable: name.into(), text });
+            }
+        }
+        complaints.retain(|complaint| !settings.quiet.contains(&complaint.variable));
+        (settings, complaints)
+    }
+}
+
+/// The settings of this process.
+pub fn get() -> &'static Settings {
+    static SETTINGS: Lazy<Settings> = Lazy::new(|| {
+        let (settings, complaints) = Settings::read(std::env::vars_os());
+        // Racing threads may each come here.
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        if !HAS_WARNED.swap(true, Ordering::Relaxed) {
+            complaints.iter().for_each(|complaint| write_line(format_args!("{}", complaint.text)));
+        }
+        settings
+    });
+    &SETTINGS
+}
+
+/// Writes a line to standard error in one piece. A closed stream is not our host's problem.
+pub fn write_line(line: std::fmt::Arguments) {
+    let _ = std::io::stderr().write_all(format!("ferrocl: {line}\n").as_bytes());
+}
+
+/// Writes a line to standard error if `FERROCL_LOG` asks for it.
+#[macro_export]
+macro_rules! log {
+    ($($format:tt)*) => {
+        if $crate::settings::get().log {
+            $crate::settings::write_line(format_args!($($format)*));
+        }
+    };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        let environment = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        let (settings, complaints) = Settings::read(environment);
+        (settings, complaints.into_iter().map(|complaint| complaint.text).collect())
+    }
+
+    #[test]
+    fn the_cache_folder_falls_back_to_xdg_and_then_home() {
+        let all = [("HOME", "/h"), ("XDG_CACHE_HOME", "/x"), ("FERROCL_CACHE_DIR", "/f")];
+        let folder = |count: usize| read(&all[..count]).0.cache_dir;
+        assert_eq!(folder(3), Some("/f".into()));
+        assert_eq!(folder(2), Some("/x/ferrocl".into()));
+        assert_eq!(folder(1), Some("/h/.cache/ferrocl".into()));
+        assert_eq!(folder(0), None);
+        assert_eq!(read(&[("HOME", "/h"), ("FERROCL_CACHE_DIR", "off")]).0.cache_dir, None);
+    }
+
+    #[test]
+    fn the_manual_lists_each_setting_as_the_table_does() {
+        let manual = include_str!("../../docs/using/settings.md");
+        for Setting { name, values, meaning, .. } in TABLE {
+            let row = manual.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
+            assert!(row.is_some_and(|row| row.contains(values) && row.contains(meaning)), "{name}");
+        }
+    }
+
+    #[test]
+    fn checks_are_picked_by_either_of_their_names() {
+        let checks = |value| read(&[("FERROCL_CHECK", value)]).0.checks;
+        assert_eq!(checks("1"), Checks::ALL);
+        assert_eq!(checks("bounds, data-race"), Checks { bounds: true, race: true, ..checks("0") });
+        assert_eq!(checks("bounds,rcae"), Checks::default());
+    }
+
+    #[test]
+    fn a_timeout_may_be_a_fraction_but_not_negative() {
+        let timeout = |value| read(&[("FERROCL_TIMEOUT", value)]);
+        assert_eq!(timeout("0.25").0.timeout, Some(Duration::from_millis(250)));
+        assert_eq!(timeout("0").0.timeout, None);
+        assert!(["-1", "nan", "1e99", "2s"].iter().all(|value| timeout(value).1.len() == 1));
+    }
+
+    #[test]
+    fn a_mistyped_name_is_named_with_the_nearest_unless_it_is_to_be_quiet() {
+        let variables = [("FERROCL_CHEKC", "1"), ("FERROCL_INSTALLED_AT", "/opt"), ("FERRO", "1")];
+        assert_eq!(
+            read(&variables).1,
+            [
+                "FERROCL_CHEKC is ignored: it is no setting; is FERROCL_CHECK meant?",
+                "FERROCL_INSTALLED_AT is ignored: it is no setting",
+            ]
+        );
+        assert_eq!(read(&[variables[1], ("FERROCL_QUIET", "X, FERROCL_INSTALLED_AT")]).1, [""; 0]);
+    }
+
+    #[test]
+    fn a_wrong_value_is_named_and_leaves_the_default() {
+        let (settings, complaints) = read(&[("FERROCL_THREADS", "0"), ("FERROCL_TIER", "llvm")]);
+        assert_eq!((settings.threads, settings.tier), (None, TierChoice::Llvm));
+        assert_eq!(complaints, ["FERROCL_THREADS=0 is ignored: it takes a number above 0"]);
+    }
+}
