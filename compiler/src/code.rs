@@ -48,7 +48,7 @@ pub(crate) fn optimise(
 ) -> Result<Optimised, CompileError> {
     let (cpu, verify) = (config.cpu()?, config.verify);
     let request = OptimiseRequest { module, facts, cpu, dumps, is_patient, verify };
-    ferrocl_protocol::optimise(request).map_err(CompileError::system)
+    Ok(ferrocl_protocol::optimise(request)?)
 }
 
 impl Relocatable {
@@ -65,7 +65,7 @@ impl Relocatable {
         }
         let lowered = ferrocl_vectoriser::lower(module, &facts, &cpu.target(), Goal::Latency);
         let constants = added_constants(&lowered.module, program);
-        let image = ferrocl_cranelift::compile(lowered.module, cpu).map_err(CompileError::bug)?;
+        let image = ferrocl_cranelift::compile(lowered.module, cpu, config.verify)?;
         Ok(Self {
             image,
             layout: lowered.layout,

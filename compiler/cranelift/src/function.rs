@@ -9,10 +9,9 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
-use ferrocl_ir::{Edge, Function, Inst, Module, Name, Op, Scalar, Terminator, Value};
+use ferrocl_ir::{CompileError, Edge, Function, Inst, Module, Name, Op, Scalar, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use crate::Error;
 use crate::memory::AlignedSlot;
 
 /// What is the same for every function of a module.
@@ -54,7 +53,7 @@ pub(crate) fn translate(
     function: &Function,
     output: &mut clif::Function,
     context: &mut FunctionBuilderContext,
-) -> Result<Vec<Name>, Error> {
+) -> Result<Vec<Name>, CompileError> {
     let params = function.params().iter().map(|&param| clif_type(function.ty(param).scalar));
     let results = function.results.iter().map(|ty| clif_type(ty.scalar));
     output.signature = signature(scope.isa, params, results);

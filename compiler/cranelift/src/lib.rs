@@ -17,33 +17,26 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, Context};
 use cranelift_frontend::FunctionBuilderContext;
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::{Function, Module, abi};
+use ferrocl_ir::{CompileError, Function, Module, abi};
 use ferrocl_loader::Image;
 
 use link::Linker;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// A limit of this back end, which the other may not share.
-    #[error("the kernel is too large for Cranelift")]
-    TooLarge,
-    #[error("internal error in the Cranelift back end: {0}")]
-    Internal(String),
+/// A limit of this back end, which the other may not share.
+fn too_large() -> CompileError {
+    CompileError::limit("the kernel is too large for Cranelift")
 }
 
-impl From<CodegenError> for Error {
-    fn from(error: CodegenError) -> Self {
-        match error {
-            CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => Self::TooLarge,
-            other => Self::Internal(format!("{other:?}")),
-        }
+fn failure(error: CodegenError) -> CompileError {
+    match error {
+        CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => too_large(),
+        other => CompileError::bug(format_args!("Cranelift: {other:?}")),
     }
 }
 
 const SETTINGS: &[(&str, &str)] = &[
     ("opt_level", "none"),
     ("regalloc_algorithm", "backtracking"),
-    ("enable_verifier", "false"),
     ("unwind_info", "false"),
     // A function on vectors returns a result for each lane.
     ("enable_multi_ret_implicit_sret", "true"),
@@ -61,14 +54,16 @@ fn lanes(function: &Function) -> u64 {
 }
 
 /// Compiles a lowered module. The image's entry is [`abi::ENTRY`].
-pub fn compile(mut module: Module, cpu: Cpu) -> Result<Image, Error> {
+///
+/// With `verify`, Cranelift's verifier checks each function before and after its own passes.
+pub fn compile(mut module: Module, cpu: Cpu, verify: bool) -> Result<Image, CompileError> {
     if module.functions.values().map(lanes).sum::<u64>() > MAX_LANES {
-        return Err(Error::TooLarge);
+        return Err(too_large());
     }
     for function in module.functions.values_mut() {
         ferrocl_passes::scalarise(function, false);
     }
-    let isa = target(cpu)?;
+    let isa = target(cpu, verify)?;
     let mut context = Context::new();
     let mut builder_context = FunctionBuilderContext::new();
     let mut linker = Linker::default();
@@ -77,21 +72,23 @@ pub fn compile(mut module: Module, cpu: Cpu) -> Result<Image, Error> {
         let scope = function::Scope { module: &module, isa: &*isa, has_fma: cpu.target().has_fma };
         let symbols =
             function::translate(scope, function, &mut context.func, &mut builder_context)?;
-        context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| error.inner)?;
+        context
+            .compile(&*isa, &mut ControlPlane::default())
+            .map_err(|error| failure(error.inner))?;
         linker.add(name, &context, &symbols)?;
     }
     linker.finish(abi::ENTRY)
 }
 
-fn target(cpu: Cpu) -> Result<OwnedTargetIsa, Error> {
-    let internal = |error: &dyn std::error::Error| Error::Internal(error.to_string());
+fn target(cpu: Cpu, verify: bool) -> Result<OwnedTargetIsa, CompileError> {
     let mut shared = settings::builder();
     for (name, value) in SETTINGS {
-        shared.set(name, value).map_err(|error| internal(&error))?;
+        shared.set(name, value).map_err(CompileError::bug)?;
     }
-    let mut isa = isa::lookup_by_name(cpu.triple()).map_err(|error| internal(&error))?;
+    shared.set("enable_verifier", &verify.to_string()).map_err(CompileError::bug)?;
+    let mut isa = isa::lookup_by_name(cpu.triple()).map_err(CompileError::bug)?;
     for flag in cpu.cranelift_flags() {
-        isa.enable(flag).map_err(|error| internal(&error))?;
+        isa.enable(flag).map_err(CompileError::bug)?;
     }
-    Ok(isa.finish(settings::Flags::new(shared))?)
+    isa.finish(settings::Flags::new(shared)).map_err(failure)
 }

@@ -3,11 +3,11 @@
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::{Context, FinalizedRelocTarget};
-use ferrocl_ir::Name;
+use ferrocl_ir::{CompileError, Name};
 use ferrocl_loader::{Image, Relocation};
 use rustc_hash::FxHashMap;
 
-use crate::Error;
+use crate::too_large;
 
 const FUNCTION_ALIGN: usize = 32;
 
@@ -21,13 +21,18 @@ pub(crate) struct Linker {
 
 impl Linker {
     /// Adds the function just compiled, whose external names are indices into `symbols`.
-    pub fn add(&mut self, name: &Name, context: &Context, symbols: &[Name]) -> Result<(), Error> {
+    pub fn add(
+        &mut self,
+        name: &Name,
+        context: &Context,
+        symbols: &[Name],
+    ) -> Result<(), CompileError> {
         let code = context.compiled_code().expect("the function has been compiled");
         let align = FUNCTION_ALIGN.max(code.buffer.alignment as usize);
         let start = self.image.append(code.code_buffer(), align);
         self.functions.insert(name.clone(), start);
         for relocation in code.buffer.relocs() {
-            let unexpected = || Error::Internal(format!("unexpected {relocation:?}"));
+            let unexpected = || CompileError::bug(format!("unexpected {relocation:?}"));
             let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target
             else {
                 return Err(unexpected());
@@ -46,12 +51,12 @@ impl Linker {
         Ok(())
     }
 
-    pub fn finish(mut self, entry: &str) -> Result<Image, Error> {
+    pub fn finish(mut self, entry: &str) -> Result<Image, CompileError> {
         for (offset, callee, addend) in self.calls {
             let target = self.functions[&callee] as i64 + addend;
-            self.image.patch_relative(offset, target).ok_or(Error::TooLarge)?;
+            self.image.patch_relative(offset, target).ok_or_else(too_large)?;
         }
-        let missing = || Error::Internal(format!("no function `{entry}`"));
+        let missing = || CompileError::bug(format!("no function `{entry}`"));
         self.image.entry = *self.functions.get(entry).ok_or_else(missing)?;
         Ok(self.image)
     }

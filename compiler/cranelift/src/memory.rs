@@ -3,11 +3,11 @@
 use cranelift_codegen::ir::{
     AtomicRmwOp, InstBuilder, MemFlagsData, StackSlot, StackSlotData, StackSlotKind, Value, types,
 };
-use ferrocl_ir::{Access, AtomicOp, Conversion, Inst, Op, Scalar, Slot};
+use ferrocl_ir::{Access, AtomicOp, CompileError, Conversion, Inst, Op, Scalar, Slot};
 use ferrocl_loader::libcall;
 
-use crate::Error;
 use crate::function::{Translator, clif_type};
+use crate::too_large;
 
 /// All that Cranelift aligns a frame to.
 const STACK_ALIGN: u32 = 16;
@@ -29,11 +29,11 @@ fn integer_like(scalar: Scalar) -> Scalar {
 }
 
 impl Translator<'_> {
-    pub fn create_slots(&mut self) -> Result<(), Error> {
+    pub fn create_slots(&mut self) -> Result<(), CompileError> {
         for slot in self.function.slots.values() {
             let padding = u64::from(slot.align.saturating_sub(STACK_ALIGN));
             let size = slot.size.max(1).saturating_add(padding);
-            let size = u32::try_from(size).map_err(|_| Error::TooLarge)?;
+            let size = u32::try_from(size).map_err(|_| too_large())?;
             let shift = slot.align.clamp(1, STACK_ALIGN).ilog2() as u8;
             let data = StackSlotData::new(StackSlotKind::ExplicitSlot, size, shift);
             let handle = self.builder.create_sized_stack_slot(data);

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crate::process::{LIBRARY_PATH, Process, lock};
+use ferrocl_ir::CompileError;
+
+use crate::process::{Process, lock};
 use crate::{CompileRequest, Compiled, Error, OptimiseRequest, Optimised, Reply, Request, locate};
 
 /// A helper that is started on demand, and ended on drop.
@@ -109,10 +111,9 @@ impl Helper {
             let mut state = lock(&self.state);
             state.process.take_if(|current| Arc::ptr_eq(current, &process));
             match error {
-                Error::Died(_) if !state.is_exiting || matches!(request, Request::Compile(_)) => {}
-                Error::CannotStart { .. } if std::env::var_os(LIBRARY_PATH).is_some() => {
-                    state.needs_library_path = true;
-                }
+                Error::Died { .. }
+                    if !state.is_exiting || matches!(request, Request::Compile(_)) => {}
+                Error::CannotStart { .. } => state.needs_library_path = true,
                 _ => return Err(error),
             }
         }
@@ -126,6 +127,6 @@ impl Helper {
 fn failure(reply: Reply) -> Error {
     match reply {
         Reply::Failed(reason) => Error::Failed(reason),
-        _ => Error::Failed("Ferrocl's compiler answered another question".to_owned()),
+        _ => Error::Failed(CompileError::bug("the helper answered another request")),
     }
 }

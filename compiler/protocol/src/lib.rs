@@ -13,6 +13,8 @@ pub mod wire;
 
 use std::path::PathBuf;
 
+use ferrocl_ir::{CompileError, FailureKind};
+
 pub use client::Helper;
 pub use messages::{
     CompileRequest, Compiled, Dumps, GREETING, OptimiseRequest, Optimised, Reply, Request,
@@ -33,13 +35,27 @@ pub enum Error {
     CannotStart { path: PathBuf, reason: String },
     #[error("Ferrocl's compiler {0} is from another version than the library; reinstall Ferrocl")]
     WrongVersion(PathBuf),
-    #[error("Ferrocl's compiler stopped before it finished: {0}")]
-    Died(String),
+    /// The kind is `Bug` if it crashed, and `System` if something else ended it.
+    #[error("Ferrocl's compiler stopped before it finished: {reason}")]
+    Died { kind: FailureKind, reason: String },
     /// The helper gave the request up: it passed a limit, or met a fault in the compiler.
     #[error("{0}")]
-    Failed(String),
+    Failed(CompileError),
     #[error("cannot talk to Ferrocl's compiler: {0}")]
     Io(#[from] std::io::Error),
+}
+
+impl From<Error> for CompileError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Failed(failure) => failure,
+            Error::Died { kind, .. } => Self::new(kind, error),
+            Error::Missing(_)
+            | Error::CannotStart { .. }
+            | Error::WrongVersion(_)
+            | Error::Io(_) => Self::system(error),
+        }
+    }
 }
 
 /// Runs the front end. A fault in the source is an answer without a module, not an error.

@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::Module;
+use ferrocl_ir::{CompileError, Module};
 use ferrocl_loader::Image;
 pub use ferrocl_system::settings::Dumps;
 use ferrocl_vectoriser::{Layout, Specialisation};
@@ -23,7 +23,7 @@ pub enum Request {
 pub enum Reply {
     Compiled(Compiled),
     Optimised(Optimised),
-    Failed(String),
+    Failed(CompileError),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

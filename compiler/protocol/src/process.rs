@@ -6,11 +6,14 @@ use std::net::Shutdown;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use ferrocl_ir::FailureKind;
+use rustix::process::{Resource, Signal, getrlimit};
 use serde::de::DeserializeOwned;
 
 use crate::guarded::Guarded;
@@ -25,7 +28,7 @@ const LAST_WORDS_BYTES: u64 = 2048;
 /// How often a wait for an answer makes sure that the helper lives.
 const PATIENCE_MILLISECONDS: i32 = 1000;
 
-pub(crate) const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 pub(crate) struct Process {
     path: PathBuf,
@@ -36,6 +39,8 @@ pub(crate) struct Process {
     /// A file in memory that takes the helper's standard error.
     errors: Guarded<File>,
     idle: Mutex<Vec<Guarded<UnixStream>>>,
+    /// Whether the helper has sent a greeting, which shows that it was able to start.
+    has_started: AtomicBool,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -63,8 +68,8 @@ impl Process {
             .spawn();
         match child {
             Ok(child) => {
-                let (child, idle) = (child.into(), Mutex::default());
-                Ok(Self { path, child, user: user(), control, errors, idle })
+                let (child, (idle, has_started)) = (child.into(), Default::default());
+                Ok(Self { path, child, user: user(), control, errors, idle, has_started })
             }
             Err(error) => Err(Error::CannotStart { path, reason: error.to_string() }),
         }
@@ -101,6 +106,7 @@ impl Process {
         if self.receive::<String>(&connection)? != GREETING {
             return Err(io::ErrorKind::InvalidData.into());
         }
+        self.has_started.store(true, Ordering::Relaxed);
         Guarded::new(connection)
     }
 
@@ -126,13 +132,17 @@ impl Process {
             InvalidData => return Error::WrongVersion(self.path.clone()),
             _ => return Error::Io(error),
         }
-        let status = self.stop().map(|status| status.to_string());
-        let words = self.last_words();
-        if words.contains("error while loading shared libraries") || words.contains("' not found") {
-            return Error::CannotStart { path: self.path.clone(), reason: words };
+        let status = self.stop();
+        let end = status.map_or_else(|| "its process ended".to_owned(), |it| it.to_string());
+        let reason = format!("{end}\n{}", self.last_words()).trim_end().to_owned();
+        let is_signalled = status.is_some_and(|status| status.signal().is_some());
+        if self.has_started.load(Ordering::Relaxed) {
+            Error::Died { kind: status.map_or(FailureKind::System, failure_kind), reason }
+        } else if is_signalled {
+            Error::Died { kind: FailureKind::System, reason }
+        } else {
+            Error::CannotStart { path: self.path.clone(), reason }
         }
-        let status = status.unwrap_or_else(|| "its process ended".to_owned());
-        Error::Died(format!("{status}\n{words}").trim_end().to_owned())
     }
 
     /// Ends the helper and reaps it. There is no status if the application ignores `SIGCHLD` or
@@ -170,6 +180,20 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+/// Whether a helper ended by a fault of its own, which the same request would cause again.
+fn failure_kind(status: ExitStatus) -> FailureKind {
+    let is_crash = match status.signal().and_then(Signal::from_named_raw) {
+        Some(Signal::SEGV | Signal::BUS | Signal::ILL | Signal::FPE | Signal::TRAP) => true,
+        // Rust and LLVM also abort when memory is refused. The helper inherits our limits.
+        Some(Signal::ABORT) => {
+            [Resource::As, Resource::Data].iter().all(|&it| getrlimit(it).current.is_none())
+        }
+        // LLVM exits with a code after a fatal error.
+        _ => status.code().is_some_and(|code| code != 0),
+    };
+    if is_crash { FailureKind::Bug } else { FailureKind::System }
 }
 
 /// Only then is its id sure to be its own: the application may reap it.

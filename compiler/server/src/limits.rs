@@ -8,6 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use ferrocl_ir::CompileError;
 use ferrocl_protocol::{Reply, Request, wire};
 
 use crate::server;
@@ -39,6 +40,13 @@ struct Running {
     /// Its share of the process's CPU time. Time on the clock would fail builds on a busy machine.
     used: Duration,
     allowed: Duration,
+}
+
+impl Running {
+    fn refuse(&self, limit: std::fmt::Arguments) {
+        let reason = format!("the program needs more than {limit} to compile");
+        let _ = wire::send(&self.connection, &Reply::Failed(CompileError::limit(reason)));
+    }
 }
 
 static RUNNING: Mutex<Vec<Running>> = Mutex::new(Vec::new());
@@ -85,24 +93,19 @@ pub fn watch(limits: Limits) {
             let mut running = running();
             let share = cpu_time().saturating_sub(before) / running.len().max(1) as u32;
             running.iter_mut().for_each(|job| job.used += share);
-            if let Some((job, limit)) = offender(&running, limits) {
-                let reason = format!("error: the program needs more than {limit} to compile");
-                let _ = wire::send(&job.connection, &Reply::Failed(reason));
+            if let Some(job) = running.iter().find(|job| job.used > job.allowed) {
+                job.refuse(format_args!("{} seconds", job.allowed.as_secs()));
+                server::exit();
+            }
+            if !running.is_empty() && private_bytes() > limits.mebibytes << 20 {
+                // Memory is not counted by thread, so a request is blamed only when it runs alone.
+                if let [job] = &running[..] {
+                    job.refuse(format_args!("{} MiB of memory", limits.mebibytes));
+                }
                 server::exit();
             }
         }
     });
-}
-
-/// The request that has passed a limit, with the limit in words.
-fn offender(running: &[Running], limits: Limits) -> Option<(&Running, String)> {
-    if let Some(job) = running.iter().find(|job| job.used > job.allowed) {
-        return Some((job, format!("{} seconds", job.allowed.as_secs())));
-    }
-    // Memory is not counted by thread, but it takes time to fill.
-    let longest = running.iter().max_by_key(|job| job.used)?;
-    (private_bytes() > limits.mebibytes << 20)
-        .then(|| (longest, format!("{} MiB of memory", limits.mebibytes)))
 }
 
 fn cpu_time() -> Duration {

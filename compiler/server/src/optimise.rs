@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::fmt::{Display, Write};
 
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::{Cfg, Module, abi};
+use ferrocl_ir::{Cfg, CompileError, FailureKind, Module, abi};
 use ferrocl_loader::Image;
 use ferrocl_protocol::{Dumps, OptimiseRequest, Optimised};
 use ferrocl_vectoriser::{Goal, Lowered};
@@ -93,7 +93,7 @@ const MAX_INSTRUCTIONS: usize = 30_000;
 /// The most instructions and blocks where no launch waits. Many blocks slow LLVM's register allocator.
 const MAX_PATIENT_SIZE: (usize, usize) = (150_000, 4000);
 
-pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
+pub fn optimise(request: OptimiseRequest) -> Result<Optimised, CompileError> {
     let (facts, cpu, target) = (&request.facts, request.cpu, request.cpu.target());
     let mut module = request.module.clone();
     ferrocl_vectoriser::prepare(&mut module, facts, &target, Goal::Speed);
@@ -111,8 +111,9 @@ pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
         let mut log = Log { dumps: request.dumps, text: String::new() };
         let mut remarks = Vec::new();
         if instructions <= MAX_SIMPLIFIED_INSTRUCTIONS {
-            match simplify(&module, machine) {
+            match simplify(&module, machine, request.verify) {
                 Ok(simpler) => module = simpler,
+                Err(error) if error.kind == FailureKind::Bug => return Err(error),
                 Err(reason) => remarks.push(format!("not simplified before vectorising: {reason}")),
             }
         }
@@ -120,7 +121,8 @@ pub fn optimise(request: OptimiseRequest) -> Result<Optimised, String> {
         let lowered = ferrocl_vectoriser::lower(module, facts, &target, Goal::Speed);
         log.module("IR after lowering", &lowered.module);
         remarks.extend(lowered.remarks);
-        let image = generate(&lowered.module, lowered.layout.width, machine, &mut log)?;
+        let image =
+            generate(&lowered.module, lowered.layout.width, machine, request.verify, &mut log)?;
         Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text, is_stopgap: false })
     })
 }
@@ -129,17 +131,17 @@ fn compile_unoptimised(
     request: OptimiseRequest,
     remark: String,
     is_stopgap: bool,
-) -> Result<Optimised, String> {
-    let OptimiseRequest { mut module, facts, cpu, .. } = request;
+) -> Result<Optimised, CompileError> {
+    let OptimiseRequest { mut module, facts, cpu, verify, .. } = request;
     ferrocl_vectoriser::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
     let Lowered { module, layout, .. } =
         ferrocl_vectoriser::lower(module, &facts, &cpu.target(), Goal::Latency);
-    let image = ferrocl_cranelift::compile(module, cpu).map_err(|error| error.to_string())?;
+    let image = ferrocl_cranelift::compile(module, cpu, verify)?;
     Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new(), is_stopgap })
 }
 
-pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, String> {
-    export::round_trip(module, machine, &format!("function({})", SCALAR_PASSES.join(",")))
+pub fn simplify(module: &Module, machine: &Machine, verify: bool) -> Result<Module, CompileError> {
+    export::round_trip(module, machine, &format!("function({})", SCALAR_PASSES.join(",")), verify)
 }
 
 /// Makes the code of a lowered module that runs `width` work-items at a time.
@@ -147,18 +149,18 @@ pub fn generate(
     module: &Module,
     width: u32,
     machine: &Machine,
+    verify: bool,
     log: &mut Log,
-) -> Result<Image, String> {
+) -> Result<Image, CompileError> {
     let unit = export::for_code(module, machine);
-    if cfg!(debug_assertions) {
-        unit.verify()?;
+    if verify {
+        unit.verify("export")?;
     }
     let passes = [CODE_PASSES, if width == 1 { NARROW_PASSES } else { &[] }].concat();
     machine.run(&unit, &format!("always-inline,globaldce,function({})", passes.join(",")))?;
-    late::run(&unit, &machine.cpu().target());
-    if cfg!(debug_assertions) {
-        unit.verify()?;
-    }
+    late::run(&unit, &machine.cpu().target(), verify)?;
+    // Code generation would crash or hang on invalid IR, or give wrong code.
+    unit.verify("all passes")?;
     if log.dumps.llvm {
         log.section("LLVM IR", unit.print());
     }
@@ -167,11 +169,14 @@ pub fn generate(
     }
     let object = machine.object(unit)?;
     Image::from_elf(&object, &export::symbol(abi::ENTRY), export::binding)
-        .map_err(|error| error.to_string())
+        .map_err(CompileError::bug)
 }
 
 /// A machine takes milliseconds to set up and serves one thread at a time, so each keeps its last.
-fn with_machine<T>(cpu: Cpu, run: impl FnOnce(&Machine) -> Result<T, String>) -> Result<T, String> {
+fn with_machine<T>(
+    cpu: Cpu,
+    run: impl FnOnce(&Machine) -> Result<T, CompileError>,
+) -> Result<T, CompileError> {
     thread_local!(static LAST: RefCell<Option<Machine>> = const { RefCell::new(None) });
     let kept = LAST.take().filter(|machine| machine.cpu() == cpu);
     let machine = kept.map_or_else(|| Machine::new(cpu), Ok)?;

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use ferrocl_clang::Compiler;
+use ferrocl_ir::CompileError;
 use ferrocl_protocol::{CompileRequest, Compiled, GREETING, Reply, Request, wire};
 
 use crate::limits::{self, Limits};
@@ -96,7 +97,7 @@ fn converse(connection: Arc<UnixStream>, limits: Limits) -> std::io::Result<()> 
         job.finish(&reply.unwrap_or_else(|payload| {
             let text = payload.downcast_ref::<String>().map(String::as_str);
             let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-            Reply::Failed(format!("internal error in Ferrocl's compiler: {text}"))
+            Reply::Failed(CompileError::bug(text))
         }))?;
     }
 }

@@ -13,7 +13,7 @@ mod opaque;
 mod unroll;
 
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::{ArgumentKind, Function, Module, Name, Op, Space, Variable, abi};
+use ferrocl_ir::{ArgumentKind, CompileError, Function, Module, Name, Op, Space, Variable, abi};
 use ferrocl_loader::{Image, libcall};
 use opaque::Opaque;
 use rustc_hash::FxHashMap;
@@ -59,11 +59,16 @@ pub fn for_code(module: &Module, machine: &Machine) -> Unit {
 }
 
 /// Sends a module that is not yet lowered through LLVM's passes and back.
-pub fn round_trip(module: &Module, machine: &Machine, passes: &str) -> Result<Module, String> {
+pub fn round_trip(
+    module: &Module,
+    machine: &Machine,
+    passes: &str,
+    verify: bool,
+) -> Result<Module, CompileError> {
     let unit = machine.unit();
     let opaque = Exporter::new(&unit, module, machine.cpu(), Purpose::RoundTrip).run();
-    if cfg!(debug_assertions) {
-        unit.verify()?;
+    if verify {
+        unit.verify("export")?;
     }
     machine.run(&unit, passes)?;
     opaque.restore(unit.import()?, module)

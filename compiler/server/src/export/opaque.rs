@@ -3,7 +3,7 @@
 //! Each becomes a call of an undefined function that is known by its number, and whose attributes
 //! tell LLVM how it may be moved. After the import the calls become the instructions again.
 
-use ferrocl_ir::{BinaryOp, Conversion, Inst, Module, Name, Op};
+use ferrocl_ir::{BinaryOp, CompileError, Conversion, Inst, Module, Name, Op};
 use rustc_hash::FxHashMap;
 
 use super::function::Body;
@@ -76,10 +76,14 @@ fn attributes(op: &Op) -> &'static [Attribute<'static>] {
 impl Opaque {
     /// Gives the imported functions their instructions and names back, and all else that the
     /// original module had.
-    pub(super) fn restore(&self, imported: Module, original: &Module) -> Result<Module, String> {
+    pub(super) fn restore(
+        &self,
+        imported: Module,
+        original: &Module,
+    ) -> Result<Module, CompileError> {
         let own_name = |name: &Name| match name.strip_prefix(PREFIX) {
             Some(own) => Ok(Name::from(own)),
-            None => Err(format!("the name `{name}` is new")),
+            None => Err(CompileError::unsupported(format!("the name `{name}` is new"))),
         };
         let mut functions = std::collections::BTreeMap::new();
         for (name, mut function) in imported.functions {

@@ -8,14 +8,25 @@ mod masks;
 mod order;
 mod slices;
 
+use ferrocl_ir::CompileError;
 use ferrocl_vectoriser::Target;
 
 use crate::sys::Unit;
 
-pub fn run(unit: &Unit, target: &Target) {
-    blocks::cut_long(unit);
-    slices::localise_addresses(unit);
-    masks::reform(unit, target);
-    lanes::read_from_memory(unit);
-    order::keep_rising(unit);
+/// With `verify`, LLVM's verifier checks the result of each pass.
+pub fn run(unit: &Unit, target: &Target, verify: bool) -> Result<(), CompileError> {
+    let passes: [(&str, &dyn Fn()); 5] = [
+        ("cut_long", &|| blocks::cut_long(unit)),
+        ("localise_addresses", &|| slices::localise_addresses(unit)),
+        ("reform_masks", &|| masks::reform(unit, target)),
+        ("read_from_memory", &|| lanes::read_from_memory(unit)),
+        ("keep_rising", &|| order::keep_rising(unit)),
+    ];
+    for (name, pass) in passes {
+        pass();
+        if verify {
+            unit.verify(name)?;
+        }
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::sync::Once;
 
 use ferrocl_cpu::Cpu;
+use ferrocl_ir::CompileError;
 use llvm_sys::core::*;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::prelude::LLVMModuleRef;
@@ -37,11 +38,11 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(cpu: Cpu) -> Result<Self, String> {
+    pub fn new(cpu: Cpu) -> Result<Self, CompileError> {
         let triple = c_string(cpu.triple());
         let (mut target, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
         if llvm!(LLVMGetTargetFromTriple(triple.as_ptr(), &raw mut target, &raw mut message)) != 0 {
-            return Err(take_message(message));
+            return Err(CompileError::bug(take_message(message)));
         }
         let raw = llvm!(LLVMCreateTargetMachine(
             target,
@@ -72,7 +73,7 @@ impl Machine {
     }
 
     /// Runs passes, written as for `opt -passes`.
-    pub fn run(&self, unit: &Unit, passes: &str) -> Result<(), String> {
+    pub fn run(&self, unit: &Unit, passes: &str) -> Result<(), CompileError> {
         llvm! {
             let options = LLVMCreatePassBuilderOptions();
             let error = LLVMRunPasses(unit.module, c_string(passes).as_ptr(), self.raw, options);
@@ -83,15 +84,15 @@ impl Machine {
             let message = LLVMGetErrorMessage(error);
             let text = CStr::from_ptr(message).to_string_lossy().into_owned();
             LLVMDisposeErrorMessage(message);
-            Err(text)
+            Err(CompileError::bug(text))
         }
     }
 
-    pub fn object(&self, unit: Unit) -> Result<Vec<u8>, String> {
+    pub fn object(&self, unit: Unit) -> Result<Vec<u8>, CompileError> {
         self.emit(unit.module, LLVMCodeGenFileType::LLVMObjectFile)
     }
 
-    pub fn assembly(&self, unit: &Unit) -> Result<String, String> {
+    pub fn assembly(&self, unit: &Unit) -> Result<String, CompileError> {
         // Emitting changes a module.
         let copy = llvm!(LLVMCloneModule(unit.module));
         let text = self.emit(copy, LLVMCodeGenFileType::LLVMAssemblyFile);
@@ -99,12 +100,16 @@ impl Machine {
         Ok(String::from_utf8_lossy(&text?).into_owned())
     }
 
-    fn emit(&self, module: LLVMModuleRef, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
+    fn emit(
+        &self,
+        module: LLVMModuleRef,
+        kind: LLVMCodeGenFileType,
+    ) -> Result<Vec<u8>, CompileError> {
         let (mut buffer, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
         llvm! {
             let (out, error) = (&raw mut buffer, &raw mut message);
             if LLVMTargetMachineEmitToMemoryBuffer(self.raw, module, kind, error, out) != 0 {
-                return Err(take_message(message));
+                return Err(CompileError::bug(take_message(message)));
             }
             let (start, size) = (LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
             let bytes = std::slice::from_raw_parts(start.cast(), size).to_vec();

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use ferrocl_ir::Scalar;
+use ferrocl_ir::{CompileError, Scalar};
 use llvm_sys::LLVMAttributeFunctionIndex;
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::core::*;
@@ -10,6 +10,9 @@ use llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use llvm_sys::prelude::*;
 
 use super::{Block, Type, UNNAMED, Value, raw, take_message};
+
+/// How much of the verifier's report goes into an error.
+const REPORTED_LINES: usize = 12;
 
 /// Contexts keep every constant and type for good, so each unit has its own and memory stays flat.
 pub struct Unit {
@@ -34,16 +37,22 @@ impl Unit {
         }
     }
 
-    pub fn import(&self) -> Result<ferrocl_ir::Module, String> {
-        llvm!(ferrocl_clang::import(self.module)).map_err(|error| error.to_string())
+    pub fn import(&self) -> Result<ferrocl_ir::Module, CompileError> {
+        llvm!(ferrocl_clang::import(self.module)).map_err(CompileError::unsupported)
     }
 
-    pub fn verify(&self) -> Result<(), String> {
+    /// Runs LLVM's verifier. The error names the `stage` that has left the module invalid.
+    pub fn verify(&self, stage: &str) -> Result<(), CompileError> {
         let mut message = std::ptr::null_mut();
         let action = LLVMVerifierFailureAction::LLVMReturnStatusAction;
         let is_broken = llvm!(LLVMVerifyModule(self.module, action, &raw mut message)) != 0;
         let message = take_message(message);
-        if is_broken { Err(message) } else { Ok(()) }
+        if is_broken {
+            let faults: Vec<_> = message.lines().take(REPORTED_LINES).collect();
+            let faults = faults.join("\n");
+            return Err(CompileError::bug(format_args!("invalid LLVM IR after {stage}: {faults}")));
+        }
+        Ok(())
     }
 
     pub fn print(&self) -> String {

@@ -49,14 +49,17 @@ fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec
     let mut images = Vec::new();
     for &cpu in &cpus {
         let machine = Machine::new(cpu).unwrap();
-        let llvm = optimise::generate(module, 1, &machine, &mut Log::default()).unwrap();
+        let llvm = optimise::generate(module, 1, &machine, true, &mut Log::default()).unwrap();
         images.push((format!("LLVM for {}", cpu.level()), llvm));
-        let cranelift = ferrocl_cranelift::compile(module.clone(), cpu).unwrap();
+        let cranelift = ferrocl_cranelift::compile(module.clone(), cpu, true).unwrap();
         images.push((format!("Cranelift for {}", cpu.level()), cranelift));
     }
-    let simplified = optimise::simplify(module, &Machine::new(cpus[0]).unwrap()).unwrap();
+    let simplified = optimise::simplify(module, &Machine::new(cpus[0]).unwrap(), true).unwrap();
     ferrocl_ir::verify(&simplified).unwrap();
-    images.push(("round trip".into(), ferrocl_cranelift::compile(simplified, cpus[0]).unwrap()));
+    images.push((
+        "round trip".into(),
+        ferrocl_cranelift::compile(simplified, cpus[0], true).unwrap(),
+    ));
     images
         .into_iter()
         .map(|(way, image)| Compiled { way, code: image.load(resolve).unwrap() })

@@ -34,7 +34,7 @@ fn cache_lines_are_touched_in_rising_order() {
     sys::initialise(optimise::OPTIONS);
     let machine = Machine::new(Cpu::detect(None).unwrap()).unwrap();
     let mut log = Log { dumps: Dumps { assembly: true, ..Dumps::default() }, ..Log::default() };
-    optimise::generate(&doubling(128), 1, &machine, &mut log).unwrap();
+    optimise::generate(&doubling(128), 1, &machine, true, &mut log).unwrap();
     for base in ["(%rdi)", "(%rsi)"] {
         let offsets = log.text.split_whitespace().filter_map(|word| word.split_once(base));
         let mut pairs: Vec<u32> = offsets.map(|(n, _)| n.parse().unwrap_or(0) / 128).collect();

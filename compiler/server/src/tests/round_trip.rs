@@ -11,7 +11,7 @@ fn simplified(function: &str) -> Function {
     let module =
         ferrocl_ir::parse(&format!("file \"a\"\nfile \"b\"\nfunction @f external {function}"));
     let machine = Machine::new(Cpu::detect(None).unwrap()).unwrap();
-    let mut module = optimise::simplify(&module.unwrap(), &machine).unwrap();
+    let mut module = optimise::simplify(&module.unwrap(), &machine, true).unwrap();
     ferrocl_ir::verify(&module).unwrap();
     module.functions.remove("f").unwrap()
 }
