@@ -1,6 +1,7 @@
 //! `ferrocl compile`: checks a program, fills the cache for it, and shows what the compiler makes.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
@@ -15,6 +16,7 @@ use ferrocl_device::profile::Profile;
 use ferrocl_protocol::Dumps;
 use ferrocl_runtime::launch::{Executable, Kernel, ahead};
 use ferrocl_system::settings;
+use ferrocl_vectoriser::SourceLine;
 
 use crate::terminal::{self, ASIDE, BAD, DOUBTFUL, STRONG};
 
@@ -144,19 +146,23 @@ impl Options {
         let optimised = ahead::inspect(kernel, local, Dumps { ir, llvm, assembly })?;
         let mut text = String::new();
         if remarks {
-            let name = &kernel.signature().name;
-            text = format!(
-                "{SOURCE_NAME}: remark: kernel '{name}' has vector width {}\n",
-                optimised.layout.width
+            let (name, width) = (&kernel.signature().name, optimised.layout.width);
+            text = self.remark(None, format_args!("kernel '{name}' has vector width {width}"));
+            text.extend(
+                optimised.remarks.iter().map(|it| self.remark(it.location.as_ref(), &it.text)),
             );
-            for remark in &optimised.remarks {
-                text += &match remark.strip_prefix("line ").and_then(|rest| rest.split_once(": ")) {
-                    Some((line, remark)) => format!("{SOURCE_NAME}:{line}: remark: {remark}\n"),
-                    None => format!("{SOURCE_NAME}: remark: {remark}\n"),
-                };
-            }
         }
-        Ok(diagnostics(&text, &self.file) + &optimised.dump)
+        Ok(text + &optimised.dump)
+    }
+
+    /// A remark in the form that clang gives its own.
+    fn remark(&self, location: Option<&SourceLine>, text: impl Display) -> String {
+        let header = location.map(|it| Path::new(&it.file)).filter(|&it| it != SOURCE_NAME);
+        let file = header.unwrap_or(&self.file).display();
+        let line = location.map(|it| format!(":{}", it.line)).unwrap_or_default();
+        format!(
+            "{STRONG}{file}{line}: {STRONG:#}{ASIDE}remark: {ASIDE:#}{STRONG}{text}{STRONG:#}\n"
+        )
     }
 }
 

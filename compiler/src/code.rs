@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use ferrocl_device::limits;
 use ferrocl_ir::{CompileError, Module, Name, Space, Variable};
 use ferrocl_loader::Image;
+use ferrocl_pipeline::Options;
 use ferrocl_protocol::{Dumps, OptimiseRequest, Optimised};
 use ferrocl_system::log;
-use ferrocl_vectoriser::{Goal, Layout, Specialisation};
+use ferrocl_vectoriser::{Goal, Layout, Remark, Specialisation};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
@@ -28,7 +29,7 @@ pub struct Relocatable {
     /// The constants that the code refers to and the program does not have: the library's tables.
     pub constants: BTreeMap<Name, Variable>,
     /// What the vectoriser has to say, for the log.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Remark>,
     /// Whether a request with more patience would get better code.
     pub(crate) is_stopgap: bool,
 }
@@ -55,15 +56,17 @@ impl Relocatable {
     /// Compiles a kernel of `program` with Cranelift, assuming nothing of its launches.
     pub(crate) fn baseline(
         config: &Config,
-        mut module: Module,
+        module: Module,
         program: &Module,
     ) -> Result<Self, CompileError> {
         let (cpu, facts) = (config.cpu()?, Specialisation::default());
-        ferrocl_vectoriser::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
+        let (target, verify) = (cpu.target(), config.verify);
+        let options = Options { facts: &facts, target, goal: Goal::Latency, verify };
+        let module = ferrocl_pipeline::prepare(module, &options)?;
         if !ferrocl_vectoriser::size::regions_fit(&module, limits::MAX_KERNEL_INSTRUCTIONS) {
             return Err(CompileError::limit("the kernel has too many conditional barriers"));
         }
-        let lowered = ferrocl_vectoriser::lower(module, &facts, &cpu.target(), Goal::Latency);
+        let lowered = ferrocl_pipeline::lower(module, &options)?;
         let constants = added_constants(&lowered.module, program);
         let image = ferrocl_cranelift::compile(lowered.module, cpu, config.verify)?;
         Ok(Self {
@@ -93,12 +96,11 @@ impl Relocatable {
         if !symbols.into_iter().any(|symbol| constants.contains_key(symbol)) {
             constants.clear();
         }
-        let remarks = std::iter::once(format!("width {}", reply.layout.width)).chain(reply.remarks);
         Ok(Self {
             image: reply.image,
             layout: reply.layout,
             constants,
-            remarks: remarks.collect(),
+            remarks: reply.remarks,
             is_stopgap: reply.is_stopgap,
         })
     }

@@ -1,15 +1,13 @@
 //! One kernel of a complete program: what is known about it, and how its code is made or found.
 
-use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use ferrocl_instrument::Plan;
-use ferrocl_ir::{
-    AtomicOp, CompileError, Conversion, FailureKind, Function, Module, Name, Op, Scalar, Space,
-};
+use ferrocl_ir::{CompileError, FailureKind, Module};
+use ferrocl_pipeline::{LinkOptions, Linked};
 use ferrocl_protocol::Optimised;
 use ferrocl_system::sync::Mutex;
 use ferrocl_system::trace::{self, Category};
@@ -20,7 +18,6 @@ use serde::{Deserialize, Serialize};
 use crate::cache::Key;
 use crate::code::{self, Effort, Relocatable};
 use crate::config::Compiler;
-use crate::size;
 use crate::unit::Unit;
 
 /// What launches need to know about a kernel's body.
@@ -62,22 +59,6 @@ pub struct Kernel {
     unit: Unit,
     index: usize,
     study: OnceLock<Result<Study, CompileError>>,
-}
-
-/// The functions and variables of a module that has no built-ins yet.
-fn own_names(module: &Module) -> BTreeSet<Name> {
-    module.functions.keys().chain(module.variables.keys()).cloned().collect()
-}
-
-fn makes_pointers(function: &Function) -> bool {
-    function.insts().any(|inst| {
-        let is_source = match inst.op {
-            Op::Convert(Conversion::Bitcast, _) => !function.is_constant(inst.args[0]),
-            Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(AtomicOp::Load) => true,
-            _ => false,
-        };
-        is_source && function.ty(inst.result()).scalar == Scalar::Ptr
-    })
 }
 
 /// Runs a part of the compiler on a large stack, and turns its panic into an error.
@@ -122,36 +103,13 @@ impl Kernel {
 
     /// The kernel alone, with its built-ins and with what the configuration compiles in.
     fn link(&self) -> Result<(Module, Summary), CompileError> {
-        let mut module = ferrocl_passes::extract(&self.unit.module, &self.signature().name);
-        let instrumentation =
-            self.compiler.config().instrumentation.map(|options| (options, own_names(&module)));
-        let makes_pointers = module.functions.values().any(|function| match instrumentation {
-            // As it is written, a program keeps even its own pointers in memory.
-            Some(_) => {
-                let mut function = function.clone();
-                ferrocl_passes::promote(&mut function);
-                makes_pointers(&function)
-            }
-            None => makes_pointers(function),
-        });
-        let options = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
-        ferrocl_builtins::link(&mut module, &options).map_err(CompileError::unsupported)?;
-        size::check(&module)?;
-        let locals = module.variables.values().filter(|it| it.space == Space::Local);
-        let declared_local_bytes = locals.map(|it| it.size).fold(0, u64::saturating_add);
-        let (mut traits, mut plan) = (ferrocl_vectoriser::inspect(&module), None);
-        if let Some((options, own)) = instrumentation {
-            plan = Some(
-                ferrocl_instrument::instrument(&mut module, &own, options)
-                    .map_err(CompileError::limit)?,
-            );
-            // The limits of a launch are those of the program itself.
-            traits = Traits {
-                private_bytes: traits.private_bytes,
-                ..ferrocl_vectoriser::inspect(&module)
-            };
-        }
-        let stack_bytes = size::stack_bytes(&module);
+        let config = self.compiler.config();
+        let builtins = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
+        let options = LinkOptions { builtins, instrumentation: config.instrumentation };
+        let (program, name) = (&self.unit.module, &self.signature().name);
+        let Linked { module, traits, makes_pointers, declared_local_bytes, plan } =
+            ferrocl_pipeline::link(program, name, options, config.verify)?;
+        let stack_bytes = ferrocl_pipeline::stack_bytes(&module);
         Ok((module, Summary { traits, makes_pointers, declared_local_bytes, stack_bytes, plan }))
     }
 

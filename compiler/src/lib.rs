@@ -13,7 +13,6 @@ pub mod entries;
 mod kernel;
 mod options;
 mod program;
-mod size;
 mod sources;
 mod translation;
 mod unit;

@@ -5,11 +5,11 @@ use ferrocl_spirv::Specialisations;
 use ferrocl_system::process;
 use ferrocl_system::trace::{self, Category};
 
+use crate::check;
 use crate::config::Compiler;
 use crate::options::CompileOptions;
 use crate::translation::{Header, Translation};
 use crate::unit::{Built, Unit, UnitKind, verified_part};
-use crate::{check, size};
 
 impl Compiler {
     fn refuse_large(input: &[u8]) -> Option<Built<Unit>> {
@@ -82,7 +82,7 @@ impl Compiler {
         if !log.is_empty() {
             return Built { product: None, log };
         }
-        match unit.module.kernels.iter().try_for_each(size::check_arguments) {
+        match unit.module.kernels.iter().try_for_each(ferrocl_pipeline::check_arguments) {
             Ok(()) => Built::success(Unit { kind: UnitKind::Executable, ..unit }),
             Err(error) => Built::failure(error),
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ferrocl_compiler::Unit;
 use ferrocl_ir::{self as ir, ArgumentKind, Module, Space};
+use ferrocl_pipeline::Options;
 use ferrocl_runtime::compiler::shared;
 use ferrocl_runtime::launch::{Arguments, Dispatch, Executable, Kernel, Range, Reach};
 use ferrocl_system::cpu::Cpu;
@@ -56,12 +57,12 @@ pub fn launch(kernel: &Arc<Kernel>) -> Option<Dispatch> {
 
 /// What the helper does before LLVM gets the kernel.
 fn vectorise(program: &Module, name: &ir::Name) {
-    let mut module = ferrocl_passes::extract(program, name);
-    let options = ferrocl_builtins::Options { relaxed_math: false };
-    ferrocl_builtins::link(&mut module, &options).expect("it linked for the launch");
+    let linked = ferrocl_pipeline::link(program, name, Default::default(), true);
+    let module = linked.expect("it linked for the launch").module;
     let target = Cpu::detect(None).expect("the launch had a CPU").target();
     let facts = Specialisation { zero_offset: true, small_objects: true, ..Default::default() };
-    ferrocl_vectoriser::prepare(&mut module, &facts, &target, Goal::Speed);
-    let lowered = ferrocl_vectoriser::lower(module, &facts, &target, Goal::Speed);
-    ir::verify(&lowered.module).expect("lowering keeps a module well formed");
+    let options = Options { facts: &facts, target, goal: Goal::Speed, verify: true };
+    ferrocl_pipeline::prepare(module, &options)
+        .and_then(|module| ferrocl_pipeline::lower(module, &options))
+        .expect("the passes keep a module well formed");
 }

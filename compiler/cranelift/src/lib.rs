@@ -1,6 +1,6 @@
 //! The Cranelift back end: the tier for latency.
 //!
-//! It takes a lowered module, splits every vector into its lanes, and translates the rest one
+//! It takes a lowered module whose vectors have been split into their lanes, and translates one
 //! instruction at a time with no optimisation. Results have the same bits as in the other tier.
 #![forbid(unsafe_code)]
 
@@ -17,7 +17,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, Context};
 use cranelift_frontend::FunctionBuilderContext;
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::{CompileError, Function, Module, abi};
+use ferrocl_ir::{CompileError, Module, abi};
 use ferrocl_loader::Image;
 
 use link::Linker;
@@ -45,24 +45,10 @@ const SETTINGS: &[(&str, &str)] = &[
     ("probestack_strategy", "inline"),
 ];
 
-/// The most values of a module, each lane counted. One takes about a kilobyte to compile.
-const MAX_LANES: u64 = 4_000_000;
-
-fn lanes(function: &Function) -> u64 {
-    let values = function.blocks.values().flat_map(|data| data.definitions());
-    values.map(|value| u64::from(function.ty(value).lanes)).sum()
-}
-
 /// Compiles a lowered module. The image's entry is [`abi::ENTRY`].
 ///
 /// With `verify`, Cranelift's verifier checks each function before and after its own passes.
-pub fn compile(mut module: Module, cpu: Cpu, verify: bool) -> Result<Image, CompileError> {
-    if module.functions.values().map(lanes).sum::<u64>() > MAX_LANES {
-        return Err(too_large());
-    }
-    for function in module.functions.values_mut() {
-        ferrocl_passes::scalarise(function, false);
-    }
+pub fn compile(module: Module, cpu: Cpu, verify: bool) -> Result<Image, CompileError> {
     let isa = target(cpu, verify)?;
     let mut context = Context::new();
     let mut builder_context = FunctionBuilderContext::new();

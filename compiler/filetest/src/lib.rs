@@ -1,50 +1,84 @@
 //! Runs passes over IR files and compares the output.
 //!
-//! A file starts with `; passes: first second`. Its input follows, then a line `; expect`, then the
-//! module that the passes must give. With `UPDATE_EXPECTED=1` the runner rewrites that last part.
+//! A file starts with directives such as `; passes: first second`. Its input follows, then a line
+//! `; expect`, then the output that the passes must give. With `UPDATE_EXPECTED=1` the runner
+//! rewrites that last part.
 #![forbid(unsafe_code)]
 
 use std::error::Error;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use ferrocl_ir::{Module, parse, verify};
-
-/// A name that files may use, and what it does.
-pub type Pass = (&'static str, fn(&mut Module));
+use ferrocl_ir::{Module, parse};
 
 const SEPARATOR: &str = "; expect\n";
 
-/// Runs every `.ir` file of a directory, and panics with all the failures.
-pub fn run(directory: impl AsRef<Path>, passes: &[Pass]) {
-    let entries = fs::read_dir(directory).expect("the directory of tests is readable");
-    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "ir"));
-    paths.sort();
-    assert!(!paths.is_empty(), "the directory holds no tests");
-    let failure = |path: &Path| Some(format!("{}: {}", path.display(), check(path, passes).err()?));
-    let failures: Vec<_> = paths.iter().filter_map(|path| failure(path)).collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+/// What a test gives for a file: the output, or why there is none.
+pub type Outcome = Result<String, Box<dyn Error>>;
+
+/// One file.
+pub struct Case {
+    pub path: PathBuf,
+    input: String,
+    expected: String,
 }
 
-fn check(path: &Path, passes: &[Pass]) -> Result<(), Box<dyn Error>> {
-    let text = fs::read_to_string(path)?;
-    let (input, expected) = text.split_once(SEPARATOR).unwrap_or((&text, ""));
-    let names = input.lines().next().and_then(|line| line.strip_prefix("; passes:"));
-    let mut module = parse(input)?;
-    for name in names.ok_or("the first line does not list passes")?.split_whitespace() {
-        let pass = passes.iter().find(|(known, _)| *known == name);
-        pass.ok_or_else(|| format!("there is no pass `{name}`"))?.1(&mut module);
-        verify(&module).map_err(|error| format!("after {name}: {error}"))?;
+impl Case {
+    /// The words of the lines that start with `; KEY:`.
+    pub fn directive(&self, key: &str) -> Vec<&str> {
+        let prefix = format!("; {key}:");
+        let lines = self.input.lines().filter_map(|line| line.strip_prefix(&prefix));
+        lines.flat_map(str::split_whitespace).collect()
     }
-    let actual = module.to_string();
-    if actual == expected {
-        return Ok(());
+
+    pub fn module(&self) -> Result<Module, Box<dyn Error>> {
+        Ok(parse(&self.input)?)
     }
-    if std::env::var_os("UPDATE_EXPECTED").is_some() {
-        return Ok(fs::write(path, [input, SEPARATOR, &actual].concat())?);
+
+    fn check(&self, output: impl Fn(&Self) -> Outcome) -> Result<(), Box<dyn Error>> {
+        if self.directive("passes").is_empty() {
+            return Err("there is no line `; passes:`".into());
+        }
+        let actual = output(self)?;
+        if actual.is_empty() {
+            return Err("there is no output to compare".into());
+        }
+        if actual == self.expected {
+            return Ok(());
+        }
+        if std::env::var_os("UPDATE_EXPECTED").is_some() {
+            return Ok(fs::write(&self.path, [&self.input, SEPARATOR, &actual].concat())?);
+        }
+        let same = actual.lines().zip(self.expected.lines()).take_while(|(a, b)| a == b).count();
+        let line = self.input.lines().count() + 2 + same;
+        Err(format!("the output differs from line {line} on. It is:\n{actual}").into())
     }
-    let same = actual.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
-    let line = input.lines().count() + 2 + same;
-    Err(format!("the output differs from line {line} on. It is:\n{actual}").into())
+}
+
+/// Reads every `.ir` file in a folder and in the folders below it.
+pub fn cases(folder: &Path) -> Vec<Case> {
+    let entries = fs::read_dir(folder).expect("the folder of tests is readable");
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    let mut found = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            found.extend(cases(&path));
+        } else if path.extension().is_some_and(|extension| extension == "ir") {
+            let text = fs::read_to_string(&path).expect("a test is readable text");
+            let (input, expected) = text.split_once(SEPARATOR).unwrap_or((&text, ""));
+            found.push(Case { path, input: input.into(), expected: expected.into() });
+        }
+    }
+    found
+}
+
+/// Compares the output for each of a folder's [`cases`], and panics with all the failures.
+pub fn run(folder: impl AsRef<Path>, output: impl Fn(&Case) -> Outcome) {
+    let cases = cases(folder.as_ref());
+    assert!(!cases.is_empty(), "the folder holds no tests");
+    let failure =
+        |case: &Case| Some(format!("{}: {}", case.path.display(), case.check(&output).err()?));
+    let failures: Vec<_> = cases.iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }

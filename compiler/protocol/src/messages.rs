@@ -7,7 +7,7 @@ use ferrocl_cpu::Cpu;
 use ferrocl_ir::{CompileError, Module};
 use ferrocl_loader::Image;
 pub use ferrocl_system::settings::Dumps;
-use ferrocl_vectoriser::{Layout, Specialisation};
+use ferrocl_vectoriser::{Layout, Remark, Specialisation};
 use serde::{Deserialize, Serialize};
 
 /// The helper's first message on each connection.
@@ -67,7 +67,7 @@ pub struct OptimiseRequest {
 pub struct Optimised {
     pub image: Image,
     pub layout: Layout,
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Remark>,
     pub dump: String,
     /// Whether a patient request would get better code.
     pub is_stopgap: bool,

@@ -7,8 +7,9 @@ use std::fmt::{Display, Write};
 use ferrocl_cpu::Cpu;
 use ferrocl_ir::{Cfg, CompileError, FailureKind, Module, abi};
 use ferrocl_loader::Image;
+use ferrocl_pipeline::Options;
 use ferrocl_protocol::{Dumps, OptimiseRequest, Optimised};
-use ferrocl_vectoriser::{Goal, Lowered};
+use ferrocl_vectoriser::{Goal, Lowered, Remark, RemarkKind};
 
 use crate::sys::Machine;
 use crate::{export, late};
@@ -95,8 +96,8 @@ const MAX_PATIENT_SIZE: (usize, usize) = (150_000, 4000);
 
 pub fn optimise(request: OptimiseRequest) -> Result<Optimised, CompileError> {
     let (facts, cpu, target) = (&request.facts, request.cpu, request.cpu.target());
-    let mut module = request.module.clone();
-    ferrocl_vectoriser::prepare(&mut module, facts, &target, Goal::Speed);
+    let options = Options { facts, target, goal: Goal::Speed, verify: request.verify };
+    let mut module = ferrocl_pipeline::prepare(request.module.clone(), &options)?;
     let instructions: usize =
         module.functions.values().map(|function| function.insts().count()).sum();
     if instructions > MAX_INSTRUCTIONS {
@@ -111,14 +112,18 @@ pub fn optimise(request: OptimiseRequest) -> Result<Optimised, CompileError> {
         let mut log = Log { dumps: request.dumps, text: String::new() };
         let mut remarks = Vec::new();
         if instructions <= MAX_SIMPLIFIED_INSTRUCTIONS {
-            match simplify(&module, machine, request.verify) {
+            let llvm = |it: &Module| simplify(it, machine, request.verify);
+            match ferrocl_pipeline::simplify_with_llvm(&module, &options, llvm) {
                 Ok(simpler) => module = simpler,
                 Err(error) if error.kind == FailureKind::Bug => return Err(error),
-                Err(reason) => remarks.push(format!("not simplified before vectorising: {reason}")),
+                Err(reason) => remarks.push(Remark::new(
+                    RemarkKind::NotOptimised,
+                    format_args!("not simplified before vectorising: {reason}"),
+                )),
             }
         }
         log.module("IR before lowering", &module);
-        let lowered = ferrocl_vectoriser::lower(module, facts, &target, Goal::Speed);
+        let lowered = ferrocl_pipeline::lower(module, &options)?;
         log.module("IR after lowering", &lowered.module);
         remarks.extend(lowered.remarks);
         let image =
@@ -132,10 +137,11 @@ fn compile_unoptimised(
     remark: String,
     is_stopgap: bool,
 ) -> Result<Optimised, CompileError> {
-    let OptimiseRequest { mut module, facts, cpu, verify, .. } = request;
-    ferrocl_vectoriser::prepare(&mut module, &facts, &cpu.target(), Goal::Latency);
-    let Lowered { module, layout, .. } =
-        ferrocl_vectoriser::lower(module, &facts, &cpu.target(), Goal::Latency);
+    let OptimiseRequest { module, facts, cpu, verify, .. } = request;
+    let options = Options { facts: &facts, target: cpu.target(), goal: Goal::Latency, verify };
+    let module = ferrocl_pipeline::prepare(module, &options)?;
+    let Lowered { module, layout, .. } = ferrocl_pipeline::lower(module, &options)?;
+    let remark = Remark::new(RemarkKind::NotOptimised, remark);
     let image = ferrocl_cranelift::compile(module, cpu, verify)?;
     Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new(), is_stopgap })
 }

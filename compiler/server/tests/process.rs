@@ -105,7 +105,7 @@ fn a_huge_kernel_gets_code_at_once_and_optimised_code_with_patience() {
     );
     for is_patient in [false, true] {
         let optimised = optimise_with(&source, is_patient);
-        let is_plain = optimised.remarks.iter().any(|it| it.starts_with("not optimised"));
+        let is_plain = optimised.remarks.iter().any(|it| it.text.starts_with("not optimised"));
         assert_eq!([is_plain, optimised.is_stopgap], [!is_patient; 2], "{:?}", optimised.remarks);
         optimised.image.load(|_| None).unwrap();
     }

@@ -1,30 +1,50 @@
 //! Turns a kernel into a function that runs work-groups: barriers and vectorisation.
 //!
-//! There is one method for every kernel and both tiers. The kernel becomes an [`item`] function
-//! of explicit inputs, [`barrier`]s cut that into regions, each region is widened by [`vector`]
-//! where that pays, and [`entry`] wraps the regions in loops over the work-items of a tile.
+//! There is one method for every kernel and both tiers. The kernel becomes an item function of
+//! explicit inputs, barriers cut that into regions, each region is widened where that pays, and an
+//! entry function wraps the regions in loops over the work-items of a tile.
+//!
+//! Each step is one of the [`passes`] over a [`Lowering`]. Their order is in `ferrocl_pipeline`.
 //! Every function here takes a module with exactly one kernel, whose built-ins are linked.
 #![forbid(unsafe_code)]
 
 mod assumptions;
 mod atomics;
 mod barrier;
+mod candidates;
 mod counter;
 mod definitions;
 mod entry;
+mod finish;
 mod item;
-mod lower;
+mod lowering;
 mod prepare;
 mod private;
+mod regions;
+mod remark;
+pub mod report;
 pub mod size;
 mod traits;
 mod vector;
-mod versions;
 mod waiting;
 
 pub use assumptions::{Goal, Packing, Rival, Specialisation, Target};
 pub use barrier::may_part;
 pub use definitions::Definitions;
-pub use lower::{Layout, Lowered, lower};
-pub use prepare::prepare;
+pub use lowering::{Layout, Lowered, Lowering};
+pub use remark::{Remark, RemarkKind, SourceLine};
 pub use traits::{Traits, inspect};
+
+/// The steps from a kernel to its entry function.
+pub mod passes {
+    pub use crate::candidates::{choose_candidate, make_inputs_explicit, propose_candidates};
+    pub use crate::finish::{
+        build_entry, inline_regions, scalarise_callees, unlock_local_atomics, widen,
+    };
+    pub use crate::prepare::{apply_facts, inline_calls, settle};
+    pub use crate::regions::{
+        canonicalise, choose_geometry, choose_packets, coalesce, cut_at_barriers,
+        expand_memory_ops, find_waiting_loops, outline_retries, prefetch, relocate_private,
+        split_vectors, unroll_walks,
+    };
+}

@@ -1,15 +1,15 @@
-//! The first step of either tier: inlines calls, settles `MulAdd` and applies a launch's facts.
+//! The first passes of either tier: they settle `MulAdd`, inline calls and apply a launch's facts.
 
 use ferrocl_ir::{
-    ArgumentKind, BinaryOp, Conversion, Flags, Function, Kernel, Module, Name, Op, Predicate,
-    Query, Scalar, Space, Type,
+    ArgumentKind, BinaryOp, Conversion, Flags, Function, Module, Name, Op, Predicate, Query,
+    Scalar, Space, Type,
 };
 use ferrocl_passes::Replacements;
 use rustc_hash::FxHashMap;
 
+use crate::assumptions::{Goal, Specialisation, Target};
 use crate::definitions::rewrite_insts;
 use crate::traits::{is_sub_group_op, sub_group_size};
-use crate::{Goal, Specialisation, Target};
 
 /// A function with more private memory than this is inlined, which moves it off the stack.
 const STACK_BYTES: u64 = 512;
@@ -20,32 +20,36 @@ const TINY_FUNCTION: u64 = 24;
 /// Past this many instructions after inlining, a kernel keeps its calls.
 const INLINED_LIMIT: u64 = 200_000;
 
-pub fn prepare(module: &mut Module, facts: &Specialisation, target: &Target, goal: Goal) {
-    let kernel = module.kernels[0].clone();
-    for function in module.functions.values_mut() {
-        settle(function, target);
-    }
+/// Fixes what the tiers might each do their own way: whether `MulAdd` is fused, and that a `Bool`
+/// in memory is a byte.
+pub fn settle(module: &mut Module, target: &Target) {
+    module.functions.values_mut().for_each(|function| settle_function(function, target));
+}
+
+/// Inlines into the kernel what must be, and for speed everything else too unless that is huge.
+pub fn inline_calls(module: &mut Module, goal: Goal) {
+    let kernel = module.kernels[0].name.clone();
     let mut summaries = FxHashMap::default();
-    let size = summarise(module, &kernel.name, &mut summaries).size;
+    let size = summarise(module, &kernel, &mut summaries).size;
     let everything = goal == Goal::Speed && size <= INLINED_LIMIT;
-    ferrocl_passes::inline(module, &kernel.name, |name| {
+    ferrocl_passes::inline(module, &kernel, |name| {
         everything || summaries.get(name).is_some_and(Summary::is_always_inlined)
     });
-    ferrocl_passes::prune(module, std::slice::from_ref(&kernel.name));
+    ferrocl_passes::prune(module, &[kernel]);
+}
 
-    let sub_group_size = sub_group_size(module);
-    let function = module.functions.get_mut(&kernel.name).expect("a kernel has a function");
-    if goal == Goal::Speed {
-        // Brings the loads of an image's layout to the argument itself.
-        ferrocl_passes::simplify(function);
-    }
-    apply_facts(function, &kernel, facts, sub_group_size);
+/// Puts the whole kernel into one function in SSA form, for an analysis that works on a copy.
+pub(crate) fn flatten(module: &mut Module) {
+    inline_calls(module, Goal::Speed);
+    apply_facts(module, &Specialisation::default());
+    let function = module.functions.get_mut(&module.kernels[0].name);
+    let function = function.expect("a kernel has a function");
+    ferrocl_passes::simplify(function);
     ferrocl_passes::promote(function);
     ferrocl_passes::simplify(function);
 }
 
-/// Fixes what the tiers might each do their own way: fusing, and a `Bool` in memory, which is a byte.
-fn settle(function: &mut Function, target: &Target) {
+fn settle_function(function: &mut Function, target: &Target) {
     rewrite_insts(function, |builder, mut inst| {
         match inst.op {
             Op::MulAdd if target.has_fma => inst.op = Op::Fma,
@@ -130,7 +134,10 @@ fn summarise_body(module: &Module, function: &Function) -> Summary {
     Summary { needs_context: uses_context || stack > STACK_BYTES, size, least_size: size }
 }
 
-fn apply_facts(function: &mut Function, kernel: &Kernel, facts: &Specialisation, sub_group: u32) {
+/// Replaces the arguments and queries that the launch's facts answer by constants.
+pub fn apply_facts(module: &mut Module, facts: &Specialisation) {
+    let (kernel, sub_group) = (&module.kernels[0], sub_group_size(module));
+    let function = module.functions.get_mut(&kernel.name).expect("a kernel has a function");
     let mut known = Replacements::default();
     let mut layouts = FxHashMap::default();
     for &(position, bits) in &facts.constants {

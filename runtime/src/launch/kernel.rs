@@ -105,6 +105,7 @@ impl Kernel {
 
     fn load_variant(&self, code: &Relocatable) -> Result<Code, LaunchError> {
         let name = &self.signature().name;
+        log!("{name}: width {}", code.layout.width);
         code.remarks.iter().for_each(|remark| log!("{name}: {remark}"));
         Code::load(code, format_args!("{name}"), &self.variables)
     }

@@ -5,9 +5,11 @@ mod interpret;
 mod modules;
 mod properties;
 
-use ferrocl_filetest::Pass;
 use ferrocl_ir::{Function, Module};
 use ferrocl_passes as passes;
+
+/// A name that files may use, and what it does.
+type Pass = (&'static str, fn(&mut Module));
 
 fn each(module: &mut Module, pass: impl FnMut(&mut Function)) {
     module.functions.values_mut().for_each(pass);
@@ -30,5 +32,13 @@ const PASSES: &[Pass] = &[
 
 #[test]
 fn files_give_their_expected_output() {
-    ferrocl_filetest::run(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files"), PASSES);
+    ferrocl_filetest::run(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files"), |case| {
+        let mut module = case.module()?;
+        for name in case.directive("passes") {
+            let pass = PASSES.iter().find(|(known, _)| *known == name);
+            pass.ok_or_else(|| format!("there is no pass `{name}`"))?.1(&mut module);
+            ferrocl_ir::verify(&module).map_err(|error| format!("after {name}: {error}"))?;
+        }
+        Ok(module.to_string())
+    });
 }

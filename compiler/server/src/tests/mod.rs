@@ -41,6 +41,11 @@ fn module_with(body: impl FnOnce(&mut Builder, Value, Value)) -> Module {
     Module { functions: [(abi::ENTRY.into(), function)].into(), ..Module::default() }
 }
 
+fn scalarised(mut module: Module) -> Module {
+    module.functions.values_mut().for_each(|function| ferrocl_passes::scalarise(function, false));
+    module
+}
+
 fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec<Compiled> {
     ferrocl_ir::verify(module).unwrap();
     sys::initialise(optimise::OPTIONS);
@@ -51,14 +56,14 @@ fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec
         let machine = Machine::new(cpu).unwrap();
         let llvm = optimise::generate(module, 1, &machine, true, &mut Log::default()).unwrap();
         images.push((format!("LLVM for {}", cpu.level()), llvm));
-        let cranelift = ferrocl_cranelift::compile(module.clone(), cpu, true).unwrap();
+        let cranelift = ferrocl_cranelift::compile(scalarised(module.clone()), cpu, true).unwrap();
         images.push((format!("Cranelift for {}", cpu.level()), cranelift));
     }
     let simplified = optimise::simplify(module, &Machine::new(cpus[0]).unwrap(), true).unwrap();
     ferrocl_ir::verify(&simplified).unwrap();
     images.push((
         "round trip".into(),
-        ferrocl_cranelift::compile(simplified, cpus[0], true).unwrap(),
+        ferrocl_cranelift::compile(scalarised(simplified), cpus[0], true).unwrap(),
     ));
     images
         .into_iter()

@@ -17,10 +17,10 @@ use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Builder, Function, Module, Op};
 use ferrocl_passes::{Cfg, Dominators, Loops};
 
+use crate::Specialisation;
 use crate::definitions::Definitions;
 use crate::item::ItemFunction;
 use crate::vector::Analysis;
-use crate::{Goal, Specialisation, Target};
 
 /// The offset in the shared memory of the `I32` that names the next region; 0 ends the tile.
 pub const NEXT_REGION: i64 = 0;
@@ -50,9 +50,7 @@ pub fn may_part(module: &Module) -> bool {
         return false;
     }
     let (mut module, facts) = (module.clone(), Specialisation::default());
-    let any =
-        Target { vector_bits: 128, vector_registers: 16, has_fma: true, has_cheap_masks: false };
-    crate::prepare(&mut module, &facts, &any, Goal::Speed);
+    crate::prepare::flatten(&mut module);
     let mut item = ItemFunction::take_kernel(&mut module, &facts, false);
     crate::private::relocate(&mut item, false);
     let resumes = cut_blocks(&mut item.function);

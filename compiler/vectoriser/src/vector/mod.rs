@@ -19,11 +19,13 @@ mod widen;
 
 use ferrocl_ir::Function;
 
-use crate::item::ItemFunction;
-
 pub use analysis::{Analysis, Setting};
-pub use choice::{Choice, Limits, Packets, choose, choose_geometry};
+pub use choice::{Choice, Limits, choose, choose_geometry};
+pub use coalesce::coalesce;
 pub use cost::estimate;
+pub use prefetch::look_ahead;
+pub use shape::{Certainty, Shape};
+pub use unroll::unroll_walks;
 pub use widen::{Widened, widen};
 
 /// The work-items that run together: some rows of neighbours.
@@ -69,20 +71,4 @@ pub fn canonicalise(function: &mut Function) {
     ferrocl_passes::make_reducible(function);
     ferrocl_passes::lower_switches(function);
     ferrocl_passes::canonicalise_loops(function);
-}
-
-/// Turns the gathers and scatters of neighbouring scalars into accesses of whole records, and
-/// adds prefetches.
-pub fn improve_accesses(item: &mut ItemFunction, geometry: Geometry, limits: &Limits) {
-    if !limits.small_objects {
-        return;
-    }
-    let setting = limits.natural(geometry);
-    let mut analysis = Analysis::new(item, &setting);
-    if unroll::unroll_walks(item, &analysis) {
-        canonicalise(&mut item.function);
-        analysis = Analysis::new(item, &setting);
-    }
-    coalesce::coalesce(&mut item.function, &analysis);
-    prefetch::look_ahead(item, &Analysis::new(item, &setting), &geometry);
 }

@@ -33,6 +33,20 @@ impl Level {
             Self::Avx512 => "avx512",
         }
     }
+
+    pub fn target(self) -> Target {
+        let (vector_bits, vector_registers) = match self {
+            Self::Sse42 => (128, 16),
+            Self::Avx2 => (256, 16),
+            Self::Avx512 => (512, 32),
+        };
+        Target {
+            vector_bits,
+            vector_registers,
+            has_fma: self >= Self::Avx2,
+            has_cheap_masks: self >= Self::Avx512,
+        }
+    }
 }
 
 impl fmt::Display for Level {
@@ -134,17 +148,7 @@ impl Cpu {
     }
 
     pub fn target(self) -> Target {
-        let (vector_bits, vector_registers) = match self.level {
-            Level::Sse42 => (128, 16),
-            Level::Avx2 => (256, 16),
-            Level::Avx512 => (512, 32),
-        };
-        Target {
-            vector_bits,
-            vector_registers,
-            has_fma: self.level >= Level::Avx2,
-            has_cheap_masks: self.level >= Level::Avx512,
-        }
+        self.level.target()
     }
 
     pub fn masked_accesses(self) -> MaskedAccesses {

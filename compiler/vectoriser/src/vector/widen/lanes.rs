@@ -8,6 +8,7 @@ use ferrocl_ir::{
 use super::address::Addresses;
 use super::{Form, Widener};
 use crate::atomics;
+use crate::remark::RemarkKind;
 use crate::traits::tells_of_access;
 
 impl Widener<'_> {
@@ -176,7 +177,7 @@ impl Widener<'_> {
         if tells_of_access(inst) {
             return self.call_for_rows(inst);
         }
-        self.remark("call for each lane");
+        self.remark(RemarkKind::ForEachLane, "call for each lane");
         self.per_lane(inst, |this, args, types| {
             this.builder.inst(inst.op.clone(), args, types).to_vec()
         });
@@ -233,7 +234,7 @@ impl Widener<'_> {
         match atomics::arithmetic(op).filter(|_| self.shape(inst.args[0]).is_flat()) {
             Some(arithmetic) => self.merged_atomic(inst, op, arithmetic),
             None => {
-                self.remark("atomic for each lane");
+                self.remark(RemarkKind::ForEachLane, "atomic for each lane");
                 self.per_lane(inst, |this, args, types| this.one_atomic(inst, op, args, types));
             }
         }

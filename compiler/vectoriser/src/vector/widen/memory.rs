@@ -247,7 +247,7 @@ impl Widener<'_> {
         }
         let addresses = self.addresses(address, row);
         if !is_regular {
-            self.remark(if is_store { "scatter" } else { "gather" });
+            self.remark_scattered(is_store);
             return self.transfer_scattered(site, addresses, transfer);
         }
         let is_regular = self.have_stride(addresses, shape.stride, site.mask);

@@ -16,7 +16,9 @@ pub use memory::Pattern;
 pub use records::{block_components, in_words};
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{BinaryOp, Block, Builder, Function, Inst, Op, Scalar, Slot, Type, Value};
+use ferrocl_ir::{
+    BinaryOp, Block, Builder, Function, Inst, Location, Op, Scalar, Slot, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -25,6 +27,7 @@ use super::{Analysis, Packet, Setting};
 use crate::Target;
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
+use crate::remark::RemarkKind;
 
 /// A function that runs a packet.
 pub struct Widened {
@@ -35,8 +38,8 @@ pub struct Widened {
     pub packet: Packet,
     pub guarded: bool,
     pub partial: bool,
-    /// What an author might want to know, by source line.
-    pub remarks: Vec<(u32, &'static str)>,
+    /// What an author might want to know, by source location.
+    pub remarks: Vec<(Location, RemarkKind, &'static str)>,
 }
 
 /// One value for each row, or one that all rows share.
@@ -73,7 +76,7 @@ struct Widener<'a> {
     harmless: Option<Slot>,
     /// Memory for the operands of a host function that takes a whole row.
     operands: Option<Slot>,
-    remarks: Vec<(u32, &'static str)>,
+    remarks: Vec<(Location, RemarkKind, &'static str)>,
 }
 
 /// Widens a function in canonical form.
@@ -170,8 +173,15 @@ impl Widener<'_> {
         Type::new(scalar, self.lanes)
     }
 
-    fn remark(&mut self, what: &'static str) {
-        self.remarks.push((self.builder.location.line, what));
+    fn remark(&mut self, kind: RemarkKind, text: &'static str) {
+        self.remarks.push((self.builder.location, kind, text));
+    }
+
+    fn remark_scattered(&mut self, is_store: bool) {
+        match is_store {
+            true => self.remark(RemarkKind::Scatter, "scatter"),
+            false => self.remark(RemarkKind::Gather, "gather"),
+        }
     }
 
     /// Lane 0 of a value whose shape has a scalar.

@@ -81,7 +81,7 @@ impl Widener<'_> {
         }
         let addresses = self.addresses(address, row);
         if !is_dense {
-            self.remark(if stored.is_some() { "scatter" } else { "gather" });
+            self.remark_scattered(stored.is_some());
             return self.transfer_each(site, addresses, stored);
         }
         let is_dense = self.have_stride(addresses, shape.stride, site.mask);

@@ -1,7 +1,8 @@
 //! What the vectoriser makes of common patterns, for a CPU with 256-bit vectors.
 
 use ferrocl_ir::{Module, Op};
-use ferrocl_vectoriser::{Goal, Lowered, Specialisation, Target, lower};
+use ferrocl_pipeline::{Options, lower};
+use ferrocl_vectoriser::{Goal, Lowered, Specialisation, Target};
 
 const TARGET: Target =
     Target { vector_bits: 256, vector_registers: 16, has_fma: true, has_cheap_masks: false };
@@ -24,9 +25,8 @@ fn lowered(body: &str) -> Lowered {
         }}"
     );
     let facts = Specialisation { small_objects: true, ..Specialisation::default() };
-    let lowered = lower(ferrocl_ir::parse(&text).unwrap(), &facts, &TARGET, Goal::Speed);
-    ferrocl_ir::verify(&lowered.module).unwrap();
-    lowered
+    let options = Options { facts: &facts, target: TARGET, goal: Goal::Speed, verify: true };
+    lower(ferrocl_ir::parse(&text).unwrap(), &options).unwrap()
 }
 
 /// The operations of the fast version.
@@ -96,7 +96,7 @@ fn a_matrix_product_gets_rows_that_share_their_loads() {
         right: i32 = mul k, n
         b: i32 = add right, x",
     );
-    assert!(lowered.remarks[0].contains("rows along dimension 1"), "{:?}", lowered.remarks);
+    assert!(lowered.remarks[0].text.contains("rows along dimension 1"), "{:?}", lowered.remarks);
     assert!(!fast(&lowered.module).iter().any(is_irregular));
 }
 
@@ -123,7 +123,7 @@ fn a_loop_that_waits_on_an_atomic_runs_one_work_item_at_a_time() {
           return",
     );
     assert_eq!(lowered.layout.width, 1);
-    assert!(lowered.remarks[0].contains("may wait"));
+    assert!(lowered.remarks[0].text.contains("may wait"));
 }
 
 #[test]

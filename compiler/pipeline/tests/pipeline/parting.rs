@@ -1,27 +1,4 @@
-//! IR in, IR out: the files in `files/`.
-
-use ferrocl_vectoriser::{Goal, Specialisation, Target, lower, prepare};
-
-const TARGET: Target =
-    Target { vector_bits: 128, vector_registers: 16, has_fma: false, has_cheap_masks: false };
-
-fn facts() -> Specialisation {
-    Specialisation { local_size: Some([4, 1, 1]), small_objects: true, ..Specialisation::default() }
-}
-
-#[test]
-fn files_give_their_expected_output() {
-    ferrocl_filetest::run(
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files"),
-        &[
-            ("prepare", |module| prepare(module, &facts(), &TARGET, Goal::Latency)),
-            ("regions", |module| {
-                *module = lower(std::mem::take(module), &facts(), &TARGET, Goal::Speed).module;
-                module.functions.remove(ferrocl_ir::abi::ENTRY);
-            }),
-        ],
-    );
-}
+//! Whether only some work-items of a group may reach a barrier.
 
 #[test]
 fn a_divergent_branch_at_the_end_of_a_loop_does_not_part_the_group() {

@@ -1,7 +1,7 @@
 //! Whether a kernel is small enough to compile, and how much stack its code may need.
 
 use ferrocl_device::limits;
-use ferrocl_ir::{CompileError, Kernel, Module, abi};
+use ferrocl_ir::{CompileError, Function, Kernel, Module, abi};
 use ferrocl_vectoriser::size;
 
 /// A value takes an instruction to make and one to use, and up to 256 bytes when it is spilled.
@@ -9,6 +9,9 @@ const STACK_BYTES_PER_INSTRUCTION: u64 = 128;
 
 /// The bound above grows with every call, though calls in a row share their stack.
 const LARGEST_STACK_BYTES: u64 = 32 << 20;
+
+/// The most values that Cranelift gets, each lane counted. One takes about a kilobyte to compile.
+const MAX_LANES: u64 = 4_000_000;
 
 /// What a frame may lose to variables that ask for unusual alignments.
 fn alignment_bytes(module: &Module) -> u64 {
@@ -27,11 +30,23 @@ pub fn check_arguments(kernel: &Kernel) -> Result<(), CompileError> {
 }
 
 /// Holds a kernel with its built-ins to the limits.
-pub fn check(module: &Module) -> Result<(), CompileError> {
+pub fn check_size(module: &Module) -> Result<(), CompileError> {
     let (kernel, inlined, alignment) =
         (&module.kernels[0], size::inlined(module), alignment_bytes(module));
     hold(kernel, inlined, limits::MAX_KERNEL_INSTRUCTIONS, "instructions once calls are inlined")?;
     hold(kernel, alignment, limits::MAX_PRIVATE_ALIGNMENT_BYTES, "bytes of private alignment")
+}
+
+/// Holds a lowered module to what Cranelift can take, before its vectors are split.
+pub fn check_lanes(module: &Module) -> Result<(), CompileError> {
+    let lanes = |function: &Function| -> u64 {
+        let values = function.blocks.values().flat_map(|data| data.definitions());
+        values.map(|value| u64::from(function.ty(value).lanes)).sum()
+    };
+    match module.functions.values().map(lanes).sum::<u64>() <= MAX_LANES {
+        true => Ok(()),
+        false => Err(CompileError::limit("the kernel is too large for Cranelift")),
+    }
 }
 
 /// A generous guess, which is below the stack of our own threads for a kernel within the limits.

@@ -1,0 +1,106 @@
+//! The passes that give a kernel its built-ins and its instrumentation.
+
+use std::collections::BTreeSet;
+
+use ferrocl_instrument::Plan;
+use ferrocl_ir::{AtomicOp, CompileError, Conversion, Function, Module, Name, Op, Scalar, Space};
+use ferrocl_vectoriser::{Traits, inspect};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LinkOptions {
+    pub builtins: ferrocl_builtins::Options,
+    /// The checks and counters to compile in, if any.
+    pub instrumentation: Option<ferrocl_instrument::Options>,
+}
+
+/// The state of the stage [`LINK`](crate::list::LINK).
+pub struct Linking {
+    pub module: Module,
+    options: LinkOptions,
+    /// The functions and variables of the program, as against those of the library.
+    own: BTreeSet<Name>,
+    makes_pointers: bool,
+    /// What was compiled in, and the private and local bytes that the kernel had before.
+    instrumented: Option<(Plan, u64, u64)>,
+}
+
+/// A kernel with all its code, and what launches need to know about it.
+pub struct Linked {
+    pub module: Module,
+    pub traits: Traits,
+    /// Whether it reads pointers from memory or makes them from numbers, and so may reach memory
+    /// that no argument names.
+    pub makes_pointers: bool,
+    /// The size of its local variables, without the padding and scratch space that we add.
+    pub declared_local_bytes: u64,
+    /// What is compiled in besides the program, if anything.
+    pub plan: Option<Plan>,
+}
+
+impl Linking {
+    /// Starts on a module that has one kernel, and no built-ins yet.
+    pub fn new(module: Module, options: LinkOptions) -> Self {
+        let own = module.functions.keys().chain(module.variables.keys()).cloned().collect();
+        Self { module, options, own, makes_pointers: false, instrumented: None }
+    }
+
+    pub fn finish(self) -> Linked {
+        let Self { module, makes_pointers, instrumented, .. } = self;
+        let mut traits = inspect(&module);
+        let (plan, declared_local_bytes) = match instrumented {
+            // The limits of a launch are those of the program itself.
+            Some((plan, private_bytes, local_bytes)) => {
+                traits.private_bytes = private_bytes;
+                (Some(plan), local_bytes)
+            }
+            None => (None, declared_local_bytes(&module)),
+        };
+        Linked { module, traits, makes_pointers, declared_local_bytes, plan }
+    }
+}
+
+fn declared_local_bytes(module: &Module) -> u64 {
+    let locals = module.variables.values().filter(|it| it.space == Space::Local);
+    locals.map(|it| it.size).fold(0, u64::saturating_add)
+}
+
+fn makes_pointers(function: &Function) -> bool {
+    function.insts().any(|inst| {
+        let is_source = match inst.op {
+            Op::Convert(Conversion::Bitcast, _) => !function.is_constant(inst.args[0]),
+            Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(AtomicOp::Load) => true,
+            _ => false,
+        };
+        is_source && function.ty(inst.result()).scalar == Scalar::Ptr
+    })
+}
+
+/// Finds out whether the program's own code has pointers that come from no argument.
+pub fn find_pointer_sources(linking: &mut Linking) {
+    let is_as_written = linking.options.instrumentation.is_some();
+    linking.makes_pointers = linking.module.functions.values().any(|function| {
+        if !is_as_written {
+            return makes_pointers(function);
+        }
+        // As it is written, a program keeps even its own pointers in memory.
+        let mut function = function.clone();
+        ferrocl_passes::promote(&mut function);
+        makes_pointers(&function)
+    });
+}
+
+pub fn link_builtins(linking: &mut Linking) -> Result<(), CompileError> {
+    ferrocl_builtins::link(&mut linking.module, &linking.options.builtins)
+        .map_err(CompileError::unsupported)
+}
+
+pub fn instrument(linking: &mut Linking) -> Result<(), CompileError> {
+    let Some(options) = linking.options.instrumentation else { return Ok(()) };
+    let module = &mut linking.module;
+    let (private_bytes, local_bytes) =
+        (inspect(module).private_bytes, declared_local_bytes(module));
+    let plan = ferrocl_instrument::instrument(module, &linking.own, options)
+        .map_err(CompileError::limit)?;
+    linking.instrumented = Some((plan, private_bytes, local_bytes));
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Every pass, in the order in which it runs.
+//!
+//! A pass that `needs` another makes no sense before that one has run. The order here sees to that,
+//! and [`run_by_name`](crate::run_by_name) uses it to run one pass on its own.
+
+use ferrocl_ir::Function;
+use ferrocl_passes::{promote, scalarise, simplify};
+use ferrocl_vectoriser::{Goal, Lowering, passes as vectoriser};
+
+use crate::limits;
+use crate::linking::{self, Linking};
+use crate::pass::Pass;
+
+/// From a kernel of a program to a module that holds all its code. It runs in the application.
+pub const LINK: &[Pass<Linking>] = &[
+    Pass::new("find_pointer_sources", linking::find_pointer_sources),
+    Pass::fallible("link_builtins", linking::link_builtins),
+    Pass::fallible("check_size", |it| limits::check_size(&it.module)),
+    Pass::fallible("instrument", linking::instrument).needs("link_builtins"),
+];
+
+/// From a linked kernel to one function that is specialised for some launches.
+pub const PREPARE: &[Pass<Lowering>] = &[
+    Pass::new("settle", |it| vectoriser::settle(&mut it.module, &it.target)),
+    Pass::new("inline_calls", |it| vectoriser::inline_calls(&mut it.module, it.goal)),
+    // This brings the loads of an image's layout to the argument itself, where a fact replaces them.
+    SIMPLIFY.only_if(|it| it.goal == Goal::Speed),
+    Pass::new("apply_facts", |it| vectoriser::apply_facts(&mut it.module, &it.facts)),
+    Pass::new("promote", |it| promote(kernel(it))),
+    SIMPLIFY,
+];
+
+/// Between [`PREPARE`] and [`LOWER`], the helper has LLVM simplify a kernel that is not huge.
+pub const SIMPLIFY_WITH_LLVM: &str = "simplify_with_llvm";
+
+/// From a prepared kernel to the entry function.
+pub const LOWER: &[Pass<Lowering>] = &[
+    Pass::new("make_inputs_explicit", vectoriser::make_inputs_explicit),
+    // Each way to run the kernel in packets is worked out far enough to estimate its cost.
+    Pass::new("propose_candidates", vectoriser::propose_candidates).needs("make_inputs_explicit"),
+    Pass::new("expand_memory_ops", vectoriser::expand_memory_ops).needs("propose_candidates"),
+    SPLIT_VECTORS,
+    RELOCATE_PRIVATE,
+    SPLIT_VECTORS,
+    CUT_AT_BARRIERS,
+    SPLIT_VECTORS,
+    Pass::new("canonicalise", vectoriser::canonicalise).needs("propose_candidates"),
+    Pass::new("choose_geometry", vectoriser::choose_geometry).needs("canonicalise"),
+    Pass::new("outline_retries", vectoriser::outline_retries).needs("canonicalise"),
+    Pass::new("find_waiting_loops", vectoriser::find_waiting_loops).needs("canonicalise"),
+    Pass::new("unroll_walks", vectoriser::unroll_walks).needs("canonicalise"),
+    Pass::new("coalesce", vectoriser::coalesce).needs("canonicalise"),
+    Pass::new("prefetch", vectoriser::prefetch).needs("canonicalise"),
+    Pass::new("choose_packets", vectoriser::choose_packets).needs("canonicalise"),
+    Pass::new("choose_candidate", vectoriser::choose_candidate).needs("choose_packets"),
+    // If width 1 has won, its candidate is new and still needs these two.
+    RELOCATE_PRIVATE,
+    CUT_AT_BARRIERS,
+    Pass::new("widen", vectoriser::widen).needs("choose_candidate"),
+    Pass::new("unlock_local_atomics", vectoriser::unlock_local_atomics).needs("widen"),
+    Pass::new("scalarise_callees", vectoriser::scalarise_callees).needs("choose_candidate"),
+    Pass::new("build_entry", vectoriser::build_entry).needs("widen"),
+    // Cranelift inlines nothing, and gets no vectors.
+    Pass::<Lowering>::new("inline_regions", |it| vectoriser::inline_regions(&mut it.module))
+        .needs("build_entry")
+        .only_if(is_for_cranelift),
+    Pass::<Lowering>::fallible("check_lanes", |it| limits::check_lanes(&it.module))
+        .only_if(is_for_cranelift),
+    Pass::new("scalarise", scalarise_all).only_if(is_for_cranelift),
+];
+
+const SIMPLIFY: Pass<Lowering> = Pass::new("simplify", |it| simplify(kernel(it)));
+const SPLIT_VECTORS: Pass<Lowering> =
+    Pass::new("split_vectors", vectoriser::split_vectors).needs("propose_candidates");
+const RELOCATE_PRIVATE: Pass<Lowering> =
+    Pass::new("relocate_private", vectoriser::relocate_private).needs("propose_candidates");
+const CUT_AT_BARRIERS: Pass<Lowering> =
+    Pass::new("cut_at_barriers", vectoriser::cut_at_barriers).needs("propose_candidates");
+
+fn is_for_cranelift(lowering: &Lowering) -> bool {
+    lowering.goal == Goal::Latency
+}
+
+fn kernel(Lowering { module, .. }: &mut Lowering) -> &mut Function {
+    module.functions.get_mut(&module.kernels[0].name).expect("a kernel has a function")
+}
+
+fn scalarise_all(lowering: &mut Lowering) {
+    lowering.module.functions.values_mut().for_each(|function| scalarise(function, false));
+}

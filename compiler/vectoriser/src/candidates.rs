@@ -1,0 +1,169 @@
+//! Proposes the ways in which a kernel could run, and chooses one of them.
+//!
+//! A kernel that computes with vector types has three ways, and the cheapest estimate wins: packets
+//! with its vectors split into components, packets with its vectors whole, or width 1. The ways
+//! that lose are its rivals, which the runtime may try out.
+
+use ferrocl_ir::{Function, Inst, Op, Scalar, Type};
+use rustc_hash::FxHashSet;
+
+use crate::assumptions::{Goal, Packing, Rival, Target};
+use crate::item::{Input, ItemFunction};
+use crate::lowering::{Candidate, Lowering, Style, TakenKernel};
+use crate::regions::scalar_cycles;
+use crate::remark::{Remark, RemarkKind};
+use crate::traits::{is_sub_group_op, sub_group_size};
+use crate::vector::{Choice, Geometry};
+use crate::{barrier, private};
+
+/// Two split vectors of a register's size take all registers, which costs this much more than the
+/// estimate says.
+const CROWDING: f64 = 1.3;
+
+/// Takes the kernel out of the module, as a function whose ids and local variables are parameters.
+pub fn make_inputs_explicit(lowering: &mut Lowering) {
+    let module = &mut lowering.module;
+    let uses_sub_groups =
+        module.functions.values().flat_map(Function::insts).any(|i| is_sub_group_op(&i.op));
+    let sub_group = uses_sub_groups.then(|| sub_group_size(module) as u16);
+    let item = ItemFunction::take_kernel(module, &lowering.facts, uses_sub_groups);
+    let has_barriers = barrier::has_barriers(&item.function);
+    let private_bytes =
+        item.function.slots.values().map(|slot| slot.size).fold(0, u64::saturating_add);
+    lowering.kernel = Some(TakenKernel { item, sub_group, has_barriers, private_bytes });
+}
+
+/// Makes a copy of the kernel for each way to run it in packets, if packets are wanted.
+pub fn propose_candidates(lowering: &mut Lowering) {
+    let Some(TakenKernel { item, sub_group, .. }) = &lowering.kernel else { return };
+    if sub_group.is_none() {
+        if lowering.goal == Goal::Latency {
+            return;
+        }
+        if !item.inputs.iter().any(|input| matches!(input, Input::Position(_))) {
+            let text = "width 1, as the work-items of a group are all alike";
+            return lowering.remarks.push(Remark::new(RemarkKind::NotVectorised, text));
+        }
+    }
+    let whole = widest_record(&item.function)
+        .filter(|_| sub_group.is_none() && can_stay_whole(&item.function))
+        .map(|record_bits| Style::Whole { record_bits });
+    let geometry =
+        Geometry { axes: [0, 1, 2], flat: sub_group.is_some(), size: lowering.facts.local_size };
+    let styles = [Style::Split].into_iter().chain(whole);
+    lowering.candidates.extend(styles.map(|it| Candidate::new(it, item.clone(), geometry)));
+}
+
+/// Leaves one candidate: the best with packets, or else a new one for width 1.
+pub fn choose_candidate(lowering: &mut Lowering) {
+    let best = best_with_packets(lowering);
+    let Lowering { kernel: Some(kernel), layout, facts, .. } = lowering else { return };
+    let rivals = std::mem::take(&mut layout.rivals);
+    layout.rivals = if facts.packing == Packing::Estimated { ranked(rivals) } else { Vec::new() };
+    let geometry = Geometry { axes: layout.axes, flat: false, size: facts.local_size };
+    let scalar = || Candidate::new(Style::Scalar, kernel.item.clone(), geometry);
+    lowering.candidates = vec![best.unwrap_or_else(scalar)];
+}
+
+fn choices(candidate: &Candidate) -> impl Iterator<Item = &Choice> {
+    candidate.regions.iter().filter_map(|region| region.choice.as_ref())
+}
+
+/// The estimate for one work-item, in the estimated packing.
+fn cycles(candidate: &Candidate) -> f64 {
+    choices(candidate).map(|choice| choice.cycles).sum()
+}
+
+/// The estimate for one work-item at width 1, with the kernel's own vector types.
+fn cycles_with_own_types(item: &ItemFunction, target: &Target) -> f64 {
+    let mut item = item.clone();
+    private::relocate(&mut item, false);
+    barrier::split(item).regions.iter().map(|region| scalar_cycles(&region.item, target)).sum()
+}
+
+/// Takes the cheapest candidate, unless width 1 is better throughout, and records the rivals.
+fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
+    let Lowering { kernel, candidates, facts, target, layout, remarks, .. } = lowering;
+    let (kernel, rivals) = (kernel.as_ref()?, &mut layout.rivals);
+    let mut candidates = std::mem::take(candidates).into_iter();
+    let (mut best, mut is_narrow) = (candidates.next()?, false);
+    if let Some(record_bits) =
+        widest_record(&kernel.item.function).filter(|_| kernel.sub_group.is_none())
+    {
+        let (narrow, mut least) = (cycles_with_own_types(&kernel.item, target), cycles(&best));
+        if let Some(whole) = candidates.next() {
+            let is_promising = is_close(cycles(&whole), least);
+            rivals.push(Rival { packing: Packing::Regrouped, is_promising });
+            let handicap = if record_bits >= target.vector_bits { CROWDING } else { 1.0 };
+            let is_better = cycles(&whole) < least * handicap;
+            least = least.min(cycles(&whole));
+            if is_better != (facts.packing == Packing::Regrouped) {
+                best = whole;
+            }
+        }
+        let packing = if narrow < least { Packing::Wide } else { Packing::Narrow };
+        // Width 1 is then vector code already, and some prefetchers follow it twice as fast.
+        match 2 * record_bits >= target.vector_bits && packing == Packing::Narrow {
+            true => rivals.insert(0, Rival { packing, is_promising: true }),
+            false => rivals.push(Rival { packing, is_promising: is_close(narrow, least) }),
+        }
+        is_narrow = match facts.packing {
+            Packing::Estimated | Packing::Smaller | Packing::Larger => narrow < least,
+            Packing::Narrow => true,
+            Packing::Wide | Packing::Regrouped => false,
+        };
+    }
+    layout.axes = best.geometry.axes;
+    if is_narrow {
+        let text = "width 1, with the kernel's own vector types";
+        remarks.push(Remark::new(RemarkKind::NotVectorised, text));
+        return None;
+    }
+    if best.style != Style::Split {
+        remarks.push(Remark::new(RemarkKind::Vectorised, "vector types stay whole"));
+    }
+    rivals.extend(choices(&best).flat_map(|choice| &choice.rivals));
+    remarks.extend(choices(&best).enumerate().map(|(index, choice)| match &choice.packets {
+        Ok(packets) => Remark::new(RemarkKind::Vectorised, format!("region {index}: {packets}")),
+        Err(reason) => {
+            Remark::new(RemarkKind::NotVectorised, format!("region {index}: width 1, as {reason}"))
+        }
+    }));
+    let has_packets = choices(&best).any(|choice| choice.packets.is_ok());
+    has_packets.then_some(best)
+}
+
+/// Whether the lower of two estimates could well be the slower in fact.
+fn is_close(a: f64, b: f64) -> bool {
+    a.max(b) < 2.0 * a.min(b)
+}
+
+/// Each packing once, the promising ones first.
+fn ranked(mut rivals: Vec<Rival>) -> Vec<Rival> {
+    rivals.sort_by_key(|rival| !rival.is_promising);
+    let mut seen = FxHashSet::default();
+    rivals.retain(|rival| seen.insert(rival.packing));
+    rivals
+}
+
+/// The bits of the widest vector that a function computes with.
+fn widest_record(function: &Function) -> Option<u32> {
+    let computed = function.insts().filter(|inst| inst.op.is_elementwise(1, 1));
+    let types = computed.map(|inst| function.ty(inst.result()));
+    types.filter(|ty| ty.is_vector() && ty.scalar != Scalar::Bool).map(|ty| 8 * ty.bytes()).max()
+}
+
+fn can_stay_whole(function: &Function) -> bool {
+    let types = |inst: &Inst| {
+        inst.args.iter().chain(&inst.results).map(|&value| function.ty(value)).collect::<Vec<_>>()
+    };
+    function.insts().all(|inst| {
+        let mut vectors = types(inst).into_iter().filter(|ty| ty.is_vector());
+        let takes_vectors = matches!(inst.op, Op::Load(_) | Op::Store(_))
+            || (inst.op.is_pure() && inst.op != Op::MaskBits);
+        // Records of three straddle the registers, and LLVM takes those apart lane by lane.
+        let fits = |ty: Type| ty.lanes <= 16 && ty.lanes.is_power_of_two();
+        !is_sub_group_op(&inst.op)
+            && vectors.all(|ty| takes_vectors && ty.scalar != Scalar::Ptr && fits(ty))
+    })
+}

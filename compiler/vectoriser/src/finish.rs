@@ -1,0 +1,126 @@
+//! The last passes: they write the chosen candidate's packets, and the entry function that runs them.
+
+use std::collections::BTreeSet;
+
+use ferrocl_ir::abi::ENTRY;
+use ferrocl_ir::{Linkage, Module, Name};
+
+use crate::assumptions::Goal;
+use crate::atomics;
+use crate::entry::{self, Callee, Code, Plan};
+use crate::item::ItemFunction;
+use crate::lowering::{Candidate, Lowering, Region, Style};
+use crate::remark::{Remark, SourceLine};
+use crate::vector::{self, Analysis, Setting, Widened};
+
+const REGION_PREFIX: &str = "__ferrocl_region_";
+
+/// Writes the functions that run each region's packets.
+pub fn widen(lowering: &mut Lowering) {
+    let Lowering { module, candidates, target, goal, remarks, .. } = lowering;
+    let mut notes = BTreeSet::new();
+    for region in candidates.iter_mut().flat_map(|candidate| &mut candidate.regions) {
+        let plain = region.plain.take();
+        let Some(packets) = region.choice.as_ref().and_then(|choice| choice.packets.ok()) else {
+            if let Some(plain) = plain {
+                region.item = plain;
+            }
+            continue;
+        };
+        let item = &region.item;
+        let write = |setting: Setting| {
+            vector::widen(item, &Analysis::new(item, &setting), &setting, target)
+        };
+        let wants_fast = *goal == Goal::Speed || packets.general.is_none();
+        region.fast = packets.fast.filter(|_| wants_fast).map(write);
+        region.general = packets.general.map(write);
+        let main = region.fast.iter().chain(&region.general).take(1);
+        notes.extend(main.flat_map(|main| &main.remarks).map(|&(location, kind, text)| Remark {
+            location: SourceLine::of(module, location),
+            kind,
+            text: text.into(),
+        }));
+    }
+    remarks.extend(notes);
+}
+
+/// In the regions of width 1, turns atomics on local memory into plain loads and stores.
+pub fn unlock_local_atomics(lowering: &mut Lowering) {
+    let regions = lowering.candidates.iter_mut().flat_map(|candidate| &mut candidate.regions);
+    for Region { item, .. } in regions.filter(|region| !region.is_wide()) {
+        let local = atomics::local_addresses(item);
+        atomics::unlock(&mut item.function, &local);
+        item.drop_unused_inputs();
+    }
+}
+
+/// Packets pass vectors to functions component by component, so the functions must take them so.
+pub fn scalarise_callees(lowering: &mut Lowering) {
+    if lowering.candidates.iter().any(|candidate| candidate.style != Style::Scalar) {
+        let functions = lowering.module.functions.values_mut();
+        functions.for_each(|function| ferrocl_passes::scalarise(function, false));
+    }
+}
+
+/// Puts the chosen candidate's regions into the module, with the entry function that calls them.
+pub fn build_entry(lowering: &mut Lowering) {
+    let Lowering { module, facts, layout, .. } = lowering;
+    let taken = lowering.kernel.take().expect("the kernel was taken out");
+    let Candidate { regions, outlined, geometry, private_bytes, kept_bytes, shared_bytes, .. } =
+        lowering.candidates.pop().expect("a candidate was chosen");
+    let versions = regions.iter().flat_map(|region| region.fast.iter().chain(&region.general));
+    layout.width = versions.map(|version| version.packet.items()).max().unwrap_or(1);
+
+    module.functions.extend(outlined);
+    let regions = regions.into_iter().enumerate();
+    let plan = Plan {
+        regions: regions.map(|(index, region)| add_region(module, index, region)).collect(),
+        geometry,
+        small_range: facts.small_range,
+        packet_copies: (!taken.has_barriers).then_some(layout.width.into()),
+        private_bytes,
+        kept_bytes,
+        shared_bytes,
+    };
+    let kernel = module.kernels.remove(0);
+    let (mut function, frame) = entry::build(module, &kernel, &plan);
+    (function.linkage, layout.frame) = (Linkage::External, frame);
+    module.functions.values_mut().for_each(|function| function.linkage = Linkage::Internal);
+    module.functions.insert(ENTRY.into(), function);
+    ferrocl_passes::prune(module, &[ENTRY.into()]);
+}
+
+/// Inlines the regions into the entry function, as Cranelift would not.
+pub fn inline_regions(module: &mut Module) {
+    let name = Name::from(ENTRY);
+    ferrocl_passes::inline(module, &name, |callee| callee.starts_with(REGION_PREFIX));
+    ferrocl_passes::simplify(module.functions.get_mut(&name).expect("the entry was built"));
+    ferrocl_passes::prune(module, &[name]);
+}
+
+/// Adds the functions of a region to the module. Returns how to call them, and what may follow.
+fn add_region(module: &mut Module, index: usize, region: Region) -> (Code, Vec<u32>) {
+    let mut add = |version: &str, function| {
+        let name = Name::from(format!("{REGION_PREFIX}{index}_{version}"));
+        module.functions.insert(name.clone(), function);
+        name
+    };
+    if !region.is_wide() {
+        let ItemFunction { function, inputs, .. } = region.item;
+        let inputs = inputs.into_iter().map(|input| (input, 0)).collect();
+        let name = add("narrow", function);
+        let general = Callee { name, inputs, lanes: 1, rows: 1, guarded: false, partial: false };
+        return (Code { fast: None, general: Some(general) }, region.successors);
+    }
+    let mut callee = |version, widened: Widened| Callee {
+        name: add(version, widened.function),
+        inputs: widened.inputs,
+        lanes: widened.packet.lanes.into(),
+        rows: widened.packet.rows.into(),
+        guarded: widened.guarded,
+        partial: widened.partial,
+    };
+    let fast = region.fast.map(|widened| callee("fast", widened));
+    let general = region.general.map(|widened| callee("general", widened));
+    (Code { fast, general }, region.successors)
+}

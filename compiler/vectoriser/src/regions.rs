@@ -1,0 +1,183 @@
+//! The passes that work on each candidate, from a copy of the kernel to regions with their packets.
+
+use crate::assumptions::{Specialisation, Target};
+use crate::barrier::{self, Regions};
+use crate::item::ItemFunction;
+use crate::lowering::{Candidate, Lowering, Region, Style, TakenKernel};
+use crate::vector::{self, Analysis, Choice, Geometry, Limits};
+use crate::{private, waiting};
+
+/// The most private memory that the work-items of one packet may touch together.
+const PACKET_PRIVATE_BYTES: u64 = 256 << 10;
+
+/// Width 1 keeps private variables on the stack up to this size.
+const STACK_BYTES: u64 = 2048;
+
+pub(crate) fn limits<'a>(
+    kernel: &TakenKernel,
+    style: Style,
+    facts: &Specialisation,
+    target: &'a Target,
+) -> Limits<'a> {
+    Limits {
+        target,
+        small_objects: facts.small_objects,
+        items: 1 << (PACKET_PRIVATE_BYTES / kernel.private_bytes.max(1)).max(1).ilog2(),
+        sub_group: kernel.sub_group,
+        record_bits: if let Style::Whole { record_bits } = style {
+            Some(record_bits)
+        } else {
+            None
+        },
+        packing: facts.packing,
+    }
+}
+
+fn each_candidate(lowering: &mut Lowering, mut pass: impl FnMut(&mut Candidate, &Limits)) {
+    let Lowering { kernel: Some(kernel), candidates, facts, target, .. } = lowering else { return };
+    for candidate in candidates {
+        pass(candidate, &limits(kernel, candidate.style, facts, target));
+    }
+}
+
+/// Visits the regions that have not yet been given a width.
+fn each_region(lowering: &mut Lowering, mut pass: impl FnMut(&mut Region, Geometry, &Limits)) {
+    each_candidate(lowering, |candidate, limits| {
+        for region in candidate.regions.iter_mut().filter(|region| region.choice.is_none()) {
+            pass(region, candidate.geometry, limits);
+        }
+    });
+}
+
+/// Runs a pass that compares addresses by their low 32 bits, which is right for small objects only.
+fn improve_accesses(
+    lowering: &mut Lowering,
+    pass: impl Fn(&mut ItemFunction, &Analysis, Geometry),
+) {
+    each_region(lowering, |region, geometry, limits| {
+        if limits.small_objects {
+            let analysis = Analysis::new(&region.item, &limits.natural(geometry));
+            region.plain.get_or_insert_with(|| region.item.clone());
+            pass(&mut region.item, &analysis, geometry);
+        }
+    });
+}
+
+/// Turns `copy` and `fill` into loads and stores, which can be widened.
+pub fn expand_memory_ops(lowering: &mut Lowering) {
+    each_region(lowering, |region, _, _| {
+        ferrocl_passes::expand_memory_ops(&mut region.item.function);
+    });
+}
+
+/// Simplifies, and splits vector types into their components unless the candidate keeps them whole.
+pub fn split_vectors(lowering: &mut Lowering) {
+    each_region(lowering, |region, _, limits| match limits.record_bits {
+        Some(_) => ferrocl_passes::simplify(&mut region.item.function),
+        None => region.item.split_vectors(),
+    });
+}
+
+/// Moves private variables to the worker's arena, in the candidates that are not yet cut.
+pub fn relocate_private(lowering: &mut Lowering) {
+    let Some(kernel) = &lowering.kernel else { return };
+    let fits_stack = !kernel.has_barriers && kernel.private_bytes <= STACK_BYTES;
+    for candidate in lowering.candidates.iter_mut().filter(|candidate| !candidate.is_cut) {
+        let has_packets = candidate.style != Style::Scalar;
+        if has_packets || !fits_stack {
+            candidate.private_bytes =
+                private::relocate(&mut candidate.regions[0].item, has_packets);
+        }
+    }
+}
+
+/// Cuts the candidates into regions, unless that has been done.
+pub fn cut_at_barriers(lowering: &mut Lowering) {
+    for candidate in lowering.candidates.iter_mut().filter(|candidate| !candidate.is_cut) {
+        let Regions { regions, kept_bytes, shared_bytes } =
+            barrier::split(candidate.regions.remove(0).item);
+        candidate.regions =
+            regions.into_iter().map(|region| Region::new(region.item, region.successors)).collect();
+        (candidate.kept_bytes, candidate.shared_bytes) = (kept_bytes, shared_bytes);
+        candidate.is_cut = true;
+    }
+}
+
+/// Brings control flow into the form that the analysis needs, and drops unused inputs.
+pub fn canonicalise(lowering: &mut Lowering) {
+    each_region(lowering, |region, _, _| {
+        vector::canonicalise(&mut region.item.function);
+        region.item.drop_unused_inputs();
+    });
+}
+
+/// Chooses the dimension that the lanes of a packet follow.
+pub fn choose_geometry(lowering: &mut Lowering) {
+    let thin = lowering.facts.thin;
+    each_candidate(lowering, |candidate, limits| {
+        let items: Vec<_> = candidate.regions.iter().map(|region| &region.item).collect();
+        candidate.geometry = vector::choose_geometry(&items, candidate.geometry, thin, limits);
+    });
+}
+
+/// Moves compare-exchange retry loops into functions, which a packet calls for each lane.
+pub fn outline_retries(lowering: &mut Lowering) {
+    for candidate in &mut lowering.candidates {
+        for (index, region) in candidate.regions.iter_mut().enumerate() {
+            region.plain.get_or_insert_with(|| region.item.clone());
+            let prefix = format!("__ferrocl_retry_{index}_");
+            let retries = waiting::outline_retries(&mut region.item, &prefix);
+            if !retries.is_empty() {
+                vector::canonicalise(&mut region.item.function);
+            }
+            candidate.outlined.extend(retries);
+        }
+    }
+}
+
+/// Gives width 1 to the regions with a loop that would never end in lock-step.
+pub fn find_waiting_loops(lowering: &mut Lowering) {
+    each_region(lowering, |region, _, limits| {
+        if limits.sub_group.is_none() && waiting::may_wait(&region.item.function) {
+            let cycles =
+                scalar_cycles(region.plain.as_ref().unwrap_or(&region.item), limits.target);
+            region.choice = Some(Choice::narrow("a loop may wait for another work-item", cycles));
+        }
+    });
+}
+
+/// Unrolls the loops in which each work-item walks along memory of its own.
+pub fn unroll_walks(lowering: &mut Lowering) {
+    improve_accesses(lowering, |item, analysis, _| {
+        if vector::unroll_walks(item, analysis) {
+            vector::canonicalise(&mut item.function);
+        }
+    });
+}
+
+/// Joins a work-item's accesses to neighbouring scalars into one access of a record.
+pub fn coalesce(lowering: &mut Lowering) {
+    improve_accesses(lowering, |item, analysis, _| vector::coalesce(&mut item.function, analysis));
+}
+
+/// Adds prefetches for a later pass of a loop, or for a later group.
+pub fn prefetch(lowering: &mut Lowering) {
+    improve_accesses(lowering, |item, analysis, geometry| {
+        vector::look_ahead(item, analysis, &geometry);
+    });
+}
+
+/// Chooses each region's packets, or width 1, by the cost model.
+pub fn choose_packets(lowering: &mut Lowering) {
+    each_region(lowering, |region, geometry, limits| {
+        let cycles = scalar_cycles(region.plain.as_ref().unwrap_or(&region.item), limits.target);
+        region.choice = Some(vector::choose(&region.item, geometry, limits, cycles));
+    });
+}
+
+/// The estimate for one work-item at width 1.
+pub(crate) fn scalar_cycles(item: &ItemFunction, target: &Target) -> f64 {
+    let mut item = item.clone();
+    vector::canonicalise(&mut item.function);
+    vector::estimate(&item, &Analysis::across_group(&item), None, target)
+}
