@@ -163,6 +163,9 @@ fn variables(settings: &Settings, complaints: &[Complaint]) -> Finding {
         Some(Err(error)) => {
             Bad(error.to_string(), "Mend the file, or unset FERROCL_PROFILE".into())
         }
+        _ if !settings.bad_values.is_empty() => {
+            Bad(settings.bad_values.join("\n"), "There is no device until the value is good".into())
+        }
         _ if faults.is_empty() => Good("all are understood".into()),
         _ => Doubtful(faults.join("\n"), "`man ferrocl` lists the settings".into()),
     }

@@ -6,7 +6,6 @@ mod doctor;
 mod installation;
 mod manual;
 mod run;
-mod supervise;
 mod terminal;
 mod timeline;
 
@@ -14,6 +13,10 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use ferrocl_system::settings::Settings;
+
+/// The status for a bad value of a setting, which is the one for a bad flag.
+const BAD_USAGE: u8 = 2;
 
 /// The status when the command itself fails, as `env` and `timeout` have it.
 const OWN_FAILURE: u8 = 125;
@@ -37,7 +40,15 @@ enum Action {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Action::parse_from(compile::arrange(std::env::args_os().collect())) {
+    let action = Action::parse_from(compile::arrange(std::env::args_os().collect()));
+    let bad_values = Settings::read(std::env::vars_os()).0.bad_values;
+    if !bad_values.is_empty()
+        && matches!(action, Action::Run(_) | Action::Compile(_) | Action::Cache(_))
+    {
+        bad_values.iter().for_each(terminal::complain);
+        return ExitCode::from(BAD_USAGE);
+    }
+    let outcome = match action {
         Action::Run(options) => run::main(options),
         Action::Doctor(options) => doctor::main(options),
         Action::Compile(options) => compile::main(options),

@@ -8,7 +8,7 @@ use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
-use ferrocl_system::settings::{self, Setting};
+use ferrocl_system::settings::{self, Variable};
 
 /// One page for the command, its actions and the settings.
 pub fn page(command: Command) -> Result<ExitCode> {
@@ -33,7 +33,7 @@ pub fn page(command: Command) -> Result<ExitCode> {
     }
     let mut environment = Roff::new();
     environment.control("SH", ["ENVIRONMENT"]);
-    for Setting { name, values, meaning, .. } in settings::TABLE {
+    for Variable { name, values, meaning, .. } in settings::TABLE {
         let text = format!("{meaning}. It takes {values}.").replace('`', "");
         environment.control("TP", []).text([bold(*name)]).text([roman(text)]);
     }

@@ -1,24 +1,26 @@
 //! `ferrocl run`: a program on this device alone, and the verdict of the checks.
 
 use std::ffi::OsString;
-use std::fs::{self, File, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::fs::{File, OpenOptions};
+use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use clap::ValueHint;
 use ferrocl_device::profile::{self, Profile};
-use ferrocl_system::report;
+use ferrocl_system::report::Record;
 use ferrocl_system::settings::{self, Settings};
+use ferrocl_system::supervise;
 
-use crate::{installation, supervise, terminal, timeline};
+use crate::{installation, terminal, timeline};
 
 /// Runs a program with Ferrocl as its only OpenCL device
 ///
-/// The exit status is the program's. If that is 0 and a check has reported anything, in the program
-/// or in any process that it started, it is 1. It is 125 if this command fails, 126 if the program
-/// cannot be run, and 127 if it is not found.
+/// The exit status is the program's. If that is 0 and a check has reported anything or a command
+/// has failed, in the program or in any process that it started, it is 1. It is 2 if a flag or a
+/// setting has a bad value, 125 if this command fails, 126 if the program cannot be run, and 127 if
+/// it is not found.
 #[derive(clap::Args)]
 pub struct Options {
     /// Reports mistakes: all, or those in a list of bounds, barrier, race, uninitialized and api
@@ -49,7 +51,7 @@ pub struct Options {
 /// A parser for the values that a setting takes.
 fn accepted_by(name: &'static str) -> impl Fn(&str) -> Result<OsString, String> + Clone {
     move |value| {
-        if Settings::read([(name.into(), value.into())].into_iter()).1.is_empty() {
+        if Settings::read([(name.into(), value.into())].into_iter()).0.bad_values.is_empty() {
             return Ok(value.into());
         }
         let setting = settings::TABLE.iter().find(|setting| setting.name == name);
@@ -60,14 +62,11 @@ fn accepted_by(name: &'static str) -> impl Fn(&str) -> Result<OsString, String> 
 /// A profile that can be read, under a name that holds in every working directory.
 pub fn lasting_profile(choice: &Path) -> Result<PathBuf> {
     Profile::load(choice)?;
-    let is_built_in = profile::BUILT_IN.iter().any(|(name, _)| choice.as_os_str() == *name);
-    Ok(if is_built_in { choice.to_owned() } else { path::absolute(choice)? })
-}
-
-fn append(file: &Path, bytes: &[u8]) -> Result<()> {
-    let opened = OpenOptions::new().append(true).create(true).open(file);
-    let written = opened.and_then(|mut opened| opened.write_all(bytes));
-    written.with_context(|| format!("cannot write to {}", file.display()))
+    Ok(if profile::built_in(choice).is_some() {
+        choice.to_owned()
+    } else {
+        path::absolute(choice)?
+    })
 }
 
 impl Options {
@@ -86,7 +85,8 @@ impl Options {
         }
         if let Some(file) = self.coverage.as_ref().or(settings.coverage.as_ref()) {
             let file = path::absolute(file)?;
-            append(&file, b"")?;
+            let opened = OpenOptions::new().append(true).create(true).open(&file);
+            opened.with_context(|| format!("cannot write to {}", file.display()))?;
             command.env("FERROCL_COVERAGE", file);
         }
         if !complaints.is_empty() {
@@ -103,14 +103,18 @@ impl Options {
 
 /// Shows the reports that the program's own standard error kept from us, and counts all.
 fn review(file: &Path, outer: Option<&Path>) -> Result<usize> {
-    let bytes = match fs::read(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(0),
-        bytes => bytes.context("cannot read the reports")?,
-    };
-    let reports = report::read(&String::from_utf8_lossy(&bytes));
-    reports.iter().filter(|(_, was_shown)| !was_shown).for_each(|(text, _)| terminal::tell(text));
-    outer.map(|outer| append(outer, &bytes)).transpose()?;
-    Ok(reports.len())
+    let records = Record::read_all(file).context("cannot read the reports")?;
+    for record in &records {
+        if !record.was_shown_here() {
+            terminal::tell(format_args!("{}\n", record.text));
+        }
+        if let Some(outer) = outer {
+            record
+                .append_to(outer)
+                .with_context(|| format!("cannot write to {}", outer.display()))?;
+        }
+    }
+    Ok(records.len())
 }
 
 pub fn main(options: Options) -> Result<ExitCode> {
@@ -126,7 +130,7 @@ pub fn main(options: Options) -> Result<ExitCode> {
     let named = tempfile::Builder::new().prefix("ferrocl-run-").clone();
     let scratch = named.tempdir().or_else(|error| named.tempdir_in("/dev/shm").map_err(|_| error));
     let scratch = scratch.context("cannot make a temporary folder; set TMPDIR")?;
-    let [reports, events] = ["reports", "trace"].map(|name| scratch.path().join(name));
+    let [reports, events] = ["reports.jsonl", "trace"].map(|name| scratch.path().join(name));
     command.env("FERROCL_REPORTS", &reports).envs(is_timed.then_some(("FERROCL_TRACE", &events)));
 
     let status = match supervise::run(&mut command) {

@@ -40,13 +40,27 @@ struct Row {
     compiling: f64,
     tiers: BTreeSet<String>,
     widths: BTreeSet<u32>,
+    /// The back end and the reason of each compilation that gave no code.
+    failures: BTreeSet<(String, String)>,
 }
 
 fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
 }
 
-/// The table of kernels, the one that took longest first.
+/// A line for each way in which a kernel failed to compile.
+fn failures(rows: &BTreeMap<String, Row>) -> String {
+    let all = rows.iter().flat_map(|(name, row)| row.failures.iter().map(move |it| (name, it)));
+    let line = |(name, (tier, reason)): (&String, &(String, String))| match tier.as_str() {
+        "cranelift" => format!("ferrocl: Cranelift failed to compile kernel '{name}': {reason}\n"),
+        _ => format!(
+            "ferrocl: LLVM failed to compile kernel '{name}', which therefore runs slower: {reason}\n"
+        ),
+    };
+    all.map(line).collect()
+}
+
+/// The table of kernels, the one that took longest first, and then the compilations that failed.
 pub fn statistics(events: &Path) -> io::Result<String> {
     let mut rows = BTreeMap::<String, Row>::new();
     for_each(events, |Event { name, category, microseconds, details, .. }| {
@@ -57,14 +71,20 @@ pub fn statistics(events: &Path) -> io::Result<String> {
                 row.tiers.extend(details.tier);
                 row.widths.extend(details.width);
             }
-            Category::Compile => rows.entry(name).or_default().compiling += microseconds,
+            Category::Compile => {
+                let row = rows.entry(name).or_default();
+                row.compiling += microseconds;
+                row.failures
+                    .extend(details.failure.map(|why| (details.tier.unwrap_or_default(), why)));
+            }
             Category::Build | Category::Memory => {}
         }
         Ok(())
     })?;
+    let failures = failures(&rows);
     let mut rows: Vec<_> = rows.into_iter().filter(|(_, row)| row.launches > 0).collect();
     if rows.is_empty() {
-        return Ok("ferrocl: no kernel was launched\n".into());
+        return Ok(failures + "ferrocl: no kernel was launched\n");
     }
     rows.sort_by(|(_, one), (_, other)| other.running.total_cmp(&one.running));
     let heading =
@@ -91,5 +111,5 @@ pub fn statistics(events: &Path) -> io::Result<String> {
         let text = format!("{:1$}{2}", line[0], widths[0], figures.collect::<String>());
         if index == 0 { format!("{STRONG}{text}{STRONG:#}\n") } else { text + "\n" }
     });
-    Ok(laid_out.collect())
+    Ok(laid_out.chain([failures]).collect())
 }

@@ -199,9 +199,14 @@ impl<T: Object> Handle<T> {
     }
 
     pub fn release(self) -> Result<()> {
+        self.release_then(|_| ())
+    }
+
+    /// Gives up a reference, and calls `on_last` if the application then has none left.
+    pub fn release_then(self, on_last: impl FnOnce(&Arc<T>)) -> Result<()> {
         let object = self.get()?;
         let references = &object.header().references;
-        references
+        let before = references
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1))
             .map_err(|_| {
                 let reason =
@@ -210,6 +215,9 @@ impl<T: Object> Handle<T> {
             })?;
         // SAFETY: this is the count that `into_handle` left for the reference just taken.
         unsafe { Arc::decrement_strong_count(Arc::as_ptr(&object)) };
+        if before == 1 {
+            on_last(&object);
+        }
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The arguments that all `clEnqueue*` functions share: the queue, the wait list and the event.
 
-use ferrocl_runtime::{Command, Order, Request, Status};
+use ferrocl_runtime::{Command, Order, Request};
 use smallvec::SmallVec;
 
 use crate::prelude::*;
@@ -16,16 +16,7 @@ pub fn check_on_host(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
-/// Checks how an event that was waited for has ended. A failure is no fault of the waiting call.
-pub fn check_ending(status: Status) -> Result<()> {
-    if status.has_failed() {
-        let error = error!(ExecStatusErrorForEventsInWaitList, "an event ended with {}", status.0);
-        return Err(error.blameless());
-    }
-    Ok(())
-}
-
-/// A checked place in a queue, ready for a command.
+/// A checked position in a queue, ready for a command.
 pub struct Submission {
     pub queue: Arc<Queue>,
     wait_list: SmallVec<[Arc<Event>; 4]>,
@@ -82,27 +73,31 @@ impl Submission {
             && self.wait_list.is_empty()
             && let Some(result) = self.queue.run_if_idle(&command)
         {
-            return result.map_err(Error::blameless);
+            return result.and_then(|()| self.check_losses());
         }
-        self.submit(command_type, Some(Box::new(command)))
+        self.conclude(self.queue.enqueue(self.request(command_type), command))
     }
 
-    /// Enqueues a command that has nothing to do but to take its place in the order.
+    /// Enqueues a command that has nothing to do but to take its turn.
     pub fn enqueue_empty(self, command_type: cl_command_type) -> Result<()> {
-        self.submit(command_type, None)
+        self.conclude(self.queue.enqueue_empty(self.request(command_type)))
     }
 
-    fn submit(
-        self,
-        command_type: cl_command_type,
-        command: Option<Box<dyn Command>>,
-    ) -> Result<()> {
-        let Self { blocking, order, ref wait_list, .. } = self;
-        let event =
-            self.queue.enqueue(Request { command_type, command, wait_list, order, blocking });
-        if blocking {
-            check_ending(event.wait())?;
-        }
+    fn request(&self, command_type: cl_command_type) -> Request<'_> {
+        let Self { blocking, order, ref wait_list, .. } = *self;
+        Request { command_type, wait_list, order, blocking }
+    }
+
+    /// A blocking command fails if an earlier one of its queue was lost.
+    fn check_losses(&self) -> Result<()> {
+        if self.blocking { self.queue.check_losses() } else { Ok(()) }
+    }
+
+    /// Waits for a blocking command, and gives the application the event.
+    fn conclude(&self, event: Arc<Event>) -> Result<()> {
+        let waited = if self.blocking { event.wait() } else { Ok(()) };
+        // The code is then the same whether the loss came before this enqueue or after it.
+        self.check_losses().and(waited)?;
         if !self.event.is_null() {
             // SAFETY: `new` was promised room for a handle.
             unsafe { store(self.event, event.into_handle()) };

@@ -54,7 +54,7 @@ impl Command for Replay {
         let mut outcome = Ok(());
         for command in self.0.iter().flatten() {
             match command.run(scheduler) {
-                Err(error) if !command.fails_alone() => return Err(error),
+                Err(error) if !error.is_reported() => return Err(error),
                 result => outcome = outcome.and(result),
             }
         }

@@ -1,12 +1,10 @@
 //! Contexts.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use ferrocl_system::sync::Mutex;
-
-use crate::device_queue::DefaultQueues;
-use crate::memory::SharedHeap;
-use crate::{Destructors, Device, Header, Queue};
+use crate::heap::{Heap, SharedHeap};
+use crate::queue_list::{DefaultQueues, QueueList};
+use crate::{Destructors, Device, Header};
 
 /// The application's callback for the text of a report.
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
@@ -18,7 +16,9 @@ pub struct Context {
     pub properties: Vec<isize>,
     listener: Option<Listener>,
     pub shared_memory: SharedHeap,
-    queues: Mutex<Vec<Weak<Queue>>>,
+    /// Declared after the allocations, so that it outlives them.
+    pub heap: Heap,
+    pub queues: QueueList,
     pub default_queues: DefaultQueues,
     pub destructors: Destructors,
 }
@@ -29,13 +29,14 @@ impl Context {
         properties: Vec<isize>,
         listener: Option<Listener>,
     ) -> Arc<Self> {
-        let (header, shared_memory, queues, default_queues, destructors) = Default::default();
+        let (header, shared_memory, heap, queues, default_queues, destructors) = Default::default();
         Arc::new(Self {
             header,
             devices,
             properties,
             listener,
             shared_memory,
+            heap,
             queues,
             default_queues,
             destructors,
@@ -54,25 +55,5 @@ impl Context {
 
     pub fn has_device(&self, device: &Arc<Device>) -> bool {
         self.devices.iter().any(|own| Arc::ptr_eq(own, device))
-    }
-
-    pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
-        let mut queues = self.queues.lock();
-        if queues.len() == queues.capacity() {
-            queues.retain(|queue| queue.strong_count() > 0);
-        }
-        queues.push(Arc::downgrade(queue));
-    }
-
-    /// The number of its queues that are on a device.
-    pub fn device_queues(&self) -> usize {
-        let queues = self.queues.lock().clone();
-        queues.iter().filter_map(Weak::upgrade).filter(|it| it.device_size.get().is_some()).count()
-    }
-
-    /// Waits for the commands that are in any of its queues now.
-    pub fn finish(&self) {
-        let queues = self.queues.lock().clone();
-        queues.iter().filter_map(Weak::upgrade).for_each(|queue| queue.finish());
     }
 }

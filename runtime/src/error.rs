@@ -1,7 +1,7 @@
 //! Errors: a code of the specification, and the reason for it.
 //!
 //! An [`Error`] cannot be made without a reason. That is put into words only on the way to a
-//! failure, and only if a setting asks for them.
+//! failure, and only if a setting asks for them or the device is short of resources.
 
 use std::fmt;
 
@@ -90,6 +90,7 @@ impl fmt::Display for Code {
 #[derive(Clone, Debug)]
 pub struct Error {
     pub code: Code,
+    is_reported: bool,
     reason: Option<Box<Reason>>,
 }
 
@@ -107,10 +108,16 @@ impl Error {
     pub fn new(code: Code, reason: fmt::Arguments) -> Self {
         let settings = settings::get();
         let words = || Box::new(Reason { text: reason.to_string(), is_misuse: true });
-        Self { code, reason: (settings.checks.api || settings.log).then(words) }
+        // A command can fail with these after its enqueue, and that is always reported.
+        let is_shortage = matches!(
+            code,
+            Code::MemObjectAllocationFailure | Code::OutOfResources | Code::OutOfHostMemory
+        );
+        let reason = (is_shortage || settings.checks.api || settings.log).then(words);
+        Self { code, is_reported: false, reason }
     }
 
-    /// The reason, if a setting asks for it.
+    /// The reason, if it was put into words.
     pub fn reason(&self) -> Option<&Reason> {
         self.reason.as_deref()
     }
@@ -130,6 +137,15 @@ impl Error {
             reason.is_misuse = false;
         }
         self
+    }
+
+    /// Marks the failure of a kernel that did run, and that a check has already reported.
+    pub fn reported(self) -> Self {
+        Self { is_reported: true, ..self }.blameless()
+    }
+
+    pub fn is_reported(&self) -> bool {
+        self.is_reported
     }
 
     /// The same reason, for a function that has another code for it.

@@ -1,19 +1,20 @@
 //! The event graph, one for all queues.
 //!
-//! An event owns its command and the events that depend on it, and counts the events that it still
+//! An event owns its work and the events that depend on it, and counts the events that it still
 //! waits for. It ends only after all of those have, and fails if one of them failed. No lock is
 //! held while another event's is taken, and nothing here recurses.
+//!
+//! The graph knows nothing of queues, contexts or threads. It reaches them through [`Owner`].
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64, AtomicUsize, Ordering};
 
 use ferrocl_system::sync::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use crate::callback::Callbacks;
-use crate::scheduler::spin_until;
-use crate::{Code, Command, Context, Error, Header, Queue, Result, callback, ensure, machine};
+use crate::callback::{self, Callbacks};
+use crate::{Code, Header, Result, ensure, machine};
 
 /// How far a command has come. It only ever falls; a negative value is an error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +24,8 @@ impl Status {
     pub const SUBMITTED: Self = Self(2);
     pub const RUNNING: Self = Self(1);
     pub const COMPLETE: Self = Self(0);
+    /// Of an event that could not run, because one that it waited for failed.
+    pub const CANCELLED: Self = Self(Code::ExecStatusErrorForEventsInWaitList as i32);
 
     pub fn has_ended(self) -> bool {
         self <= Self::COMPLETE
@@ -38,38 +41,81 @@ impl Status {
 pub enum Stage {
     Queued,
     Started,
+    /// The command's own work is over.
     Ended,
+    /// So is that of the kernels that it enqueued.
+    Completed,
+}
+
+/// How an event ended, from best to worst. An event passes this on to those that it cancels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub(crate) enum Outcome {
+    Done,
+    /// The application failed a user event, or a check found a fault in a kernel that did run.
+    Failed,
+    /// The device could not do the work, so the application's data are not what it expects.
+    Lost,
+}
+
+/// What an event belongs to: a queue, or for a user event its context.
+pub(crate) trait Owner: Any + Send + Sync {
+    fn callbacks(&self) -> &Callbacks;
+
+    /// Identifies the threads that run its events. It is null if the application ends them.
+    fn executor(&self) -> *const () {
+        std::ptr::null()
+    }
+
+    /// Has another thread run an event that is ready.
+    fn start(&self, _event: Arc<Event>) {}
+
+    /// Hears of an event that is about to end as [`Outcome::Lost`].
+    fn note_loss(&self, _event: &Event) {}
+
+    /// Forgets an event that has ended.
+    fn retire(&self, _event: &Arc<Event>) {}
+}
+
+/// What an event does once nothing blocks it. It does not panic.
+pub(crate) type Work = Box<dyn FnOnce() -> Result<(), (Code, Outcome)> + Send>;
+
+/// What an event is made from.
+#[derive(Default)]
+pub(crate) struct Description {
+    pub command_type: u32,
+    pub sequence: u64,
+    pub work: Option<Work>,
+    /// Whether a failure that is no loss only cancels the events that name this one.
+    pub fails_alone: bool,
+    pub is_profiled: bool,
 }
 
 pub(crate) type Events = SmallVec<[Arc<Event>; 2]>;
 
 type Callback = Box<dyn FnOnce(&Arc<Event>, Status) + Send>;
 
-enum Origin {
-    User(Arc<Context>, Callbacks),
-    Queue(Arc<Queue>),
-}
-
 pub struct Event {
     pub header: Header,
     pub command_type: u32,
-    origin: Origin,
-    /// The command's place in its queue.
+    pub(crate) owner: Arc<dyn Owner>,
+    /// The command's position in its queue.
     pub(crate) sequence: u64,
     /// Written under the lock of `state`.
     status: AtomicI32,
     /// The events that this one waits for, and one more until it is released.
     blockers: AtomicUsize,
-    blocker_failed: AtomicBool,
+    /// The worst [`Outcome`] of its blockers and, once it has run, of its own work.
+    outcome: AtomicU8,
     fails_alone: bool,
-    times: Option<[AtomicU64; 3]>,
+    times: Option<[AtomicU64; 4]>,
     state: Mutex<State>,
     ended: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    command: Option<Box<dyn Command>>,
+    work: Option<Work>,
     /// What waits for this event, and whether that fails with it.
     dependants: SmallVec<[(Arc<Event>, bool); 2]>,
     callbacks: Vec<(Status, Callback)>,
@@ -77,66 +123,39 @@ struct State {
 }
 
 impl Event {
-    fn new(origin: Origin, command_type: u32) -> Self {
-        Self {
+    /// An event that stays blocked until [`Self::unblock`] or [`Self::set_user_status`].
+    pub(crate) fn new(owner: Arc<dyn Owner>, description: Description) -> Arc<Self> {
+        let Description { command_type, sequence, work, fails_alone, is_profiled } = description;
+        let event = Self {
             header: Header::default(),
             command_type,
-            origin,
-            sequence: 0,
+            owner,
+            sequence,
             status: AtomicI32::new(Status::SUBMITTED.0),
             blockers: AtomicUsize::new(1),
-            blocker_failed: AtomicBool::new(false),
-            fails_alone: false,
-            times: None,
-            state: Mutex::default(),
+            outcome: AtomicU8::new(Outcome::Done as u8),
+            fails_alone,
+            times: is_profiled.then(Default::default),
+            state: Mutex::new(State { work, ..State::default() }),
             ended: Condvar::new(),
-        }
-    }
-
-    /// An event that the application ends.
-    pub fn user(context: Arc<Context>, command_type: u32) -> Arc<Self> {
-        Arc::new(Self::new(Origin::User(context, Callbacks::default()), command_type))
-    }
-
-    /// The event of a command, which stays blocked until [`Self::unblock`].
-    pub(crate) fn queued(
-        queue: &Arc<Queue>,
-        sequence: u64,
-        command_type: u32,
-        command: Option<Box<dyn Command>>,
-    ) -> Arc<Self> {
-        let mut event = Self::new(Origin::Queue(queue.clone()), command_type);
-        event.sequence = sequence;
-        event.fails_alone = command.as_ref().is_some_and(|command| command.fails_alone());
-        event.times = queue.is_profiled().then(Default::default);
-        event.state = Mutex::new(State { command, ..State::default() });
-        event.record(Stage::Queued);
+        };
+        event.record(&[Stage::Queued]);
         Arc::new(event)
-    }
-
-    pub fn queue(&self) -> Option<&Arc<Queue>> {
-        match &self.origin {
-            Origin::User(..) => None,
-            Origin::Queue(queue) => Some(queue),
-        }
-    }
-
-    pub fn context(&self) -> &Arc<Context> {
-        match &self.origin {
-            Origin::User(context, _) => context,
-            Origin::Queue(queue) => &queue.context,
-        }
-    }
-
-    fn callbacks(&self) -> &Callbacks {
-        match &self.origin {
-            Origin::User(_, callbacks) => callbacks,
-            Origin::Queue(queue) => &queue.callbacks,
-        }
     }
 
     pub fn status(&self) -> Status {
         Status(self.status.load(Ordering::Acquire))
+    }
+
+    pub(crate) fn outcome(&self) -> Outcome {
+        [Outcome::Done, Outcome::Failed, Outcome::Lost]
+            [usize::from(self.outcome.load(Ordering::Relaxed))]
+    }
+
+    fn worsen(&self, outcome: Outcome) {
+        if outcome != Outcome::Done {
+            self.outcome.fetch_max(outcome as u8, Ordering::Relaxed);
+        }
     }
 
     /// When a profiled command that is now complete reached `stage`.
@@ -145,9 +164,10 @@ impl Event {
         Some(times[stage as usize].load(Ordering::Relaxed))
     }
 
-    fn record(&self, stage: Stage) {
+    fn record(&self, stages: &[Stage]) {
         if let Some(times) = &self.times {
-            times[stage as usize].store(machine::now(), Ordering::Relaxed);
+            let now = machine::now();
+            stages.iter().for_each(|&stage| times[stage as usize].store(now, Ordering::Relaxed));
         }
     }
 
@@ -168,156 +188,139 @@ impl Event {
         callback::call_or_post(move || callback(&event, reported(status, reached)));
     }
 
+    pub fn is_user_event(&self) -> bool {
+        self.owner.executor().is_null()
+    }
+
     /// Ends a user event, which can be done once.
     pub fn set_user_status(self: &Arc<Self>, status: Status) -> Result<()> {
-        ensure!(self.queue().is_none(), InvalidEvent, "event is not a user event");
+        ensure!(self.is_user_event(), InvalidEvent, "event is not a user event");
         ensure!(
             status.has_ended(),
             InvalidValue,
             "execution_status ({}) is neither CL_COMPLETE nor negative",
             status.0
         );
-        let is_first = self.blockers.swap(0, Ordering::AcqRel) == 1;
-        ensure!(is_first, InvalidOperation, "the status of event has been set before");
-        self.end(status).into_iter().for_each(Self::hand_off);
-        self.callbacks().settle();
+        ensure!(self.set_once(status), InvalidOperation, "the status of event has been set before");
+        self.owner.callbacks().settle();
         Ok(())
     }
 
-    /// Waits for the event to end, and meanwhile runs the commands that lead up to it.
-    pub fn wait(self: &Arc<Self>) -> Status {
-        self.wait_running(|other| match self.queue() {
-            Some(queue) if queue.is_in_order() => other.precedes(queue, self.sequence),
-            _ => std::ptr::eq(other, &**self),
-        })
-    }
-
-    /// Whether this is a command of `queue`, no later than the one at `sequence`.
-    pub(crate) fn precedes(&self, queue: &Arc<Queue>, sequence: u64) -> bool {
-        self.sequence <= sequence && self.queue().is_some_and(|own| Arc::ptr_eq(own, queue))
-    }
-
-    /// Waits, running only commands that are `needed`: any other might take arbitrarily long.
-    pub(crate) fn wait_running(&self, needed: impl Fn(&Event) -> bool) -> Status {
-        if !self.status().has_ended() {
-            if let Some(queue) = self.queue() {
-                queue.device.scheduler().work_while_waiting(needed);
-            }
-            if !spin_until(|| self.status().has_ended()) {
-                let mut state = self.state.lock();
-                while !self.status().has_ended() {
-                    state.has_sleepers = true;
-                    self.ended.wait(&mut state);
-                }
-            }
+    /// Takes note that the application holds no reference any more. A user event that has not been
+    /// set can then never complete, so it fails, and its callbacks and dependants hear of that.
+    pub fn abandon(self: &Arc<Self>) {
+        if !self.status().has_ended() && self.is_user_event() {
+            self.set_once(Status::CANCELLED);
         }
-        self.callbacks().settle();
-        self.status()
     }
 
-    /// Makes this event wait for `blocker`. If that has already ended, returns its status instead.
-    pub(crate) fn wait_for(self: &Arc<Self>, blocker: &Event, by_name: bool) -> Option<Status> {
+    /// Ends a user event, and tells whether it had not ended before.
+    fn set_once(self: &Arc<Self>, status: Status) -> bool {
+        let is_first = self.blockers.swap(0, Ordering::AcqRel) == 1;
+        if is_first {
+            self.worsen(if status.has_failed() { Outcome::Failed } else { Outcome::Done });
+            self.end(status).into_iter().for_each(Self::hand_off);
+        }
+        is_first
+    }
+
+    /// Sleeps until the event has ended.
+    pub(crate) fn sleep_until_ended(&self) {
+        let mut state = self.state.lock();
+        while !self.status().has_ended() {
+            state.has_sleepers = true;
+            self.ended.wait(&mut state);
+        }
+    }
+
+    /// Makes this event wait for `blocker`. If that has already ended, returns its outcome instead.
+    pub(crate) fn wait_for(self: &Arc<Self>, blocker: &Event, by_name: bool) -> Option<Outcome> {
         let mut state = blocker.state.lock();
-        let status = blocker.status();
-        if status.has_ended() {
-            return Some(status);
+        if blocker.status().has_ended() {
+            return Some(blocker.outcome());
         }
         self.blockers.fetch_add(1, Ordering::Relaxed);
         state.dependants.push((self.clone(), by_name || !blocker.fails_alone));
         None
     }
 
-    /// Counts off one blocker, and tells whether it was the last.
-    pub(crate) fn unblock(&self, failed: bool) -> bool {
-        if failed {
-            self.blocker_failed.store(true, Ordering::Relaxed);
-        }
+    /// Counts off one blocker that ended so, and tells whether it was the last.
+    pub(crate) fn unblock(&self, outcome: Outcome) -> bool {
+        self.worsen(outcome);
         self.blockers.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
     /// Gives a ready command to the workers of its device.
     pub(crate) fn hand_off(self: Arc<Self>) {
-        if let Some(queue) = self.queue().cloned() {
-            queue.device.scheduler().start_now(self);
-        }
+        self.owner.clone().start(self);
     }
 
     /// Runs a ready command on this thread. Returns the commands that are ready because of it.
     pub(crate) fn run(self: &Arc<Self>) -> Events {
-        let failed = self.blocker_failed.load(Ordering::Relaxed);
+        let is_cancelled = self.outcome() != Outcome::Done;
         let mut state = self.state.lock();
-        let command = state.command.take();
-        if !failed {
-            self.advance(&mut state, Status::RUNNING);
-        }
+        let work = state.work.take();
+        let has_posted = !is_cancelled && self.advance(&mut state, Status::RUNNING);
         drop(state);
-        self.record(Stage::Started);
-        // The command is dropped in here, so what it holds is free by the time a wait returns.
-        let outcome = catch_unwind(AssertUnwindSafe(move || match (command, self.queue()) {
-            _ if failed => Err(Code::ExecStatusErrorForEventsInWaitList),
-            (Some(command), Some(queue)) => command.run(queue.device.scheduler()).map_err(logged),
-            _ => Ok(()),
-        }));
-        self.record(Stage::Ended);
-        match outcome.unwrap_or(Err(Code::OutOfResources)) {
-            Ok(()) => self.end(Status::COMPLETE),
-            Err(code) => self.end(Status(code as i32)),
+        if has_posted {
+            callback::call_unattended();
         }
+        self.record(&[Stage::Started]);
+        // The work is dropped here, so what it holds is free by the time a wait returns.
+        let status = match work.filter(|_| !is_cancelled).map(|work| work()) {
+            _ if is_cancelled => Status::CANCELLED,
+            None | Some(Ok(())) => Status::COMPLETE,
+            Some(Err((code, outcome))) => {
+                self.worsen(outcome);
+                Status(code as i32)
+            }
+        };
+        self.record(&[Stage::Ended, Stage::Completed]);
+        self.end(status)
     }
 
     fn end(self: &Arc<Self>, status: Status) -> Events {
+        let outcome = self.outcome();
+        if outcome == Outcome::Lost {
+            self.owner.note_loss(self);
+        }
         let mut state = self.state.lock();
-        self.advance(&mut state, status);
+        let has_posted = self.advance(&mut state, status);
         let dependants = std::mem::take(&mut state.dependants);
         let has_sleepers = state.has_sleepers;
         drop(state);
-        if let Some(queue) = self.queue() {
-            queue.retire(self);
-        }
+        self.owner.retire(self);
         if has_sleepers {
             self.ended.notify_all();
         }
+        if has_posted {
+            callback::call_unattended();
+        }
         let unblock = |(event, shares): (Arc<Self>, bool)| {
-            event.unblock(shares && status.has_failed()).then_some(event)
+            let shares = shares || outcome == Outcome::Lost;
+            event.unblock(if shares { outcome } else { Outcome::Done }).then_some(event)
         };
         dependants.into_iter().filter_map(unblock).collect()
     }
 
-    /// Publishes `status`. Its callbacks are posted first, so whoever sees it can wait for them.
-    fn advance(self: &Arc<Self>, state: &mut State, status: Status) {
+    /// Publishes `status`, and tells whether it had callbacks. They are posted first, so whoever
+    /// sees the status can wait for them.
+    fn advance(self: &Arc<Self>, state: &mut State, status: Status) -> bool {
+        let before = state.callbacks.len();
         for (wanted, callback) in state.callbacks.extract_if(.., |(wanted, _)| status <= *wanted) {
             let event = self.clone();
-            self.callbacks().post(move || {
+            self.owner.callbacks().post(move || {
                 // The lock is held until the status is there for the callback to query.
                 drop(event.state.lock());
                 callback(&event, reported(wanted, status));
             });
         }
         self.status.store(status.0, Ordering::Release);
+        state.callbacks.len() != before
     }
-}
-
-/// The code of a command that failed, which is all that its event keeps.
-fn logged(error: Error) -> Code {
-    if let Some(reason) = error.reason() {
-        ferrocl_system::log!("a command fails with {}: {}", error.code, reason.text);
-    }
-    error.code
 }
 
 /// The status that a callback is told: the one it asked for, or the error.
 fn reported(wanted: Status, reached: Status) -> Status {
     if reached.has_failed() { reached } else { wanted }
-}
-
-impl Drop for Event {
-    /// A user event that is released without being set can never complete, so what waits for it fails.
-    fn drop(&mut self) {
-        let state = self.state.get_mut();
-        for (dependant, _) in state.dependants.drain(..) {
-            if dependant.unblock(true) {
-                dependant.hand_off();
-            }
-        }
-    }
 }

@@ -5,13 +5,15 @@
 
 mod callback;
 pub mod capacity;
+mod command;
 pub mod command_buffer;
 pub mod compiler;
 mod context;
 mod device;
-mod device_queue;
 mod error;
 mod event;
+pub mod heap;
+mod host_event;
 pub mod kernel;
 pub mod launch;
 pub mod machine;
@@ -19,9 +21,11 @@ pub mod memory;
 mod object;
 pub mod program;
 mod queue;
+mod queue_list;
 mod sampler;
 pub mod scheduler;
 
+pub use command::Command;
 pub use context::{Context, Listener};
 pub use device::Device;
 pub use error::{Code, Error, Reason, Result};
@@ -29,6 +33,6 @@ pub use event::{Event, Stage, Status};
 pub use ferrocl_system::process;
 pub use memory::Memory;
 pub use object::{Destructors, Header};
-pub use queue::{Command, Order, Queue, Request};
+pub use queue::{Order, Queue, Request};
 pub use sampler::{Addressing, Sampler};
 pub use scheduler::{Arenas, Scheduler, Tiles};

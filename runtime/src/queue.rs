@@ -1,54 +1,22 @@
 //! Command queues, which turn their order into edges of the event graph.
+//!
+//! A command is *lost* if the device cannot run it after its enqueue has succeeded, or if it is
+//! cancelled because of such a command. The application may never look at the event, so the queue
+//! remembers the loss, and its next `clFinish` or blocking command fails.
 
+use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_system::sync::Mutex;
 
 use crate::callback::Callbacks;
-use crate::event::Events;
-use crate::{Context, Device, Event, Header, Result, Scheduler, Status};
-
-/// Work for a device. It owns whatever it needs, and a command buffer may run it many times.
-pub trait Command: Send + Sync + 'static {
-    /// Whether the command is sure to take no more than some microseconds.
-    ///
-    /// If so, and nothing blocks it, the enqueue runs it on the spot. Any other command is left for
-    /// the thread that waits for it, and goes to a worker at a flush or after a moment.
-    fn is_brief(&self) -> bool {
-        false
-    }
-
-    /// Whether a failure only cancels the commands that name this one in their wait lists. A
-    /// kernel that a check has failed did run, and a program goes on as it would without checks.
-    fn fails_alone(&self) -> bool {
-        false
-    }
-
-    fn run(&self, scheduler: &Scheduler) -> Result<()>;
-}
-
-impl<F: Fn(&Scheduler) -> Result<()> + Send + Sync + 'static> Command for F {
-    fn run(&self, scheduler: &Scheduler) -> Result<()> {
-        self(scheduler)
-    }
-}
-
-/// A command that may turn out to have nothing to do.
-impl<C: Command> Command for Option<C> {
-    fn is_brief(&self) -> bool {
-        self.as_ref().is_none_or(C::is_brief)
-    }
-
-    fn fails_alone(&self) -> bool {
-        self.as_ref().is_some_and(C::fails_alone)
-    }
-
-    fn run(&self, scheduler: &Scheduler) -> Result<()> {
-        self.as_ref().map_or(Ok(()), |command| command.run(scheduler))
-    }
-}
+use crate::event::{Description, Events, Outcome, Owner, Work};
+use crate::queue_list::ListedQueue;
+use crate::scheduler::spin_until;
+use crate::{Command, Context, Device, Error, Event, Header, Result, error};
 
 /// How a command is ordered in an out-of-order queue. In an in-order queue both always hold.
 #[derive(Clone, Copy, Default)]
@@ -61,8 +29,6 @@ pub struct Order {
 #[derive(Default)]
 pub struct Request<'a> {
     pub command_type: u32,
-    /// `None` for a command that only orders others.
-    pub command: Option<Box<dyn Command>>,
     pub wait_list: &'a [Arc<Event>],
     pub order: Order,
     /// Whether the caller is going to wait for the command, and so may as well run it.
@@ -80,7 +46,33 @@ pub struct Queue {
     in_order: AtomicBool,
     profiled: AtomicBool,
     pending: Mutex<Pending>,
-    pub(crate) callbacks: Callbacks,
+    callbacks: Callbacks,
+    /// A lost command that no `clFinish` or blocking command has failed for.
+    untold_loss: FirstLoss,
+    /// A lost command that no wait for an event has failed for either.
+    unnoticed_loss: FirstLoss,
+}
+
+/// The sequence number of the earliest of some lost commands, or 0 if there is none.
+#[derive(Default)]
+struct FirstLoss(AtomicU64);
+
+impl FirstLoss {
+    fn note(&self, sequence: u64) {
+        let is_earlier = |first| (first == 0 || sequence < first).then_some(sequence);
+        _ = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_earlier);
+    }
+
+    /// Fails, once, if a command up to `sequence` was lost.
+    fn tell(&self, sequence: u64) -> Result<()> {
+        let is_due = |first| (1..=sequence).contains(&first).then_some(0);
+        match self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_due) {
+            Ok(_) => {
+                Err(error!(OutOfResources, "an earlier command of the queue failed").blameless())
+            }
+            Err(_) => Ok(()),
+        }
+    }
 }
 
 /// Commands that have not ended. Every such command is here, or one that is here waits for it.
@@ -99,6 +91,7 @@ impl Queue {
     /// An in-order queue without profiling.
     pub fn new(context: Arc<Context>, device: Arc<Device>, properties: Vec<u64>) -> Arc<Self> {
         let (header, device_size, profiled, pending, callbacks) = Default::default();
+        let (untold_loss, unnoticed_loss) = Default::default();
         let in_order = AtomicBool::new(true);
         let queue = Arc::new(Self {
             header,
@@ -110,9 +103,25 @@ impl Queue {
             profiled,
             pending,
             callbacks,
+            untold_loss,
+            unnoticed_loss,
         });
-        queue.context.add_queue(&queue);
+        queue.context.queues.add(Arc::<Self>::downgrade(&queue));
         queue
+    }
+
+    /// The context's default queue on `device`.
+    pub fn default_on(context: &Context, device: &Arc<Device>) -> Option<Arc<Self>> {
+        (context.default_queues.get(device)? as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    pub fn make_default(self: &Arc<Self>) {
+        self.context.default_queues.set(&self.device, Arc::<Self>::downgrade(self));
+    }
+
+    /// The bits of the `queue_t` that kernels see.
+    pub fn argument(&self) -> usize {
+        (self as &dyn ListedQueue).argument()
     }
 
     pub fn is_in_order(&self) -> bool {
@@ -138,17 +147,61 @@ impl Queue {
         // With no event for them to wait for, it is the lock that holds later commands back.
         let pending = self.pending.lock();
         let is_idle = pending.last_join.is_none() && pending.since_join.is_empty();
-        is_idle.then(|| command.run(scheduler))
+        let result = is_idle.then(|| command.run(scheduler));
+        drop(pending);
+        Some(result?.map_err(|error| self.report(error)))
     }
 
-    pub fn enqueue(self: &Arc<Self>, request: Request) -> Arc<Event> {
-        let Request { command_type, command, wait_list, order, blocking } = request;
-        let run_here = blocking || command.as_ref().is_none_or(|command| command.is_brief());
-        let in_order = self.is_in_order();
+    /// Tells the context's callback and standard error why a command failed, unless a check has.
+    #[cold]
+    fn report(&self, error: Error) -> Error {
+        if !error.is_reported() {
+            let reason = error.reason().map(|reason| format!(": {}", reason.text));
+            self.context.report(&format!(
+                "command-failed: {}{}",
+                error.code,
+                reason.unwrap_or_default()
+            ));
+        }
+        error.blameless()
+    }
+
+    pub fn enqueue(self: &Arc<Self>, request: Request, command: impl Command) -> Arc<Event> {
+        let (queue, is_brief, fails_alone) =
+            (self.clone(), command.is_brief(), command.fails_alone());
+        let work = move || {
+            let scheduler = queue.device.scheduler();
+            let result = catch_unwind(AssertUnwindSafe(move || command.run(scheduler)));
+            let result = result.unwrap_or_else(|_| {
+                Err(error!(OutOfResources, "a fault in Ferrocl itself; FERROCL_LOG=1 shows where"))
+            });
+            result.map_err(|error| queue.report(error)).map_err(|error| {
+                (error.code, if error.is_reported() { Outcome::Failed } else { Outcome::Lost })
+            })
+        };
+        self.add(request, Some(Box::new(work)), is_brief, fails_alone)
+    }
+
+    /// Enqueues a command that only orders others.
+    pub fn enqueue_empty(self: &Arc<Self>, request: Request) -> Arc<Event> {
+        self.add(request, None, true, false)
+    }
+
+    fn add(
+        self: &Arc<Self>,
+        request: Request,
+        work: Option<Work>,
+        is_brief: bool,
+        fails_alone: bool,
+    ) -> Arc<Event> {
+        let Request { command_type, wait_list, order, blocking } = request;
+        let (in_order, is_profiled) = (self.is_in_order(), self.is_profiled());
 
         let mut pending = self.pending.lock();
         pending.last_sequence += 1;
-        let event = Event::queued(self, pending.last_sequence, command_type, command);
+        let sequence = pending.last_sequence;
+        let description = Description { command_type, sequence, work, fails_alone, is_profiled };
+        let event = Event::new(self.clone(), description);
         let mut earlier = Events::new();
         if in_order || order.after_earlier {
             earlier.extend(pending.last_join.replace(event.clone()));
@@ -168,9 +221,9 @@ impl Queue {
         // A failure that is already past is passed on only by name, which keeps the queue usable.
         earlier.iter().for_each(|blocker| _ = event.wait_for(blocker, false));
         let ended = wait_list.iter().filter_map(|blocker| event.wait_for(blocker, true));
-        if event.unblock(ended.min().is_some_and(Status::has_failed)) {
+        if event.unblock(ended.max().unwrap_or(Outcome::Done)) {
             let scheduler = self.device.scheduler();
-            if run_here && scheduler.admits_caller() {
+            if (blocking || is_brief) && scheduler.admits_caller() {
                 event.run().into_iter().for_each(Event::hand_off);
             } else {
                 scheduler.start_soon(event.clone());
@@ -179,29 +232,95 @@ impl Queue {
         event
     }
 
-    /// Forgets a command that has ended.
-    pub(crate) fn retire(&self, event: &Arc<Event>) {
-        let mut pending = self.pending.lock();
-        pending.last_join.take_if(|join| Arc::ptr_eq(join, event));
-        pending.last_barrier.take_if(|barrier| Arc::ptr_eq(barrier, event));
-        pending.since_join.remove(&event.sequence);
-    }
-
     /// Starts the commands that are ready.
     pub fn flush(&self) {
         self.device.scheduler().flush();
     }
 
-    /// Waits for all commands enqueued so far, and works on them meanwhile.
-    pub fn finish(self: &Arc<Self>) {
+    /// Waits for all commands enqueued so far, and fails if one of them was lost.
+    pub fn finish(&self) -> Result<()> {
+        self.drain();
+        self.check_losses()
+    }
+
+    /// Fails if a command has been lost since the last call. Every blocking command ends with this.
+    #[inline]
+    pub fn check_losses(&self) -> Result<()> {
+        self.untold_loss.tell(u64::MAX).inspect_err(|_| _ = self.unnoticed_loss.tell(u64::MAX))
+    }
+
+    /// Waits for one of its events. Fails if that completed after a loss that nobody has noticed.
+    pub(crate) fn wait_for(&self, event: &Event) -> Result<()> {
+        let in_order = self.is_in_order();
+        self.work_until(event, |other| match in_order {
+            true => self.has_up_to(event.sequence, other),
+            false => std::ptr::eq(other, event),
+        });
+        match event.outcome() {
+            Outcome::Done if in_order => return self.unnoticed_loss.tell(event.sequence),
+            Outcome::Lost => _ = self.unnoticed_loss.tell(event.sequence),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether `event` is a command of this queue, no later than the one at `sequence`.
+    fn has_up_to(&self, sequence: u64, event: &Event) -> bool {
+        event.sequence <= sequence && std::ptr::addr_eq(Arc::as_ptr(&event.owner), self)
+    }
+
+    /// Waits, running only commands that are `needed`: any other might take arbitrarily long.
+    fn work_until(&self, event: &Event, needed: impl Fn(&Event) -> bool) {
+        if !event.status().has_ended() {
+            self.device.scheduler().work_while_waiting(needed);
+            if !spin_until(|| event.status().has_ended()) {
+                event.sleep_until_ended();
+            }
+        }
+        self.callbacks.settle();
+    }
+}
+
+impl Owner for Queue {
+    fn callbacks(&self) -> &Callbacks {
+        &self.callbacks
+    }
+
+    fn executor(&self) -> *const () {
+        Arc::as_ptr(self.device.scheduler()).cast()
+    }
+
+    fn start(&self, event: Arc<Event>) {
+        self.device.scheduler().start_now(event);
+    }
+
+    fn note_loss(&self, event: &Event) {
+        self.untold_loss.note(event.sequence);
+        self.unnoticed_loss.note(event.sequence);
+    }
+
+    fn retire(&self, event: &Arc<Event>) {
+        let mut pending = self.pending.lock();
+        pending.last_join.take_if(|join| Arc::ptr_eq(join, event));
+        pending.last_barrier.take_if(|barrier| Arc::ptr_eq(barrier, event));
+        pending.since_join.remove(&event.sequence);
+    }
+}
+
+impl ListedQueue for Queue {
+    fn drain(&self) {
         let pending = self.pending.lock();
         let last = pending.last_sequence;
         let events: Events =
             pending.last_join.iter().chain(pending.since_join.values()).cloned().collect();
         drop(pending);
         for event in &events {
-            event.wait_running(|other| other.precedes(self, last));
+            self.work_until(event, |other| self.has_up_to(last, other));
         }
         self.callbacks.settle();
+    }
+
+    fn is_on_device(&self) -> bool {
+        self.device_size.get().is_some()
     }
 }

@@ -4,6 +4,7 @@
 pub mod process;
 pub mod report;
 pub mod settings;
+pub mod supervise;
 pub mod sync;
 pub mod trace;
 

@@ -1,20 +1,54 @@
-//! Reports of a program's mistakes, on their way out of the process.
+//! Reports of a program's mistakes and of failed commands, on their way out of the process.
 
 use std::fs::{File, OpenOptions};
-use std::io::Write;
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
 
 use crate::settings;
 
-/// What starts each report's heading in the file of `FERROCL_REPORTS`.
-const HEADING: &str = "# process ";
+/// A report as the file of `FERROCL_REPORTS` keeps it.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    process: u32,
+    /// The standard error that it was written to, as [`stream`] names it.
+    stream: String,
+    /// Starts with `ferrocl: `, and has no line end after its last line.
+    pub text: String,
+}
 
 /// A name for this process's standard error that is the same in all processes that share it.
 fn stream() -> String {
-    let file = std::io::stderr().as_fd().try_clone_to_owned().map(File::from);
-    let metadata = file.and_then(|file| file.metadata());
-    metadata.map_or("closed".into(), |it| format!("{}:{}", it.dev(), it.ino()))
+    rustix::fs::fstat(io::stderr())
+        .map_or("closed".into(), |it| format!("{}:{}", it.st_dev, it.st_ino))
+}
+
+impl Record {
+    /// Whether the report went to this process's standard error.
+    pub fn was_shown_here(&self) -> bool {
+        self.stream == stream()
+    }
+
+    /// Adds the report to a file: as one line of JSON if its name ends in `.jsonl`, or else as text.
+    pub fn append_to(&self, path: &Path) -> io::Result<()> {
+        let Self { process, stream, text } = self;
+        let entry = match path.extension().is_some_and(|it| it == "jsonl") {
+            true => serde_json::to_string(self)? + "\n",
+            false => format!("# process {process}, standard error {stream}\n{text}\n"),
+        };
+        // One appending write keeps the reports of several processes apart.
+        OpenOptions::new().append(true).create(true).open(path)?.write_all(entry.as_bytes())
+    }
+
+    /// The records in a `.jsonl` file. If there is no file, nothing was reported.
+    pub fn read_all(path: &Path) -> io::Result<Vec<Self>> {
+        let file = match File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            file => BufReader::new(file?),
+        };
+        Ok(serde_json::Deserializer::from_reader(file).into_iter().collect::<Result<_, _>>()?)
+    }
 }
 
 /// Writes a report to standard error, and adds it to the file of `FERROCL_REPORTS`, by which
@@ -25,29 +59,11 @@ fn stream() -> String {
 pub fn deliver(report: &str) -> String {
     settings::write_line(format_args!("{report}"));
     let text = format!("ferrocl: {report}");
-    if let Some(path) = &settings::get().reports {
-        let record =
-            format!("{HEADING}{}, standard error {}\n{text}\n", std::process::id(), stream());
-        // One appending write keeps the reports of several processes apart.
-        let file = OpenOptions::new().append(true).create(true).open(path);
-        if let Err(error) = file.and_then(|mut file| file.write_all(record.as_bytes())) {
-            settings::write_line(format_args!("cannot write to {}: {error}", path.display()));
-        }
+    let record = Record { process: std::process::id(), stream: stream(), text };
+    if let Some(path) = &settings::get().reports
+        && let Err(error) = record.append_to(path)
+    {
+        settings::write_line(format_args!("cannot write to {}: {error}", path.display()));
     }
-    text
-}
-
-/// The reports in a file's text, each with whether it went to this process's standard error.
-pub fn read(text: &str) -> Vec<(String, bool)> {
-    let (mut reports, ending) = (Vec::<(String, bool)>::new(), format!(" {}", stream()));
-    for line in text.lines() {
-        match reports.last_mut() {
-            _ if line.starts_with(HEADING) => {
-                reports.push((String::new(), line.ends_with(&ending)))
-            }
-            Some((report, _)) => report.extend([line, "\n"]),
-            None => {}
-        }
-    }
-    reports
+    record.text
 }

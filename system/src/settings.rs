@@ -65,11 +65,11 @@ impl Checks {
     pub const ALL: Self =
         Self { bounds: true, barrier: true, race: true, uninitialized: true, api: true };
 
-    /// Reads `0`, `1` or a list with commas. A check also goes by the name of its reports.
+    /// Reads a switch or a list with commas. A check also goes by the name of its reports.
     pub fn parse(list: &str) -> Option<Self> {
         let mut checks = Self::default();
-        for word in list.split(',').map(str::trim) {
-            match word {
+        for word in words(list) {
+            match word.as_str() {
                 "0" | "" => {}
                 "1" | "all" => checks = Self::ALL,
                 "bounds" | "out-of-bounds" => checks.bounds = true,
@@ -118,10 +118,12 @@ pub struct Settings {
     pub trace: Option<PathBuf>,
     /// The variables that get no warning.
     quiet: Vec<String>,
+    /// What is wrong with each value that its setting does not take. With any, there is no device.
+    pub bad_values: Vec<String>,
 }
 
 /// One environment variable.
-pub struct Setting {
+pub struct Variable {
     pub name: &'static str,
     /// The values that it takes, for people to read.
     pub values: &'static str,
@@ -130,8 +132,8 @@ pub struct Setting {
     apply: fn(&mut Settings, &OsStr) -> Option<()>,
 }
 
-pub const TABLE: &[Setting] = &[
-    Setting {
+pub const TABLE: &[Variable] = &[
+    Variable {
         name: "FERROCL_TIER",
         values: "auto, cranelift or llvm",
         meaning: "Which back end compiles kernels",
@@ -141,67 +143,65 @@ pub const TABLE: &[Setting] = &[
             choose(value, &choices).map(|tier| settings.tier = tier)
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_THREADS",
         values: "a number above 0",
         meaning: "The most threads that run kernels",
         apply: |settings, value| {
-            value.to_str()?.parse().ok().map(|threads| settings.threads = Some(threads))
+            keyword(value)?.parse().ok().map(|threads| settings.threads = Some(threads))
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_CACHE_DIR",
         values: "a folder, or off",
         meaning: "Where compiled programs are kept between runs",
         apply: |settings, value| {
-            settings.cache_dir = if value == "off" { None } else { Some(absolute(value)?) };
+            if switch(value) != Some(true) {
+                settings.cache_dir = path(value)?;
+            }
             Some(())
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_LOG",
         values: "0, 1, or a list of ir, llvm and asm with commas",
         meaning: "What the compiler writes to standard error",
         apply: |settings, value| {
             let mut dumps = Dumps::default();
-            for word in value.to_str()?.split(',') {
-                match word {
-                    "0" | "1" => {}
+            for word in words(value.to_str()?) {
+                match word.as_str() {
+                    "0" | "1" | "" => {}
                     "ir" => dumps.ir = true,
                     "llvm" => dumps.llvm = true,
                     "asm" => dumps.assembly = true,
                     _ => return None,
                 }
             }
-            (settings.log, settings.dumps) = (value != "0", dumps);
+            (settings.log, settings.dumps) = (switch(value) != Some(false), dumps);
             Some(())
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_PERF_MAP",
         values: "0 or 1",
         meaning: "Whether kernels are named in a map file for perf",
-        apply: |settings, value| {
-            choose(value, &[("0", false), ("1", true)]).map(|wanted| settings.perf_map = wanted)
-        },
+        apply: |settings, value| switch(value).map(|wanted| settings.perf_map = wanted),
     },
-    Setting {
+    Variable {
         name: "FERROCL_VERIFY",
         values: "0 or 1",
         meaning: "Whether the compiler checks its own work after every step",
-        apply: |settings, value| {
-            choose(value, &[("0", false), ("1", true)]).map(|wanted| settings.verify = wanted)
-        },
+        apply: |settings, value| switch(value).map(|wanted| settings.verify = wanted),
     },
-    Setting {
+    Variable {
         name: "FERROCL_ISA",
         values: "sse4.2, avx2 or avx512",
         meaning: "The highest level of the instruction set that kernels may use",
         apply: |settings, value| {
-            value.to_str()?.parse().ok().map(|cap| settings.isa_cap = Some(cap))
+            keyword(value)?.parse().ok().map(|cap| settings.isa_cap = Some(cap))
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_PACKING",
         values: "auto, estimated, narrow, wide, smaller, larger or regrouped",
         meaning: "How the vectoriser puts work-items into vectors",
@@ -218,7 +218,7 @@ pub const TABLE: &[Setting] = &[
             choose(value, &choices).map(|packing| settings.packing = packing)
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_CHECK",
         values: "0, 1, or a list of bounds, barrier, race, uninitialized and api with commas",
         meaning: "Which mistakes of a program are reported",
@@ -226,44 +226,45 @@ pub const TABLE: &[Setting] = &[
             Checks::parse(value.to_str()?).map(|checks| settings.checks = checks)
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_TIMEOUT",
         values: "a number of seconds, or 0 for no limit",
         meaning: "How long a kernel may run before it is ended",
         apply: |settings, value| {
-            let limit = Duration::try_from_secs_f64(value.to_str()?.trim().parse().ok()?).ok()?;
+            let seconds = if switch(value) == Some(false) { "0" } else { value.to_str()?.trim() };
+            let limit = Duration::try_from_secs_f64(seconds.parse().ok()?).ok()?;
             settings.timeout = Some(limit).filter(|limit| !limit.is_zero());
             Some(())
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_PROFILE",
         values: "gpu, or a file with the output of `clinfo --raw`",
         meaning: "The device whose limits Ferrocl takes on",
         apply: |settings, value| {
-            settings.profile = Some(value.into());
+            settings.profile = (switch(value) != Some(false)).then(|| value.into());
             Some(())
         },
     },
-    Setting {
+    Variable {
         name: "FERROCL_COVERAGE",
         values: "a file",
         meaning: "Where the coverage of kernels is written, in lcov's format",
-        apply: |settings, value| absolute(value).map(|file| settings.coverage = Some(file)),
+        apply: |settings, value| path(value).map(|file| settings.coverage = file),
     },
-    Setting {
+    Variable {
         name: "FERROCL_REPORTS",
         values: "a file",
         meaning: "Where every process adds a copy of its reports",
-        apply: |settings, value| absolute(value).map(|file| settings.reports = Some(file)),
+        apply: |settings, value| path(value).map(|file| settings.reports = file),
     },
-    Setting {
+    Variable {
         name: "FERROCL_TRACE",
         values: "a file",
         meaning: "Where every process adds a timeline of its builds and launches",
-        apply: |settings, value| absolute(value).map(|file| settings.trace = Some(file)),
+        apply: |settings, value| path(value).map(|file| settings.trace = file),
     },
-    Setting {
+    Variable {
         name: "FERROCL_QUIET",
         values: "a list of variables with commas",
         meaning: "Which variables get no warning, such as your own that start with `FERROCL_`",
@@ -279,14 +280,13 @@ const PREFIX: &str = "FERROCL_";
 /// Variables that the project's scripts read.
 const OF_SCRIPTS: &[&str] = &["FERROCL_LLVM", "FERROCL_PEERS"];
 
-/// What is wrong with a variable, which is then ignored.
+/// A warning about a variable that looks like a setting and is none.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Complaint {
     pub variable: String,
     pub text: String,
 }
 
-/// The complaint about a variable that looks like a setting and is none.
 fn unknown(variable: &OsStr) -> Option<Complaint> {
     let start = variable.as_encoded_bytes().get(..PREFIX.len())?;
     let variable =
@@ -303,17 +303,43 @@ fn unknown(variable: &OsStr) -> Option<Complaint> {
     Some(Complaint { variable: variable.into(), text })
 }
 
-/// A path that stays right when the application changes its working directory.
-fn absolute(value: &OsStr) -> Option<PathBuf> {
-    std::path::absolute(value).ok()
+/// A word in lower case, with the words for "on" and "off" as `1` and `0`.
+fn normalised(word: &str) -> String {
+    match word.trim().to_ascii_lowercase() {
+        word if ["true", "on", "yes"].contains(&&*word) => "1".into(),
+        word if ["false", "off", "no"].contains(&&*word) => "0".into(),
+        word => word,
+    }
+}
+
+fn words(list: &str) -> impl Iterator<Item = String> {
+    list.split(',').map(normalised)
+}
+
+fn keyword(value: &OsStr) -> Option<String> {
+    Some(value.to_str()?.trim().to_ascii_lowercase())
+}
+
+fn switch(value: &OsStr) -> Option<bool> {
+    choose(normalised(value.to_str()?).as_ref(), &[("0", false), ("1", true)])
 }
 
 fn choose<T: Copy>(value: &OsStr, choices: &[(&str, T)]) -> Option<T> {
-    choices.iter().find(|(name, _)| value == *name).map(|&(_, choice)| choice)
+    let word = keyword(value)?;
+    choices.iter().find(|(name, _)| word == *name).map(|&(_, choice)| choice)
+}
+
+/// A path that stays right when the application changes its working directory, or none for "off".
+fn path(value: &OsStr) -> Option<Option<PathBuf>> {
+    if switch(value) == Some(false) {
+        Some(None)
+    } else {
+        std::path::absolute(value).ok().map(Some)
+    }
 }
 
 impl Settings {
-    /// Reads the settings from an environment, with a complaint for each variable that is ignored.
+    /// Reads the settings from an environment, with a complaint for each unknown variable.
     /// An empty variable counts as unset.
     pub fn read(environment: impl Iterator<Item = (OsString, OsString)>) -> (Self, Vec<Complaint>) {
         let environment: Vec<_> = environment.filter(|(_, value)| !value.is_empty()).collect();
@@ -323,12 +349,14 @@ impl Settings {
         let mut settings =
             Self { cache_dir: caches.map(|caches| caches.join("ferrocl")), ..Self::default() };
         let mut complaints: Vec<_> = environment.iter().filter_map(|it| unknown(&it.0)).collect();
-        for &Setting { name, values, apply, .. } in TABLE {
+        for &Variable { name, values, apply, .. } in TABLE {
             if let Some(value) = variable(name)
                 && apply(&mut settings, value).is_none()
             {
-                let text = format!("{name}={} is ignored: it takes {values}", value.display());
-                complaints.push(Complaint { variable: name.into(), text });
+                let value = value.display();
+                settings
+                    .bad_values
+                    .push(format!("{name}={value} is not understood: it takes {values}"));
             }
         }
         complaints.retain(|complaint| !settings.quiet.contains(&complaint.variable));
@@ -366,68 +394,4 @@ macro_rules! log {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
-        let environment = variables.iter().map(|&(name, value)| (name.into(), value.into()));
-        let (settings, complaints) = Settings::read(environment);
-        (settings, complaints.into_iter().map(|complaint| complaint.text).collect())
-    }
-
-    #[test]
-    fn the_cache_folder_falls_back_to_xdg_and_then_home() {
-        let all = [("HOME", "/h"), ("XDG_CACHE_HOME", "/x"), ("FERROCL_CACHE_DIR", "/f")];
-        let folder = |count: usize| read(&all[..count]).0.cache_dir;
-        assert_eq!(folder(3), Some("/f".into()));
-        assert_eq!(folder(2), Some("/x/ferrocl".into()));
-        assert_eq!(folder(1), Some("/h/.cache/ferrocl".into()));
-        assert_eq!(folder(0), None);
-        assert_eq!(read(&[("HOME", "/h"), ("FERROCL_CACHE_DIR", "off")]).0.cache_dir, None);
-    }
-
-    #[test]
-    fn the_manual_lists_each_setting_as_the_table_does() {
-        let manual = include_str!("../../docs/using/settings.md");
-        for Setting { name, values, meaning, .. } in TABLE {
-            let row = manual.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
-            assert!(row.is_some_and(|row| row.contains(values) && row.contains(meaning)), "{name}");
-        }
-    }
-
-    #[test]
-    fn checks_are_picked_by_either_of_their_names() {
-        let checks = |value| read(&[("FERROCL_CHECK", value)]).0.checks;
-        assert_eq!(checks("1"), Checks::ALL);
-        assert_eq!(checks("bounds, data-race"), Checks { bounds: true, race: true, ..checks("0") });
-        assert_eq!(checks("bounds,rcae"), Checks::default());
-    }
-
-    #[test]
-    fn a_timeout_may_be_a_fraction_but_not_negative() {
-        let timeout = |value| read(&[("FERROCL_TIMEOUT", value)]);
-        assert_eq!(timeout("0.25").0.timeout, Some(Duration::from_millis(250)));
-        assert_eq!(timeout("0").0.timeout, None);
-        assert!(["-1", "nan", "1e99", "2s"].iter().all(|value| timeout(value).1.len() == 1));
-    }
-
-    #[test]
-    fn a_mistyped_name_is_named_with_the_nearest_unless_it_is_to_be_quiet() {
-        let variables = [("FERROCL_CHEKC", "1"), ("FERROCL_INSTALLED_AT", "/opt"), ("FERRO", "1")];
-        assert_eq!(
-            read(&variables).1,
-            [
-                "FERROCL_CHEKC is ignored: it is no setting; is FERROCL_CHECK meant?",
-                "FERROCL_INSTALLED_AT is ignored: it is no setting",
-            ]
-        );
-        assert_eq!(read(&[variables[1], ("FERROCL_QUIET", "X, FERROCL_INSTALLED_AT")]).1, [""; 0]);
-    }
-
-    #[test]
-    fn a_wrong_value_is_named_and_leaves_the_default() {
-        let (settings, complaints) = read(&[("FERROCL_THREADS", "0"), ("FERROCL_TIER", "llvm")]);
-        assert_eq!((settings.threads, settings.tier), (None, TierChoice::Llvm));
-        assert_eq!(complaints, ["FERROCL_THREADS=0 is ignored: it takes a number above 0"]);
-    }
-}
+mod tests;

@@ -82,9 +82,47 @@ fn a_wrong_flag_stops_the_run_before_it_starts() {
 
 #[test]
 fn a_mistyped_setting_gets_one_warning_for_all_processes() {
-    let script = "FERROCL_TEIR=llvm FERROCL_THREADS=none ferrocl run sh -c '$CLIENT; $CLIENT'";
-    let errors = Place::new().run(script).is(0, &["FERROCL_TEIR", "FERROCL_THREADS=none"]).errors;
+    let script = "FERROCL_TEIR=llvm FERROCL_THRAEDS=2 ferrocl run sh -c '$CLIENT; $CLIENT'";
+    let errors = Place::new().run(script).is(0, &["FERROCL_TEIR", "FERROCL_THRAEDS"]).errors;
     assert_eq!(errors.lines().count(), 2, "{errors}");
+}
+
+#[test]
+fn a_bad_value_of_a_setting_stops_the_run_or_leaves_no_device() {
+    let place = Place::new();
+    let words = ["FERROCL_CHECK=bounds,races is not understood"];
+    let run = |rest: &str| place.run(&format!("FERROCL_CHECK=bounds,races {rest}"));
+    assert_eq!(run("ferrocl run echo started").is(2, &words).output, "");
+    run("FERROCL_QUIET=FERROCL_CHECK ferrocl run true").is(2, &words);
+    run("ferrocl doctor").is(1, &words);
+    let within = "ferrocl run sh -c 'FERROCL_CHECK=bounds,races $CLIENT; echo status $?'";
+    place.run(within).is(1, &[words[0], "no device", "status 101"]);
+    place
+        .run("FERROCL_CHECK=Yes FERROCL_PROFILE=GPU MISUSE=1 ferrocl run $CLIENT")
+        .is(1, &["1 report"]);
+}
+
+#[test]
+fn reports_are_copied_whole_to_the_users_file_as_text_or_json() {
+    let place = Place::new();
+    for file in ["all.txt", "all.jsonl"] {
+        let script = format!("MISUSE=1 FERROCL_REPORTS={file} ferrocl run --check $CLIENT");
+        place.run(&script).is(1, &["1 report"]);
+    }
+    let read = |name| fs::read_to_string(place.path(name)).unwrap();
+    let record: serde_json::Value = serde_json::from_str(&read("all.jsonl")).unwrap();
+    assert_eq!(read("all.txt").lines().nth(1), record["text"].as_str());
+}
+
+#[test]
+fn statistics_say_when_llvm_has_failed() {
+    // The program comes from the cache, so only the LLVM tier needs the helper, which this copy lacks.
+    let place = Place::new();
+    place.run("FERROCL_TIER=cranelift ferrocl run $CLIENT").is(0, &[]);
+    let copy = "ferrocl=$(command -v ferrocl); cp $ferrocl $(dirname $ferrocl)/libferrocl.so .";
+    let outcome =
+        place.run(&format!("{copy}; FERROCL_TIER=llvm ./ferrocl run --stats $CLIENT; true"));
+    outcome.is(0, &["LLVM failed to compile kernel 'ramp'", "ferrocl-llvm"]);
 }
 
 #[test]

@@ -173,8 +173,7 @@ fn file_under(sections: &mut Vec<Section>, tag: &str, answer: Answer) -> Result<
 /// The tag and the answer of each line that has one.
 fn answers(text: &str) -> Vec<(String, Answer)> {
     let mut answers: Vec<(String, Answer)> = Vec::new();
-    let text = text.replace("\r\n", "\n").replace('\0', " ");
-    for (line, content) in (1..).zip(text.split(['\n', '\r'])) {
+    for (line, content) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
         let tagged = content.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']'));
         let (tag, content) = tagged.unwrap_or(("", content));
         let words: Vec<_> = content.split_whitespace().collect();

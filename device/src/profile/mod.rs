@@ -21,7 +21,12 @@ use crate::capabilities::{self, Capability, Version};
 use crate::limits::Limits;
 
 /// Profiles that go by a name, in the form of a file.
-pub const BUILT_IN: &[(&str, &str)] = &[("gpu", include_str!("gpu.clinfo"))];
+const BUILT_IN: &[(&str, &str)] = &[("gpu", include_str!("gpu.clinfo"))];
+
+/// The text of the built-in profile of this name, in any letter case.
+pub fn built_in(choice: &Path) -> Option<&'static str> {
+    BUILT_IN.iter().find(|(name, _)| choice.as_os_str().eq_ignore_ascii_case(name)).map(|it| it.1)
+}
 
 /// Far more than the output for a machine full of devices.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -106,8 +111,8 @@ impl Profile {
         let (file, device) = split_choice(choice);
         let error = |line, reason| ProfileError { file: file.to_owned(), line, reason };
         let mut bytes = Vec::new();
-        match BUILT_IN.iter().find(|(name, _)| file.as_os_str() == *name) {
-            Some((_, text)) => bytes.extend(text.as_bytes()),
+        match built_in(file) {
+            Some(text) => bytes.extend(text.as_bytes()),
             None => {
                 let read = |file: File| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes);
                 File::open(file).and_then(read).map_err(|reason| {
@@ -163,21 +168,21 @@ fn split_choice(choice: &Path) -> (&Path, Option<&str>) {
     }
 }
 
-/// The profile, and whether it is the one that was asked for.
-static CURRENT: Lazy<(Profile, bool)> =
-    Lazy::new(|| match settings::get().profile.as_deref().map(Profile::load) {
-        None => (Profile::own(), true),
-        Some(Ok((profile, assumptions))) => {
-            for assumption in assumptions {
-                settings::write_line(format_args!("FERROCL_PROFILE: {assumption}"));
-            }
-            (profile, true)
-        }
-        Some(Err(error)) => {
-            report::deliver(&format!("FERROCL_PROFILE: {error}. There is no device without it"));
-            (Profile::own(), false)
-        }
-    });
+/// The profile, and whether the settings could be followed.
+static CURRENT: Lazy<(Profile, bool)> = Lazy::new(|| {
+    let settings = settings::get();
+    let mut faults = settings.bad_values.clone();
+    let loaded = settings.profile.as_deref().map(Profile::load).transpose();
+    let loaded = loaded.map_err(|error| faults.push(format!("FERROCL_PROFILE: {error}")));
+    let (profile, assumptions) = loaded.ok().flatten().unwrap_or((Profile::own(), Vec::new()));
+    for assumption in assumptions {
+        settings::write_line(format_args!("FERROCL_PROFILE: {assumption}"));
+    }
+    for fault in &faults {
+        report::deliver(&format!("{fault}. There is no device without it"));
+    }
+    (profile, faults.is_empty())
+});
 
 /// The profile of this process.
 #[inline]
@@ -185,7 +190,8 @@ pub fn get() -> &'static Profile {
     &CURRENT.0
 }
 
-/// Whether there is a device. There is none if its profile cannot be read.
+/// Whether there is a device. There is none if a setting has a bad value, or names a profile that
+/// cannot be read.
 pub fn has_device() -> bool {
     CURRENT.1
 }

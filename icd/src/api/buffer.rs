@@ -38,8 +38,8 @@ unsafe fn new_buffer(
         "size ({size}) reaches past the shared allocation that host_ptr points into"
     );
     let attributes = memory::attributes(flags, properties.0);
-    let buffer = memory::on_storage(flags, host, size, |storage| {
-        Memory::new(context, attributes, storage, size)
+    let buffer = memory::on_storage(&context, flags, host, size, |storage| {
+        Memory::new(context.clone(), attributes, storage, size)
     })?;
     if flags & CL_MEM_COPY_HOST_PTR != 0 {
         let all = Block::linear(0, size)?;

@@ -26,8 +26,10 @@ pub fn of_type(types: cl_device_type) -> Result<&'static Arc<Device>> {
         InvalidDeviceType,
         "device_type ({types:#x}) is not a set of device types"
     );
-    if types & (CL_DEVICE_TYPE_DEFAULT | profile::get().device_type) == 0 || !profile::has_device()
-    {
+    if !profile::has_device() {
+        return Err(error!(DeviceNotFound, "a setting is wrong, so there is no device").blameless());
+    }
+    if types & (CL_DEVICE_TYPE_DEFAULT | profile::get().device_type) == 0 {
         let error =
             error!(DeviceNotFound, "no device has device_type {types:#x}; see FERROCL_PROFILE");
         return Err(error.blameless());

@@ -4,7 +4,6 @@ use ferrocl_runtime::{Order, Stage, Status};
 use smallvec::SmallVec;
 
 use crate::prelude::*;
-use crate::submission::check_ending;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateUserEvent,
@@ -42,7 +41,7 @@ pub extern "C" fn clRetainEvent(event: Handle<Event>) -> cl_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseEvent(event: Handle<Event>) -> cl_int {
-    status(event, || event.release())
+    status(event, || event.release_then(Event::abandon))
 }
 
 fn why_untimed(event: &Event) -> Error {
@@ -89,7 +88,12 @@ unsafe fn required_events(
 pub unsafe extern "C" fn clWaitForEvents(count: cl_uint, events: *const Handle<Event>) -> cl_int {
     let first = optional_list(count, events).and_then(<[_]>::first).copied();
     status(first.unwrap_or(Handle::NULL), || {
-        required_events(count, events)?.iter().map(Event::wait).min().map_or(Ok(()), check_ending)
+        // All of them are waited for, even after one has failed.
+        let mut result = Ok(());
+        for event in required_events(count, events)? {
+            result = result.and(event.wait());
+        }
+        result
     })
 }
 
@@ -126,7 +130,7 @@ pub unsafe extern "C" fn clGetEventInfo(
     status(event, || {
         let (event, answer) = (event.get()?, Answer::new(name, capacity, value, size)?);
         match name {
-            CL_EVENT_COMMAND_QUEUE => answer.object(event.queue()),
+            CL_EVENT_COMMAND_QUEUE => answer.object(event.queue().as_ref()),
             CL_EVENT_CONTEXT => answer.object(event.context()),
             CL_EVENT_COMMAND_TYPE => answer.value::<cl_command_type>(event.command_type),
             CL_EVENT_REFERENCE_COUNT => answer.value(event.reference_count()),
@@ -155,7 +159,8 @@ pub unsafe extern "C" fn clGetEventProfilingInfo(
         let stage = match name {
             CL_PROFILING_COMMAND_QUEUED | CL_PROFILING_COMMAND_SUBMIT => Stage::Queued,
             CL_PROFILING_COMMAND_START => Stage::Started,
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => Stage::Ended,
+            CL_PROFILING_COMMAND_END => Stage::Ended,
+            CL_PROFILING_COMMAND_COMPLETE => Stage::Completed,
             _ => return answer.unknown(),
         };
         answer.value::<cl_ulong>(event.time(stage).ok_or_else(|| why_untimed(&event))?)

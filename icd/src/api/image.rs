@@ -163,8 +163,8 @@ unsafe fn new_image(
         .about("the image's bytes")
         .map_err(|error| error.with_code(Code::InvalidImageSize))?;
     let attributes = memory::attributes(flags, properties);
-    let made = memory::on_storage(flags, host, image.size(), |storage| {
-        Memory::with_image(context, attributes, storage, image)
+    let made = memory::on_storage(&context, flags, host, image.size(), |storage| {
+        Memory::with_image(context.clone(), attributes, storage, image)
     })?;
     if flags & CL_MEM_COPY_HOST_PTR != 0 {
         made.initialise(image.block, Place::in_host(host, given.block).about("host_ptr")?)?;

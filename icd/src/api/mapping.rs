@@ -1,6 +1,7 @@
 //! Mapping and unmapping buffers and images.
 
-use ferrocl_runtime::memory::{Block, assume_written};
+use ferrocl_runtime::heap::assume_written;
+use ferrocl_runtime::memory::Block;
 use ferrocl_system::settings;
 
 use super::memory::Access;

@@ -1,7 +1,8 @@
 //! What buffers, images and pipes have in common: flags, storage, references and migration.
 
 use ferrocl_runtime::capacity::{self, Share};
-use ferrocl_runtime::memory::{Allocation, Attributes, HostPointer, Storage};
+use ferrocl_runtime::heap::Allocation;
+use ferrocl_runtime::memory::{Attributes, HostPointer, Storage};
 
 use crate::prelude::*;
 
@@ -98,8 +99,12 @@ pub fn check_size(size: usize) -> Result<()> {
 }
 
 /// New memory that starts where the device says that it does.
-pub fn allocate(size: usize, alignment: usize) -> Result<Allocation> {
-    Allocation::aligned(size, alignment.max(profile::get().limits.alignment_bytes as usize))
+pub fn allocate(context: &Context, size: usize, alignment: usize) -> Result<Allocation> {
+    Allocation::new(
+        &context.heap,
+        size,
+        alignment.max(profile::get().limits.alignment_bytes as usize),
+    )
 }
 
 /// The object that `make` gives, which holds `size` bytes of the device's memory while it lives.
@@ -114,6 +119,7 @@ pub fn counted(size: usize, make: impl FnOnce() -> Result<Memory>) -> Result<Arc
 
 /// An object on `size` bytes: the application's if the flags say so, or else new ones.
 pub unsafe fn on_storage(
+    context: &Context,
     flags: cl_mem_flags,
     host: *mut c_void,
     size: usize,
@@ -122,7 +128,7 @@ pub unsafe fn on_storage(
     // A GPU leaves such an object in the host's memory.
     let on_device = if flags & CL_MEM_ALLOC_HOST_PTR == 0 { size } else { 0 };
     counted(on_device, || match flags & CL_MEM_USE_HOST_PTR {
-        0 => Ok(make(Storage::Owned(allocate(size, 1)?))),
+        0 => Ok(make(Storage::Owned(allocate(context, size, 1)?))),
         _ => Ok(make(Storage::Host(HostPointer::new(host)))),
     })
 }

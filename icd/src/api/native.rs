@@ -1,7 +1,7 @@
 //! Native kernels: functions of the application, run as commands.
 
 use ferrocl_runtime::Scheduler;
-use ferrocl_runtime::memory::{Allocation, assume_written};
+use ferrocl_runtime::heap::{Allocation, assume_written};
 
 use crate::prelude::*;
 
@@ -30,7 +30,7 @@ pub unsafe extern "C" fn clEnqueueNativeKernel(
         );
         let (buffers, places) =
             (list("mem_list", count, buffers)?, list("args_mem_loc", count, places)?);
-        let copy = Allocation::new(size)
+        let copy = Allocation::new(&submission.context().heap, size, 1)
             .about("cb_args")
             .map_err(|error| error.with_code(Code::OutOfHostMemory))?;
         if size > 0 {

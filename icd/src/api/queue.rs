@@ -102,12 +102,12 @@ fn new_device_queue(
     );
     check_modes(modes & !(CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT), MODES)?;
     let is_default = modes & CL_QUEUE_ON_DEVICE_DEFAULT != 0;
-    if let Some(existing) = context.default_queues.get(&device).filter(|_| is_default) {
+    if let Some(existing) = Queue::default_on(&context, &device).filter(|_| is_default) {
         return Ok(existing);
     }
     let limit = profile.limits.device_queues;
     ensure!(
-        !profile.imitates() || (context.device_queues() as u64) < limit,
+        !profile.imitates() || (context.queues.on_device() as u64) < limit,
         OutOfResources,
         "context already has CL_DEVICE_MAX_ON_DEVICE_QUEUES ({limit}) queues on the device"
     );
@@ -115,7 +115,7 @@ fn new_device_queue(
     set_modes(&queue, modes);
     queue.device_size.get_or_init(|| size as u32);
     if is_default {
-        queue.context.default_queues.set(&queue);
+        queue.make_default();
     }
     Ok(queue)
 }
@@ -147,7 +147,7 @@ fn on_host(queue: Handle<Queue>) -> Result<Arc<Queue>> {
 
 /// The properties that say where a queue is.
 fn place(queue: &Arc<Queue>) -> cl_command_queue_properties {
-    match queue.context.default_queues.get(&queue.device) {
+    match Queue::default_on(&queue.context, &queue.device) {
         Some(default) if Arc::ptr_eq(&default, queue) => {
             CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT
         }
@@ -211,7 +211,7 @@ pub unsafe extern "C" fn clGetCommandQueueInfo(
             CL_QUEUE_PROPERTIES => answer.value(modes(&queue) | place(&queue)),
             CL_QUEUE_PROPERTIES_ARRAY => answer.array(&queue.properties),
             CL_QUEUE_DEVICE_DEFAULT => {
-                answer.object(queue.context.default_queues.get(&queue.device).as_ref())
+                answer.object(Queue::default_on(&queue.context, &queue.device).as_ref())
             }
             CL_QUEUE_SIZE => {
                 let on_host =
@@ -256,7 +256,7 @@ pub extern "C" fn clSetDefaultDeviceCommandQueue(
             InvalidCommandQueue,
             "command_queue is on the host"
         );
-        context.default_queues.set(&queue);
+        queue.make_default();
         Ok(())
     })
 }
@@ -268,5 +268,5 @@ pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status(queue, || on_host(queue).map(|queue| queue.finish()))
+    status(queue, || on_host(queue)?.finish())
 }

@@ -5,7 +5,8 @@ use std::fmt::Display;
 use ferrocl_device::profile::Profile;
 use ferrocl_runtime::Scheduler;
 use ferrocl_runtime::capacity::Share;
-use ferrocl_runtime::memory::{Block, Fill, Place, SharedAllocation, Sharing, Transfer};
+use ferrocl_runtime::heap::{SharedAllocation, Sharing};
+use ferrocl_runtime::memory::{Block, Fill, Place, Transfer};
 
 use super::{buffer_commands, mapping, memory};
 use crate::prelude::*;
@@ -41,7 +42,7 @@ pub fn allocate(
     let no_room = |error: Error| error.with_code(Code::OutOfResources);
     let share =
         Share::take(if sharing == Sharing::UnifiedHost { 0 } else { size }).map_err(no_room)?;
-    let allocation = memory::allocate(size, alignment as usize).map_err(no_room)?;
+    let allocation = memory::allocate(context, size, alignment as usize).map_err(no_room)?;
     let shared = SharedAllocation { allocation, size, sharing, device, flags, share };
     Ok(context.shared_memory.insert(shared).cast())
 }

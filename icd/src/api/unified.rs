@@ -1,8 +1,8 @@
 //! `cl_intel_unified_shared_memory` and `cl_ext_buffer_device_address`: other names for what shared
 //! virtual memory does.
 
+use ferrocl_runtime::heap::Sharing;
 use ferrocl_runtime::kernel::Kernel;
-use ferrocl_runtime::memory::Sharing;
 
 use super::{kernel, memory, svm};
 use crate::prelude::*;
@@ -98,7 +98,7 @@ extern "C" fn clMemBlockingFreeINTEL(context: Handle<Context>, address: *mut c_v
     status(context, || {
         let context = context.get()?;
         // Any kernel may reach the allocation through a pointer in memory.
-        context.finish();
+        context.queues.drain();
         svm::free(&context, "ptr", address)
     })
 }

@@ -33,7 +33,9 @@ fn run(rig: &Rig, functions: &str, body: &str) -> (cl_int, Vec<i32>) {
     let (kernel, out) = (rig.kernel_with(source, "-cl-std=CL2.0"), rig.zeros::<i32>(4));
     set_arguments(&kernel, &[&out]);
     let event = rig.launch(&kernel, &[], &[1], &[]).unwrap();
-    (cl!(clWaitForEvents(1, &event.raw)), rig.read(&out))
+    let status = cl!(clWaitForEvents(1, &event.raw));
+    assert_eq!(cl!(clFinish(rig.queue.raw)) == CL_SUCCESS, status == CL_SUCCESS);
+    (status, rig.read(&out))
 }
 
 #[test]

@@ -20,7 +20,8 @@ impl From<LaunchError> for Error {
             LaunchError::Refused(Refusal::SystemMemory, _) => Code::InvalidOperation,
             _ => Code::OutOfResources,
         };
-        Self::new(code, format_args!("{error}"))
+        let converted = Self::new(code, format_args!("{error}"));
+        if error == LaunchError::Fault { converted.reported() } else { converted }
     }
 }
 

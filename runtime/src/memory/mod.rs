@@ -3,30 +3,20 @@
 //! Host and device share one memory, so an object has one home: a map returns its address, and an
 //! object made on the application's memory uses that in place.
 
-mod allocation;
 mod image;
 mod mapping;
-mod shared;
 mod transfer;
 
 use std::sync::Arc;
 
-pub use allocation::Allocation;
 use ferrocl_device::image::Descriptor;
 use ferrocl_support::Pipe;
 pub use image::{Image, Shape};
 use mapping::Mappings;
-pub use shared::{SharedAllocation, SharedHeap, Sharing};
 pub use transfer::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
+use crate::heap::{Allocation, assume_written};
 use crate::{Command, Context, Destructors, Header, Result, error};
-
-/// Notes that some bytes are written, or may be in ways that no check can see.
-pub fn assume_written(address: *const u8, bytes: usize) {
-    if ferrocl_system::settings::get().checks.uninitialized {
-        ferrocl_monitor::allocations::write(address.addr(), bytes);
-    }
-}
 
 /// Where an object's bytes are.
 pub enum Storage {

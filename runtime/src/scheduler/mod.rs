@@ -176,7 +176,7 @@ impl Scheduler {
     }
 
     fn owns(&self, event: &Event) -> bool {
-        event.queue().is_some_and(|queue| std::ptr::eq(&**queue.device.scheduler(), self))
+        std::ptr::addr_eq(event.owner.executor(), self)
     }
 
     fn timer(&self) -> Option<&Thread> {

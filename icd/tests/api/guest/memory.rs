@@ -62,3 +62,35 @@ fn an_allocation_that_the_system_refuses_is_an_error_code() {
         wait(&native(&rig.queue, &[], || ())).unwrap();
     });
 }
+
+#[test]
+fn freed_memory_is_used_again_only_in_its_own_context() {
+    const SIDE: usize = 1024;
+    const BYTES: usize = 4 * SIDE * SIDE;
+    in_own_process(&[], || {
+        let (first, second) = (Rig::new(), Rig::new());
+        let buffer = |rig: &Rig| {
+            let mut buffer = rig.zeros::<u8>(1);
+            let made = cl_create!(clCreateBuffer(rig.context.raw, 0, BYTES, null_mut()));
+            (buffer.memory, buffer.length) = (Owned::memory(made.unwrap()), BYTES);
+            rig.read(&buffer)
+        };
+        let image = |rig: &Rig| {
+            let description = image_description(CL_MEM_OBJECT_IMAGE2D, [SIDE, SIDE, 1]);
+            let image = rig.try_image(0, (CL_RGBA, CL_UNSIGNED_INT8), &description, null_mut());
+            rig.read_image::<u8>(&image.unwrap(), [SIDE, SIDE, 1])
+        };
+        let shared = |rig: &Rig| {
+            let address = cl!(clSVMAlloc(rig.context.raw, CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0));
+            // SAFETY: the allocation has this size.
+            let bytes = unsafe { std::slice::from_raw_parts(address.cast::<u8>(), BYTES) }.to_vec();
+            cl!(clSVMFree(rig.context.raw, address));
+            bytes
+        };
+        for contents in [buffer, image, shared] {
+            drop(first.buffer(&vec![0x5e_u8; BYTES]));
+            assert!(!contents(&second).contains(&0x5e));
+            assert!(contents(&first).contains(&0x5e), "the memory was not kept");
+        }
+    });
+}

@@ -3,6 +3,7 @@
 mod calls;
 mod cores;
 mod environment;
+mod failures;
 mod fork;
 mod helper;
 mod large;

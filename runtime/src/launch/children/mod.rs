@@ -117,9 +117,11 @@ pub unsafe fn run(
         result
     };
     run(root, Graph::<Child>::ROOT)?;
+    let mut result = Ok(());
     while let Some((event, child)) = family.change(Graph::take_ready) {
-        run(&child.launch, event).unwrap_or_else(|error| log!("a child kernel failed: {error}"));
+        result = result.and(run(&child.launch, event));
     }
+    result?;
     if family.graph().has_succeeded() { Ok(()) } else { Err(LaunchError::Child) }
 }
 

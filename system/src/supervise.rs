@@ -20,7 +20,7 @@ fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
 }
 
 /// Runs `command` to its end, and passes on the signals that are sent to us meanwhile.
-/// This process must have one thread.
+/// Only signals that reach the calling thread are passed on, so the process should have no other.
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
     let (awaited, mut mask) = (set_of(FORWARDED.into_iter().chain([SIGCHLD])), set_of([]));
     // SAFETY: the sets are initialised, and the closure makes only calls that a signal handler may.

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ferrocl_ir::abi;
 use ferrocl_monitor::allocations::Registration;
 use ferrocl_system::settings;
-use ferrocl_system::sync::Mutex;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
+use super::spare::{self, HeapId};
 use crate::{Result, error};
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
@@ -21,25 +21,13 @@ const MARGIN_BYTES: usize = 128;
 const STAGGER_BYTES: usize = 4096 + 5 * abi::ALIGN as usize;
 const STAGGERS: usize = 16;
 
-/// Array libraries free and make temporaries of one size all the time, and fresh pages cost as much
-/// as the kernel that fills them. So the latest freed mappings are kept, up to this many bytes.
-const SPARE_BYTES: usize = 80 << 20;
+/// Where one context's memory comes from. New memory holds zeros, or what that context left in it.
+#[derive(Default)]
+pub struct Heap(HeapId);
 
-/// Only ever tried, never waited for: a fork may leave it locked.
-static SPARE: Mutex<Vec<MmapRaw>> = Mutex::new(Vec::new());
-
-fn take_spare(length: usize) -> Option<MmapRaw> {
-    let mut spare = SPARE.try_lock()?;
-    let index = spare.iter().rposition(|pages| pages.len() == length)?;
-    Some(spare.remove(index))
-}
-
-fn keep_spare(pages: MmapRaw) {
-    if let Some(mut spare) = SPARE.try_lock().filter(|_| pages.len() <= SPARE_BYTES / 2) {
-        spare.push(pages);
-        while spare.iter().map(MmapRaw::len).sum::<usize>() > SPARE_BYTES {
-            spare.remove(0);
-        }
+impl Drop for Heap {
+    fn drop(&mut self) {
+        spare::release(self.0);
     }
 }
 
@@ -54,7 +42,7 @@ pub struct Allocation {
 
 enum Source {
     Heap(Layout),
-    Mapping(MmapRaw),
+    Mapping(HeapId, MmapRaw),
 }
 
 // SAFETY: this only owns the bytes; whoever uses the address orders the accesses.
@@ -63,20 +51,15 @@ unsafe impl Send for Allocation {}
 unsafe impl Sync for Allocation {}
 
 impl Allocation {
-    /// `size` bytes, aligned to [`abi::ALIGN`].
-    pub fn new(size: usize) -> Result<Self> {
-        Self::aligned(size, 1)
-    }
-
-    /// `size` bytes, aligned also to `align`, a power of two.
-    pub fn aligned(size: usize, align: usize) -> Result<Self> {
+    /// `size` bytes, aligned to [`abi::ALIGN`] and to `align`, a power of two.
+    pub fn new(heap: &Heap, size: usize, align: usize) -> Result<Self> {
         let layout = Layout::from_size_align(
             size.saturating_add(MARGIN_BYTES),
             align.max(abi::ALIGN as usize),
         );
         let allocate = |layout: Layout| match layout.size() {
             ..HUGE_PAGE_BYTES => Self::on_heap(layout),
-            _ => Self::on_huge_pages(layout),
+            _ => Self::on_huge_pages(heap.0, layout),
         };
         let mut allocation = layout.ok().and_then(allocate).ok_or_else(|| {
             error!(MemObjectAllocationFailure, "the system has no {size} bytes to give")
@@ -98,20 +81,20 @@ impl Allocation {
         })
     }
 
-    fn on_huge_pages(layout: Layout) -> Option<Self> {
+    fn on_huge_pages(heap: HeapId, layout: Layout) -> Option<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_BYTES;
         let stagger = stagger - stagger % layout.align();
         let align = layout.align().max(HUGE_PAGE_BYTES);
         let length = layout.size().checked_add(STAGGERS * STAGGER_BYTES + align)?;
         let fresh = || MmapOptions::new().len(length).map_anon().ok().map(MmapRaw::from);
-        let pages = take_spare(length).or_else(fresh)?;
+        let pages = spare::take(heap, length).or_else(fresh)?;
         let start = pages.as_mut_ptr().align_offset(align);
         // Whole pages only, so that a short tail does not cost a huge one. It is mere advice.
         let whole = (stagger + layout.size()) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
         _ = pages.advise_range(Advice::HugePage, start, whole);
         let address = pages.as_mut_ptr().wrapping_add(start + stagger);
-        Some(Self { address, source: Some(Source::Mapping(pages)), registration: None })
+        Some(Self { address, source: Some(Source::Mapping(heap, pages)), registration: None })
     }
 
     pub fn address(&self) -> *mut u8 {
@@ -126,7 +109,7 @@ impl Drop for Allocation {
         match self.source.take() {
             // SAFETY: allocated with this layout in `on_heap`.
             Some(Source::Heap(layout)) => unsafe { alloc::dealloc(self.address, layout) },
-            Some(Source::Mapping(pages)) => keep_spare(pages),
+            Some(Source::Mapping(heap, pages)) => spare::keep(heap, pages),
             None => {}
         }
     }

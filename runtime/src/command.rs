@@ -1,0 +1,43 @@
+//! What a queue runs.
+
+use crate::{Result, Scheduler};
+
+/// Work for a device. It owns whatever it needs, and a command buffer may run it many times.
+pub trait Command: Send + Sync + 'static {
+    /// Whether the command is sure to take no more than some microseconds.
+    ///
+    /// If so, and nothing blocks it, the enqueue runs it on the spot. Any other command is left for
+    /// the thread that waits for it, and goes to a worker at a flush or after a moment.
+    fn is_brief(&self) -> bool {
+        false
+    }
+
+    /// Whether a failure only cancels the commands that name this one in their wait lists. A
+    /// kernel that a check has failed did run, and a program goes on as it would without checks.
+    fn fails_alone(&self) -> bool {
+        false
+    }
+
+    fn run(&self, scheduler: &Scheduler) -> Result<()>;
+}
+
+impl<F: Fn(&Scheduler) -> Result<()> + Send + Sync + 'static> Command for F {
+    fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        self(scheduler)
+    }
+}
+
+/// A command that may turn out to have nothing to do.
+impl<C: Command> Command for Option<C> {
+    fn is_brief(&self) -> bool {
+        self.as_ref().is_none_or(C::is_brief)
+    }
+
+    fn fails_alone(&self) -> bool {
+        self.as_ref().is_some_and(C::fails_alone)
+    }
+
+    fn run(&self, scheduler: &Scheduler) -> Result<()> {
+        self.as_ref().map_or(Ok(()), |command| command.run(scheduler))
+    }
+}
