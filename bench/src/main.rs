@@ -8,6 +8,8 @@ mod kernels;
 mod latency;
 mod measure;
 mod programs;
+#[cfg(test)]
+mod remarks;
 mod report;
 mod suite;
 

@@ -46,12 +46,10 @@ impl Case {
         if actual == self.expected {
             return Ok(());
         }
-        if std::env::var_os("UPDATE_EXPECTED").is_some() {
+        if is_updating() {
             return Ok(fs::write(&self.path, [&self.input, SEPARATOR, &actual].concat())?);
         }
-        let same = actual.lines().zip(self.expected.lines()).take_while(|(a, b)| a == b).count();
-        let line = self.input.lines().count() + 2 + same;
-        Err(format!("the output differs from line {line} on. It is:\n{actual}").into())
+        Err(difference(&self.expected, &actual).into())
     }
 }
 
@@ -81,4 +79,23 @@ pub fn run(folder: impl AsRef<Path>, output: impl Fn(&Case) -> Outcome) {
         |case: &Case| Some(format!("{}: {}", case.path.display(), case.check(&output).err()?));
     let failures: Vec<_> = cases.iter().filter_map(failure).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}
+
+/// Panics unless a file holds this text. With `UPDATE_EXPECTED=1` it writes the file instead.
+pub fn compare(path: impl AsRef<Path>, actual: &str) {
+    let path = path.as_ref();
+    if is_updating() {
+        return fs::write(path, actual).expect("the expected text is writable");
+    }
+    let expected = fs::read_to_string(path).expect("the expected text is readable");
+    assert!(actual == expected, "{}: {}", path.display(), difference(&expected, actual));
+}
+
+fn is_updating() -> bool {
+    std::env::var_os("UPDATE_EXPECTED").is_some_and(|value| value == "1")
+}
+
+fn difference(expected: &str, actual: &str) -> String {
+    let patch = diffy::create_patch(expected, actual);
+    format!("the output has changed. If that is right, run again with UPDATE_EXPECTED=1.\n{patch}")
 }

@@ -1,24 +1,10 @@
 //! Functions, and the arenas of their blocks, values and slots.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Inst, Linkage, Location, Terminator, Type};
-
-/// A block parameter, the result of an instruction, or a constant.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Value(u32);
-entity_impl!(Value, "v");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Block(u32);
-entity_impl!(Block, "block");
-
-/// Private memory that lives as long as one call of its function.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Slot(u32);
-entity_impl!(Slot, "slot");
+use crate::{Block, Inst, Linkage, Location, Slot, Terminator, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SlotData {
@@ -33,7 +19,7 @@ pub struct BlockData {
     pub terminator: Terminator,
     /// Where the terminator stands in the source.
     pub location: Location,
-    /// A hint that the block seldom runs. The text form leaves it out.
+    /// A hint that the block seldom runs. So do the blocks that only such blocks lead to.
     pub is_rare: bool,
 }
 
@@ -132,7 +118,6 @@ impl Function {
 
     /// A constant from one word for each lane, or one for all of them.
     pub fn constant_lanes(&mut self, ty: Type, lanes: &[u64]) -> Value {
-        debug_assert!(lanes.len() == 1 || lanes.len() == usize::from(ty.lanes));
         let mut constant: SmallVec<_> = lanes.iter().map(|bits| bits & ty.scalar.mask()).collect();
         if constant.iter().all(|&bits| bits == constant[0]) {
             constant.truncate(1);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::{Block, Name, Slot, Value};
 
-/// A place in the source. Line 0 means unknown, as in the built-in library.
+/// A location in the source. Line 0 means unknown, as in the built-in library.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
     /// An index into [`Module::files`](crate::Module::files).

@@ -13,26 +13,30 @@
 pub mod abi;
 mod builder;
 mod cfg;
+mod entities;
 pub mod eval;
 mod failure;
 mod function;
 mod instruction;
 mod kernel;
 mod module;
+mod symbol;
 mod text;
 mod types;
 mod verify;
 
 pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
+pub use entities::{Block, Slot, Value};
 pub use failure::{CompileError, FailureKind};
-pub use function::{Block, BlockData, Function, Slot, SlotData, Value};
+pub use function::{BlockData, Function, SlotData};
 pub use instruction::{
     Access, AtomicOp, BinaryOp, Conversion, Edge, Flags, Inst, Location, Op, Predicate, Query,
     Terminator, UnaryOp,
 };
 pub use kernel::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
-pub use module::{Linkage, Module, Name, Relocation, SourceFile, Space, Variable};
+pub use module::{Module, Relocation, SourceFile, Variable};
+pub use symbol::{Linkage, Name, Space};
 pub use text::{ParseError, parse};
 pub use types::{Scalar, Type};
 pub use verify::{VerifyError, verify, verify_function};

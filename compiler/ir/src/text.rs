@@ -8,5 +8,6 @@ mod parse_function;
 mod print;
 mod words;
 
-pub use parse::{ParseError, parse};
+pub use lexer::ParseError;
+pub use parse::parse;
 pub(crate) use print::Printer;

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Cfg, Edge, Function, Terminator, Type, Value};
 use smallvec::SmallVec;
 
-/// The place of an edge in its function.
+/// The position of an edge in its function.
 #[derive(Clone, Copy)]
 pub(crate) struct EdgeAt {
     pub source: Block,

@@ -59,14 +59,14 @@ fn linkage(module: &Module, name: &str) -> Option<Linkage> {
 
 /// The index in `all` of each of a module's files.
 fn merge_files(all: &mut Vec<String>, own: &[String]) -> Result<Vec<u16>, LinkError> {
-    let place = |file: &String| {
+    let index_of = |file: &String| {
         let index = all.iter().take_while(|&known| known != file).count();
         if index == all.len() {
             all.push(file.clone());
         }
         u16::try_from(index).map_err(|_| LinkError::TooManyFiles)
     };
-    own.iter().map(place).collect()
+    own.iter().map(index_of).collect()
 }
 
 fn rewrite(module: &mut Module, renamed: &FxHashMap<Name, Name>, files: &[u16]) {

@@ -15,7 +15,7 @@ struct LoopData {
     blocks: Vec<Block>,
 }
 
-/// A snapshot, which places a block that was added later in no loop.
+/// A snapshot, which puts a block that was added later in no loop.
 #[derive(Clone, Debug)]
 pub struct Loops {
     loops: PrimaryMap<Loop, LoopData>,

@@ -76,6 +76,11 @@ fn left_over(
         {
             Some("the function is not defined")
         }
+        Op::MaskedLoad(_) | Op::MaskedStore(_) | Op::Gather(_) | Op::Scatter(_)
+            if !types.clone().any(Type::is_vector) =>
+        {
+            Some("a masked access has one lane")
+        }
         _ if goal == Goal::Latency && types.any(Type::is_vector) => {
             Some("Cranelift takes no vectors")
         }

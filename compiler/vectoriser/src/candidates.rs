@@ -13,12 +13,8 @@ use crate::lowering::{Candidate, Lowering, Style, TakenKernel};
 use crate::regions::scalar_cycles;
 use crate::remark::{Remark, RemarkKind};
 use crate::traits::{is_sub_group_op, sub_group_size};
-use crate::vector::{Choice, Geometry};
+use crate::vector::{Choice, Costs, Geometry};
 use crate::{barrier, private};
-
-/// Two split vectors of a register's size take all registers, which costs this much more than the
-/// estimate says.
-const CROWDING: f64 = 1.3;
 
 /// Takes the kernel out of the module, as a function whose ids and local variables are parameters.
 pub fn make_inputs_explicit(lowering: &mut Lowering) {
@@ -94,7 +90,8 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
         if let Some(whole) = candidates.next() {
             let is_promising = is_close(cycles(&whole), least);
             rivals.push(Rival { packing: Packing::Regrouped, is_promising });
-            let handicap = if record_bits >= target.vector_bits { CROWDING } else { 1.0 };
+            let handicap =
+                if record_bits >= target.vector_bits { Costs::of(target).crowding } else { 1.0 };
             let is_better = cycles(&whole) < least * handicap;
             least = least.min(cycles(&whole));
             if is_better != (facts.packing == Packing::Regrouped) {

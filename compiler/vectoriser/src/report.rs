@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Cfg, Function};
 
-use crate::item::ItemFunction;
+use crate::item::{Input, ItemFunction};
 use crate::lowering::{Candidate, Lowering};
 use crate::regions::{limits, scalar_cycles};
 use crate::vector::{self, Analysis, Certainty, Setting, Shape};
@@ -32,7 +32,13 @@ pub fn ir(lowering: &Lowering) -> impl Display {
 }
 
 fn write_item(f: &mut Formatter, name: &str, item: &ItemFunction) -> fmt::Result {
-    write!(f, "; inputs {:?}\nfunction @{name} {}", item.inputs, item.function)
+    let inputs = item.inputs.iter().map(|input| match input {
+        Input::Argument { position, part: 0, .. } => format!("Argument({position})"),
+        Input::Argument { position, part, .. } => format!("Argument({position}).{part}"),
+        _ => format!("{input:?}"),
+    });
+    writeln!(f, "; inputs: {}", inputs.collect::<Vec<_>>().join(", "))?;
+    write!(f, "function @{name} {}", item.function)
 }
 
 fn write_candidate(f: &mut Formatter, candidate: &Candidate) -> fmt::Result {

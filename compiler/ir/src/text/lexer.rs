@@ -2,9 +2,16 @@
 
 use std::str::FromStr;
 
-use super::ParseError;
 use super::words::{Word, is_word_byte, type_from_word};
 use crate::{Name, Type};
+
+/// Text that is not a module.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub struct ParseError {
+    pub line: usize,
+    pub message: String,
+}
 
 pub(super) type Result<T> = std::result::Result<T, ParseError>;
 

@@ -1,18 +1,10 @@
 //! Reads a module's files, variables and kernels from the text form.
 
-use super::lexer::{Lexer, Result};
+use super::lexer::{Lexer, ParseError, Result};
 use super::parse_function::function;
 use crate::{
     AccessQualifier, Argument, ArgumentKind, Kernel, Module, Relocation, TypeQualifiers, Variable,
 };
-
-/// Text that is not a module.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct ParseError {
-    pub line: usize,
-    pub message: String,
-}
 
 /// Reads what a module's `Display` writes. Only the syntax is checked; [`verify`](crate::verify())
 /// checks the rest.

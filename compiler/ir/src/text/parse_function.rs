@@ -98,6 +98,7 @@ impl<'a> Parser<'a> {
             lexer.expect(')')?;
         }
         lexer.expect(':')?;
+        self.function.blocks[block].is_rare = lexer.eat_word("rare");
         lexer.end_line()?;
         loop {
             let mut results = SmallVec::new();

@@ -82,7 +82,7 @@ impl Display for Function {
         let printer = Printer::new(self, &cfg, f.alternate());
         for &block in cfg.order() {
             let data = &self.blocks[block];
-            writeln!(f, "{}:", printer.header(block))?;
+            writeln!(f, "{}:{}", printer.header(block), if data.is_rare { " rare" } else { "" })?;
             for inst in &data.insts {
                 writeln!(f, "  {}{}", printer.inst(inst), location(inst.location))?;
             }

@@ -10,7 +10,10 @@ use crate::{Block, Cfg, Dominators, Function, Inst, Module, Op, Terminator, Type
 
 fn check_value(function: &Function, value: Value) -> Check {
     require(value.index() < function.values().len(), "a value belongs to another function")?;
-    require(function.ty(value).lanes > 0, "a type has no lanes")
+    let lanes = usize::from(function.ty(value).lanes);
+    require(lanes > 0, "a type has no lanes")?;
+    let fits = function.lanes(value).is_none_or(|words| [1, lanes].contains(&words.len()));
+    require(fits, "a constant has another number of lanes than its type")
 }
 
 pub(super) fn check_signature(function: &Function) -> Check {

@@ -5,10 +5,11 @@
 
 use std::cmp::Ordering;
 
-use ferrocl_ir::{BinaryOp, Conversion, Flags, Inst, Op, Predicate, Scalar, Type, Value, eval};
+use cranelift_entity::SecondaryMap;
+use ferrocl_ir::{
+    BinaryOp, Block, Conversion, Flags, Function, Inst, Op, Predicate, Scalar, Type, Value, eval,
+};
 use smallvec::{SmallVec, smallvec};
-
-use super::numbering::Numbering;
 
 type Lanes = SmallVec<[u64; 1]>;
 
@@ -45,10 +46,26 @@ pub(super) fn commutes(op: &Op) -> bool {
     )
 }
 
-impl Numbering<'_> {
+/// The block and the index in it of each pure instruction whose operands are final.
+pub(super) type Positions = SecondaryMap<Value, Option<(Block, u32)>>;
+
+/// The rules, with the instructions that they may look through.
+pub(super) struct Identities<'a> {
+    pub function: &'a Function,
+    pub positions: &'a Positions,
+}
+
+impl<'a> Identities<'a> {
+    /// The operation and operands that gave a value.
+    pub fn definition(&self, value: Value) -> Option<(&'a Op, &'a [Value])> {
+        let (block, index) = self.positions[value]?;
+        let inst = &self.function.blocks[block].insts[index as usize];
+        Some((&inst.op, &inst.args))
+    }
+
     pub fn rewrite(&self, original: &Inst) -> Option<Rewrite> {
         let Inst { op, args, results, .. } = original;
-        let function = &*self.function;
+        let function = self.function;
         let bits = |value| function.bits(value);
         if let &[result] = &results[..]
             && args.iter().all(|&arg| function.is_constant(arg))

@@ -11,7 +11,7 @@ use ferrocl_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::identities::{Rewrite, commutes};
+use super::identities::{Identities, Positions, Rewrite, commutes};
 use crate::{Replacements, remove_unreachable_blocks};
 
 /// What the edges seen so far pass to a block parameter.
@@ -26,14 +26,13 @@ enum Passed {
 /// An operation without its flags, its operands, and the type of its result.
 type Expression = (Op, SmallVec<[Value; 4]>, Type);
 
-pub(super) struct Numbering<'a> {
-    pub function: &'a mut Function,
+struct Numbering<'a> {
+    function: &'a mut Function,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
     replacements: Replacements,
     constants: FxHashMap<(Type, SmallVec<[u64; 1]>), Value>,
-    /// Where each instruction that the walk has kept now stands.
-    places: SecondaryMap<Value, Option<(Block, u32)>>,
+    positions: Positions,
     available: FxHashMap<Expression, (Block, u32)>,
     passed: SecondaryMap<Value, Passed>,
     is_entered: SecondaryMap<Block, bool>,
@@ -49,7 +48,7 @@ pub(super) fn run(function: &mut Function) -> bool {
         dominators: &dominators,
         replacements: Replacements::default(),
         constants: FxHashMap::default(),
-        places: SecondaryMap::with_capacity(function.values().len()),
+        positions: SecondaryMap::with_capacity(function.values().len()),
         available: FxHashMap::with_capacity_and_hasher(
             function.insts().count(),
             Default::default(),
@@ -73,11 +72,8 @@ pub(super) fn run(function: &mut Function) -> bool {
 }
 
 impl Numbering<'_> {
-    /// The operation and operands that gave a value.
-    pub fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
-        let (block, index) = self.places[value]?;
-        let inst = &self.function.blocks[block].insts[index as usize];
-        Some((&inst.op, &inst.args))
+    fn identities(&self) -> Identities<'_> {
+        Identities { function: self.function, positions: &self.positions }
     }
 
     /// The value that stands for all those known to equal this one.
@@ -138,7 +134,7 @@ impl Numbering<'_> {
     fn inst(&mut self, block: Block, mut inst: Inst) {
         loop {
             inst.args.iter_mut().for_each(|arg| *arg = self.canonical(*arg));
-            match self.rewrite(&inst) {
+            match self.identities().rewrite(&inst) {
                 None => break,
                 Some(Rewrite::Value(value)) => return self.replace(inst.result(), value),
                 Some(Rewrite::Constant(lanes)) => {
@@ -163,24 +159,24 @@ impl Numbering<'_> {
                 let value = first.result();
                 return self.replace(inst.result(), value);
             }
-            self.places[inst.result()] = Some(here);
+            self.positions[inst.result()] = Some(here);
         }
         self.function.blocks[block].insts.push(inst);
     }
 
-    /// The place of a dominating instruction with the same result, or else `here`.
+    /// The position of a dominating instruction with the same result, or else `here`.
     fn first_equal(&mut self, inst: &Inst, here: (Block, u32)) -> (Block, u32) {
         let (op, mut args) = (inst.op.without_promises(), inst.args.clone());
         if commutes(&op) {
             args.sort_unstable();
         }
         let key = (op, args, self.function.ty(inst.result()));
-        let place = self.available.entry(key).or_insert(here);
+        let first = self.available.entry(key).or_insert(here);
         // In preorder, a block that does not dominate this one dominates no later one either.
-        if !self.dominators.dominates(place.0, here.0) {
-            *place = here;
+        if !self.dominators.dominates(first.0, here.0) {
+            *first = here;
         }
-        *place
+        *first
     }
 
     fn terminator(&mut self, block: Block) {
@@ -188,7 +184,7 @@ impl Numbering<'_> {
         terminator.uses_mut().for_each(|value| *value = self.canonical(*value));
         if let Terminator::Branch(condition, edges) = &mut terminator
             && let Some((Op::Binary(BinaryOp::Xor, _), &[negated, one])) =
-                self.definition(*condition)
+                self.identities().definition(*condition)
             && self.function.bits(one) == Some(1)
         {
             *condition = negated;

@@ -99,3 +99,14 @@ fn output(case: &Case) -> Outcome {
 fn files_give_their_expected_output() {
     ferrocl_filetest::run(FOLDER, output);
 }
+
+#[test]
+fn every_pass_has_a_folder_of_files_that_run_it() {
+    let cases = ferrocl_filetest::cases(FOLDER.as_ref());
+    let is_tested = |name: &&str| {
+        let mut own = cases.iter().filter(|case| case.path.parent().unwrap().ends_with(name));
+        own.any(|case| case.directive("passes").contains(name))
+    };
+    let names = LINK.iter().map(|it| it.name).chain(PREPARE.iter().chain(LOWER).map(|it| it.name));
+    assert_eq!(names.filter(|name| !is_tested(name)).collect::<Vec<_>>(), [""; 0]);
+}

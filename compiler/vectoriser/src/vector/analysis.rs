@@ -6,27 +6,15 @@ use ferrocl_passes::Cfg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::Setting;
 use super::flow::Flow;
 use super::guard::{Guard, Speculator};
 use super::linear::Linear;
+use super::pattern::Pattern;
 use super::shape::{self, Certainty, Shape};
-use super::widen::Pattern;
-use super::{Geometry, Packet};
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
 use crate::traits::is_alarm;
-
-/// The packet that a function is analysed for.
-#[derive(Clone, Copy, Debug)]
-pub struct Setting {
-    pub packet: Packet,
-    pub geometry: Geometry,
-    pub small_objects: bool,
-    /// Whether the code may have guards, and refuse a packet for which they fail.
-    pub speculate: bool,
-    /// Whether the last lanes may have no work-item. Such a packet has one row.
-    pub partial: bool,
-}
 
 pub struct Analysis {
     shapes: SecondaryMap<Value, Shape>,

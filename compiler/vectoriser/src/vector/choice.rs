@@ -9,7 +9,7 @@ use std::fmt;
 
 use ferrocl_ir::{Inst, Op};
 
-use super::cost::{estimate, rests_on_data};
+use super::cost::{Costs, estimate, rests_on_data};
 use super::shape::Certainty;
 use super::{Analysis, Geometry, Packet, Setting};
 use crate::item::{Input, ItemFunction};
@@ -21,14 +21,8 @@ const FAST_SIZE: u32 = 6000;
 /// What an access with no exact stride counts for in that size, since it is spelt out by lane.
 const IRREGULAR_SIZE: u32 = 24;
 
-/// The share of the time that a larger packet must save, as it leaves wider edges.
-const LEAST_SAVING: f64 = 0.06;
-
-/// The further share that it must save if it has the largest size, for its compile time.
-const SAVING_FOR_SIZE: f64 = 0.3;
-
-/// The share of the time that rows along another dimension than the first must save.
-const SAVING_FOR_TURNING: f64 = 0.4;
+/// The length that is assumed for the rows of a tile whose size is not known.
+const USUAL_ROW: u32 = 1024;
 
 pub struct Choice {
     /// The versions to write, or the reason for width 1.
@@ -132,10 +126,11 @@ pub fn choose_geometry(
         axes.sort_by_key(|dimension| !is_long(dimension));
         Geometry { axes, ..usual }
     });
-    let cycles = |(place, geometry): (usize, &Geometry)| {
+    let cycles = |(position, geometry): (usize, &Geometry)| {
         let setting = limits.natural(*geometry);
         let total: f64 = items.iter().map(|item| limits.cycles(item, &setting).0).sum();
-        let handicap = if place == 0 { 1.0 - SAVING_FOR_TURNING } else { 1.0 };
+        let handicap =
+            if position == 0 { 1.0 - Costs::of(limits.target).saving_for_turning } else { 1.0 };
         (*geometry, handicap * total / f64::from(setting.packet.items()))
     };
     match &options.collect::<Vec<_>>()[..] {
@@ -200,7 +195,7 @@ struct Survey {
 }
 
 fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits) -> Survey {
-    let extent = geometry.extent(0);
+    let (extent, costs) = (geometry.extent(0), Costs::of(limits.target));
     let general_of = |lanes: u16| {
         let partial = extent.is_none_or(|extent| extent % u32::from(lanes) != 0);
         Setting { speculate: false, partial, ..limits.setting(geometry, lanes, 1) }
@@ -215,11 +210,11 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits
         item.function.insts().map(|inst| if is_irregular(inst) { IRREGULAR_SIZE } else { 1 }).sum();
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
-    let row = extent.unwrap_or(1024);
+    let row = extent.unwrap_or(USUAL_ROW);
     // The cycles for each work-item; masks make the general version dearer than it looks.
     let mut best = (
         Packets { fast: None, general: Some(general) },
-        leftover(row) / f64::from(row) * if general.partial { 1.25 } else { 1.0 },
+        leftover(row) / f64::from(row) * if general.partial { costs.partial_packet } else { 1.0 },
     );
     let (mut options, mut is_doubtful) = (vec![best], rests_on_data(item, &analysis));
     for packet in candidates(item, &geometry, natural, limits) {
@@ -232,8 +227,11 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits
         let setting = limits.setting(geometry, packet.lanes, packet.rows);
         let (cycles, analysis) = limits.cycles(item, &setting);
         let lanes = u32::from(packet.lanes);
-        // A guard on the local id fails in one packet of a row, about every other time.
-        let refused = if analysis.guards.iter().any(|guard| guard.is_local) { 0.5 } else { 0.0 };
+        let refused = if analysis.guards.iter().any(|guard| guard.is_local) {
+            costs.refused_packets
+        } else {
+            0.0
+        };
         let accepted = f64::from(row / lanes) - refused;
         let total = accepted * cycles / f64::from(packet.rows)
             + refused * leftover(lanes)
@@ -243,7 +241,7 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits
         let general = (!is_enough).then(|| general_of(natural.min(packet.lanes)));
         let option = (Packets { fast: Some(setting), general }, each);
         options.push(option);
-        if each < best.1 * (1.0 - LEAST_SAVING - SAVING_FOR_SIZE * share) {
+        if each < best.1 * (1.0 - costs.least_saving - costs.saving_for_size * share) {
             (best, is_doubtful) = (option, rests_on_data(item, &analysis));
         }
     }

@@ -34,12 +34,12 @@ struct Group {
 }
 
 /// Members of a group that become one access: their components and positions.
-type Run = Vec<(u16, usize)>;
+type Joined = Vec<(u16, usize)>;
 
 pub fn coalesce(function: &mut Function, analysis: &Analysis) {
     let definitions = Definitions::new(function);
     let finder = Finder { function, definitions, analysis };
-    let runs: Vec<(Block, Vec<Run>)> =
+    let runs: Vec<(Block, Vec<Joined>)> =
         function.blocks.keys().map(|block| (block, finder.runs(block))).collect();
 
     for (block, runs) in runs.into_iter().filter(|(_, runs)| !runs.is_empty()) {
@@ -54,7 +54,7 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn runs(&self, block: Block) -> Vec<Run> {
+    fn runs(&self, block: Block) -> Vec<Joined> {
         let (mut open, mut runs) = (Vec::<Group>::new(), Vec::new());
         for (position, inst) in self.function.blocks[block].insts.iter().enumerate() {
             let (access, is_store) = match inst.op {
@@ -125,7 +125,7 @@ impl Finder<'_> {
 
 impl Group {
     /// Cuts the members into runs. A load may skip a component; a store may not.
-    fn cut(self, runs: &mut Vec<Run>) {
+    fn cut(self, runs: &mut Vec<Joined>) {
         let longest = self.room.min(BYTES).min(COMPONENTS * self.size);
         let widest_step = if self.is_store { self.size } else { 2 * self.size };
         let mut members = self.members.into_iter().peekable();
@@ -147,9 +147,9 @@ impl Group {
     }
 }
 
-fn rewrite(function: &mut Function, block: Block, runs: &[Run]) {
+fn rewrite(function: &mut Function, block: Block, runs: &[Joined]) {
     let insts = std::mem::take(&mut function.blocks[block].insts);
-    let run_of: FxHashMap<usize, &Run> =
+    let run_of: FxHashMap<usize, &Joined> =
         runs.iter().flat_map(|run| run.iter().map(move |&(_, position)| (position, run))).collect();
     let mut builder = Builder::new(function, block);
     for (position, inst) in insts.iter().enumerate() {

@@ -12,6 +12,7 @@ mod cost;
 mod flow;
 mod guard;
 mod linear;
+mod pattern;
 mod prefetch;
 mod shape;
 mod unroll;
@@ -19,10 +20,10 @@ mod widen;
 
 use ferrocl_ir::Function;
 
-pub use analysis::{Analysis, Setting};
+pub use analysis::Analysis;
 pub use choice::{Choice, Limits, choose, choose_geometry};
 pub use coalesce::coalesce;
-pub use cost::estimate;
+pub use cost::{Costs, estimate};
 pub use prefetch::look_ahead;
 pub use shape::{Certainty, Shape};
 pub use unroll::unroll_walks;
@@ -63,6 +64,18 @@ impl Geometry {
             (false, _) => self.size.map(|size| size[usize::from(self.axes[axis])]),
         }
     }
+}
+
+/// The packet that a function is analysed for.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    pub packet: Packet,
+    pub geometry: Geometry,
+    pub small_objects: bool,
+    /// Whether the code may have guards, and refuse a packet for which they fail.
+    pub speculate: bool,
+    /// Whether the last lanes may have no work-item. Such a packet has one row.
+    pub partial: bool,
 }
 
 /// Brings control flow into the form that the analysis needs, and merges no blocks.

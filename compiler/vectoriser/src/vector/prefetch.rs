@@ -10,7 +10,7 @@ use ferrocl_passes::Loop;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::linear::Linear;
-use super::widen::Pattern;
+use super::pattern::Pattern;
 use super::{Analysis, Geometry};
 use crate::counter::{self, Step};
 use crate::definitions::{Definitions, rewrite_insts};

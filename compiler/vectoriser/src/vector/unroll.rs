@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analysis;
 use super::linear::Linear;
-use super::widen::Pattern;
+use super::pattern::Pattern;
 use crate::counter::Step;
 use crate::definitions::Definitions;
 use crate::item::ItemFunction;

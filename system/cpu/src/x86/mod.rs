@@ -137,10 +137,19 @@ impl Cpu {
             cap.is_none_or(|cap| level <= cap) && needed.into_iter().all(|row| (row.is_present)())
         };
         let level = Level::ALL.into_iter().rfind(|&level| reaches(level)).ok_or(UnsupportedCpu)?;
-        let usable = |row: &Feature| row.level <= level && (row.is_present)();
+        Ok(Self::with_features(level, |row| (row.is_present)()))
+    }
+
+    /// A CPU with the features that the level requires and no others, whatever this one has.
+    pub fn least_of(level: Level) -> Self {
+        Self::with_features(level, |row| !row.optional)
+    }
+
+    fn with_features(level: Level, has: impl Fn(&Feature) -> bool) -> Self {
+        let usable = |row: &Feature| row.level <= level && has(row);
         let features =
             FEATURES.iter().rev().fold(0, |bits, row| bits << 1 | u32::from(usable(row)));
-        Ok(Self { level, features })
+        Self { level, features }
     }
 
     pub fn level(self) -> Level {

@@ -6,43 +6,11 @@
 use ferrocl_ir::{Access, Inst, Op, Scalar, Type, Value};
 
 use super::address::Addresses;
-use super::records::{block_components, in_words};
 use super::{Form, Widener, at};
 use crate::item::Input;
 use crate::vector::linear::Linear;
-use crate::vector::shape::{Certainty, Shape};
-
-/// How the records of a row lie in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pattern {
-    /// One address for the whole row.
-    Flat,
-    /// One after another, upward or downward.
-    Dense {
-        reversed: bool,
-    },
-    /// This many components apart, which is near enough to load everything in between.
-    Spaced(u16),
-    Scattered,
-}
-
-impl Pattern {
-    /// The pattern that the shape has, or is likely to have, for records of this type.
-    pub fn of(shape: Shape, record: Type) -> Self {
-        let record = in_words(record).unwrap_or(record);
-        let (size, component) = (i64::from(record.bytes()), i64::from(record.scalar.bytes()));
-        let spacing = shape.stride / component;
-        match shape.stride {
-            _ if shape.certainty == Certainty::Varying => Self::Scattered,
-            0 => Self::Flat,
-            stride if stride == size || stride == -size => Self::Dense { reversed: stride < 0 },
-            stride if stride > size && stride % component == 0 && spacing <= 4 => {
-                Self::Spaced(spacing as u16)
-            }
-            _ => Self::Scattered,
-        }
-    }
-}
+use crate::vector::pattern::{Pattern, block_components, in_words};
+use crate::vector::shape::Shape;
 
 /// One row's part of an access.
 #[derive(Clone, Copy)]

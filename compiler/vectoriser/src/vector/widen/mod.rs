@@ -12,9 +12,6 @@ mod memory;
 mod records;
 mod whole;
 
-pub use memory::Pattern;
-pub use records::{block_components, in_words};
-
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{
     BinaryOp, Block, Builder, Function, Inst, Location, Op, Scalar, Slot, Type, Value,

@@ -1,25 +1,10 @@
 //! Converts between records, one for each lane, and vectors, one for each component.
 
-use ferrocl_ir::{BinaryOp, Conversion, Op, Scalar, Type, Value};
+use ferrocl_ir::{BinaryOp, Conversion, Op, Scalar, Value};
 
 use super::Widener;
 use super::address::Addresses;
 use super::memory::Site;
-
-/// The size of the blocks of a register within which shuffles are cheapest.
-const BLOCK_BYTES: u32 = 16;
-
-/// The type that holds a record of narrow components in 32-bit words, if its size allows.
-pub fn in_words(record: Type) -> Option<Type> {
-    let fits = record.scalar.bytes() < 4 && record.bytes().is_multiple_of(4);
-    fits.then(|| Type::I32.with_lanes((record.bytes() / 4) as u16))
-}
-
-/// How many components of a record fill a block, if records are long enough to move by blocks.
-pub fn block_components(record: Type, lanes: u16) -> Option<u16> {
-    let components = (BLOCK_BYTES / record.scalar.bytes()) as u16;
-    (components <= 4 && record.lanes > components / 2 && lanes >= components).then_some(components)
-}
 
 impl Widener<'_> {
     pub(super) fn permute(&mut self, vector: Value, lanes: impl IntoIterator<Item = u16>) -> Value {

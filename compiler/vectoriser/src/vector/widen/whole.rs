@@ -5,8 +5,9 @@
 use ferrocl_ir::{BinaryOp, Inst, Op, Type, Value};
 
 use super::address::Addresses;
-use super::memory::{Pattern, Site, Transfer};
+use super::memory::{Site, Transfer};
 use super::{Widener, at};
+use crate::vector::pattern::Pattern;
 
 impl Widener<'_> {
     /// The type that holds a value of the source for all lanes.

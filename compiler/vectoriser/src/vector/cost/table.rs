@@ -1,0 +1,210 @@
+//! The figures of the cost model, with a column for each target: SSE4.2, AVX2 and AVX-512.
+//!
+//! Each entry names its source, which is one of two:
+//!
+//! - *LLVM* is the reciprocal throughput or the latency of the named instruction in LLVM 22's
+//!   scheduling models: `llvm-mca-22 -instruction-tables`, with `-mcpu=skylake` for the first two
+//!   columns and `-mcpu=icelake-server` for the third.
+//! - *Estimate* is an estimate, tuned on the benchmark. Where LLVM has a figure for the same thing,
+//!   it follows for comparison.
+//!
+//! `[x; 3]` is one figure for all three targets. A change here shows in `bench/remarks`.
+
+use crate::assumptions::Target;
+
+macro_rules! table {
+    ($($(#[$meaning:meta])* $name:ident: $columns:expr;)*) => {
+        /// One target's figures. They are cycles unless their entry says otherwise.
+        pub struct Costs {
+            $($(#[$meaning])* pub $name: f64,)*
+        }
+
+        const fn column(index: usize) -> Costs {
+            Costs { $($name: $columns[index],)* }
+        }
+    };
+}
+
+impl Costs {
+    pub fn of(target: &Target) -> &'static Self {
+        match target.vector_bits {
+            ..=128 => &const { column(0) },
+            129..=256 => &const { column(1) },
+            _ => &const { column(2) },
+        }
+    }
+}
+
+table! {
+    // Issuing a scalar instruction.
+
+    /// Simple integer arithmetic. Estimate; LLVM has 0.25 for `add`.
+    scalar_op: [0.3; 3];
+    /// An offset or extension, which mostly becomes part of an access. Estimate.
+    address_op: [0.1; 3];
+    /// A float division or square root. LLVM, `divss`.
+    scalar_float_divide: [3.0; 3];
+    /// An integer division by a variable. LLVM, `div` on 32 bits.
+    scalar_integer_divide: [8.0; 3];
+    /// A branch that all work-items take alike. LLVM, `jne`.
+    branch: [0.5; 3];
+    /// A branch at width 1 that differs between work-items, with its mispredictions. Estimate.
+    unpredictable_branch: [1.2; 3];
+    /// Testing a mask for an active lane, and branching on that. Estimate.
+    mask_test: [1.5; 3];
+    /// One guard in one row: a comparison and a branch. Estimate, twice `scalar_op`.
+    guard: [0.6; 3];
+    /// Starting a work-item or a packet. Estimate.
+    start: [1.0; 3];
+    /// A call, for each work-item. Estimate.
+    call: [40.0; 3];
+    /// Telling the checks of one row's accesses. Estimate.
+    access_report: [30.0; 3];
+    /// What each lane adds to that. Estimate.
+    access_report_lane: [10.0; 3];
+    /// An atomic operation at width 1. Estimate; LLVM has a latency of 7 for `lock xadd`.
+    atomic: [6.0; 3];
+    /// The same in a loop over the lanes. Estimate.
+    atomic_in_lane: [6.5; 3];
+    /// One atomic operation for a whole row, with the reduction before it. Estimate.
+    merged_atomic: [12.0; 3];
+
+    // Issuing an instruction on one vector register.
+
+    /// Simple float arithmetic, on a scalar too. LLVM, `vaddps`, but for the third column: that is
+    /// an estimate, and LLVM has 1.
+    vector_op: [0.5; 3];
+    /// Simple integer arithmetic. Estimate; LLVM has 0.33 for `vpaddd`.
+    integer_vector_op: [0.4; 3];
+    /// A product of lanes up to 32 bits. LLVM, `vpmulld`.
+    integer_multiply: [1.0; 3];
+    /// A product of 64-bit lanes. Estimate; LLVM has 3 for AVX-512's `vpmullq`.
+    long_multiply: [2.0; 3];
+    /// The high half of a product, or a division by a constant, on lanes up to 32 bits. Estimate.
+    high_multiply: [4.0; 3];
+    /// The same on 64-bit lanes, which is done lane by lane. Estimate.
+    long_high_multiply: [128.0 / 40.0, 256.0 / 40.0, 512.0 / 40.0];
+    /// A float division or square root. Estimate; LLVM has 3, 5 and 10 for `vdivps`, and 3, 6 and
+    /// 12 for `vsqrtps`.
+    float_divide: [128.0 / 45.0, 256.0 / 45.0, 512.0 / 45.0];
+    /// An integer division by a variable, for which there is no instruction. Estimate.
+    integer_divide: [128.0 / 14.0, 256.0 / 14.0, 512.0 / 14.0];
+    /// Counting bits, or leading or trailing zeros. Estimate.
+    bit_count: [4.0; 3];
+    /// A shuffle, or moving one lane in or out. LLVM, `vpunpckldq`.
+    shuffle: [1.0; 3];
+
+    // Numbers of instructions.
+
+    /// Shuffles for each halving, to take one component out of whole vectors. Estimate.
+    shuffles_to_deinterleave: [1.5; 3];
+    /// Shuffles to replace one component of whole vectors. Estimate: one to spread, one to blend.
+    shuffles_to_insert: [2.0; 3];
+    /// A signed division by a power of two. Estimate: three shifts and an addition.
+    steps_to_halve_signed: [4.0; 3];
+    /// A product with a neighbour of a power of two. Estimate: a shift and an addition.
+    steps_to_multiply: [2.0; 3];
+    /// The most shuffles that each register of dense records needs. Estimate.
+    most_halvings: [3.0; 3];
+    /// The fewest shuffles that each register of spaced records needs. Estimate.
+    least_halvings: [0.5; 3];
+
+    // Memory.
+
+    /// A load or prefetch of up to a register. LLVM, `vmovups`.
+    load: [0.5; 3];
+    /// A store of up to a register. LLVM, `vmovups`, but for the third column: that is an estimate,
+    /// and LLVM has 0.5.
+    store: [1.0; 3];
+    /// The factor by which a vector access is slower because it may span two cache lines. Estimate.
+    unaligned: [1.5; 3];
+    /// What each lane of a gather or scatter instruction adds to its load or store. Estimate.
+    gather_lane: [1.0; 3];
+    /// The least for a gather or scatter of one register. Estimate, for microcode that makes a short
+    /// one cost nearly as much as a long one; LLVM has 2, 4 and 8 for `vgatherdps`.
+    least_gather: [20.0; 3];
+    /// What each lane adds where the CPU has no such instruction. Estimate.
+    emulated_lane: [1.5; 3];
+    /// The same under a mask. Estimate.
+    emulated_masked_lane: [2.5; 3];
+    /// Reaching one lane's record, if the addresses have a stride. Estimate.
+    record_strided: [0.5; 3];
+    /// The same if they have none. Estimate.
+    record_varying: [2.0; 3];
+    /// The same if the rows of a packet make the record, which is likely a cache miss. Estimate.
+    record_of_rows: [8.0; 3];
+    /// Transposing records, for each register of the result. Estimate.
+    transposition: [2.0; 3];
+    /// Reaching and joining one lane's whole vector, if the addresses have a stride. Estimate.
+    whole_record_strided: [1.0; 3];
+    /// The same if they have none. Estimate.
+    whole_record_varying: [2.5; 3];
+    /// Testing at run time whether addresses have their likely stride. Estimate.
+    stride_test: [2.0; 3];
+    /// The share of those tests that fail. Estimate.
+    stride_test_failures: [0.3; 3];
+    /// How many separate streams of records the caches and their prefetcher serve well. Estimate.
+    streams: [8.0; 3];
+
+    // Latencies.
+
+    /// Simple integer arithmetic on a scalar. LLVM, `add`.
+    scalar_latency: [1.0; 3];
+    /// The same on a vector. Estimate, for the CPUs that need two cycles; LLVM has 1 for `vpaddd`.
+    vector_latency: [2.0; 3];
+    /// Simple float arithmetic. LLVM, `vaddps` and `vmulps`.
+    float_latency: [4.0; 3];
+    /// A scalar product, and any comparison. LLVM, `imul`; it has 2 to 4 for float comparisons.
+    multiply_latency: [3.0; 3];
+    /// A product of integer vectors. LLVM, `vpmulld`.
+    vector_multiply_latency: [10.0; 3];
+    /// A float division or square root. Estimate; LLVM has 11, 11 and 18 for `vdivps`.
+    float_divide_latency: [16.0; 3];
+    /// An integer division by a variable. Estimate.
+    integer_divide_latency: [25.0; 3];
+    /// A load from the nearest cache. Estimate; LLVM has 5 for a scalar, and 6, 7 and 8 for a vector.
+    load_latency: [6.0; 3];
+    /// A gather. Estimate; LLVM has 20, 22 and 25 for `vgatherdps`.
+    gather_latency: [35.0; 3];
+    /// What a gather adds if its addresses come from the loop's last pass, since some lane is then
+    /// likely to miss the nearest cache. Estimate.
+    chase_latency: [40.0; 3];
+    /// How many cycles' worth of instructions the CPU looks ahead of an unfinished one. Estimate.
+    window: [43.0; 3];
+
+    // Registers.
+
+    /// How many scalar registers hold a kernel's values. Estimate: 16, less three for the frame and
+    /// for temporaries.
+    scalar_registers: [13.0; 3];
+    /// How many vector registers are kept for temporaries. Estimate.
+    reserved_vectors: [3.0; 3];
+    /// The share of a register that a value takes if it can be read from memory instead. Estimate.
+    read_only_share: [0.5; 3];
+    /// The share of time that is added if no vector fits a register. Estimate.
+    vector_spill: [2.0; 3];
+    /// The same for scalars. Estimate.
+    scalar_spill: [0.375; 3];
+    /// The factor that the estimate misses when vectors of a register's size are split. Estimate.
+    crowding: [1.3; 3];
+
+    // What the data is assumed to do, and what a choice must save. None of these are cycles.
+
+    /// How often a loop goes round. Estimate.
+    trips: [24.0; 3];
+    /// How often a rare block runs. Estimate.
+    rare_frequency: [0.01; 3];
+    /// A packet of `n` work-items goes round a divergent loop `n` to this power times as often as
+    /// one work-item does. Estimate.
+    divergence_exponent: [0.2; 3];
+    /// The factor by which masks slow a packet that may hang over the edge of its tile. Estimate.
+    partial_packet: [1.25; 3];
+    /// How many packets of a row fail a guard on the local id. Estimate.
+    refused_packets: [0.5; 3];
+    /// The share of the time that a larger packet must save, as it leaves wider edges. Estimate.
+    least_saving: [0.06; 3];
+    /// The further share that it must save at the largest size, for its compile time. Estimate.
+    saving_for_size: [0.3; 3];
+    /// The share that rows along another dimension than the first must save. Estimate.
+    saving_for_turning: [0.4; 3];
+}
