@@ -60,7 +60,7 @@ pub fn printf(input: &[u8]) -> bool {
             let (lanes, lane_bytes) = (1 + (ty & 15), 1 << (ty >> 4 & 3));
             Some(Argument { kind, lane_bytes, bytes: rest.split_off(..lanes * lane_bytes)? })
         });
-        printf::format(format, arguments, |address| input.get(address as usize..), limit)
+        printf::format(format, arguments, |address| input.get(address as usize..), limit).ok()
     };
     let Some(text) = text_within(LIMIT) else { return false };
     assert!(text.len() <= LIMIT);

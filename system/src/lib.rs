@@ -1,9 +1,11 @@
 //! What Ferrocl needs of the process that it lives in: settings, the log, reports, traces, threads
 //! and forks. Every other crate may use it, and it knows none of them.
 
+pub mod append_map;
 pub mod process;
 pub mod report;
 pub mod settings;
+pub mod stdout;
 pub mod supervise;
 pub mod sync;
 pub mod trace;

@@ -14,6 +14,7 @@ mod command_buffers;
 mod cxx;
 mod device_enqueue;
 mod events;
+mod generic_pointers;
 mod guest;
 mod image_objects;
 mod kernel;

@@ -4,13 +4,19 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use ferrocl_system::report;
+use ferrocl_system::sync::Mutex;
 
 use crate::zeroed::Zeroed;
 
-static ALL: RwLock<BTreeMap<usize, Arc<Allocation>>> = RwLock::new(BTreeMap::new());
+static ALL: Mutex<BTreeMap<usize, Arc<Allocation>>> = Mutex::new(BTreeMap::new());
+
+/// Rises with each new allocation.
+static VERSION: AtomicUsize = AtomicUsize::new(0);
 
 pub(crate) struct Allocation {
     pub addresses: Range<usize>,
@@ -27,23 +33,30 @@ impl Registration {
     /// With `is_unwritten`, reads of the allocation are errors until something writes it.
     pub fn new(addresses: Range<usize>, is_unwritten: bool) -> Self {
         let flags = is_unwritten.then(|| Zeroed::new(addresses.len())).flatten();
+        if is_unwritten && flags.is_none() {
+            report::deliver(&format!(
+                "incomplete: there is no memory to follow which of a buffer's {} bytes are written",
+                addresses.len()
+            ));
+        }
         let prefix = if flags.is_some() { 0 } else { addresses.len() }.into();
         let start = addresses.start;
         let allocation = Arc::new(Allocation { addresses, prefix, flags });
-        ALL.write().unwrap_or_else(PoisonError::into_inner).insert(start, allocation);
+        ALL.lock().insert(start, allocation);
+        VERSION.fetch_add(1, Release);
         Self(start)
     }
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        ALL.write().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
+        ALL.lock().remove(&self.0);
     }
 }
 
 /// The allocation that an address lies in or ends.
 pub(crate) fn find(address: usize) -> Option<Arc<Allocation>> {
-    let all = ALL.read().unwrap_or_else(PoisonError::into_inner);
+    let all = ALL.lock();
     let (_, allocation) = all.range(..=address).next_back()?;
     (address <= allocation.addresses.end).then(|| Arc::clone(allocation))
 }
@@ -51,6 +64,18 @@ pub(crate) fn find(address: usize) -> Option<Arc<Allocation>> {
 /// The addresses of the allocation that an address lies in or ends.
 pub fn around(address: usize) -> Option<Range<usize>> {
     find(address).map(|allocation| allocation.addresses.clone())
+}
+
+/// A number that changes whenever an allocation is made.
+pub(crate) fn version() -> usize {
+    VERSION.load(Acquire)
+}
+
+/// The addresses between the allocations on either side of one that lies in none and ends none.
+pub(crate) fn gap_around(address: usize) -> Range<usize> {
+    let all = ALL.lock();
+    let start = all.range(..=address).next_back().map_or(0, |(_, it)| it.addresses.end + 1);
+    start..all.range(address..).next().map_or(usize::MAX, |(&start, _)| start)
 }
 
 /// Notes that the host has written so many bytes, or may have.
@@ -89,8 +114,8 @@ impl Allocation {
             return self.addresses.end;
         };
         // SAFETY: the flags from `next` on are those of the allocation's last `size - known` bytes.
-        let gap = unsafe { libc::memchr(next.cast(), 0, size - known) };
-        let prefix = if gap.is_null() { size } else { known + (gap.addr() - next.addr()) };
+        let gap = unsafe { memchr::memchr(0, std::slice::from_raw_parts(next, size - known)) };
+        let prefix = gap.map_or(size, |gap| known + gap);
         self.prefix.fetch_max(prefix, Relaxed);
         self.addresses.start + prefix
     }

@@ -41,7 +41,7 @@ pub enum Detail {
     Stray(Aim),
     Image {
         object: usize,
-        place: [i32; 3],
+        coordinates: [i32; 3],
     },
     /// `other` is at another barrier, or with no site has returned.
     Parted {

@@ -14,7 +14,7 @@ thread_local!(static WORKER: Cell<*mut Worker<'static>> = const { Cell::new(std:
 /// Calls a kernel's entry, with this worker behind the host functions.
 ///
 /// # Safety
-/// As for [`Monitor::follow`](crate::Monitor::follow).
+/// As for [`follow`](crate::follow).
 pub unsafe fn serve(worker: &mut Worker, local: *mut u8, call: &mut dyn FnMut()) {
     worker.objects.move_local_memory(local.addr());
     let counters = local.wrapping_add(worker.monitor.setup.local_bytes).cast::<u64>();

@@ -1,56 +1,185 @@
-//! Follows one launch: lends a worker to each call of the kernel, and gathers what they find.
+//! Follows one launch: prepares its hidden arguments, gives each thread a worker, and reports what
+//! the workers find.
 
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
 
-use crate::Monitor;
-use crate::findings::{Finding, Findings};
+use ferrocl_instrument::protocol::{Hidden, UNBOUNDED};
+use ferrocl_instrument::{Object, ObjectKind, Plan};
+use ferrocl_ir::{Kernel, Module, abi};
+use ferrocl_system::append_map::PerThread;
+use ferrocl_system::settings;
+use ferrocl_system::sync::Mutex;
+
+use crate::coverage::{self, Sources};
+use crate::findings::Findings;
+use crate::monitor::Monitor;
+use crate::report::Reporter;
+use crate::setup::{Extent, Setup};
+use crate::watchdog::{self, Watch};
 use crate::worker::Worker;
+use crate::{allocations, hooks};
 
-/// What a launch has shown.
-pub struct Outcome {
-    pub(crate) findings: Vec<Finding>,
-    /// The coverage counters.
-    pub counts: Vec<u64>,
-}
+/// Takes the text of a report.
+pub type Report<'a> = dyn Fn(&str) + 'a;
 
-impl Outcome {
-    pub fn has_faults(&self) -> bool {
-        !self.findings.is_empty()
-    }
-}
-
-/// Calls code that runs tiles with this local arena.
+/// Calls code that runs tiles with this local arena. It may end the call early.
 pub type Enter<'a> = dyn Fn(*mut u8, &mut dyn FnMut()) + Sync + 'a;
 
-impl Monitor<'_> {
-    /// Follows a launch. `run` passes each call of the kernel's entry through the function that
-    /// it is given, which may end the call early. Gives `None` for lack of memory.
-    ///
-    /// # Safety
-    /// The kernel is the plan's and its hidden arguments agree with the setup. Each local arena has
-    /// room for the counters, and a call holds nothing that must be dropped.
-    pub unsafe fn follow<R>(&self, run: impl FnOnce(&Enter) -> R) -> Option<(R, Outcome)> {
-        let idle = Mutex::new(Vec::<Worker>::new());
-        let lock = || idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = run(&|local, call| {
-            if self.setup.stop.has_given_up() {
-                return;
-            }
-            let kept = lock().pop();
-            let Some(mut worker) = kept.or_else(|| Worker::new(self)) else {
-                return self.lacks_memory.store(true, Relaxed);
-            };
-            // SAFETY: the caller's promise.
-            unsafe { crate::hooks::serve(&mut worker, local, call) };
-            lock().push(worker);
-        });
-        let (mut findings, mut counts) = (Findings::default(), vec![0u64; self.setup.counters()]);
-        for worker in std::mem::take(&mut *lock()) {
-            counts.iter_mut().zip(&worker.counts).for_each(|(all, own)| *all += own);
-            findings.absorb(worker.findings);
+/// The memory that the runtime has bound to an argument.
+pub enum ArgumentMemory {
+    /// This many bytes of local memory.
+    Local(u64),
+    /// The addresses of a buffer.
+    Buffer(Range<usize>),
+    /// A value, or a pointer to shared memory.
+    Other,
+}
+
+/// A launch of a kernel that has checks, a time limit or coverage counters compiled in.
+pub struct MonitoredLaunch<'a> {
+    pub plan: &'a Plan,
+    pub signature: &'a Kernel,
+    /// The program, for the names and texts of its files.
+    pub module: &'a Module,
+    pub sources: &'a Sources,
+    pub reporter: &'a Reporter,
+    pub abi: &'a abi::Launch,
+    pub sub_group_size: u32,
+    pub local_bytes: u64,
+    /// The first so many bytes of the argument at a position.
+    pub argument: &'a dyn Fn(usize, usize) -> u64,
+    pub memory: &'a dyn Fn(usize) -> ArgumentMemory,
+    /// The address of a variable of the program.
+    pub variable: &'a dyn Fn(&str) -> Option<usize>,
+    pub report: &'a Report<'a>,
+}
+
+/// What the kernel must be run with.
+pub struct Prepared<'a> {
+    /// The eight bytes of each hidden argument, with its position.
+    pub hidden: &'a [(usize, u64)],
+    pub local_bytes: u64,
+    pub enter: &'a Enter<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    OutOfMemory,
+    /// A check found a fault, or the time ran out. It has been reported.
+    Fault,
+}
+
+impl MonitoredLaunch<'_> {
+    /// Where the object at a position of the plan is.
+    fn extent(&self, position: usize, object: &Object) -> Extent {
+        let address = || (self.argument)(position, 8) as usize;
+        let sized = |start, size| Extent { start, size, offset: 0 };
+        let placed = |all: Range<usize>| Extent {
+            start: (!all.is_empty()).then_some(all.start),
+            size: all.len() as u64,
+            offset: (address() - all.start) as u64,
+        };
+        let unbounded = Extent { start: None, size: UNBOUNDED, offset: UNBOUNDED / 2 };
+        match (&object.kind, object.size) {
+            (ObjectKind::Variable(name), Some(size)) => sized((self.variable)(name), size),
+            (_, Some(size)) => sized(None, size),
+            (ObjectKind::Argument, None) => match (self.memory)(position) {
+                ArgumentMemory::Local(size) => sized(None, size),
+                ArgumentMemory::Buffer(addresses) => placed(addresses),
+                ArgumentMemory::Other => allocations::around(address()).map_or(unbounded, placed),
+            },
+            _ => unbounded,
         }
-        let outcome = Outcome { findings: findings.into_vec(), counts };
-        (!self.lacks_memory.load(Relaxed)).then_some((result, outcome))
     }
+
+    fn hidden_arguments(&self, monitor: &Monitor) -> Vec<(usize, u64)> {
+        let (setup, first) = (&monitor.setup, self.signature.arguments.len());
+        let word = |hidden| match hidden {
+            Hidden::Watched => monitor.watched(),
+            Hidden::Proven => 0,
+            Hidden::Stop => std::ptr::from_ref(setup.stop).expose_provenance() as u64,
+            Hidden::Counters => self.local_bytes,
+            Hidden::Offset(argument) => setup.extents[argument].offset,
+            Hidden::Size(argument) => setup.extents[argument].size,
+        };
+        let words = Vec::from_iter(Hidden::of(self.signature).map(word));
+        // The proof reads the other hidden arguments.
+        let proven = self.plan.proof.proven(self.abi, |position: usize, size| {
+            position
+                .checked_sub(first)
+                .map_or_else(|| (self.argument)(position, size), |at| words[at])
+        });
+        let words = Hidden::of(self.signature).zip(words);
+        (first..)
+            .zip(words.map(|(it, word)| if it == Hidden::Proven { proven } else { word }))
+            .collect()
+    }
+}
+
+/// Has `run` run every tile, and reports what the kernel's checks find.
+///
+/// # Safety
+/// The kernel is the plan's, and `run` gives it what is [`Prepared`]. It passes each call of the
+/// kernel's entry through `enter`, and such a call holds nothing that must be dropped.
+pub unsafe fn follow<R>(
+    launch: &MonitoredLaunch,
+    run: impl FnOnce(Prepared) -> R,
+) -> Result<R, Failure> {
+    let (plan, limit) = (launch.plan, settings::get().timeout);
+    let watch = Arc::new(Watch::new(limit));
+    let abi::Launch { global_offset, global_size, local_size, .. } = *launch.abi;
+    let setup = Setup {
+        plan,
+        extents: plan.objects.iter().enumerate().map(|(at, it)| launch.extent(at, it)).collect(),
+        global_offset,
+        global_size,
+        local_size,
+        sub_group_size: launch.sub_group_size,
+        local_bytes: launch.local_bytes as usize,
+        stop: &watch.stop,
+    };
+    let monitor = Monitor::new(setup).ok_or(Failure::OutOfMemory)?;
+    watchdog::add(&watch).map_err(|_| Failure::OutOfMemory)?;
+
+    let workers = PerThread::<Mutex<Option<Worker>>>::default();
+    let enter = |local, call: &mut dyn FnMut()| {
+        if watch.stop.has_given_up() {
+            return;
+        }
+        let mut own = workers.own().lock();
+        if own.is_none() {
+            *own = Worker::new(&monitor);
+        }
+        let Some(worker) = &mut *own else { return monitor.lacks_memory.store(true, Relaxed) };
+        // SAFETY: the caller's promise.
+        watch.time(|| unsafe { hooks::serve(worker, local, call) });
+    };
+    let (hidden, counters) = (&launch.hidden_arguments(&monitor), monitor.setup.counters());
+    let local_bytes = launch.local_bytes + 8 * counters as u64;
+    let result = run(Prepared { hidden, local_bytes, enter: &enter });
+
+    let (mut findings, mut counts) = (Findings::default(), vec![0u64; counters]);
+    for worker in workers.iter().filter_map(|worker| worker.lock().take()) {
+        counts.iter_mut().zip(&worker.counts).for_each(|(all, own)| *all += own);
+        findings.absorb(worker.findings);
+    }
+    if plan.options.coverage {
+        coverage::add(launch.sources, &plan.coverage, &counts);
+    }
+    let (findings, name) = (findings.into_vec(), &launch.signature.name);
+    let reports =
+        launch.reporter.reports(&findings, name, plan, launch.module, limit.unwrap_or_default());
+    reports.iter().for_each(|text| (launch.report)(text));
+    if monitor.numbering.is_exhausted() {
+        (launch.report)(&format!(
+            "incomplete: kernel '{name}': the launch has more work-groups and barriers than the \
+             race check can tell apart, so a part of it was not checked for races"
+        ));
+    }
+    if monitor.lacks_memory.load(Relaxed) {
+        return Err(Failure::OutOfMemory);
+    }
+    if findings.is_empty() { Ok(result) } else { Err(Failure::Fault) }
 }

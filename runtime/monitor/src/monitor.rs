@@ -4,26 +4,30 @@ use std::sync::atomic::AtomicBool;
 
 use ferrocl_ir::Space;
 
-use crate::Setup;
-use crate::order::Releases;
+use crate::record::Numbering;
 use crate::regions::Regions;
+use crate::releases::Releases;
+use crate::setup::Setup;
 
+/// Workers only read it while all goes well, apart from adding entries of their own to its maps.
 pub struct Monitor<'a> {
-    pub(crate) setup: Setup<'a>,
-    pub(crate) regions: Regions<'a>,
-    pub(crate) releases: Releases,
-    pub(crate) lacks_memory: AtomicBool,
+    pub setup: Setup<'a>,
+    pub regions: Regions<'a>,
+    pub numbering: Numbering,
+    pub releases: Releases,
+    pub lacks_memory: AtomicBool,
 }
 
 impl<'a> Monitor<'a> {
     /// Gives `None` for lack of memory.
     pub fn new(setup: Setup<'a>) -> Option<Self> {
-        let regions = Regions::new(setup.plan, &setup.extents)?;
-        Some(Self { setup, regions, releases: Releases::default(), lacks_memory: false.into() })
-    }
-
-    pub fn setup(&self) -> &Setup<'a> {
-        &self.setup
+        Some(Self {
+            regions: Regions::new(setup.plan, &setup.extents)?,
+            numbering: Numbering::new(setup.plan.sites.len(), setup.groups().iter().product()),
+            releases: Releases::default(),
+            lacks_memory: false.into(),
+            setup,
+        })
     }
 
     /// The value of [`Hidden::Watched`](ferrocl_instrument::protocol::Hidden::Watched).

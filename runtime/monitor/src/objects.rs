@@ -1,15 +1,20 @@
 //! The objects that one worker knows: those of the plan, and those that it has found by address.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrocl_instrument::protocol::{HOLDS_POINTERS, Resolved, UNBOUNDED};
 use ferrocl_ir::Space;
+use rustc_hash::FxHashSet;
+use rustix::io::Errno;
+use rustix::mm::{MsyncFlags, msync};
 
+use crate::allocations;
 use crate::findings::{Aim, Subject};
+use crate::monitor::Monitor;
 use crate::order::Memory;
 use crate::shadow::{Shadow, Storage};
-use crate::{Monitor, allocations};
 
 const PAGE_BYTES: usize = 4096;
 
@@ -30,15 +35,17 @@ pub struct Objects<'a> {
     unknown: usize,
     /// The numbers of the allocations, by their start.
     allocations: BTreeMap<usize, usize>,
-    /// The last page that was found to hold memory of the application's own.
-    own_page: usize,
+    /// The ends of ranges that hold no allocation, by their start, and the version of the list of
+    /// allocations that they are from. They spare the worker that list's lock.
+    gaps: (usize, BTreeMap<usize, usize>),
+    /// The pages that were found to hold memory of the application's own.
+    own_pages: FxHashSet<usize>,
 }
 
 fn is_mapped(page: usize) -> bool {
-    let mut resident = 0;
-    // SAFETY: it writes one byte for the one page, and touches no other memory.
-    let status = unsafe { libc::mincore(std::ptr::without_provenance_mut(page), 1, &mut resident) };
-    status == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+    // SAFETY: with this flag the call only checks the range, and changes nothing.
+    let outcome = unsafe { msync(std::ptr::without_provenance_mut(page), 1, MsyncFlags::ASYNC) };
+    outcome != Err(Errno::NOMEM)
 }
 
 impl<'a> Objects<'a> {
@@ -50,9 +57,9 @@ impl<'a> Objects<'a> {
         let local = Storage::new(0..setup.local_bytes, Memory::Local, usage, plan.options)?;
         let first = plan.objects.len();
         let [arena, unmapped, unknown] = [first, first + 1, first + 2];
-        let (all, allocations) = Default::default();
+        let (all, allocations, gaps, own_pages) = Default::default();
         let mut objects =
-            Self { monitor, all, local, arena, unmapped, unknown, allocations, own_page: 1 };
+            Self { monitor, all, local, arena, unmapped, unknown, allocations, gaps, own_pages };
         for (at, (extent, &shadow)) in
             setup.extents.iter().zip(&monitor.regions.shadows).enumerate()
         {
@@ -117,18 +124,35 @@ impl<'a> Objects<'a> {
         if let Some(number) = found {
             return number;
         }
-        if let Some(addresses) = allocations::around(address) {
+        if let Some(addresses) = self.allocation_around(address) {
             let shadow = self.monitor.regions.of_allocation(addresses.clone());
-            self.monitor.lacks_memory.fetch_or(shadow.is_none(), Relaxed);
+            if shadow.is_none() {
+                self.monitor.lacks_memory.store(true, Relaxed);
+            }
             let (start, size) = (addresses.start, addresses.len() as u64);
             let number = self.add(Subject::Allocation, start, size, shadow.unwrap_or(Shadow::NONE));
             self.allocations.insert(start, number);
             return number;
         }
-        if page == self.own_page || (page != 0 && is_mapped(page)) {
-            self.own_page = page;
+        if self.own_pages.contains(&page) || (page != 0 && is_mapped(page)) {
+            self.own_pages.insert(page);
             return self.unknown;
         }
         self.unmapped
+    }
+
+    fn allocation_around(&mut self, address: usize) -> Option<Range<usize>> {
+        let (version, (known, gaps)) = (allocations::version(), &mut self.gaps);
+        if std::mem::replace(known, version) != version {
+            gaps.clear();
+        }
+        if gaps.range(..=address).next_back().is_some_and(|(_, &end)| address < end) {
+            return None;
+        }
+        allocations::around(address).or_else(|| {
+            let gap = allocations::gap_around(address);
+            gaps.insert(gap.start, gap.end);
+            None
+        })
     }
 }

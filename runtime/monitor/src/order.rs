@@ -6,16 +6,10 @@
 //! atomic, and the later one afterwards used the result of an atomic. Which atomics those were is
 //! not compared, which can hide a race but never makes one up.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Mutex, PoisonError};
+use ferrocl_instrument::protocol::{ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE};
 
-use ferrocl_instrument::protocol::{ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE, LOCAL_ID_BITS};
-use ferrocl_ir::abi::MAX_GROUP_SIZE;
-use rustc_hash::FxHashMap;
-
-/// The local id under which a group's async copies are recorded.
-pub const COPIER: u64 = MAX_GROUP_SIZE;
+use crate::record::{COPIER, Format, Moment, Numbering};
+use crate::releases::{Log, NOTHING_RELEASED, Release, Releases};
 
 /// An index into the clocks that are kept for each kind of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,48 +26,6 @@ fn advance(clocks: &mut Clocks, flags: u64, now: u64) {
         if flags & flag != 0 {
             *clock = now;
         }
-    }
-}
-
-/// How a record lies in a word: from the top, the group, the clock, the local id and the site.
-/// The clock starts at 1, so no record is 0.
-#[derive(Clone, Copy)]
-pub struct Format {
-    local_shift: u32,
-    clock_shift: u32,
-    group_shift: u32,
-}
-
-impl Format {
-    pub fn new(sites: usize, groups: u64) -> Self {
-        let bits = |count: u64| u64::BITS - count.leading_zeros();
-        let local_shift = bits(sites as u64);
-        let clock_shift = local_shift + LOCAL_ID_BITS + 1;
-        Self {
-            local_shift,
-            clock_shift,
-            group_shift: (u64::BITS - bits(groups)).clamp(clock_shift, 63),
-        }
-    }
-
-    #[inline]
-    pub fn site(self, record: u64) -> usize {
-        (record & ((1 << self.local_shift) - 1)) as usize
-    }
-
-    #[inline]
-    pub fn local(self, record: u64) -> u64 {
-        record >> self.local_shift & (2 * COPIER - 1)
-    }
-
-    #[inline]
-    pub fn group(self, record: u64) -> u64 {
-        record >> self.group_shift
-    }
-
-    #[inline]
-    fn clock(self, record: u64) -> u64 {
-        (record & ((1 << self.group_shift) - 1)) >> self.clock_shift
     }
 }
 
@@ -105,29 +57,12 @@ impl Recent {
     }
 }
 
-/// A change of an atomic, and what it makes visible.
-struct Release {
-    number: u64,
-    local: u64,
-    own: Clocks,
-    /// For the whole group's accesses to global memory.
-    group: u64,
-    time: u64,
-}
-
-/// The releases of one launch.
-#[derive(Default)]
-pub struct Releases {
-    count: AtomicU64,
-    by_group: Mutex<FxHashMap<u64, Vec<Release>>>,
-}
-
 #[derive(Clone, Copy, Default)]
 struct Item {
     fenced: Clocks,
     /// The latest time that it has released.
     released: u64,
-    /// It has seen the releases whose numbers are below this; 0 if it has read no atomic.
+    /// What [`Releases::acquire`] gave it last, or 0 if it has read no atomic.
     acquired: u64,
     /// In a sub-group's first work-item, that sub-group's last barriers.
     met: Clocks,
@@ -136,11 +71,16 @@ struct Item {
 /// The order within the group that a thread is running.
 pub struct Order<'a> {
     pub format: Format,
+    numbering: &'a Numbering,
     releases: &'a Releases,
+    log: Option<Log>,
     sub_group_mask: u64,
     is_alone: bool,
     group: u64,
     now: u64,
+    /// The group's number in records, unless none was left, and the time that it counts from.
+    number: Option<u64>,
+    base: u64,
     /// The group and the clock, as they stand in a record.
     stamp: u64,
     passed: Clocks,
@@ -164,14 +104,23 @@ pub struct Order<'a> {
 }
 
 impl<'a> Order<'a> {
-    pub fn new(format: Format, releases: &'a Releases, items: u64, sub_group_size: u32) -> Self {
+    pub fn new(
+        numbering: &'a Numbering,
+        releases: &'a Releases,
+        items: u64,
+        sub_group_size: u32,
+    ) -> Self {
         Self {
-            format,
+            format: numbering.format,
+            numbering,
             releases,
+            log: None,
             sub_group_mask: !u64::from(sub_group_size - 1),
             is_alone: items == 1,
             group: 0,
             now: 0,
+            number: None,
+            base: 0,
             stamp: 0,
             passed: [0; 2],
             accessed: 0,
@@ -188,6 +137,7 @@ impl<'a> Order<'a> {
 
     pub fn start(&mut self, group: u64) {
         (self.group, self.now, self.passed, self.acquired) = (group, 0, [0; 2], [0; 2]);
+        (self.number, self.base) = (self.numbering.fitting(group), 0);
         (self.waited, self.fences, self.released) = (0, 0, 0);
         (self.accessed, self.has_met, self.is_copying) = (0, false, false);
         if std::mem::take(&mut self.has_items) {
@@ -197,14 +147,19 @@ impl<'a> Order<'a> {
     }
 
     fn tick(&mut self) {
+        if self.now - self.base == self.format.last_tick() && self.number.is_some() {
+            self.number = self.numbering.take_spare(Moment { group: self.group, time: self.now });
+            self.base = self.now;
+        }
         self.now += 1;
-        self.stamp = self.now << self.format.clock_shift | self.group << self.format.group_shift;
+        self.stamp = (self.now - self.base) << self.format.clock_shift
+            | self.number.unwrap_or(0) << self.format.group_shift;
     }
 
-    /// Whether the clock has outgrown records, so that the rest of the group cannot be followed.
+    /// Whether the rest of the group cannot be followed. The launch reports that.
     #[inline]
     pub fn is_exhausted(&self) -> bool {
-        self.now >> (self.format.group_shift - self.format.clock_shift) != 0
+        self.number.is_none()
     }
 
     #[inline]
@@ -227,10 +182,11 @@ impl<'a> Order<'a> {
         self.stamp | local << self.format.local_shift | site as u64
     }
 
-    /// What plain accesses are compared with, unless more than the group's barriers orders them.
+    /// What plain accesses are compared with, unless more than the group's barriers orders them or
+    /// its records have several numbers.
     #[inline(always)]
     pub fn recent(&mut self, memory: Memory) -> Option<Recent> {
-        if self.has_met || self.is_copying || self.is_exhausted() {
+        if self.has_met || self.is_copying || self.number != Some(self.group) {
             return None;
         }
         self.accessed = self.now;
@@ -286,15 +242,14 @@ impl<'a> Order<'a> {
             return;
         }
         (self.item(local).released, self.released) = (latest, group);
-        let mut by_group = self.releases.by_group.lock().unwrap_or_else(PoisonError::into_inner);
-        let number = self.releases.count.fetch_add(1, SeqCst) + 1;
-        let release = Release { number, local, own: item.fenced, group, time: self.now };
-        by_group.entry(self.group).or_default().push(release);
+        let moment = Moment { group: self.group, time: self.now };
+        let release = Release { moment, local, own: item.fenced, group };
+        self.releases.add(self.log.get_or_insert_default(), release);
     }
 
     /// Notes that a work-item has read an atomic.
     pub fn acquire(&mut self, local: u64) {
-        let seen = self.releases.count.load(SeqCst) + 1;
+        let seen = self.releases.acquire();
         (self.item(local).acquired, self.acquired[1]) = (seen, seen);
     }
 
@@ -305,9 +260,15 @@ impl<'a> Order<'a> {
         own.acquired.max(self.acquired[0]).max(if first.met == [0; 2] { 0 } else { first.acquired })
     }
 
+    /// The linear id of the group that made a record.
+    #[inline]
+    pub fn group_of(&self, record: u64) -> u64 {
+        self.numbering.moment(record).group
+    }
+
     #[inline]
     pub fn is_of_group(&self, record: u64) -> bool {
-        self.format.group(record) == self.group
+        self.group_of(record) == self.group
     }
 
     /// Whether a record is none at all, or comes before the work-item's next access by program
@@ -317,11 +278,12 @@ impl<'a> Order<'a> {
         if record == 0 {
             return true;
         }
-        if !self.is_of_group(record) {
+        let Moment { group, time: clock } = self.numbering.moment(record);
+        if group != self.group {
             // In local memory it is what an earlier group left.
             return memory == Memory::Local;
         }
-        let (other, clock) = (self.format.local(record), self.format.clock(record));
+        let other = self.format.local(record);
         if other == COPIER {
             return clock < self.waited;
         }
@@ -337,16 +299,13 @@ impl<'a> Order<'a> {
     #[cold]
     pub fn is_released(&self, record: u64, local: u64, memory: Memory) -> bool {
         let acquired = self.acquired(local);
-        if acquired <= 1 {
+        if acquired <= NOTHING_RELEASED {
             return false;
         }
-        let (other, clock) = (self.format.local(record), self.format.clock(record));
-        let by_group = self.releases.by_group.lock().unwrap_or_else(PoisonError::into_inner);
-        let releases = by_group.get(&self.format.group(record)).map_or(&[][..], Vec::as_slice);
-        let later = &releases[releases.partition_point(|release| release.time <= clock)..];
-        later.iter().take_while(|release| release.number < acquired).any(|release| {
-            (release.local == other && clock < release.own[memory as usize])
-                || (memory == Memory::Global && clock < release.group)
+        let (other, moment) = (self.format.local(record), self.numbering.moment(record));
+        self.releases.after(moment, acquired).any(|release| {
+            (release.local == other && moment.time < release.own[memory as usize])
+                || (memory == Memory::Global && moment.time < release.group)
         })
     }
 
@@ -354,6 +313,60 @@ impl<'a> Order<'a> {
     pub fn lacks_flag(&self, record: u64) -> bool {
         self.is_of_group(record)
             && self.format.local(record) != COPIER
-            && self.passed.iter().any(|&passed| self.format.clock(record) < passed)
+            && self.passed.iter().any(|&passed| self.numbering.moment(record).time < passed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// So many sites and groups that the clock has four bits.
+    fn crowded() -> Numbering {
+        Numbering::new(1 << 20, 1 << 26)
+    }
+
+    #[test]
+    fn barriers_order_accesses_however_often_the_clock_overflows() {
+        let (numbering, releases) = (crowded(), Releases::default());
+        assert_eq!(numbering.format.last_tick(), 15);
+        let mut order = Order::new(&numbering, &releases, 4, 1);
+        order.start(7);
+        let unfenced = order.record(1, 0, false);
+        for _ in 0..100 {
+            let record = order.record(2, 0, false);
+            assert!(!order.is_exhausted() && order.group_of(record) == 7);
+            assert!(order.is_plainly_before(record, 0, Memory::Local));
+            assert!(!order.is_plainly_before(record, 1, Memory::Local));
+            order.barrier(LOCAL_FENCE);
+            assert!(order.is_plainly_before(record, 1, Memory::Local));
+            assert!(!order.is_plainly_before(unfenced, 1, Memory::Global));
+        }
+        assert!(!numbering.is_exhausted());
+    }
+
+    #[test]
+    fn a_release_after_an_overflow_covers_only_what_came_before_it() {
+        let (numbering, releases) = (crowded(), Releases::default());
+        let [mut ours, mut theirs] = [(); 2].map(|()| Order::new(&numbering, &releases, 4, 1));
+        ours.start(0);
+        theirs.start(1);
+        let early = theirs.record(1, 0, false);
+        (0..40).for_each(|_| theirs.barrier(LOCAL_FENCE));
+        let before = theirs.record(1, 0, false);
+        theirs.fence(0, GLOBAL_FENCE);
+        theirs.release(0);
+        let records = [early, before, theirs.record(1, 0, false)];
+        assert_eq!(records.map(|it| ours.is_released(it, 2, Memory::Global)), [false; 3]);
+        ours.acquire(2);
+        assert_eq!(records.map(|it| ours.is_released(it, 2, Memory::Global)), [true, true, false]);
+    }
+
+    #[test]
+    fn a_group_without_a_number_is_not_passed_over_in_silence() {
+        let (numbering, releases) = (Numbering::new(1 << 20, 1 << 40), Releases::default());
+        let mut order = Order::new(&numbering, &releases, 4, 1);
+        order.start(1 << 39);
+        assert!(order.is_exhausted() && numbering.is_exhausted());
     }
 }

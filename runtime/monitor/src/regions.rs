@@ -1,14 +1,13 @@
 //! The shadows of the global memory that one launch can reach.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use ferrocl_instrument::{ObjectKind, Plan, Usage};
 use ferrocl_ir::Space;
-use rustc_hash::FxHashMap;
+use ferrocl_system::append_map::AppendMap;
 
-use crate::Extent;
 use crate::order::Memory;
+use crate::setup::Extent;
 use crate::shadow::{Shadow, Storage};
 
 pub struct Regions<'a> {
@@ -17,7 +16,7 @@ pub struct Regions<'a> {
     pub shadows: Vec<Shadow>,
     _storage: Vec<Storage>,
     /// The allocations that pointers from memory have led to, by their start.
-    found: Mutex<FxHashMap<usize, Storage>>,
+    found: AppendMap<usize, Option<Storage>>,
 }
 
 impl<'a> Regions<'a> {
@@ -52,21 +51,13 @@ impl<'a> Regions<'a> {
             members.into_iter().for_each(|object| shadows[object] = made.shadow);
             storage.push(made);
         }
-        Some(Self { plan, shadows, _storage: storage, found: Mutex::default() })
+        Some(Self { plan, shadows, _storage: storage, found: AppendMap::default() })
     }
 
     /// The shadow of an allocation that is no object of the plan, unless there is no memory for it.
     pub fn of_allocation(&self, addresses: Range<usize>) -> Option<Shadow> {
-        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        let start = addresses.start;
-        if let std::collections::hash_map::Entry::Vacant(entry) = found.entry(start) {
-            entry.insert(Storage::new(
-                addresses,
-                Memory::Global,
-                self.plan.foreign,
-                self.plan.options,
-            )?);
-        }
-        Some(found[&start].shadow)
+        let Plan { foreign, options, .. } = *self.plan;
+        let make = || Storage::new(addresses.clone(), Memory::Global, foreign, options);
+        Some(self.found.get_or_insert_with(&addresses.start, make).as_ref()?.shadow)
     }
 }

@@ -1,20 +1,20 @@
-//! The text of reports, and the rule that a place is reported once.
+//! The text of reports, and the rule that a source location is reported once.
 
 use std::fmt::Write;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use ferrocl_instrument::{Action, Object, ObjectKind, Plan};
 use ferrocl_ir::{Location, Module, Space};
+use ferrocl_system::sync::Mutex;
 use rustc_hash::FxHashSet;
 
 use crate::findings::{Aim, Detail, Finding, Kind, Party, Subject};
-use crate::{Outcome, sources};
+use crate::sources;
 
 /// The most characters of a source line that are shown.
 const LONGEST_LINE: usize = 200;
 
-/// The places of one kernel that have been reported.
+/// The locations of one kernel that have been reported.
 #[derive(Default)]
 pub struct Reporter(Mutex<FxHashSet<(Kind, Location)>>);
 
@@ -26,24 +26,23 @@ struct Writer<'a> {
 }
 
 impl Reporter {
-    /// The reports of a launch's faults that name a new place. `limit` is the launch's time limit.
+    /// The reports of a launch's faults that name a new location. `limit` is the launch's time limit.
     pub fn reports(
         &self,
-        outcome: &Outcome,
+        findings: &[Finding],
         kernel: &str,
         plan: &Plan,
         module: &Module,
         limit: Duration,
     ) -> Vec<String> {
         let writer = Writer { kernel, plan, module, limit };
-        let mut findings: Vec<Finding> =
-            outcome.findings.iter().map(|&it| writer.oriented(it)).collect();
+        let mut findings: Vec<Finding> = findings.iter().map(|&it| writer.oriented(it)).collect();
 
         // A missing barrier is one fault, although it also makes a read come too early.
         let races = findings.iter().filter(|finding| finding.kind() == Kind::DataRace);
-        let racing: Vec<Location> = races.flat_map(|race| writer.places(race)).collect();
+        let racing: Vec<Location> = races.flat_map(|race| writer.locations(race)).collect();
         findings.retain(|it| {
-            it.kind() != Kind::Uninitialized || !racing.contains(&writer.places(it)[0])
+            it.kind() != Kind::Uninitialized || !racing.contains(&writer.locations(it)[0])
         });
         // A loop says more than the start of a work-item that came too late.
         let stops = findings.iter().filter(|finding| finding.kind() == Kind::Timeout);
@@ -51,13 +50,14 @@ impl Reporter {
         findings.retain(|finding| finding.kind() != Kind::Timeout);
         findings.extend(stop);
         findings.sort_by_key(|finding| {
-            let [here, there] = writer.places(finding);
+            let [here, there] = writer.locations(finding);
             (finding.kind(), here == there, position(here), position(there))
         });
 
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.lock();
         findings.retain(|finding| {
-            let are_new = writer.places(finding).map(|place| known.insert((finding.kind(), place)));
+            let are_new =
+                writer.locations(finding).map(|location| known.insert((finding.kind(), location)));
             are_new.contains(&true)
         });
         findings.iter().map(|finding| writer.text(finding)).collect()
@@ -107,8 +107,8 @@ impl Writer<'_> {
         self.plan.sites[site].location
     }
 
-    /// The place of a finding, and the other one or the same again.
-    fn places(&self, finding: &Finding) -> [Location; 2] {
+    /// The location of a finding, and the other one or the same again.
+    fn locations(&self, finding: &Finding) -> [Location; 2] {
         let other = match finding.detail {
             Detail::Race { other, .. } => other.site,
             Detail::Parted { other: (Some(site), _), .. } => site,
@@ -117,9 +117,9 @@ impl Writer<'_> {
         [finding.party.site, other].map(|site| self.location(site))
     }
 
-    /// Has a race start at the later of its places, whichever access ran first.
+    /// Has a race start at the later of its locations, whichever access ran first.
     fn oriented(&self, mut finding: Finding) -> Finding {
-        let [here, there] = self.places(&finding);
+        let [here, there] = self.locations(&finding);
         if let Detail::Race { other, .. } = &mut finding.detail
             && position(here) < position(there)
         {
@@ -128,10 +128,10 @@ impl Writer<'_> {
         finding
     }
 
-    fn place(&self, Location { file, line, column }: Location) -> String {
+    fn spell(&self, Location { file, line, column }: Location) -> String {
         match self.module.file(file).filter(|_| line != 0) {
             Some(file) => format!("{}:{line}:{column}", file.name),
-            None => "an unknown place".into(),
+            None => "an unknown location".into(),
         }
     }
 
@@ -160,16 +160,16 @@ impl Writer<'_> {
     fn message(&self, &Finding { party, detail }: &Finding) -> String {
         match detail {
             Detail::Stray(aim) => self.access(party, aim),
-            Detail::Image { object, place } => {
-                let place = place.iter().take(self.plan.sites[party.site].bytes as usize);
-                let place = place.map(i32::to_string).collect::<Vec<_>>().join(",");
+            Detail::Image { object, coordinates } => {
+                let used = coordinates.iter().take(self.plan.sites[party.site].bytes as usize);
+                let pixel = used.map(i32::to_string).collect::<Vec<_>>().join(",");
                 let image = self.plan.objects.get(object).map_or("an image".into(), describe);
-                format!("write at ({place}), outside the image of {image}")
+                format!("write at ({pixel}), outside the image of {image}")
             }
             Detail::Parted { present, items, other: (site, id) } => {
                 let fate = match site {
                     Some(site) => {
-                        format!("waits at the barrier at {}", self.place(self.location(site)))
+                        format!("waits at the barrier at {}", self.spell(self.location(site)))
                     }
                     None => "has returned".into(),
                 };
@@ -185,7 +185,7 @@ impl Writer<'_> {
                 "{} races with the {} at {} by {} of {} work-group{}",
                 self.access(party, aim),
                 verb(self.plan.sites[other.site].action),
-                self.place(self.location(other.site)),
+                self.spell(self.location(other.site)),
                 work_item(other.id),
                 if is_same_group { "the same" } else { "another" },
                 if lacks_flag {
@@ -213,12 +213,15 @@ impl Writer<'_> {
             Kind::Uninitialized => "uninitialized",
             Kind::Timeout => "timeout",
         };
-        let mut places = self.places(finding).to_vec();
-        let (place, who) = (self.place(places[0]), work_item(finding.party.id));
-        let mut text =
-            format!("{kind}: kernel '{}', {place}, {who}: {}", self.kernel, self.message(finding));
-        places.dedup_by_key(|place| (place.file, place.line));
-        for Location { file, line, .. } in places {
+        let mut locations = self.locations(finding).to_vec();
+        let (location, who) = (self.spell(locations[0]), work_item(finding.party.id));
+        let mut text = format!(
+            "{kind}: kernel '{}', {location}, {who}: {}",
+            self.kernel,
+            self.message(finding)
+        );
+        locations.dedup_by_key(|location| (location.file, location.line));
+        for Location { file, line, .. } in locations {
             let source = self.module.file(file).and_then(sources::text);
             if let Some(source) =
                 source.as_ref().and_then(|it| it.lines().nth(line.checked_sub(1)? as usize))

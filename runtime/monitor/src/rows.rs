@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use ferrocl_instrument::{Action, Site};
 
-use crate::order::{COPIER, Recent};
+use crate::order::Recent;
+use crate::record::COPIER;
 use crate::shadow::Shadow;
 
 /// The flags of the most bytes that a row can touch here.
@@ -99,8 +100,8 @@ unsafe fn each<const BYTES: usize, const WRITES: bool>(
         let is_settled =
             cells.clone().all(|cell| try_cell::<WRITES>(&shadow, &recent, cell, record));
         if WRITES && is_settled && !cells.is_empty() {
-            let place = std::ptr::with_exposed_provenance_mut::<u8>(shadow.start + offset);
-            place.copy_from_nonoverlapping(row.words(lane).as_ptr().cast(), BYTES);
+            let target = std::ptr::with_exposed_provenance_mut::<u8>(shadow.start + offset);
+            target.copy_from_nonoverlapping(row.words(lane).as_ptr().cast(), BYTES);
             cells.for_each(|cell| (*shadow.writes.add(cell)).store(record, Release));
         }
         is_settled
@@ -155,7 +156,7 @@ unsafe fn has_bytes<const WRITES: bool>(shadow: &Shadow, offset: usize, bytes: u
         if WRITES {
             flags.write_bytes(1, bytes);
         }
-        WRITES || libc::memcmp(flags.cast(), WRITTEN.as_ptr().cast(), bytes) == 0
+        WRITES || std::slice::from_raw_parts(flags, bytes) == &WRITTEN[..bytes]
     }
 }
 

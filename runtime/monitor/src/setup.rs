@@ -1,4 +1,4 @@
-//! What the driver says of a launch: its range, its objects and the word that stops it.
+//! What the runtime says of a launch: its range, its objects and the word that stops it.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,6 +12,8 @@ pub struct Extent {
     /// The address, if the object is in global or constant memory and its size is known.
     pub start: Option<usize>,
     pub size: u64,
+    /// Where in the object an argument points.
+    pub offset: u64,
 }
 
 /// The word that a kernel polls.
@@ -74,11 +76,11 @@ impl Setup<'_> {
         [0, 1, 2].map(|at| first[at] + local[at])
     }
 
-    /// The place of a global id in the range, with dimension 0 running fastest.
+    /// The position of a global id in the range, with dimension 0 running fastest.
     pub(crate) fn rank(&self, id: [u64; 3]) -> u64 {
-        let place = |at: usize| id[at].wrapping_sub(self.global_offset[at]);
+        let index = |at: usize| id[at].wrapping_sub(self.global_offset[at]);
         (0..3).rev().fold(0, |rank: u64, at| {
-            rank.wrapping_mul(self.global_size[at]).wrapping_add(place(at))
+            rank.wrapping_mul(self.global_size[at]).wrapping_add(index(at))
         })
     }
 }

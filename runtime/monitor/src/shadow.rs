@@ -174,7 +174,8 @@ impl Span<'_> {
     #[inline]
     pub fn set_written(self) {
         let (_, flags, count) = self.flags();
-        if count > 0 {
+        // Flags that are set already are left alone, as all threads may share their cache line.
+        if !self.is_written() {
             // SAFETY: the span lies within the flags.
             unsafe { flags.write_bytes(1, count) };
         }
@@ -216,7 +217,7 @@ impl Span<'_> {
     }
 
     /// The record of an access that this one races with. `is_redundant` tells whether a write
-    /// leaves the memory as it is: work-items may all write one value to one place.
+    /// leaves the memory as it is: work-items may all write one value to one address.
     #[inline]
     pub fn race(
         self,
@@ -272,8 +273,7 @@ impl Span<'_> {
                 if is_spent(one) {
                     first.store(record, Relaxed);
                 } else if is_spent(other)
-                    || order.format.group(one) == order.format.group(other)
-                        && !order.is_of_group(one)
+                    || order.group_of(one) == order.group_of(other) && !order.is_of_group(one)
                 {
                     second.store(record, Relaxed);
                 }

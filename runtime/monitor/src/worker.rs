@@ -3,11 +3,12 @@
 use ferrocl_instrument::protocol::LOCAL_ID_BITS;
 use ferrocl_instrument::{Action, Site};
 
-use crate::Monitor;
 use crate::barriers::Arrivals;
 use crate::findings::{Detail, Finding, Findings, Kind, Party};
+use crate::monitor::Monitor;
 use crate::objects::Objects;
-use crate::order::{COPIER, Format, Order};
+use crate::order::Order;
+use crate::record::COPIER;
 use crate::rows::{self, Row};
 use crate::shadow::{Access, Span};
 
@@ -102,14 +103,13 @@ impl<'a> Worker<'a> {
     /// Gives `None` for lack of memory.
     pub fn new(monitor: &'a Monitor<'a>) -> Option<Self> {
         let (setup, sites) = (&monitor.setup, &monitor.setup.plan.sites);
-        let format = Format::new(sites.len(), setup.groups().iter().product());
         let items =
             if setup.plan.options.watches() { setup.local_size.iter().product() } else { 0 };
         Some(Self {
             monitor,
             sites,
             objects: Objects::new(monitor)?,
-            order: Order::new(format, &monitor.releases, items, setup.sub_group_size),
+            order: Order::new(&monitor.numbering, &monitor.releases, items, setup.sub_group_size),
             group: None,
             arrivals: Arrivals::default(),
             strays: Vec::new(),
@@ -270,8 +270,8 @@ impl<'a> Worker<'a> {
     fn race(&mut self, item: u64, told: Told, earlier: u64) {
         let (site, setup, format) = (site_of(told.tag), &self.monitor.setup, self.order.format);
         self.findings.add((Kind::DataRace, site, format.site(earlier)), item, || {
-            let theirs =
-                format.group(earlier) << LOCAL_ID_BITS | format.local(earlier) & (COPIER - 1);
+            let theirs = self.order.group_of(earlier) << LOCAL_ID_BITS
+                | format.local(earlier) & (COPIER - 1);
             let detail = Detail::Race {
                 aim: self.objects.aim(told.tag, told.offset, told.bytes as u64),
                 other: Party { site: format.site(earlier), id: setup.global_id(theirs) },
@@ -294,9 +294,9 @@ impl<'a> Worker<'a> {
         let is_image = self.sites[site].action == Action::ImageWrite;
         let is_endless = count.1 >= ENDLESS_STRAYS && self.sites[site].action.reads();
         self.findings.add((Kind::OutOfBounds, site, site), rank, || {
-            let place = [offset, offset >> 32, bytes].map(|coordinate| coordinate as i32);
+            let coordinates = [offset, offset >> 32, bytes].map(|coordinate| coordinate as i32);
             let detail = match is_image {
-                true => Detail::Image { object: (tag >> 32) as usize, place },
+                true => Detail::Image { object: (tag >> 32) as usize, coordinates },
                 false => Detail::Stray(self.objects.aim(tag, offset, bytes)),
             };
             Finding { party: Party { site, id }, detail }

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::launch::monitored::Report;
 use crate::launch::{Arguments, Dispatch, Kernel, LaunchError, Range, Threads};
+use ferrocl_monitor::Report;
 
 pub(crate) struct Constructors {
     kernels: Vec<Arc<Kernel>>,

@@ -6,14 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use ferrocl_ir::abi;
+use ferrocl_monitor::{ArgumentMemory, Enter, Failure, MonitoredLaunch, Prepared, Report};
 
 use crate::launch::arguments::{Binding, Block};
 use crate::launch::children::{self, Host};
 use crate::launch::facts::{Facts, Observed};
 use crate::launch::geometry::Geometry;
-use crate::launch::monitored::{self, Prepared, Report};
 use crate::launch::run::Run;
-use crate::launch::{Arguments, Kernel, Range, Refusal, Threads};
+use crate::launch::{Arguments, Kernel, Range, Reach, Refusal, Threads};
 
 /// A launch that is shorter than this is over before another thread could join it.
 const TINY_NANOSECONDS: f32 = 12_000.0;
@@ -163,7 +163,7 @@ impl Dispatch {
         }
     }
 
-    /// Runs every work-item, and writes out what the kernel printed.
+    /// Runs every work-item.
     ///
     /// # Safety
     /// The memory of the arguments is alive, and the kernel keeps within it.
@@ -176,21 +176,55 @@ impl Dispatch {
         if self.geometry.items == 0 {
             return Ok(());
         }
-        let given = Prepared { block: &self.block, local_bytes: self.local_bytes, enter: None };
-        // SAFETY: the caller answers for the arguments, and `Run` passes nothing but the call of
-        // the entry through `enter`.
+        // SAFETY: the caller answers for the arguments.
         let spent = unsafe {
             match &self.bindings {
-                None => self.run_tiles(given, threads, host),
-                Some(bindings) => {
-                    let launch = self.abi(self.geometry, &self.block, host);
-                    let run = |prepared: Prepared| self.run_tiles(prepared, threads, host);
-                    monitored::follow(&self.kernel, given, bindings, &launch, report, run)
-                }
+                None => self.run_tiles(&self.block, self.local_bytes, None, threads, host),
+                Some(bindings) => self.run_monitored(bindings, threads, host, report),
             }
         };
         self.kernel.cost.record(self.conditions, spent?, self.kernel.traits()?.has_loops);
         Ok(())
+    }
+
+    /// As [`Self::run_tiles`], for a kernel that has checks, a time limit or coverage compiled in.
+    unsafe fn run_monitored(
+        &self,
+        bindings: &[Binding],
+        threads: &dyn Threads,
+        host: &Host,
+        report: &Report,
+    ) -> Result<f32, LaunchError> {
+        let kernel = &self.kernel;
+        let launch = MonitoredLaunch {
+            plan: kernel.summary()?.plan.as_ref().expect("the kernel is instrumented"),
+            signature: kernel.signature(),
+            module: kernel.compiled.unit().module(),
+            sources: &kernel.sources,
+            reporter: &kernel.reporter,
+            abi: &self.abi(self.geometry, &self.block, host),
+            sub_group_size: kernel.traits()?.sub_group_size,
+            local_bytes: self.local_bytes,
+            argument: &|position, size| self.block.word(kernel.layout.field(position, size)),
+            memory: &|position| match &bindings[position] {
+                Binding::Local(size) => ArgumentMemory::Local(*size),
+                Binding::Memory(Reach::Object(all)) => ArgumentMemory::Buffer(all.clone()),
+                _ => ArgumentMemory::Other,
+            },
+            variable: &|name| kernel.variables.address(name),
+            report,
+        };
+        let run = |Prepared { hidden, local_bytes, enter }: Prepared| {
+            let mut block = self.block.clone();
+            hidden.iter().for_each(|&(at, word)| block.set_word(kernel.layout.field(at, 8), word));
+            // SAFETY: the caller answers for the arguments.
+            unsafe { self.run_tiles(&block, local_bytes, Some(enter), threads, host) }
+        };
+        // SAFETY: `Run` passes nothing but the call of the entry through `enter`.
+        unsafe { ferrocl_monitor::follow(&launch, run) }.map_err(|failure| match failure {
+            Failure::OutOfMemory => LaunchError::OutOfMemory,
+            Failure::Fault => LaunchError::Fault,
+        })?
     }
 
     fn abi(&self, geometry: Geometry, block: &Block, host: &Host) -> abi::Launch {
@@ -213,7 +247,9 @@ impl Dispatch {
     /// As for [`Self::run_alone`].
     unsafe fn run_tiles(
         &self,
-        Prepared { block, local_bytes, enter }: Prepared,
+        block: &Block,
+        local_bytes: u64,
+        enter: Option<&Enter>,
         threads: &dyn Threads,
         host: &Host,
     ) -> Result<f32, LaunchError> {
@@ -239,7 +275,7 @@ impl Dispatch {
         };
         // SAFETY: the caller answers for the arguments.
         let spent = unsafe { run.all(selected, self.is_tiny, self.threads as u64) };
-        host.state.flush();
+        host.state.finish(&kernel.signature().name);
         spent
     }
 }

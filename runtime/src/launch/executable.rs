@@ -7,9 +7,9 @@ use ferrocl_device::limits;
 use ferrocl_idioms::{CONSTRUCTOR_PREFIX, blocks};
 use ferrocl_ir::Space;
 
+use crate::launch::Kernel;
 use crate::launch::constructors::Constructors;
 use crate::launch::variables::Variables;
-use crate::launch::{Kernel, monitored};
 
 pub struct Executable {
     unit: Unit,
@@ -25,7 +25,7 @@ impl Executable {
             else {
                 return Built::failure("there is no memory for the program's variables");
             };
-            let sources = Arc::new(monitored::coverage::register(unit.module()));
+            let sources = Arc::new(ferrocl_monitor::coverage::register(unit.module()));
             let kernel = |index| {
                 let compiled = ferrocl_compiler::Kernel::new(compiler.clone(), unit.clone(), index);
                 Kernel::new(compiled, variables.clone(), sources.clone())

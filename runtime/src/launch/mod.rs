@@ -13,7 +13,6 @@ mod executable;
 mod facts;
 mod geometry;
 mod kernel;
-pub mod monitored;
 mod run;
 mod tiers;
 mod variables;

@@ -66,6 +66,7 @@ struct Call<'a> {
     work: Work,
     /// The size of the argument block, if host functions may ask which memory is private.
     argument_bytes: Option<usize>,
+    stack_bytes: usize,
     enter: Option<&'a Enter<'a>>,
 }
 
@@ -100,11 +101,18 @@ impl Call<'_> {
         let span = |start: *const u8, bytes: usize| start.addr()..start.addr() + bytes;
         match self.argument_bytes {
             None => call(),
-            Some(bytes) => ferrocl_support::with_private_memory(
-                span(local, self.work.local_bytes as usize),
-                [span(private, self.work.private_bytes as usize), span(self.abi.arguments, bytes)],
-                call,
-            ),
+            Some(bytes) => {
+                let memory = ferrocl_support::ThreadMemory {
+                    local: span(local, self.work.local_bytes as usize),
+                    private: [
+                        span(private, self.work.private_bytes as usize),
+                        span(self.abi.arguments, bytes),
+                    ],
+                    stack_bytes: self.stack_bytes,
+                };
+                // SAFETY: the launch's `host` starts with its `LaunchState`.
+                unsafe { ferrocl_support::with_private_memory(self.abi, memory, call) }
+            }
         }
         start.elapsed()
     }
@@ -138,6 +146,7 @@ impl Run<'_> {
             abi: &self.abi,
             work: Work { count, grain, local_bytes: self.local_bytes, private_bytes },
             argument_bytes: self.calls_host.then(|| self.launch.block.bytes().len()),
+            stack_bytes: self.launch.kernel.summary()?.stack_bytes as usize,
             enter: self.enter,
         })
     }

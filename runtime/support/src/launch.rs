@@ -1,45 +1,66 @@
 //! The state of one launch that host functions change.
 
 use std::ffi::{CStr, c_char};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use ferrocl_ir::abi::Launch;
-use ferrocl_system::sync::Mutex;
+use ferrocl_system::{log, report, stdout};
 
-use crate::printf::{self, Argument, Kind};
-
-unsafe extern "C" {
-    static stdout: *mut libc::FILE;
-}
+use crate::printf::{self, Argument, Kind, Refusal};
+use crate::space::{Spaces, ThreadMemory};
 
 /// What [`Launch::host`](ferrocl_ir::abi::Launch::host) points to. Making one allocates nothing.
-#[derive(Debug)]
 pub struct LaunchState {
-    output: Mutex<Vec<u8>>,
-    /// `CL_DEVICE_PRINTF_BUFFER_SIZE`.
+    /// `CL_DEVICE_PRINTF_BUFFER_SIZE`, and how much of it has been used.
     capacity: usize,
+    printed: AtomicUsize,
+    has_overflowed: AtomicBool,
+    spaces: Spaces,
 }
 
 impl LaunchState {
     pub fn new(printf_bytes: usize) -> Self {
-        Self { output: Mutex::default(), capacity: printf_bytes }
+        let (printed, has_overflowed, spaces) = Default::default();
+        Self { capacity: printf_bytes, printed, has_overflowed, spaces }
     }
 
-    /// Writes what the kernel printed to the application's standard output. The runtime calls it
-    /// after the last tile, before the launch's event completes.
-    pub fn flush(&self) {
-        let output = std::mem::take(&mut *self.output.lock());
-        if !output.is_empty() {
-            // SAFETY: the bytes are a live slice, and the C library owns and locks the stream.
-            unsafe {
-                libc::fwrite(output.as_ptr().cast(), 1, output.len(), stdout);
-                libc::fflush(stdout);
-            }
+    /// Reports output that was lost. The runtime calls it after the last tile of a kernel, before
+    /// the launch's event completes.
+    pub fn finish(&self, kernel: &str) {
+        if self.has_overflowed.load(Relaxed) {
+            report::deliver(&format!(
+                "printf-overflow: kernel '{kernel}': output is lost, because one launch can print \
+                 at most {} bytes (CL_DEVICE_PRINTF_BUFFER_SIZE)",
+                self.capacity
+            ));
         }
+    }
+
+    /// Prints one call's text at once, so that a crash of the kernel cannot lose it.
+    fn print(&self, text: Result<Vec<u8>, Refusal>) -> Result<bool, Refusal> {
+        let text = text?;
+        let take = |used: usize| Some(used + text.len()).filter(|&used| used <= self.capacity);
+        self.printed.fetch_update(Relaxed, Relaxed, take).map_err(|_| Refusal::TooLong)?;
+        Ok(stdout::write_through(&text))
     }
 }
 
-/// Appends one call's text to the launch's output. Gives 0, or -1 and prints nothing if the format
-/// does not fit its arguments or the buffer is full.
+/// Runs kernel code on this thread, so that `to_local` and its kin know the thread's memory.
+///
+/// # Safety
+/// The launch's `host` is a [`LaunchState`].
+pub unsafe fn with_private_memory<R>(
+    launch: &Launch,
+    memory: ThreadMemory,
+    kernel: impl FnOnce() -> R,
+) -> R {
+    // SAFETY: the caller's promise.
+    unsafe { &*launch.host.cast::<LaunchState>() }.spaces.enter(memory, kernel)
+}
+
+/// Gives 0, or -1 and prints nothing if the format does not fit its arguments or the launch has
+/// printed all that it may.
 ///
 /// # Safety
 /// The launch's `host` is a [`LaunchState`], the format and each argument of a `%s` is a C string
@@ -66,14 +87,14 @@ pub(crate) unsafe extern "C" fn printf(
     });
     // SAFETY: the caller promises the type, and the state outlives the launch.
     let state = unsafe { &*launch.host.cast::<LaunchState>() };
-    let text = string(format as u64)
-        .and_then(|format| printf::format(format, arguments, string, state.capacity));
-    let mut output = state.output.lock();
-    match text {
-        Some(text) if output.len() + text.len() <= state.capacity => {
-            output.extend(text);
-            0
-        }
-        _ => -1,
+    let format = string(format as u64).ok_or(Refusal::Malformed);
+    let text = format.and_then(|format| printf::format(format, arguments, string, state.capacity));
+    match state.print(text) {
+        Ok(true) => return 0,
+        Ok(false) => log!("printf: standard output cannot be written"),
+        Err(Refusal::Malformed) => log!("printf: the format does not fit its arguments"),
+        Err(Refusal::TooLong) if state.has_overflowed.load(Relaxed) => {}
+        Err(Refusal::TooLong) => state.has_overflowed.store(true, Relaxed),
     }
+    -1
 }

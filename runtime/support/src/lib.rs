@@ -7,9 +7,12 @@ mod pipe;
 pub mod printf;
 mod space;
 
-pub use launch::LaunchState;
+use std::time::Instant;
+
+use ferrocl_system::process::Lazy;
+pub use launch::{LaunchState, with_private_memory};
 pub use pipe::Pipe;
-pub use space::with_private_memory;
+pub use space::ThreadMemory;
 
 /// The address of a host function, by its whole name.
 pub fn lookup(name: &str) -> Option<usize> {
@@ -21,7 +24,7 @@ pub fn lookup(name: &str) -> Option<usize> {
         "pipe_move" => Pipe::move_packet as *const u8,
         "pipe_reserve" => Pipe::reserve as *const u8,
         "printf" => launch::printf as *const u8,
-        "space" => space::space as *const u8,
+        "space" => space::function(),
         name => math::lookup(name)?,
     };
     Some(address as usize)
@@ -29,7 +32,6 @@ pub fn lookup(name: &str) -> Option<usize> {
 
 /// Nanoseconds since a kernel of this process first asked.
 extern "C" fn clock() -> u64 {
-    static START: std::sync::LazyLock<std::time::Instant> =
-        std::sync::LazyLock::new(std::time::Instant::now);
+    static START: Lazy<Instant> = Lazy::new(Instant::now);
     START.elapsed().as_nanos() as u64
 }

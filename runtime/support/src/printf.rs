@@ -55,32 +55,42 @@ struct Specification {
     conversion: u8,
 }
 
-/// The text of a call, or `None` if the format is malformed, does not fit the arguments, or gives
-/// more than `limit` bytes. `string` reads the argument of a `%s`.
+/// Why a call prints nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The format is not valid, or does not fit the arguments.
+    Malformed,
+    TooLong,
+}
+
+/// The text of a call, of at most `limit` bytes. `string` reads the argument of a `%s`.
 pub fn format<'a>(
     mut format: &[u8],
     mut arguments: impl Iterator<Item = Argument<'a>>,
     string: impl Fn(u64) -> Option<&'a [u8]>,
     limit: usize,
-) -> Option<Vec<u8>> {
+) -> Result<Vec<u8>, Refusal> {
+    use Refusal::{Malformed, TooLong};
+    let fits = |bytes: usize| if bytes <= limit { Ok(()) } else { Err(TooLong) };
     let mut text = Vec::new();
     while let Some(&byte) = format.split_off_first() {
         if byte != b'%' || eat(&mut format, b"%") {
             text.push(byte);
             continue;
         }
-        let specification = Specification::parse(&mut format, &mut arguments)?;
-        (specification.width.max(specification.precision.unwrap_or(0)) <= limit).then_some(())?;
-        let argument = arguments.next()?;
+        let specification = Specification::parse(&mut format, &mut arguments).ok_or(Malformed)?;
+        fits(specification.width.max(specification.precision.unwrap_or(0)))?;
+        let argument = arguments.next().ok_or(Malformed)?;
         for lane in 0..specification.lanes.unwrap_or(1) {
             if lane > 0 {
                 text.push(b',');
             }
-            specification.write(&mut text, &argument, argument.lane(lane)?, &string)?;
-            (text.len() <= limit).then_some(())?;
+            let bits = argument.lane(lane).ok_or(Malformed)?;
+            specification.write(&mut text, &argument, bits, &string).ok_or(Malformed)?;
+            fits(text.len())?;
         }
     }
-    (text.len() <= limit).then_some(text)
+    fits(text.len()).map(|()| text)
 }
 
 fn eat(format: &mut &[u8], prefix: &[u8]) -> bool {

@@ -28,7 +28,7 @@ fn overrun(checked: &Checked, kernel: &Owned) -> Vec<String> {
 }
 
 #[test]
-fn a_place_is_reported_once_and_fails_every_launch() {
+fn a_location_is_reported_once_and_fails_every_launch() {
     let errors = in_each_tier(ALL, |checked| {
         let kernel = checked.rig.kernel(BLUR);
         assert_eq!(overrun(&checked, &kernel), [whole_report()]);
@@ -77,7 +77,7 @@ fn a_proof_for_one_launch_does_not_serve_another() {
 }
 
 #[test]
-fn a_race_names_both_places_and_shows_both_lines() {
+fn a_race_names_both_locations_and_shows_both_lines() {
     in_each_tier(ALL, |checked| {
         let kernel = checked.rig.kernel(
             "kernel void pass(global int *out) {

@@ -17,8 +17,8 @@ use ferrocl_system::sync::{Mutex, MutexGuard};
 use graph::{Event, Graph};
 use rustc_hash::FxHashMap;
 
-use crate::launch::monitored::Report;
 use crate::launch::{Arguments, Dispatch, Kernel, LaunchError, Range, Reach, Threads};
+use ferrocl_monitor::Report;
 
 const ENQUEUE_FAILURE: i32 = -101;
 const NULL_EVENT: Event = u64::MAX;

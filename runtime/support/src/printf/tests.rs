@@ -6,7 +6,7 @@ const LIMIT: usize = 4096;
 
 fn text(pattern: &str, kind: Kind, lane_bytes: usize, bytes: &[u8]) -> Option<String> {
     let arguments = std::iter::once(Argument { kind, lane_bytes, bytes });
-    let text = format(pattern.as_bytes(), arguments, |_| Some(b"string"), LIMIT)?;
+    let text = format(pattern.as_bytes(), arguments, |_| Some(b"string"), LIMIT).ok()?;
     Some(String::from_utf8(text).unwrap())
 }
 
@@ -78,7 +78,7 @@ fn any_format_keeps_within_the_limit() {
         let bytes: Vec<u8> = (0..random.usize(..40)).map(|_| random.u8(..)).collect();
         let kind = random.choice([Kind::Integer, Kind::Float, Kind::Pointer]).unwrap();
         let argument = Argument { kind, lane_bytes: random.usize(..10), bytes: &bytes };
-        if let Some(text) = format(&pattern, std::iter::repeat(argument), |_| None, LIMIT) {
+        if let Ok(text) = format(&pattern, std::iter::repeat(argument), |_| None, LIMIT) {
             assert!(text.len() <= LIMIT);
             printed += 1;
         }

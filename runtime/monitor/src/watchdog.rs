@@ -1,59 +1,58 @@
 //! The thread that tells launches when their time is up.
 
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use ferrocl_monitor::Stop;
+use ferrocl_system::append_map::PerThread;
 use ferrocl_system::process::{self, PerProcess};
+use ferrocl_system::sync::{Condvar, Mutex};
+
+use crate::setup::Stop;
 
 /// The least that the thread sleeps.
 const TICK: Duration = Duration::from_millis(1);
 
-/// The time limit of one launch. Its clock runs only while some thread is in the kernel, so a
-/// wait for the compiler does not count.
+/// The time limit of one launch. Each thread has a clock that runs only while it is in the kernel,
+/// so a wait for the compiler does not count. The launch ends when any of them passes the limit.
 pub struct Watch {
     pub stop: Stop,
     limit: Option<Duration>,
-    clock: Mutex<Clock>,
+    clocks: PerThread<Mutex<Clock>>,
 }
 
 #[derive(Default)]
 struct Clock {
-    threads: usize,
     since: Option<Instant>,
     spent: Duration,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+impl Clock {
+    fn reading(&self) -> Duration {
+        self.spent + self.since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
 }
 
 impl Watch {
     pub fn new(limit: Option<Duration>) -> Self {
-        Self { stop: Stop::default(), limit, clock: Mutex::default() }
+        Self { stop: Stop::default(), limit, clocks: PerThread::default() }
     }
 
     pub fn time(&self, kernel: impl FnOnce()) {
         if self.limit.is_none() {
             return kernel();
         }
-        {
-            let mut clock = lock(&self.clock);
-            clock.threads += 1;
-            clock.since.get_or_insert_with(Instant::now);
-        }
+        let clock = self.clocks.own();
+        clock.lock().since = Some(Instant::now());
         kernel();
-        let Clock { threads, since, spent } = &mut *lock(&self.clock);
-        *threads -= 1;
-        *spent += since.take_if(|_| *threads == 0).map_or(Duration::ZERO, |since| since.elapsed());
+        let mut clock = clock.lock();
+        *clock = Clock { since: None, spent: clock.reading() };
     }
 
     /// The time that is left. With none, the launch is told to stop.
     fn check(&self) -> Option<Duration> {
-        let clock = lock(&self.clock);
-        let spent = clock.spent + clock.since.map_or(Duration::ZERO, |since| since.elapsed());
-        let left = self.limit?.checked_sub(spent);
+        let spent = self.clocks.iter().map(|clock| clock.lock().reading()).max();
+        let left = self.limit?.checked_sub(spent.unwrap_or_default());
         if left.is_none() {
             self.stop.time_out();
         }
@@ -76,13 +75,13 @@ struct State {
 
 static WATCHDOG: PerProcess<Watchdog> = PerProcess::new();
 
-/// Keeps an eye on a watch until it is dropped.
+/// Has the thread check a watch until it is dropped.
 pub fn add(watch: &Arc<Watch>) -> io::Result<()> {
     if watch.limit.is_none() {
         return Ok(());
     }
     let watchdog = WATCHDOG.get_or_init(Watchdog::default);
-    let mut state = lock(&watchdog.state);
+    let mut state = watchdog.state.lock();
     if !state.has_thread {
         process::spawn("ferrocl-watchdog", || watchdog.run())?;
         state.has_thread = true;
@@ -98,19 +97,14 @@ pub fn add(watch: &Arc<Watch>) -> io::Result<()> {
 
 impl Watchdog {
     fn run(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         loop {
             let next = state.watches.iter().filter_map(|watch| watch.upgrade()?.check()).min();
             state.is_idle = next.is_none();
-            state = match next {
-                None => self.wake.wait(state).unwrap_or_else(PoisonError::into_inner),
-                Some(left) => {
-                    self.wake
-                        .wait_timeout(state, left.max(TICK))
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .0
-                }
-            };
+            match next {
+                None => self.wake.wait(&mut state),
+                Some(left) => _ = self.wake.wait_while_for(&mut state, |_| true, left.max(TICK)),
+            }
         }
     }
 }
