@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::command;
 use crate::results::Outcome;
-use crate::runner::{Judge, Plan, Test};
+use crate::runner::{Judge, Test, TestPlan};
 
 /// The drivers that we wrote for clients with no tests in their package.
 const DRIVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/clients");
@@ -105,7 +105,7 @@ fn files(folder: &Path, prefix: &str, provider: &str) -> Result<Vec<(String, Pat
     Ok(files)
 }
 
-pub fn plan(quick: bool, venv: &Path) -> Result<Plan> {
+pub fn plan(quick: bool, venv: &Path) -> Result<TestPlan> {
     let (python, drivers) = (venv.join("bin/python"), Path::new(DRIVERS));
     python.metadata().with_context(|| format!("no {}", python.display()))?;
     let mut tests = Vec::new();
@@ -161,7 +161,12 @@ pub fn plan(quick: bool, venv: &Path) -> Result<Plan> {
 
     tests.retain(|test| !quick || QUICK.iter().any(|start| test.name.starts_with(start)));
     let expected = include_str!("../expected/clients.txt");
-    Ok(Plan { name: "clients", tests, expected, timeout_seconds: if quick { 300 } else { 3600 } })
+    Ok(TestPlan {
+        name: "clients",
+        tests,
+        expected,
+        timeout_seconds: if quick { 300 } else { 3600 },
+    })
 }
 
 #[cfg(test)]

@@ -2,14 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::command;
 use crate::results::Outcome;
-use crate::runner::{Plan, Test};
+use crate::runner::{Test, TestPlan};
 
 const LIST: &str = "opencl_conformance_tests_quick.csv";
 
@@ -30,8 +30,53 @@ const REDUCIBLE: [&str; 3] = ["test_bruteforce", "test_half", "test_conversions"
 /// This program reads its case's name as that of a conversion, and then tests nothing.
 const NAMELESS: &str = "test_conversions";
 
+/// The suites that test the compiler, and so run with `--spirv`.
+const COMPILER_SUITES: [&str; 21] = [
+    "Atomics",
+    "Basic",
+    "C11 Atomics",
+    "Common Functions",
+    "Contractions",
+    "Conversions",
+    "Execution Model",
+    "Generic Address Space",
+    "Geometric Functions",
+    "Half Ops",
+    "Images (Kernel Methods)",
+    "Integer Ops",
+    "Math",
+    "Non Uniform Work Groups",
+    "Pipes",
+    "Printf",
+    "Relationals",
+    "Select",
+    "Subgroups",
+    "Vectors",
+    "Workgroups",
+];
+
+/// The program that the CTS calls to compile OpenCL C to SPIR-V.
+const OFFLINE_COMPILER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/offline-compiler");
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder of a built CTS
+    folder: PathBuf,
+    /// Runs only the suites with these titles, so that the others need not be built
+    #[arg(long, value_name = "TITLE", num_args = 1..)]
+    suites: Vec<String>,
+    /// Runs the suites that test the compiler, with each kernel compiled to SPIR-V first. The
+    /// modules are kept in this folder for later runs
+    #[arg(long, value_name = "DIR")]
+    spirv: Option<PathBuf>,
+    /// The wimpy reduction factor of the math, half and conversions suites: a power of two
+    /// [default: each suite's own]
+    #[arg(long, value_name = "N", value_parser = reduction_factor)]
+    reduction: Option<u32>,
+}
+
 /// The CTS ignores a factor that is not a power of two.
-pub fn reduction_factor(text: &str) -> Result<u32> {
+fn reduction_factor(text: &str) -> Result<u32> {
     let factor: u32 = text.parse()?;
     ensure!(factor.is_power_of_two(), "it is not a power of two");
     Ok(factor)
@@ -59,11 +104,39 @@ fn select<'a>(cases: &[&'a str], arguments: &[&'a str]) -> (Vec<&'a str>, Vec<&'
     (cases.iter().copied().filter(selected).collect(), options)
 }
 
-/// The tests of one line of the list: `[device type,] title, program and arguments`.
-fn suite(folder: &Path, line: &str, reduction: Option<u32>) -> Result<Vec<Test>> {
-    let [words, title, ..] = line.rsplit(',').map(str::trim).collect::<Vec<_>>()[..] else {
-        anyhow::bail!("{LIST} has the line `{line}`");
-    };
+/// The title and the command of a line of the list: `[device type,] title, program and arguments`.
+fn title_and_command(line: &str) -> Result<(&str, &str)> {
+    let mut fields = line.rsplit(',').map(str::trim);
+    let (command, title) = (fields.next(), fields.next());
+    title.zip(command).with_context(|| format!("{LIST} has the line `{line}`"))
+}
+
+/// The options that make a suite use SPIR-V.
+fn spirv_arguments(cache: &Path) -> Result<Vec<OsString>> {
+    fs::create_dir_all(cache).with_context(|| format!("cannot make {}", cache.display()))?;
+    let cache = cache.canonicalize()?;
+    // The CTS puts both paths into a shell command without quoting them.
+    for path in [&*cache.to_string_lossy(), OFFLINE_COMPILER] {
+        ensure!(shlex::try_quote(path)? == path, "the CTS cannot pass {path} to a shell");
+    }
+    Ok(command![
+        "--compilation-mode",
+        "spir-v",
+        "--compilation-program",
+        OFFLINE_COMPILER,
+        "--compilation-cache-path",
+        cache,
+        "--disable-spirv-validation",
+    ])
+}
+
+/// The tests of one suite. Each gets the `common` arguments.
+fn suite(
+    folder: &Path,
+    (title, words): (&str, &str),
+    reduction: Option<u32>,
+    common: &[OsString],
+) -> Result<Vec<Test>> {
     let words: Vec<&str> = words.split(' ').collect();
     let program = folder.join(words[0]);
     let listing = Command::new(&program).arg("--list").output();
@@ -77,6 +150,7 @@ fn suite(folder: &Path, line: &str, reduction: Option<u32>) -> Result<Vec<Test>>
     let test = |case| {
         // Suites find their data files from their own folder.
         let mut command = command!["-C", program.with_file_name(""), "CL_WIMPY_MODE=1", &program];
+        command.extend_from_slice(common);
         command.extend((!program.ends_with(NAMELESS)).then(|| OsString::from(case)));
         command.extend(options.iter().map(Into::into));
         command.extend(reduction.map(|factor| format!("-[{factor}]").into()));
@@ -85,27 +159,39 @@ fn suite(folder: &Path, line: &str, reduction: Option<u32>) -> Result<Vec<Test>>
     Ok(cases.into_iter().map(test).collect())
 }
 
-pub fn plan(folder: &Path, reduction: Option<u32>) -> Result<Plan> {
-    let folders = [folder.join("test_conformance"), folder.into()];
+pub fn plan(options: &Options) -> Result<TestPlan> {
+    let folder = std::path::absolute(&options.folder)?;
+    let folders = [folder.join("test_conformance"), folder.clone()];
     let found = folders.iter().find(|folder| folder.join(LIST).is_file());
     let folder = found
         .with_context(|| format!("{} is not a built CTS: it has no {LIST}", folder.display()))?;
     let list = fs::read_to_string(folder.join(LIST))?;
-    let mut tests = Vec::new();
-    for line in list.lines().chain(FURTHER_SUITES) {
-        if !line.trim().is_empty()
+    let in_scope = |line: &&str| {
+        !line.trim().is_empty()
             && !line.starts_with('#')
             && !OUT_OF_SCOPE.iter().any(|text| line.contains(text))
-        {
-            tests.extend(suite(folder, line, reduction)?);
+    };
+    let suites = list.lines().chain(FURTHER_SUITES).filter(in_scope).map(title_and_command);
+    let mut suites = suites.collect::<Result<Vec<_>>>()?;
+    suites.retain(|(title, _)| options.spirv.is_none() || COMPILER_SUITES.contains(title));
+    for wanted in &options.suites {
+        ensure!(suites.iter().any(|(title, _)| title == wanted), "there is no suite `{wanted}`");
+    }
+    let common = options.spirv.as_deref().map_or(Ok(Vec::new()), spirv_arguments)?;
+    let mut tests = Vec::new();
+    for (title, words) in suites {
+        if options.suites.is_empty() || options.suites.iter().any(|wanted| wanted == title) {
+            tests.extend(suite(folder, (title, words), options.reduction, &common)?);
         }
     }
-    Ok(Plan {
-        name: "cts",
-        tests,
-        expected: include_str!("../expected/cts.txt"),
-        timeout_seconds: 3600,
-    })
+    let (name, expected) = match options.spirv {
+        None => ("cts", include_str!("../expected/cts.txt")),
+        Some(_) => (
+            "cts-spirv",
+            concat!(include_str!("../expected/cts.txt"), include_str!("../expected/cts-spirv.txt")),
+        ),
+    };
+    Ok(TestPlan { name, tests, expected, timeout_seconds: 3600 })
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Runs other projects' OpenCL tests on a device, and holds the results against expected ones.
+//! Runs other projects' OpenCL tests on a device, and compares the results with the expected ones.
 
 mod clients;
 mod cts;
@@ -35,14 +35,7 @@ enum Collection {
         venv: PathBuf,
     },
     /// The Khronos conformance test suite, in its quick and wimpy modes
-    Cts {
-        /// The folder of a built CTS
-        folder: PathBuf,
-        /// The wimpy reduction factor of the math, half and conversions suites: a power of two
-        /// [default: each suite's own]
-        #[arg(long, value_name = "N", value_parser = cts::reduction_factor)]
-        reduction: Option<u32>,
-    },
+    Cts(cts::Options),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -50,9 +43,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let plan = match collection {
         Collection::Piglit => piglit::plan()?,
         Collection::Clients { quick, venv } => clients::plan(quick, &std::path::absolute(venv)?)?,
-        Collection::Cts { folder, reduction } => {
-            cts::plan(&std::path::absolute(folder)?, reduction)?
-        }
+        Collection::Cts(options) => cts::plan(&options)?,
     };
     Ok(if runner::run(plan, &options)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::command;
 use crate::results::Outcome;
-use crate::runner::{Plan, Test};
+use crate::runner::{Test, TestPlan};
 
 /// The folder of Debian's `piglit` command, from which it gives the paths of the test programs.
 const FOLDER: &str = "/usr/bin";
@@ -33,7 +33,7 @@ fn test(line: &str) -> Option<Test> {
     Some(Test { name: name.replace('@', "/"), command, judge })
 }
 
-pub fn plan() -> Result<Plan> {
+pub fn plan() -> Result<TestPlan> {
     let listing = Command::new(Path::new(FOLDER).join("piglit"))
         .args(["print-cmd", "cl"])
         .current_dir(FOLDER)
@@ -44,7 +44,7 @@ pub fn plan() -> Result<Plan> {
     let tests =
         listing.lines().map(|line| test(line).with_context(|| format!("piglit listed `{line}`")));
     let expected = include_str!("../expected/piglit.txt");
-    Ok(Plan {
+    Ok(TestPlan {
         name: "piglit",
         tests: tests.collect::<Result<_>>()?,
         expected,

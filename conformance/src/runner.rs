@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
+use rustix::process::{self, WaitOptions};
 
 use crate::results::{self, Outcome};
 
@@ -45,7 +46,8 @@ pub struct Options {
     output: Option<PathBuf>,
 }
 
-pub struct Plan {
+/// The tests of one collection, such as piglit, and their expected results.
+pub struct TestPlan {
     pub name: &'static str,
     pub tests: Vec<Test>,
     /// In the form of [`results`].
@@ -71,7 +73,8 @@ macro_rules! command {
     ($($word:expr),* $(,)?) => { vec![$(std::ffi::OsString::from($word)),*] };
 }
 
-struct Run {
+/// What all tests of a run share.
+struct TestEnvironment {
     library: PathBuf,
     folder: PathBuf,
     /// Starts empty, so that every run is cold.
@@ -79,7 +82,7 @@ struct Run {
     timeout_seconds: u32,
 }
 
-impl Run {
+impl TestEnvironment {
     fn log(&self, test: &Test) -> PathBuf {
         self.folder.join(test.name.replace(['/', ' '], "_") + ".log")
     }
@@ -91,6 +94,8 @@ impl Run {
             .args(&test.command)
             .current_dir(&scratch)
             .env("OCL_ICD_VENDORS", &self.library)
+            .env("OCL_ICD_FILENAMES", &self.library)
+            .env("FERROCL_VERIFY", "1")
             .env("XDG_CACHE_HOME", self.cache.path())
             .env_remove("FERROCL_CACHE_DIR")
             .stdin(Stdio::null())
@@ -109,26 +114,21 @@ impl Run {
 }
 
 /// The CPU time of all processes started from this one. Orphans, such as a driver's helpers, count
-/// if this process has adopted them; they get a moment to end.
-fn descendants_cpu_time() -> Duration {
+/// if this process has adopted them, so it waits up to two seconds for them to end.
+fn descendants_cpu_seconds() -> Result<f64> {
     let deadline = Instant::now() + Duration::from_secs(2);
     while Instant::now() < deadline {
-        // SAFETY: no status is asked for, and no other thread waits for a child any more.
-        match unsafe { libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG) } {
-            ..0 => break,
-            0 => std::thread::sleep(Duration::from_millis(10)),
-            _ => {}
+        match process::wait(WaitOptions::NOHANG) {
+            Err(_) => break,
+            Ok(None) => std::thread::sleep(Duration::from_millis(10)),
+            Ok(Some(_)) => {}
         }
     }
-    // SAFETY: zeros are a valid `rusage`, which the call fills in.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    let duration =
-        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    duration(usage.ru_utime) + duration(usage.ru_stime)
+    // `cutime` and `cstime` are the 14th and 15th fields after the program's name.
+    let status = fs::read_to_string("/proc/self/stat")?;
+    let fields = status.rsplit(')').next().unwrap_or_default().split_whitespace();
+    let ticks = fields.skip(13).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()?;
+    Ok(ticks / rustix::param::clock_ticks_per_second() as f64)
 }
 
 fn print_summary(outcomes: &[(&Test, Outcome)]) {
@@ -152,13 +152,13 @@ fn describe(test: &Test, outcome: Outcome, expected: Outcome, output: &str, log:
 }
 
 /// Tells whether every result was the expected one.
-pub fn run(plan: Plan, options: &Options) -> Result<bool> {
+pub fn run(plan: TestPlan, options: &Options) -> Result<bool> {
     let program = std::env::current_exe()?;
     let library = options.library.clone().unwrap_or(program.with_file_name("libferrocl.so"));
     let folder =
         options.output.clone().unwrap_or(program.with_file_name("conformance").join(plan.name));
     fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let run = Run {
+    let run = TestEnvironment {
         library: library.canonicalize().with_context(|| format!("no {}", library.display()))?,
         folder,
         cache: tempfile::tempdir()?,
@@ -180,11 +180,10 @@ pub fn run(plan: Plan, options: &Options) -> Result<bool> {
     let mut journal = File::options().create(true).read(true).append(true).open(journal)?;
     let earlier = results::parse(&std::io::read_to_string(&mut journal)?)?;
 
-    // SAFETY: this only makes orphaned descendants children of this process.
-    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+    process::set_child_subreaper(Some(process::getpid()))?;
     let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {elapsed} {wide_msg}")?;
-    // A script that ends in this program hands on the time of all that it ran before.
-    let inherited = descendants_cpu_time();
+    // After `exec`, the children of the calling script still count as this process's.
+    let inherited = descendants_cpu_seconds()?;
     let progress = ProgressBar::new(tests.len() as u64).with_style(style);
     let outcome_of = |test: &Test| -> Result<Outcome> {
         if earlier.get(&test.name) == Some(&expected(test)) {
@@ -213,8 +212,7 @@ pub fn run(plan: Plan, options: &Options) -> Result<bool> {
 
     print_summary(&outcomes);
     let unexpected = outcomes.iter().filter(|(test, outcome)| *outcome != expected(test)).count();
-    let (wall, cpu) =
-        (progress.elapsed().as_secs_f64(), (descendants_cpu_time() - inherited).as_secs_f64());
+    let (wall, cpu) = (progress.elapsed().as_secs_f64(), descendants_cpu_seconds()? - inherited);
     println!(
         "{unexpected} unexpected; {wall:.1} s, and {cpu:.1} s of CPU time with all helper processes"
     );
@@ -244,13 +242,14 @@ mod tests {
             let path = folder.path().to_str().unwrap();
             let arguments =
                 Arguments::parse_from([&["", "--library", path, "--output", path], flags].concat());
-            run(Plan { name: "", tests, expected, timeout_seconds: 60 }, &arguments.options)
+            run(TestPlan { name: "", tests, expected, timeout_seconds: 60 }, &arguments.options)
                 .unwrap()
         };
         assert!(!run("true", "fail | a/b | reason", &[]));
         assert!(run("false", "fail | a/b | reason", &[]));
         assert!(run("kill -TERM $$", "crash | a/b | reason", &[]));
         assert!(run("exec sleep 60", "timeout | a/b | reason", &["--timeout=1"]));
+        assert!(run("test $FERROCL_VERIFY = 1", "", &[]));
         assert!(!run("false", "", &[]));
         assert!(run("true", "", &["--resume"]));
         assert!(run("false", "", &["--resume"]));

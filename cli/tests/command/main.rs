@@ -45,7 +45,7 @@ impl Place {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script]).current_dir(self.path("")).env_clear();
         command.env("PATH", format!("{}:/usr/bin:/bin", folder.display())).env("CLIENT", client);
-        command.env("FERROCL_CACHE_DIR", self.path("cache"));
+        command.env("FERROCL_CACHE_DIR", self.path("cache")).env("FERROCL_VERIFY", "1");
         command
     }
 

@@ -54,7 +54,7 @@ pub fn library_path() -> PathBuf {
     path
 }
 
-/// Points the loader at our library, and keeps the tests out of the user's cache.
+/// Points the loader at our library, turns the verifiers on, and stays out of the user's cache.
 /// It runs before `main`, while no other thread can be reading the environment.
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -63,6 +63,9 @@ static SET_ENVIRONMENT: extern "C" fn() = {
         // SAFETY: the process has one thread.
         unsafe {
             std::env::set_var("OCL_ICD_VENDORS", library_path());
+            if std::env::var_os("FERROCL_VERIFY").is_none() {
+                std::env::set_var("FERROCL_VERIFY", "1");
+            }
             if std::env::var_os("FERROCL_CACHE_DIR").is_none() {
                 std::env::set_var(
                     "FERROCL_CACHE_DIR",
