@@ -1,7 +1,7 @@
 //! The steps of a build: source or SPIR-V to an object, and a unit to an executable.
 
 use ferrocl_device::{limits, profile};
-use ferrocl_spirv::Specialisations;
+use ferrocl_spirv::{Imported, Specialisations};
 use ferrocl_system::process;
 use ferrocl_system::trace::{self, Category};
 
@@ -62,15 +62,13 @@ impl Compiler {
         }
         let _span = trace::span(Category::Build, || "SPIR-V".into());
         match process::on_large_stack(|| ferrocl_spirv::import(bytes, constants)) {
-            Ok(mut module) => {
+            Ok(Imported { mut module, omissions }) => {
                 for kernel in &mut module.kernels {
                     kernel.uniform_groups |= options.uniform_groups;
                 }
-                Built::success(Unit::new(
-                    UnitKind::Object,
-                    verified_part(module),
-                    options.relaxed_math,
-                ))
+                let unit = Unit::new(UnitKind::Object, verified_part(module), options.relaxed_math);
+                let log = omissions.iter().map(|it| format!("warning: {it}\n")).collect();
+                Built { product: Some(unit), log }
             }
             Err(error) => Built::failure(error),
         }

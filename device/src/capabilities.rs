@@ -73,6 +73,8 @@ pub const SPIRV_VERSIONS: &[Version] = &[
     Version::new(1, 2, 0),
     Version::new(1, 3, 0),
     Version::new(1, 4, 0),
+    Version::new(1, 5, 0),
+    Version::new(1, 6, 0),
 ];
 
 pub const EXTENSIONS: &[Capability] = &[

@@ -66,6 +66,7 @@ pub enum Code {
     InvalidPipeSize = -69,
     InvalidDeviceQueue = -70,
     InvalidSpecId = -71,
+    MaxSizeRestrictionExceeded = -72,
     InvalidCommandBuffer = -1138,
     InvalidSyncPointWaitList = -1139,
     InvalidMutableCommand = -1141,

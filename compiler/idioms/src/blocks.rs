@@ -29,6 +29,7 @@ pub fn kernel(name: Name, parameters: usize) -> Kernel {
         kind: ArgumentKind::Pointer(if position == 0 { Space::Global } else { Space::Local }),
         access: Default::default(),
         qualifiers: Default::default(),
+        max_byte_offset: None,
     };
     Kernel { name, arguments: (0..parameters).map(argument).collect(), ..Kernel::default() }
 }

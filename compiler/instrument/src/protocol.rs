@@ -69,6 +69,7 @@ pub fn signature(kernel: &Kernel, options: crate::Options) -> Kernel {
         kind: hidden.kind(options.coverage),
         access: Default::default(),
         qualifiers: Default::default(),
+        max_byte_offset: None,
     }));
     signature
 }

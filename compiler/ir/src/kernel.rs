@@ -11,10 +11,21 @@ pub struct Kernel {
     pub arguments: Vec<Argument>,
     pub required_group_size: Option<[u32; 3]>,
     pub required_sub_group_size: Option<u32>,
+    /// How many sub-groups a work-group must have.
+    pub required_sub_groups: Option<u32>,
     /// Whether the local size must divide the global size.
     pub uniform_groups: bool,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
+}
+
+impl Kernel {
+    /// The local size of a launch that gives none, if the kernel has requirements on it.
+    pub fn default_group_size(&self, sub_group_size: u32) -> Option<[u64; 3]> {
+        let row = |count| [u64::from(count) * u64::from(sub_group_size), 1, 1];
+        let required = self.required_group_size.map(|size| size.map(u64::from));
+        required.or(self.required_sub_groups.map(row))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +35,8 @@ pub struct Argument {
     pub kind: ArgumentKind,
     pub access: AccessQualifier,
     pub qualifiers: TypeQualifiers,
+    /// For a pointer, the offset of the last byte that its memory may have.
+    pub max_byte_offset: Option<u64>,
 }
 
 /// What the host passes for an argument. The parameter is a `Ptr` for every kind but `Value`.

@@ -7,7 +7,7 @@ use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 use rustc_hash::FxHashMap;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 const HEADER_WORDS: usize = 5;
 
@@ -15,7 +15,9 @@ pub type Id = u32;
 
 #[derive(Clone, Copy)]
 pub struct Instruction<'a> {
+    /// `Nop` for an opcode that the grammar lacks.
     pub op: Op,
+    pub opcode: u16,
     /// 0 if there is none.
     pub result_type: Id,
     /// 0 if there is none.
@@ -32,10 +34,10 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let decode = match words.first() {
         Some(&magic) if u32::from_le_bytes(magic) == MAGIC_NUMBER => u32::from_le_bytes,
         Some(&magic) if u32::from_be_bytes(magic) == MAGIC_NUMBER => u32::from_be_bytes,
-        _ => return Err(Error::new("the module does not start with SPIR-V's magic number")),
+        _ => return Err(Error::invalid("the module does not start with SPIR-V's magic number")),
     };
     if !rest.is_empty() || words.len() < HEADER_WORDS {
-        return Err(Error::new("the module is cut short"));
+        return Err(Error::invalid("the module is cut short"));
     }
     Ok(words.iter().map(|&word| decode(word)).collect())
 }
@@ -59,15 +61,14 @@ pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
     let mut position = HEADER_WORDS;
     while let Some(&first) = words.get(position) {
         let (count, opcode) = (first as usize >> 16, first & 0xffff);
-        let Some(&(op, typed, named)) = grammar().get(&opcode) else {
-            return Err(Error::new(format!("unknown opcode {opcode} at word {position}")));
-        };
+        let (op, typed, named) = grammar().get(&opcode).copied().unwrap_or((Op::Nop, false, false));
+        let opcode = opcode as u16;
         let mut instruction =
-            Instruction { op, result_type: 0, result: 0, operands: &[], position };
+            Instruction { op, opcode, result_type: 0, result: 0, operands: &[], position };
         let skipped = usize::from(typed) + usize::from(named);
         let Some(rest) = words.get(position + 1..position + count).filter(|_| count > skipped)
         else {
-            return Err(instruction.blame(Error::new("the word count is wrong")));
+            return Err(instruction.blame(Error::invalid("the word count is wrong")));
         };
         instruction.result_type = if typed { rest[0] } else { 0 };
         instruction.result = if named { rest[skipped - 1] } else { 0 };
@@ -82,7 +83,8 @@ pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
 pub fn string(words: &[u32]) -> Result<(String, &[u32])> {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes());
     let bytes: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
-    let rest = words.get(bytes.len() / 4 + 1..).ok_or_else(|| Error::new("a string has no end"))?;
+    let rest =
+        words.get(bytes.len() / 4 + 1..).ok_or_else(|| Error::invalid("a string has no end"))?;
     Ok((String::from_utf8_lossy(&bytes).into_owned(), rest))
 }
 
@@ -94,7 +96,7 @@ pub fn number(words: &[u32]) -> u64 {
 impl<'a> Instruction<'a> {
     /// The first operands.
     pub fn take<const N: usize>(&self) -> Result<[u32; N]> {
-        self.operands.first_chunk().copied().ok_or_else(|| Error::new("an operand is missing"))
+        self.operands.first_chunk().copied().ok_or_else(|| Error::invalid("an operand is missing"))
     }
 
     /// The operands from an index on, which may be none.
@@ -107,13 +109,53 @@ impl<'a> Instruction<'a> {
         Self { operands: self.from(count), ..*self }
     }
 
-    /// Names this instruction in an error that names none yet.
-    pub fn blame(&self, mut error: Error) -> Error {
-        if error.place.is_empty() {
-            let result =
-                if self.result == 0 { String::new() } else { format!("%{} = ", self.result) };
-            error.place = format!("{result}Op{:?} at word {}: ", self.op, self.position);
+    /// Fails for an opcode that is newer than our grammar.
+    pub fn check_opcode(&self) -> Result<()> {
+        if self.op as u32 == self.opcode.into() {
+            return Ok(());
         }
-        error
+        let error = Error::unsupported(format_args!("the opcode {}", self.opcode));
+        Err(error.at(format_args!("at word {}", self.position)))
     }
+
+    /// The instruction that an `OpSpecConstantOp` holds.
+    pub fn embedded(&self) -> Result<Self> {
+        let op = Op::from_u32(self.take::<1>()?[0]).filter(|&op| is_constant_operation(op));
+        let op = op.ok_or_else(|| Error::unsupported("a constant with this opcode"))?;
+        Ok(Self { op, opcode: op as u16, ..self.skip(1) })
+    }
+
+    /// The function that an instruction of device-side enqueue runs or asks about.
+    pub fn block_operand(&self) -> Option<Id> {
+        let position = match self.op {
+            Op::EnqueueKernel => 6,
+            Op::GetKernelNDrangeSubGroupCount
+            | Op::GetKernelNDrangeMaxSubGroupSize
+            | Op::GetKernelLocalSizeForSubgroupCount => 1,
+            Op::GetKernelWorkGroupSize
+            | Op::GetKernelPreferredWorkGroupSizeMultiple
+            | Op::GetKernelMaxNumSubgroups => 0,
+            _ => return None,
+        };
+        self.operands.get(position).copied()
+    }
+
+    /// Names this instruction in an error that names none yet.
+    pub fn blame(&self, error: Error) -> Error {
+        let result = if self.result == 0 { String::new() } else { format!("%{} = ", self.result) };
+        error.at(format_args!("{result}Op{:?} at word {}", self.op, self.position))
+    }
+}
+
+/// Whether an instruction only computes a value from its operands, as a constant must.
+fn is_constant_operation(op: Op) -> bool {
+    [
+        (Op::AccessChain, Op::InBoundsPtrAccessChain),
+        (Op::VectorExtractDynamic, Op::CopyObject),
+        (Op::ConvertFToU, Op::BitCount),
+        (Op::UntypedAccessChainKHR, Op::UntypedInBoundsPtrAccessChainKHR),
+        (Op::PtrCastToCrossWorkgroupALTERA, Op::CrossWorkgroupCastToPtrALTERA),
+    ]
+    .iter()
+    .any(|&(first, last)| (first as u32..=last as u32).contains(&(op as u32)))
 }

@@ -1,25 +1,63 @@
 //! Everything outside the bodies of functions: names, decorations, types, constants, variables.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ferrocl_idioms::blocks;
-use ferrocl_ir::{Linkage, Module, Name};
-use rspirv::spirv::{
-    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel,
-    FunctionParameterAttribute, LinkageType, MemoryModel, Op,
-};
+use ferrocl_idioms::Known;
+use ferrocl_ir::{Linkage, Location, Module, Name, Type};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, FunctionParameterAttribute, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::binary::{Id, Instruction, string};
-use crate::constants::Constant;
-use crate::types::Ty;
-use crate::{Error, Result, Specialisations, support};
+use crate::binary::{Id, Instruction};
+use crate::error::{Error, Result};
+use crate::support;
+use crate::types::{Part, Shape, Ty, TypeData};
 
-/// The parts that a translation may go through, besides those that the module's length pays for.
-/// A few words can describe a value of any size.
-const SPARE_WORK: u64 = 1 << 22;
-const WORK_PER_INSTRUCTION: u64 = 256;
+pub struct Constant {
+    pub ty: Ty,
+    /// `None` if all are zero: a large array often is.
+    pub parts: Option<Vec<Known>>,
+}
+
+/// A built-in variable, such as the global id.
+pub struct BuiltInVariable {
+    pub built_in: BuiltIn,
+    pub pointer: Ty,
+    pub pointee: Ty,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InstructionSet {
+    OpenCl,
+    /// `OpenCL.DebugInfo.100` or `DebugInfo`, which have numbers as literals.
+    Debug,
+    /// `NonSemantic.Shader.DebugInfo`, which has numbers as constants.
+    ShaderDebug,
+    /// Any other set that does not change what a program does.
+    NonSemantic,
+}
+
+/// A source location whose file is still the id of a string or of a `DebugSource`.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub file: Id,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// What a debug instruction of any of the sets says.
+pub enum DebugInstruction {
+    /// The result is a source file, with the id of its name.
+    Source(Id),
+    /// The result is a function or a lexical block that starts here.
+    ScopeDefinition(Position),
+    /// The following instructions are in this scope, or in none.
+    Scope(Option<Id>),
+    Line(Position),
+    NoLine,
+    /// Anything else that does not change what a program does.
+    Other,
+}
 
 pub struct EntryPoint {
     pub function: Id,
@@ -48,80 +86,42 @@ pub struct Declarations<'a> {
     pub module: Module,
     pub types: FxHashMap<Id, Ty>,
     pub constants: FxHashMap<Id, Constant>,
-    pub built_ins: FxHashMap<Id, (BuiltIn, Ty)>,
+    /// The operations of the constants that have no value until a kernel runs.
+    pub computed: FxHashMap<Id, Instruction<'a>>,
+    pub built_ins: FxHashMap<Id, BuiltInVariable>,
+    /// Why each declaration that is missing from the other tables is unsupported.
+    pub unsupported: FxHashMap<Id, Error>,
     pub functions: BTreeMap<Id, SourceFunction<'a>>,
     pub entry_points: Vec<EntryPoint>,
     /// The names under which a function is an entry point.
     pub entry_names: FxHashMap<Id, Vec<Name>>,
     /// The name of the kernel of each function that is enqueued as a block.
     pub blocks: FxHashMap<Id, Name>,
-    /// The functions that the module calls.
-    pub callees: FxHashSet<Id>,
-    pub modes: FxHashMap<(Id, u32), &'a [u32]>,
+    /// For each function, the functions that call it or enqueue it.
+    pub callers: FxHashMap<Id, BTreeSet<Id>>,
+    /// By entry point and execution mode.
+    pub modes: BTreeMap<(Id, u32), &'a [u32]>,
     pub names: FxHashMap<Id, String>,
     pub strings: FxHashMap<Id, String>,
-    /// The index in [`Module::files`] of each string that `OpLine` uses.
+    /// The index in [`Module::files`] of each file that debug instructions use.
     pub files: FxHashMap<Id, u16>,
-    /// Whether each extended instruction set is OpenCL's.
-    pub instruction_sets: FxHashMap<Id, bool>,
+    /// Where each function and lexical block of the debug information starts.
+    pub scopes: FxHashMap<Id, Location>,
+    pub instruction_sets: FxHashMap<Id, InstructionSet>,
     /// Whether a product and a sum may be fused.
     pub contracts: bool,
     /// By target, decoration and, for a parameter's attribute, which.
-    decorations: FxHashMap<Id, BTreeMap<(u32, u32), &'a [u32]>>,
+    pub decorations: FxHashMap<Id, BTreeMap<(u32, u32), &'a [u32]>>,
     /// The names of kernels and of what is imported or exported.
-    taken: FxHashSet<Name>,
-    work_left: Cell<u64>,
+    pub taken: FxHashSet<Name>,
+    pub work_left: Cell<u64>,
 }
 
 impl<'a> Declarations<'a> {
-    pub fn read(
-        all: &'a [Instruction<'a>],
-        specialisations: &Specialisations,
-        words: &[u32],
-    ) -> Result<Self> {
-        let work_left = Cell::new(SPARE_WORK + WORK_PER_INSTRUCTION * all.len() as u64);
-        let mut this = Self { work_left, ..Self::default() };
-        let mut defined = FxHashSet::default();
-        if let Some(twice) =
-            all.iter().find(|source| source.result != 0 && !defined.insert(source.result))
-        {
-            return Err(twice.blame(Error::new("the result is defined twice")));
-        }
-        if !all.iter().any(|source| source.op == Op::MemoryModel) {
-            return Err(Error::new("the module has no OpMemoryModel"));
-        }
-        let mut rest = all;
-        while let Some(source) = rest.first() {
-            let used = match source.op {
-                Op::Function => this.function(rest),
-                _ => this.declare(source, specialisations).map(|()| 1),
-            };
-            rest = &rest[used.map_err(|error| source.blame(error))?..];
-        }
-        for line in all.iter().filter(|source| source.op == Op::Line) {
-            this.add_file(line.operands.first().copied().unwrap_or(0));
-        }
-        let mut module_name = None;
-        for function in all.iter().filter_map(crate::enqueue::block_operand) {
-            let module_name = module_name.get_or_insert_with(|| blocks::name(words));
-            this.blocks.insert(function, blocks::name((module_name, function)).into());
-        }
-        let calls = all.iter().filter(|source| source.op == Op::FunctionCall);
-        this.callees = calls.filter_map(|call| call.operands.first().copied()).collect();
-        for EntryPoint { function, name } in &this.entry_points {
-            if !this.functions.get(function).is_some_and(SourceFunction::is_defined) {
-                return Err(Error::new(format!("the entry point '{name}' has no function")));
-            }
-        }
-        let forbids = |&(_, mode): &(Id, u32)| mode == ExecutionMode::ContractionOff as u32;
-        this.contracts = !this.entry_points.is_empty() && !this.modes.keys().any(forbids);
-        Ok(this)
-    }
-
     /// Accounts for going through so many parts.
     pub fn spend(&self, work: u64) -> Result<()> {
         let left = self.work_left.get().checked_sub(work);
-        self.work_left.set(left.ok_or_else(|| Error::new("the module's values are too large"))?);
+        self.work_left.set(left.ok_or_else(|| Error::limit("the module's values are too large"))?);
         Ok(())
     }
 
@@ -144,165 +144,136 @@ impl<'a> Declarations<'a> {
         self.decorations.get(&parameter).is_some_and(|all| all.contains_key(&key))
     }
 
-    /// The name and linkage of a function or variable, and whether it is imported.
-    pub fn symbol(&mut self, id: Id) -> Result<(Name, Linkage, bool)> {
-        if let Some(operands) = self.decoration(id, Decoration::LinkageAttributes) {
-            let (name, rest) = string(operands)?;
-            let name = Name::from(name);
-            let linkage = match rest.first().copied().and_then(LinkageType::from_u32) {
-                Some(LinkageType::Import) => return Ok((name, Linkage::External, true)),
-                Some(LinkageType::Export) => Linkage::External,
-                Some(LinkageType::LinkOnceODR) => Linkage::Weak,
-                _ => return Err(Error::unsupported("this linkage")),
-            };
-            if self.taken.insert(name.clone()) {
-                return Ok((name, linkage, false));
-            }
-            // Translators export a kernel's body under the name of the entry point that calls it.
-            if !self.entry_points.iter().any(|entry| entry.name == name) {
-                return Err(Error::new(format!("'{name}' is exported twice")));
-            }
-        }
-        let name = format!("{}%{id}", self.names.get(&id).map_or("", String::as_str));
-        Ok((name.into(), Linkage::Internal, false))
+    /// Fails if the importer does not know one of the decorations of an id.
+    pub fn check_decorations(&self, id: Id) -> Result<()> {
+        let mut keys = self.decorations.get(&id).into_iter().flat_map(BTreeMap::keys);
+        keys.try_for_each(|&(decoration, _)| support::check_decoration(decoration))
     }
 
-    fn add_file(&mut self, id: Id) {
-        if let (Some(name), Ok(index)) = (self.strings.get(&id), self.files.len().try_into())
-            && !self.files.contains_key(&id)
-        {
-            self.files.insert(id, index);
-            self.module.files.push(name.clone());
+    /// The operands of an entry point's execution mode.
+    pub fn mode(&self, function: Id, mode: ExecutionMode) -> Option<&'a [u32]> {
+        self.modes.get(&(function, mode as u32)).copied()
+    }
+
+    /// The error for an id that is not in the table where it should be.
+    pub fn missing(&self, id: Id, problem: &str) -> Error {
+        match self.unsupported.get(&id) {
+            Some(reason) => reason.clone(),
+            None if self.computed.contains_key(&id) || self.built_ins.contains_key(&id) => {
+                Error::unsupported(format_args!(
+                    "this use of %{id}, which is not known in advance,"
+                ))
+            }
+            None => Error::invalid(format_args!("%{id} {problem}")),
         }
     }
 
-    /// Notes the function that the instructions start with, and tells how many it has.
-    fn function(&mut self, instructions: &'a [Instruction<'a>]) -> Result<usize> {
-        let end = instructions.iter().position(|source| source.op == Op::FunctionEnd);
-        let own = &instructions[..end.ok_or_else(|| Error::new("the function has no end"))?];
-        let (head, blocks) =
-            own.split_at(own.iter().take_while(|source| source.op != Op::Label).count());
-        let parameters = head.iter().filter(|source| source.op == Op::FunctionParameter).collect();
-        let header = &own[0];
-        let (name, linkage, is_imported) = self.symbol(header.result)?;
-        if is_imported != blocks.is_empty() {
-            return Err(Error::new("a function has a body unless it is imported"));
-        }
-        self.functions
-            .insert(header.result, SourceFunction { header, parameters, blocks, name, linkage });
-        Ok(own.len() + 1)
+    pub fn ty(&self, id: Id) -> Result<Ty> {
+        self.types.get(&id).cloned().ok_or_else(|| self.missing(id, "is not a type"))
     }
 
-    fn declare(
-        &mut self,
-        source: &Instruction<'a>,
-        specialisations: &Specialisations,
-    ) -> Result<()> {
-        match source.op {
-            Op::Nop
-            | Op::Source
-            | Op::SourceContinued
-            | Op::SourceExtension
-            | Op::MemberName
-            | Op::ModuleProcessed
-            | Op::Line
-            | Op::NoLine
-            | Op::DecorationGroup
-            | Op::MemberDecorate
-            | Op::GroupMemberDecorate
-            | Op::DecorateString
-            | Op::MemberDecorateString
-            | Op::ExtInst => {}
-            Op::Capability => support::check_capability(source.take::<1>()?[0])?,
-            Op::Extension => {
-                let (name, _) = string(source.operands)?;
-                if !support::EXTENSIONS.contains(&name.as_str()) {
-                    return Err(Error::unsupported(format_args!("the extension {name}")));
-                }
-            }
-            Op::ExtInstImport => {
-                let (name, _) = string(source.operands)?;
-                if !support::INSTRUCTION_SETS.contains(&name.as_str())
-                    && !name.starts_with("NonSemantic.")
-                {
-                    return Err(Error::unsupported(format_args!("the instruction set {name}")));
-                }
-                self.instruction_sets.insert(source.result, name == support::OPENCL_STD);
-            }
-            Op::MemoryModel => {
-                if source.operands
-                    != [AddressingModel::Physical64 as u32, MemoryModel::OpenCL as u32]
-                {
-                    return Err(Error::unsupported("any model but Physical64 OpenCL"));
-                }
-            }
-            Op::EntryPoint => self.entry_point(source)?,
-            Op::ExecutionMode | Op::ExecutionModeId => {
-                let [function, mode] = source.take()?;
-                self.modes.insert((function, mode), source.from(2));
-            }
-            Op::Name => {
-                self.names.insert(source.take::<1>()?[0], string(source.from(1))?.0);
-            }
-            Op::String => {
-                self.strings.insert(source.result, string(source.operands)?.0);
-            }
-            Op::Decorate | Op::DecorateId => {
-                let [target, decoration] = source.take()?;
-                let is_attribute = decoration == Decoration::FuncParamAttr as u32;
-                let key = (decoration, if is_attribute { source.take::<3>()?[2] } else { 0 });
-                self.decorations.entry(target).or_default().insert(key, source.from(2));
-            }
-            Op::GroupDecorate => {
-                let group =
-                    self.decorations.get(&source.take::<1>()?[0]).cloned().unwrap_or_default();
-                self.spend((group.len() * source.operands.len()) as u64)?;
-                for &target in source.from(1) {
-                    self.decorations.entry(target).or_default().extend(&group);
-                }
-            }
-            Op::Variable => self.declare_variable(source)?,
-            op if op.is_type() || op == Op::TypeForwardPointer => self.declare_type(source)?,
-            _ => self.declare_constant(source, specialisations)?,
-        }
-        Ok(())
+    /// The type and the offset in bytes of each part.
+    pub fn layout(&self, ty: &TypeData) -> Result<Vec<Part>> {
+        self.spend(ty.weight)?;
+        let mut parts = Vec::new();
+        ty.add_parts(0, &mut parts);
+        Ok(parts)
     }
 
-    fn entry_point(&mut self, source: &Instruction) -> Result<()> {
-        let [model, function] = source.take()?;
-        let name = Name::from(string(source.from(2))?.0);
-        if model != ExecutionModel::Kernel as u32 {
-            return Err(Error::unsupported("an entry point that is not a kernel"));
-        }
-        if !self.taken.insert(name.clone()) {
-            return Err(Error::new(format!("two entry points are named '{name}'")));
-        }
-        self.entry_names.entry(function).or_default().push(name.clone());
-        self.entry_points.push(EntryPoint { function, name });
-        Ok(())
+    pub fn part_types(&self, ty: &TypeData) -> Result<Vec<Type>> {
+        Ok(self.layout(ty)?.into_iter().map(|part| part.ty).collect())
     }
-}
 
-pub fn specialisation_sizes(instructions: &[Instruction]) -> BTreeMap<u32, usize> {
-    let mut ids = FxHashMap::default();
-    let mut type_sizes = FxHashMap::default();
-    let mut sizes = BTreeMap::new();
-    for source in instructions {
-        match (source.op, source.operands) {
-            (Op::Decorate, &[target, decoration, id])
-                if decoration == Decoration::SpecId as u32 =>
-            {
-                ids.insert(target, id);
-            }
-            (Op::TypeBool, _) => type_sizes.extend([(source.result, 1)]),
-            (Op::TypeInt | Op::TypeFloat, &[bits, ..]) => {
-                type_sizes.insert(source.result, bits as usize / 8);
-            }
-            (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
-                sizes.extend(ids.get(&source.result).zip(type_sizes.get(&source.result_type)));
-            }
-            _ => {}
+    pub fn pointee(&self, pointer: &TypeData) -> Result<Ty> {
+        match pointer.shape {
+            Shape::Pointer { pointee: Some(pointee), .. } => self.ty(pointee),
+            _ => Err(Error::invalid("an operand is not a typed pointer")),
         }
     }
-    sizes
+
+    pub fn constant(&self, id: Id) -> Result<&Constant> {
+        self.constants.get(&id).ok_or_else(|| self.missing(id, "is not defined here"))
+    }
+
+    pub fn known_parts(&self, id: Id) -> Result<Vec<Known>> {
+        let Constant { ty, parts } = self.constant(id)?;
+        let zero = |ty: Type| Known { ty, base: None, lanes: vec![0; ty.lanes.into()] };
+        let types = self.part_types(ty)?;
+        Ok(parts.clone().unwrap_or_else(|| types.into_iter().map(zero).collect()))
+    }
+
+    /// The value of a scalar constant.
+    pub fn number(&self, id: Id) -> Result<u64> {
+        match &self.known_parts(id)?[..] {
+            [Known { base: None, lanes, .. }] if lanes.len() == 1 => Ok(lanes[0]),
+            _ => Err(Error::invalid(format!("%{id} is not a constant number"))),
+        }
+    }
+
+    /// The type that a variable holds, and its initial value if it has one.
+    pub fn variable_contents(&self, source: &Instruction) -> Result<(Ty, Option<Id>)> {
+        if source.op == Op::UntypedVariableKHR {
+            return Ok((self.ty(source.take::<2>()?[1])?, source.operands.get(2).copied()));
+        }
+        Ok((self.pointee(&*self.ty(source.result_type)?)?, source.operands.get(1).copied()))
+    }
+
+    /// The alignment of a variable or of what a parameter points to.
+    pub fn alignment(&self, id: Id, natural: u32) -> Result<u32> {
+        let stated = match self.decoration_word(id, Decoration::AlignmentId) {
+            Some(constant) => self.number(constant)?,
+            None => self.decoration_word(id, Decoration::Alignment).unwrap_or(1).into(),
+        };
+        match u32::try_from(stated) {
+            Ok(stated) if stated.is_power_of_two() => Ok(stated.max(natural)),
+            _ => Err(Error::invalid(format!("the alignment {stated} is no 32-bit power of two"))),
+        }
+    }
+
+    /// `None` for an instruction that is part of the program.
+    pub fn debug_instruction(&self, source: &Instruction) -> Option<DebugInstruction> {
+        use DebugInstruction::*;
+        let (set, number, operands) = match (source.op, source.operands) {
+            (Op::Line, &[file, line, column]) => {
+                return Some(Line(Position { file, line, column }));
+            }
+            (Op::NoLine, _) => return Some(NoLine),
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, &[set, number, ref operands @ ..]) => {
+                (*self.instruction_sets.get(&set)?, number, operands)
+            }
+            _ => return None,
+        };
+        let position = |file, line, column| {
+            let [line, column] = [line, column].map(|word| match set {
+                InstructionSet::ShaderDebug => self.number(word).unwrap_or(0) as u32,
+                _ => word,
+            });
+            Position { file, line, column }
+        };
+        // The sets give the same numbers to the instructions that they share.
+        const FUNCTION: u32 = 20;
+        const LEXICAL_BLOCK: u32 = 21;
+        const SCOPE: u32 = 23;
+        const NO_SCOPE: u32 = 24;
+        const SOURCE: u32 = 35;
+        const LINE: u32 = 103;
+        const NO_LINE: u32 = 104;
+        Some(match (number, operands) {
+            _ if set == InstructionSet::OpenCl => return None,
+            _ if set == InstructionSet::NonSemantic => Other,
+            (FUNCTION, &[_, _, file, line, column, ..])
+            | (LEXICAL_BLOCK, &[file, line, column, ..]) => {
+                ScopeDefinition(position(file, line, column))
+            }
+            (SCOPE | NO_SCOPE, _) => Scope(operands.first().copied()),
+            (SOURCE, &[name, ..]) => Source(name),
+            (LINE, &[file, line, _, column, _]) => Line(position(file, line, column)),
+            (NO_LINE, _) => NoLine,
+            _ => Other,
+        })
+    }
+
+    pub fn location(&self, Position { file, line, column }: Position) -> Option<Location> {
+        Some(Location { file: *self.files.get(&file)?, column: column as u16, line })
+    }
 }

@@ -1,9 +1,8 @@
-//! Defines functions, and describes the entry points among them.
+//! Describes entry points and their arguments for the host API.
 
-use ferrocl_idioms::{CONSTRUCTOR_PREFIX, spell};
+use ferrocl_idioms::spell;
 use ferrocl_ir::{
-    AccessQualifier, Argument, ArgumentKind, Kernel, Linkage, Module, Name, Scalar, Space, Type,
-    TypeQualifiers,
+    AccessQualifier, Argument, ArgumentKind, Kernel, Name, Scalar, Space, Type, TypeQualifiers,
 };
 use rspirv::spirv::{
     Decoration, ExecutionMode, FunctionParameterAttribute as Attribute, StorageClass,
@@ -11,60 +10,19 @@ use rspirv::spirv::{
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, SourceFunction};
+use crate::error::{Error, Result};
+use crate::support;
 use crate::types::{Shape, TypeData};
-use crate::{Error, Result, body};
 
-pub fn define(
+pub fn describe(
     declarations: &Declarations,
     source: &SourceFunction,
-    module: &mut Module,
-) -> Result<()> {
-    let blame = |error| source.header.blame(error);
-    let entry_names = declarations.entry_names.get(&source.header.result);
-    let entry_names = entry_names.filter(|_| !runs_a_block(declarations, source));
-    for name in entry_names.into_iter().flatten() {
-        let mut function = body::function(declarations, source, true).map_err(blame)?;
-        let mut kernel = describe(declarations, source, name).map_err(blame)?;
-        function.linkage = Linkage::External;
-        let mode = (source.header.result, ExecutionMode::Initializer as u32);
-        if declarations.modes.contains_key(&mode) {
-            if !kernel.arguments.is_empty() {
-                return Err(blame(Error::new("an Initializer has parameters")));
-            }
-            kernel.name = format!("{CONSTRUCTOR_PREFIX}{name}").into();
-            function.linkage = Linkage::Internal;
-        }
-        module.functions.insert(kernel.name.clone(), function);
-        module.kernels.push(kernel);
-    }
-    if let Some(name) = declarations.blocks.get(&source.header.result) {
-        let mut function = body::function(declarations, source, false).map_err(blame)?;
-        function.linkage = Linkage::External;
-        module
-            .kernels
-            .push(ferrocl_idioms::blocks::kernel(name.clone(), function.params().len().max(1)));
-        module.functions.insert(name.clone(), function);
-    }
-    // Older translators let one entry point call another.
-    let is_called = declarations.callees.contains(&source.header.result);
-    if entry_names.is_none() || is_called || source.linkage != Linkage::Internal {
-        let function = body::function(declarations, source, false).map_err(blame)?;
-        module.functions.insert(source.name.clone(), function);
-    }
-    Ok(())
-}
-
-/// Translators make each block an entry point, which the host could not give its captured values.
-fn runs_a_block(declarations: &Declarations, source: &SourceFunction) -> bool {
-    let first = source.parameters.first().and_then(|it| declarations.ty(it.result_type).ok());
-    !declarations.blocks.is_empty()
-        && first.is_some_and(|ty| {
-            matches!(ty.shape, Shape::Pointer { storage: StorageClass::Generic, .. })
-        })
-}
-
-fn describe(declarations: &Declarations, source: &SourceFunction, name: &Name) -> Result<Kernel> {
-    let mode = |mode| declarations.modes.get(&(source.header.result, mode as u32)).copied();
+    name: &Name,
+) -> Result<Kernel> {
+    let id = source.header.result;
+    let mut modes = declarations.modes.range((id, 0)..=(id, u32::MAX));
+    modes.try_for_each(|(&(_, mode), _)| support::check_mode(mode))?;
+    let mode = |mode| declarations.mode(id, mode);
     let sizes = |literal, by_id| -> Result<Option<[u32; 3]>> {
         let number = |id| declarations.number(id).map(|size| size.try_into().unwrap_or(u32::MAX));
         Ok(match (mode(literal), mode(by_id)) {
@@ -75,11 +33,16 @@ fn describe(declarations: &Declarations, source: &SourceFunction, name: &Name) -
     };
     let required_group_size = sizes(ExecutionMode::LocalSize, ExecutionMode::LocalSizeId)?;
     if required_group_size.is_some_and(|sizes| sizes.contains(&0)) {
-        return Err(Error::new("a required local size is 0"));
+        return Err(Error::invalid("a required local size is 0"));
     }
     let hint = sizes(ExecutionMode::LocalSizeHint, ExecutionMode::LocalSizeHintId)?;
     let required_sub_group_size =
         mode(ExecutionMode::SubgroupSize).and_then(|sizes| sizes.first().copied());
+    let required_sub_groups = literal_or_constant(
+        declarations,
+        mode(ExecutionMode::SubgroupsPerWorkgroup),
+        mode(ExecutionMode::SubgroupsPerWorkgroupId),
+    )?;
     let attributes = [
         required_group_size.map(|[x, y, z]| format!("reqd_work_group_size({x},{y},{z})")),
         hint.map(|[x, y, z]| format!("work_group_size_hint({x},{y},{z})")),
@@ -103,9 +66,23 @@ fn describe(declarations: &Declarations, source: &SourceFunction, name: &Name) -
         arguments,
         required_group_size,
         required_sub_group_size,
+        required_sub_groups: required_sub_groups.map(|it| it.try_into().unwrap_or(u32::MAX)),
         uniform_groups: false,
         attributes: attributes.into_iter().flatten().collect::<Vec<_>>().join(" "),
     })
+}
+
+/// The number in whichever form of a mode or decoration is present.
+fn literal_or_constant(
+    declarations: &Declarations,
+    literal: Option<&[u32]>,
+    constant: Option<&[u32]>,
+) -> Result<Option<u64>> {
+    match (literal, constant) {
+        (Some(&[number]), _) => Ok(Some(number.into())),
+        (_, Some(&[id])) => declarations.number(id).map(Some),
+        _ => Ok(None),
+    }
 }
 
 /// The LLVM translator keeps the source's names as a string: `kernel_arg_type.NAME.int*,float,`.
@@ -142,12 +119,16 @@ fn argument(declarations: &Declarations, parameter: &Instruction) -> Result<Argu
             ArgumentKind::Value { size: ty.size as u32 }
         }
         Shape::Array(..) | Shape::Struct(_) => aggregate(&ty)?,
-        Shape::Pointer { pointee, .. } if declarations.has_attribute(id, Attribute::ByVal) => {
+        Shape::Pointer { pointee: Some(pointee), .. }
+            if declarations.has_attribute(id, Attribute::ByVal) =>
+        {
             name = type_name(declarations, pointee)?;
             aggregate(&*declarations.ty(pointee)?)?
         }
         Shape::Pointer { storage, pointee } => {
-            name = type_name(declarations, pointee)? + "*";
+            // A pointer is usable even if the type that it points to is not supported.
+            let pointee = pointee.and_then(|pointee| type_name(declarations, pointee).ok());
+            name = pointee.unwrap_or("void".into()) + "*";
             ArgumentKind::Pointer(match storage {
                 StorageClass::CrossWorkgroup => Space::Global,
                 StorageClass::UniformConstant => Space::Constant,
@@ -177,5 +158,10 @@ fn argument(declarations: &Declarations, parameter: &Instruction) -> Result<Argu
         is_volatile: is_pointer && declarations.decorated(id, Decoration::Volatile),
     };
     let own_name = declarations.names.get(&id).cloned().unwrap_or_default();
-    Ok(Argument { name: own_name, type_name: name, kind, access, qualifiers })
+    let max_byte_offset = literal_or_constant(
+        declarations,
+        declarations.decoration(id, Decoration::MaxByteOffset),
+        declarations.decoration(id, Decoration::MaxByteOffsetId),
+    )?;
+    Ok(Argument { name: own_name, type_name: name, kind, access, qualifiers, max_byte_offset })
 }

@@ -2,18 +2,14 @@
 
 use std::rc::Rc;
 
-use ferrocl_ir::{AccessQualifier, Scalar, Type};
-use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
+use ferrocl_ir::{AccessQualifier, Type};
+use rspirv::spirv::{Dim, StorageClass};
 
-use crate::binary::{Id, Instruction};
-use crate::declarations::Declarations;
-use crate::{Error, Result};
-
-/// The deepest nesting of structs and arrays, which is SPIR-V's own limit.
-const MAX_DEPTH: u32 = 255;
+use crate::binary::Id;
+use crate::error::{Error, Result};
 
 /// The largest object.
-const MAX_SIZE: u64 = 1 << 48;
+pub const MAX_SIZE: u64 = 1 << 48;
 
 pub type Ty = Rc<TypeData>;
 
@@ -25,7 +21,17 @@ pub struct TypeData {
     pub parts: u64,
     /// The number of members at every level: the work of going through a value.
     pub weight: u64,
-    depth: u32,
+    /// How deeply structs and arrays are nested.
+    pub depth: u32,
+}
+
+/// Where a part of a value lies in memory.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub ty: Type,
+    pub offset: u64,
+    /// For the last limb of a wide integer, its bits if they are fewer than 64.
+    pub partial_bits: Option<u32>,
 }
 
 pub enum Shape {
@@ -33,10 +39,12 @@ pub enum Shape {
     Void,
     /// A scalar or a vector.
     Plain(Type),
-    /// The pointee is 0 while only a forward declaration is known.
+    /// An integer of this many bits, which is not 8, 16, 32 or 64. Its parts are 64-bit limbs.
+    Wide(u32),
+    /// An untyped pointer has no pointee, nor has one while only its forward declaration is known.
     Pointer {
         storage: StorageClass,
-        pointee: Id,
+        pointee: Option<Id>,
     },
     Array(Ty, u64),
     /// The members, with their offsets in bytes and in parts.
@@ -73,26 +81,21 @@ impl Image {
     }
 }
 
-fn access(number: Option<&u32>) -> AccessQualifier {
-    match number {
-        Some(1) => AccessQualifier::WriteOnly,
-        Some(2) => AccessQualifier::ReadWrite,
-        _ => AccessQualifier::ReadOnly,
-    }
-}
-
 impl TypeData {
-    fn simple(shape: Shape) -> Self {
+    pub fn simple(shape: Shape) -> Self {
         let (size, parts) = match shape {
             Shape::Void => (0, 0),
             Shape::Plain(ty) => (ty.bytes().next_power_of_two(), 1),
+            Shape::Wide(bits @ ..=64) => (bits.div_ceil(8).next_power_of_two(), 1),
+            Shape::Wide(bits) => (8 * bits.div_ceil(64), bits.div_ceil(64).into()),
             Shape::SampledImage(_) => (16, 2),
             _ => (8, 1),
         };
-        Self { shape, size: size.into(), align: size.max(1), parts, weight: 2, depth: 0 }
+        let align = if matches!(shape, Shape::Wide(_)) { size.min(8) } else { size.max(1) };
+        Self { shape, size: size.into(), align, parts, weight: parts.max(2), depth: 0 }
     }
 
-    fn array(element: Ty, count: u64) -> Self {
+    pub fn array(element: Ty, count: u64) -> Self {
         Self {
             size: element.size.saturating_mul(count),
             align: element.align,
@@ -103,7 +106,7 @@ impl TypeData {
         }
     }
 
-    fn structure(types: Vec<Ty>, packed: bool) -> Self {
+    pub fn structure(types: Vec<Ty>, packed: bool) -> Self {
         let mut whole = Self::simple(Shape::Void);
         let mut members = Vec::new();
         for member in types {
@@ -124,6 +127,9 @@ impl TypeData {
     pub fn plain(&self) -> Result<Type> {
         match self.shape {
             Shape::Plain(ty) => Ok(ty),
+            Shape::Wide(bits) => {
+                Err(Error::unsupported(format_args!("this use of an integer of {bits} bits")))
+            }
             Shape::Void | Shape::Array(..) | Shape::Struct(_) | Shape::SampledImage(_) => {
                 Err(Error::mistyped())
             }
@@ -144,10 +150,11 @@ impl TypeData {
             Shape::Struct(members) => members.get(index as usize).cloned(),
             _ => None,
         };
-        member.ok_or_else(|| Error::new(format!("there is no member {index}")))
+        member.ok_or_else(|| Error::invalid(format!("there is no member {index}")))
     }
 
-    fn add_parts(&self, offset: u64, parts: &mut Vec<(Type, u64)>) {
+    pub fn add_parts(&self, offset: u64, parts: &mut Vec<Part>) {
+        let whole = |ty, offset| Part { ty, offset, partial_bits: None };
         match &self.shape {
             Shape::Array(element, count) => {
                 (0..*count).for_each(|at| element.add_parts(offset + at * element.size, parts));
@@ -157,114 +164,12 @@ impl TypeData {
                     .iter()
                     .for_each(|(member, start, _)| member.add_parts(offset + start, parts));
             }
-            Shape::SampledImage(_) => parts.extend([(Type::PTR, offset), (Type::PTR, offset + 8)]),
-            _ => parts.extend(self.plain().map(|ty| (ty, offset))),
-        }
-    }
-}
-
-impl Declarations<'_> {
-    pub fn ty(&self, id: Id) -> Result<Ty> {
-        self.types.get(&id).cloned().ok_or_else(|| Error::new(format!("%{id} is not a type")))
-    }
-
-    /// The type and the offset in bytes of each part.
-    pub fn layout(&self, ty: &TypeData) -> Result<Vec<(Type, u64)>> {
-        self.spend(ty.weight)?;
-        let mut parts = Vec::new();
-        ty.add_parts(0, &mut parts);
-        Ok(parts)
-    }
-
-    pub fn part_types(&self, ty: &TypeData) -> Result<Vec<Type>> {
-        Ok(self.layout(ty)?.into_iter().map(|(ty, _)| ty).collect())
-    }
-
-    pub fn pointee(&self, pointer: &TypeData) -> Result<Ty> {
-        match pointer.shape {
-            Shape::Pointer { pointee, .. } => self.ty(pointee),
-            _ => Err(Error::new("an operand is not a pointer")),
-        }
-    }
-
-    pub fn declare_type(&mut self, source: &Instruction) -> Result<()> {
-        let id = if source.op == Op::TypeForwardPointer {
-            source.take::<1>()?[0]
-        } else {
-            source.result
-        };
-        let data = match source.op {
-            Op::TypeArray => {
-                let [element, count] = source.take()?;
-                TypeData::array(self.ty(element)?, self.number(count)?)
-            }
-            Op::TypeStruct => {
-                let members = source.operands.iter().map(|&member| self.ty(member));
-                let packed = self.decorated(id, Decoration::CPacked);
-                TypeData::structure(members.collect::<Result<_>>()?, packed)
-            }
-            _ => TypeData::simple(self.simple_shape(source)?),
-        };
-        if data.depth > MAX_DEPTH || data.size >= MAX_SIZE {
-            return Err(Error::new("the type is too large or nested too deeply"));
-        }
-        self.types.insert(id, Rc::new(data));
-        Ok(())
-    }
-
-    fn simple_shape(&self, source: &Instruction) -> Result<Shape> {
-        let scalar = |scalar: Option<Scalar>| match scalar {
-            Some(scalar) => Ok(Shape::Plain(Type::new(scalar, 1))),
-            None => Err(Error::unsupported("this width or encoding")),
-        };
-        let pointer = |storage, pointee| match StorageClass::from_u32(storage) {
-            Some(storage) => Ok(Shape::Pointer { storage, pointee }),
-            None => Err(Error::unsupported(format_args!("the storage class {storage}"))),
-        };
-        match (source.op, source.operands) {
-            (Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque, _) => Ok(Shape::Void),
-            (Op::TypeBool, _) => scalar(Some(Scalar::Bool)),
-            (Op::TypeInt, &[bits, _]) => scalar(Scalar::integer(bits).filter(|_| bits > 1)),
-            (Op::TypeFloat, &[bits]) => scalar(
-                [Scalar::F16, Scalar::F32, Scalar::F64]
-                    .into_iter()
-                    .find(|float| float.bits() == bits),
-            ),
-            (Op::TypeVector, &[element, lanes @ (2 | 3 | 4 | 8 | 16)]) => {
-                match self.ty(element)?.shape {
-                    Shape::Plain(ty) if !ty.is_vector() => {
-                        Ok(Shape::Plain(ty.with_lanes(lanes as u16)))
-                    }
-                    _ => Err(Error::mistyped()),
-                }
-            }
-            (Op::TypePointer, &[storage, pointee]) => pointer(storage, pointee),
-            (Op::TypeForwardPointer, &[id, storage]) if !self.types.contains_key(&id) => {
-                pointer(storage, 0)
-            }
-            (Op::TypeImage, &[_, dim, depth, array, 0, _, _, ref rest @ ..]) => {
-                match Dim::from_u32(dim) {
-                    Some(dim @ (Dim::Dim1D | Dim::Dim2D | Dim::Dim3D | Dim::DimBuffer)) => {
-                        let access = access(rest.first());
-                        Ok(Shape::Image(Image {
-                            dim,
-                            is_depth: depth == 1,
-                            is_array: array == 1,
-                            access,
-                        }))
-                    }
-                    _ => Err(Error::unsupported("this kind of image")),
-                }
-            }
-            (Op::TypeSampledImage, &[image]) => match self.ty(image)?.shape {
-                Shape::Image(image) => Ok(Shape::SampledImage(image)),
-                _ => Err(Error::mistyped()),
-            },
-            (Op::TypeSampler, _) => Ok(Shape::Sampler),
-            (Op::TypePipe, operands) => Ok(Shape::Pipe(access(operands.first()))),
-            (Op::TypeQueue, _) => Ok(Shape::Queue),
-            (Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId, _) => Ok(Shape::Handle),
-            _ => Err(Error::unsupported("this type")),
+            Shape::Wide(bits) => parts.extend((0..*bits).step_by(64).map(|start| Part {
+                partial_bits: Some(bits - start).filter(|&rest| rest < 64),
+                ..whole(Type::I64, offset + u64::from(start / 8))
+            })),
+            Shape::SampledImage(_) => parts.extend([0, 8].map(|at| whole(Type::PTR, offset + at))),
+            _ => parts.extend(self.plain().map(|ty| whole(ty, offset))),
         }
     }
 }

@@ -148,6 +148,15 @@ unsafe fn with_value(
     set: impl FnOnce(Value),
 ) -> Result<()> {
     let check_context = |own| check_context("*arg_value", own, context);
+    let check_length = |bytes: usize| {
+        let limit = argument.max_byte_offset.map_or(u64::MAX, |offset| offset.saturating_add(1));
+        ensure!(
+            bytes as u64 <= limit,
+            MaxSizeRestrictionExceeded,
+            "the memory has {bytes} bytes, and the argument's MaxByteOffset allows {limit}"
+        );
+        Ok(())
+    };
     match argument.kind {
         ArgumentKind::Value { size: expected } | ArgumentKind::Aggregate { size: expected, .. } => {
             ensure!(!value.is_null(), InvalidArgValue, "arg_value is NULL");
@@ -165,12 +174,14 @@ unsafe fn with_value(
                 InvalidArgSize,
                 "arg_size is 0, which local memory cannot have before OpenCL 3.1"
             );
+            check_length(size)?;
             set(Value::Local(size as u64));
         }
         ArgumentKind::Pointer(_) | ArgumentKind::Image | ArgumentKind::Pipe => {
             let memory = named::<Memory>(size, value)?;
             check_memory(argument, memory.as_deref())?;
             memory.iter().try_for_each(|memory| check_context(&memory.context))?;
+            memory.iter().try_for_each(|memory| check_length(memory.size()))?;
             set(Value::Memory(memory.as_ref()));
         }
         ArgumentKind::Sampler => {

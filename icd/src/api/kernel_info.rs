@@ -48,7 +48,7 @@ pub unsafe extern "C" fn clGetKernelArgInfo(
 ) -> cl_int {
     status(kernel, || {
         let (kernel, answer) = (kernel.get()?, Answer::new(name, capacity, value, size)?);
-        let Argument { name: own_name, type_name, kind, access, qualifiers } =
+        let Argument { name: own_name, type_name, kind, access, qualifiers, .. } =
             declared(&kernel, index)?;
         match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.value(match kind {
@@ -149,6 +149,7 @@ unsafe fn answer_on_sub_groups(
     let items = || Ok::<_, Error>(input()?.iter().copied().fold(1, usize::saturating_mul));
     let required = compiled.signature().required_group_size;
     let required = required.map(|sizes| sizes.map(|size| size as usize));
+    let required_count = compiled.signature().required_sub_groups.map(|count| count as usize);
     match name {
         CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => items().and_then(|_| answer.value(width)),
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer.value(items()?.div_ceil(width)),
@@ -163,11 +164,13 @@ unsafe fn answer_on_sub_groups(
                 answer.room().map_or(Ok(3), |room| dimensions_in("param_value_size", room))?;
             let local = required.unwrap_or([count.saturating_mul(width), 1, 1]);
             let items = local.into_iter().fold(1, usize::saturating_mul);
-            let suits = (1..=max_group).contains(&items) && items.div_ceil(width) == count;
+            let suits = (1..=max_group).contains(&items)
+                && items.div_ceil(width) == count
+                && required_count.is_none_or(|it| it == count);
             answer.array(&if suits { local } else { [0; 3] }[..dimensions])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.value(max_group.div_ceil(width)),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.value(0usize),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.value(required_count.unwrap_or(0)),
         REQUIRED_SIZE if profile::offers("cl_intel_required_subgroup_size") => {
             answer.value(compiled.signature().required_sub_group_size.unwrap_or(0) as usize)
         }

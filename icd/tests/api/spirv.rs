@@ -2,6 +2,9 @@
 
 #[path = "../../../compiler/spirv/tests/import/assembler.rs"]
 mod assembler;
+mod extensions;
+mod rules;
+mod wide;
 
 use crate::harness::*;
 
@@ -23,6 +26,61 @@ fn kernel(rig: &Rig, text: &str, name: &str) -> Owned {
     let program = create(rig, text);
     assert_eq!(build(&program), CL_SUCCESS, "{}", rig.build_log(&program));
     program.kernel(name)
+}
+
+/// A module with the kernel `k`, whose arguments `%a` and `%b` are untyped global pointers.
+/// `%i` is the global id, and `%0` to `%4` are constants of type `%int`.
+fn module_with(decorations: &str, declarations: &str, body: &str) -> String {
+    let numbers: String = (0..5).map(|it| format!("%{it} = OpConstant %int {it}\n")).collect();
+    format!(
+        "OpEntryPoint Kernel %main \"k\"
+         OpDecorate %id BuiltIn GlobalInvocationId
+         {decorations}
+         %void = OpTypeVoid
+         %bool = OpTypeBool
+         %char = OpTypeInt 8 0
+         %short = OpTypeInt 16 0
+         %int = OpTypeInt 32 0
+         %long = OpTypeInt 64 0
+         %float = OpTypeFloat 32
+         %long3 = OpTypeVector %long 3
+         %global = OpTypeUntypedPointerKHR CrossWorkgroup
+         %id_pointer = OpTypePointer CrossWorkgroup %long3
+         %id = OpVariable %id_pointer CrossWorkgroup
+         %signature = OpTypeFunction %void %global %global
+         {numbers}
+         {declarations}
+         %main = OpFunction %void None %signature
+         %a = OpFunctionParameter %global
+         %b = OpFunctionParameter %global
+         %entry = OpLabel
+         %ids = OpLoad %long3 %id
+         %i = OpCompositeExtract %long %ids 0
+         {body}
+         OpReturn
+         OpFunctionEnd"
+    )
+}
+
+/// Runs a kernel of [`module_with`] as one group with a work-item for each input. Its body
+/// computes `%y` from `%x`, whose types have these names.
+fn map<X: Copy, Y: Copy>(
+    [x, y]: [&str; 2],
+    [decorations, declarations, body]: [&str; 3],
+    inputs: &[X],
+) -> Vec<Y> {
+    let body = format!(
+        "%from = OpUntypedPtrAccessChainKHR %global {x} %a %i
+         %to = OpUntypedInBoundsPtrAccessChainKHR %global {y} %b %i
+         %x = OpLoad {x} %from
+         {body}
+         OpStore %to %y"
+    );
+    let (rig, size) = (Rig::new(), [inputs.len()]);
+    let kernel = kernel(&rig, &module_with(decorations, declarations, &body), "k");
+    let outputs = rig.zeros::<Y>(inputs.len());
+    rig.run(&kernel, &size, &size, &[&rig.buffer(inputs), &outputs]);
+    rig.read(&outputs)
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Specialisation
             _ => arguments.set_value(position, &[]),
         }
     }
-    let required = signature.required_group_size.map(|size| size.map(u64::from));
+    let required = signature.default_group_size(kernel.traits()?.sub_group_size);
     let row =
         USUAL_GROUP_SIZE.min(kernel.max_group_size()?).min(kernel.profile().limits.item_sizes[0]);
     let local = local.or(required).unwrap_or([row, 1, 1]);

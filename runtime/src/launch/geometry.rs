@@ -102,6 +102,14 @@ impl Range {
             GroupSize,
             "{subject} {shown:?} is not the reqd_work_group_size {required:?} of kernel '{name}'"
         );
+        if let Some(required) = signature.required_sub_groups {
+            let count = items.div_ceil(kernel.traits()?.sub_group_size.into());
+            admit!(
+                count == u64::from(required),
+                GroupSize,
+                "{subject} {shown:?} has {count} sub-groups, and kernel '{name}' requires {required}"
+            );
+        }
         let divides = self.global.iter().zip(local).all(|(size, part)| size.is_multiple_of(part));
         let must_divide = signature.uniform_groups || !profile.has_non_uniform_groups;
         admit!(
@@ -124,8 +132,7 @@ impl Geometry {
         let (global, items) = (range.global, range.items(kernel)?);
         let (signature, traits) = (kernel.signature(), kernel.traits()?);
         let (max_group, threads) = (kernel.max_group_size()?, threads as u64);
-        let required = signature.required_group_size.map(|size| size.map(u64::from));
-        let given = range.local.or(required);
+        let given = range.local.or(signature.default_group_size(traits.sub_group_size));
         let local = given.unwrap_or_else(|| {
             let share =
                 (items / (threads * TILES_PER_THREAD)).max(limits::PREFERRED_GROUP_MULTIPLE);

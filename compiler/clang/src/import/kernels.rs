@@ -49,6 +49,7 @@ pub fn kernel(unit: Unit, function: Val) -> Result<Option<Kernel>> {
                 "read_write" => AccessQualifier::ReadWrite,
                 _ => AccessQualifier::None,
             },
+            max_byte_offset: None,
             qualifiers: TypeQualifiers {
                 is_const: qualifiers.contains("const"),
                 is_restrict: qualifiers.contains("restrict"),
@@ -63,6 +64,7 @@ pub fn kernel(unit: Unit, function: Val) -> Result<Option<Kernel>> {
         arguments: arguments.collect::<Result<_>>()?,
         required_group_size: required_group_size.and_then(|sizes| sizes.try_into().ok()),
         required_sub_group_size: required_sub_group_size.and_then(|sizes| sizes.first().copied()),
+        required_sub_groups: None,
         uniform_groups: function
             .attribute("uniform-work-group-size")
             .is_some_and(|is| is != "false"),

@@ -62,6 +62,9 @@ fn kernel(lexer: &mut Lexer) -> Result<Kernel> {
     if lexer.eat_word("sub_group_size") {
         kernel.required_sub_group_size = Some(lexer.number()?);
     }
+    if lexer.eat_word("sub_groups") {
+        kernel.required_sub_groups = Some(lexer.number()?);
+    }
     kernel.uniform_groups = lexer.eat_word("uniform_groups");
     if lexer.eat_word("attributes") {
         kernel.attributes = lexer.string()?;
@@ -99,5 +102,6 @@ fn argument(lexer: &mut Lexer) -> Result<Argument> {
         is_restrict: lexer.eat_word("restrict"),
         is_volatile: lexer.eat_word("volatile"),
     };
-    Ok(Argument { name, type_name, kind, access, qualifiers })
+    let max_byte_offset = lexer.eat_word("max_byte_offset").then(|| lexer.number()).transpose()?;
+    Ok(Argument { name, type_name, kind, access, qualifiers, max_byte_offset })
 }

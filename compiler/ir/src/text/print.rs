@@ -212,6 +212,9 @@ fn write_kernel(f: &mut Formatter, kernel: &Kernel) -> fmt::Result {
     if let Some(size) = kernel.required_sub_group_size {
         write!(f, " sub_group_size {size}")?;
     }
+    if let Some(count) = kernel.required_sub_groups {
+        write!(f, " sub_groups {count}")?;
+    }
     flag(f, "uniform_groups", kernel.uniform_groups)?;
     if !kernel.attributes.is_empty() {
         write!(f, " attributes {}", quoted(&kernel.attributes))?;
@@ -222,7 +225,7 @@ fn write_kernel(f: &mut Formatter, kernel: &Kernel) -> fmt::Result {
 }
 
 fn write_argument(f: &mut Formatter, argument: &Argument) -> fmt::Result {
-    let Argument { name, type_name, kind, access, qualifiers } = argument;
+    let Argument { name, type_name, kind, access, qualifiers, max_byte_offset } = argument;
     write!(f, "  {} {} ", quoted(name), quoted(type_name))?;
     match kind {
         ArgumentKind::Value { size } => write!(f, "value size {size}"),
@@ -239,6 +242,9 @@ fn write_argument(f: &mut Formatter, argument: &Argument) -> fmt::Result {
     flag(f, "const", qualifiers.is_const)?;
     flag(f, "restrict", qualifiers.is_restrict)?;
     flag(f, "volatile", qualifiers.is_volatile)?;
+    if let Some(offset) = max_byte_offset {
+        write!(f, " max_byte_offset {offset}")?;
+    }
     f.write_char('\n')
 }
 

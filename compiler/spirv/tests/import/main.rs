@@ -1,9 +1,12 @@
 //! What the importer accepts and refuses. The API tests run the same modules.
 
 mod assembler;
+mod debug;
+mod omissions;
 
 use assembler::assemble;
 use ferrocl_ir::{ArgumentKind, Module, Op};
+use ferrocl_spirv::ErrorKind;
 
 const MODULES: [&str; 4] = [
     include_str!("modules/loops.spvasm"),
@@ -13,7 +16,9 @@ const MODULES: [&str; 4] = [
 ];
 
 fn import(bytes: &[u8]) -> Result<Module, String> {
-    ferrocl_spirv::import(bytes, &Default::default()).map_err(|error| error.to_string())
+    ferrocl_spirv::import(bytes, &Default::default())
+        .map(|it| it.module)
+        .map_err(|error| error.to_string())
 }
 
 #[track_caller]
@@ -124,8 +129,25 @@ fn errors_name_the_instruction() {
     assert_refused(&changed("OpUMod %int %k %3", "OpUMod %int %k %x"), "OpUMod at word");
     assert_refused(&changed("OpUMod %int %k %3", "OpUMod %int %k %nothing"), "not defined");
     assert_refused(&changed("OpBranch %head\n%head", "%head"), "no terminator");
-    assert_refused("OpCapability Shader", "the capability Shader is not supported");
-    assert_refused("OpExtension \"SPV_none\"", "SPV_none is not supported");
+}
+
+#[test]
+fn errors_tell_invalid_from_unsupported_from_too_large() {
+    let kind = |text: &str| ferrocl_spirv::import(&assemble(text), &[].into()).unwrap_err().kind;
+    let changed = |to| kind(&MODULES[0].replace("OpUMod %int %k %3", to));
+    assert_eq!(changed("OpUMod %int %k %nothing"), ErrorKind::Invalid);
+    assert_eq!(changed("OpDPdx %int %k"), ErrorKind::Unsupported);
+    let huge = "%int = OpTypeInt 64 0\n%n = OpConstant %int 0 -1\n%all = OpTypeArray %int %n";
+    assert_eq!(kind(huge), ErrorKind::Limit);
+}
+
+#[test]
+fn versions_up_to_1_6_are_read() {
+    let mut bytes = assemble(MODULES[0]);
+    bytes[5] = 6;
+    assert!(import(&bytes).is_ok());
+    bytes[5] = 7;
+    assert_eq!(import(&bytes).unwrap_err(), "SPIR-V 1.7 is not supported");
 }
 
 #[test]

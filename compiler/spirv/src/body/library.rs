@@ -8,10 +8,11 @@ use ferrocl_ir::Conversion::ZeroExtend;
 use ferrocl_ir::{self as ir, Access, Predicate, Query, Scalar, Type, Value};
 use rspirv::spirv::BuiltIn;
 
+use super::{Body, Parts};
 use crate::binary::{Id, Instruction};
-use crate::body::{Body, Parts};
-use crate::types::{Shape, Ty};
-use crate::{Error, Result};
+use crate::declarations::BuiltInVariable;
+use crate::error::{Error, Result};
+use crate::types::Shape;
 
 pub const SIGNED: bool = true;
 pub const UNSIGNED: bool = false;
@@ -42,13 +43,14 @@ impl Body<'_> {
     pub fn argument(&mut self, id: Id, signed: bool) -> Result<Argument> {
         let (ty, value) = (self.typed(id)?.0, self.single(id)?);
         Ok(match ty.shape {
-            Shape::Pointer { pointee, .. } => {
-                let pointee = self.declarations.ty(pointee)?.plain()?;
-                (value, format!("ptr_{}", spell(pointee, signed)))
-            }
             Shape::Image(image) => (value, image.name()),
             _ => self.plain_argument(value, signed),
         })
+    }
+
+    /// A pointer as an argument. It may be untyped, so the instruction implies what it points to.
+    pub fn pointer_argument(&mut self, id: Id, pointee: Type, signed: bool) -> Result<Argument> {
+        Ok((self.single(id)?, format!("ptr_{}", spell(pointee, signed))))
     }
 
     pub fn arguments(&mut self, ids: &[Id], signed: bool) -> Result<Vec<Argument>> {
@@ -113,12 +115,12 @@ impl Body<'_> {
     }
 
     /// The address of a copy of a built-in variable, for any use but a direct load.
-    pub fn built_in_variable(&mut self, built_in: BuiltIn, pointer: &Ty) -> Result<Value> {
-        let ty = self.declarations.pointee(pointer)?;
-        let value = self.built_in(built_in, ty.plain()?)?;
+    pub fn built_in_variable(&mut self, variable: &BuiltInVariable) -> Result<Value> {
+        let ty = &variable.pointee;
+        let value = self.built_in(variable.built_in, ty.plain()?)?;
         let slot = self.builder.function.add_slot(ty.size, ty.align);
         let address = self.builder.slot_address(slot);
-        self.write(&ty, &[value], address, Access::aligned(ty.align))?;
+        self.write(ty, &[value], address, Access::aligned(ty.align))?;
         Ok(address)
     }
 

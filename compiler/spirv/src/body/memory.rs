@@ -1,14 +1,13 @@
-//! Variables, addresses, loads, stores and atomics.
+//! Variables, addresses, loads and stores.
 
-use ferrocl_idioms::{atomic, atomic_update, float_extreme};
 use ferrocl_ir::Conversion::{Bitcast, SignExtend, ZeroExtend};
-use ferrocl_ir::{self as ir, Access, AtomicOp, BinaryOp, Predicate, Scalar, Type, Value};
+use ferrocl_ir::{self as ir, Access, BinaryOp, Predicate, Scalar, Type, Value};
 use rspirv::spirv::{MemoryAccess, MemorySemantics, Op, StorageClass};
 
+use super::{Body, Parts};
 use crate::binary::{Id, Instruction};
-use crate::body::{Body, Parts};
+use crate::error::{Error, Result};
 use crate::types::{Shape, Ty, TypeData};
-use crate::{Error, Result};
 
 /// Reads one set of memory operands, and gives the words after it.
 fn access(operands: &[u32], natural: u32) -> Result<(Access, &[u32])> {
@@ -16,18 +15,26 @@ fn access(operands: &[u32], natural: u32) -> Result<(Access, &[u32])> {
         return Ok((Access::aligned(natural), &[]));
     };
     let volatile = mask & MemoryAccess::VOLATILE.bits() != 0;
-    match rest {
-        _ if mask & MemoryAccess::ALIGNED.bits() == 0 => {
-            Ok((Access { align: natural, volatile }, rest))
-        }
-        &[align, ref rest @ ..] if align.is_power_of_two() => {
-            Ok((Access { align, volatile }, rest))
-        }
-        _ => Err(Error::new("the alignment is missing or no power of two")),
-    }
+    let (align, rest) = match rest {
+        _ if mask & MemoryAccess::ALIGNED.bits() == 0 => (natural, rest),
+        &[align, ref rest @ ..] if align.is_power_of_two() => (align, rest),
+        _ => return Err(Error::invalid("the alignment is missing or no power of two")),
+    };
+    // Each of these hints has one operand.
+    let hints = MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK;
+    let skipped = (mask & hints.bits()).count_ones() as usize;
+    Ok((Access { align, volatile }, rest.get(skipped..).unwrap_or_default()))
 }
 
-/// What is assumed where no alignment is stated: a pointer into a packed struct says nothing of it.
+/// The offsets and types of the integers that together fill the bytes of a partial limb.
+fn pieces(bits: u32) -> impl Iterator<Item = (u64, Type)> {
+    let bytes = bits.div_ceil(8);
+    let types = [Type::I64, Type::I32, Type::I16, Type::I8].into_iter();
+    let used = types.filter(move |ty| bytes & ty.bytes() != 0);
+    used.map(move |ty| (u64::from(bytes & !(2 * ty.bytes() - 1)), ty))
+}
+
+/// The alignment to assume when none is stated. It is low, as the pointer may be into a packed struct.
 fn lane_alignment(ty: &TypeData) -> u32 {
     ty.plain().map_or(1, |ty| ty.scalar.bytes())
 }
@@ -35,7 +42,7 @@ fn lane_alignment(ty: &TypeData) -> u32 {
 impl Body<'_> {
     pub fn memory(&mut self, source: &Instruction) -> Result<Option<Parts>> {
         let value = match source.op {
-            Op::Variable => self.variable(source)?,
+            Op::Variable | Op::UntypedVariableKHR => self.variable(source)?,
             Op::Load => return self.load(source).map(Some),
             Op::Store => {
                 let [address, value] = source.take()?;
@@ -44,10 +51,32 @@ impl Body<'_> {
                 return Ok(Some(Vec::new()));
             }
             Op::CopyMemory | Op::CopyMemorySized => return self.copy(source).map(Some),
-            Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(source, false)?,
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.access_chain(source, true)?,
+            Op::AccessChain
+            | Op::InBoundsAccessChain
+            | Op::PtrAccessChain
+            | Op::InBoundsPtrAccessChain => {
+                let (base, ty) = self.pointer(source.take::<1>()?[0])?;
+                let steps = matches!(source.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+                self.access_chain(base, ty, source.from(1), steps)?
+            }
+            Op::UntypedAccessChainKHR
+            | Op::UntypedInBoundsAccessChainKHR
+            | Op::UntypedPtrAccessChainKHR
+            | Op::UntypedInBoundsPtrAccessChainKHR => {
+                let [ty, base] = source.take()?;
+                let (base, ty) = (self.single(base)?, self.declarations.ty(ty)?);
+                let steps = matches!(
+                    source.op,
+                    Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR
+                );
+                self.access_chain(base, ty, source.from(2), steps)?
+            }
+            Op::UntypedPrefetchKHR => {
+                let address = self.singles::<1>(source)?;
+                return Ok(Some(self.builder.inst(ir::Op::Prefetch, &address, &[]).into_vec()));
+            }
             Op::PtrDiff => {
-                let size = self.pointer(source.take::<1>()?[0])?.1.size;
+                let size = self.pointee_size(source.take::<1>()?[0])?.unwrap_or(1);
                 let [a, b] =
                     self.singles(source)?.map(|at| self.builder.convert(Bitcast, at, Type::I64));
                 let bytes = self.builder.binary(BinaryOp::Sub, a, b);
@@ -88,12 +117,20 @@ impl Body<'_> {
         Ok((parts[0], pointee))
     }
 
+    /// The size of what a pointer points to, unless it is untyped.
+    fn pointee_size(&mut self, id: Id) -> Result<Option<u64>> {
+        match self.typed(id)?.0.shape {
+            Shape::Pointer { pointee: None, .. } => Ok(None),
+            _ => Ok(Some(self.pointer(id)?.1.size)),
+        }
+    }
+
     fn variable(&mut self, source: &Instruction) -> Result<Value> {
-        let pointee = self.declarations.pointee(&*self.declarations.ty(source.result_type)?)?;
+        let (pointee, initial) = self.declarations.variable_contents(source)?;
         let access = Access::aligned(self.declarations.alignment(source.result, pointee.align)?);
         let slot = self.builder.function.add_slot(pointee.size, access.align);
         let address = self.builder.slot_address(slot);
-        let Some(&initial) = source.operands.get(1) else { return Ok(address) };
+        let Some(initial) = initial else { return Ok(address) };
         let constant = self.declarations.constants.get(&initial);
         if pointee.is_aggregate() && constant.is_some_and(|constant| constant.parts.is_none()) {
             let zero = self.builder.constant(Type::I8, 0);
@@ -108,15 +145,18 @@ impl Body<'_> {
 
     fn load(&mut self, source: &Instruction) -> Result<Parts> {
         let [pointer] = source.take()?;
-        if let Some((built_in, _)) = self.declarations.built_ins.get(&pointer) {
-            return Ok(vec![self.built_in(*built_in, self.result_type(source)?)?]);
+        let ty = self.declarations.ty(source.result_type)?;
+        if let Some(variable) = self.declarations.built_ins.get(&pointer)
+            && variable.pointee.plain() == ty.plain()
+        {
+            return Ok(vec![self.built_in(variable.built_in, ty.plain()?)?]);
         }
-        let (address, ty) = (self.single(pointer)?, self.declarations.ty(source.result_type)?);
+        let address = self.single(pointer)?;
         self.read(&ty, address, access(source.from(1), lane_alignment(&ty))?.0)
     }
 
     /// The address of a part, and the access to it.
-    fn place(&mut self, address: Value, offset: u64, access: Access) -> (Value, Access) {
+    fn part_access(&mut self, address: Value, offset: u64, access: Access) -> (Value, Access) {
         (
             self.builder.offset_bytes(address, offset as i64),
             ferrocl_idioms::displaced(access, offset),
@@ -125,8 +165,11 @@ impl Body<'_> {
 
     /// In memory a `Bool` is a byte.
     pub fn read(&mut self, ty: &TypeData, address: Value, access: Access) -> Result<Parts> {
-        let parts = self.declarations.layout(ty)?.into_iter().map(|(ty, offset)| {
-            let (address, access) = self.place(address, offset, access);
+        let parts = self.declarations.layout(ty)?.into_iter().map(|part| {
+            let (ty, (address, access)) = (part.ty, self.part_access(address, part.offset, access));
+            if let Some(bits) = part.partial_bits {
+                return self.read_partial_limb(bits, address, access);
+            }
             if ty.scalar != Scalar::Bool {
                 return self.builder.value(ir::Op::Load(access), &[address], ty);
             }
@@ -137,6 +180,28 @@ impl Body<'_> {
         Ok(parts.collect())
     }
 
+    fn read_partial_limb(&mut self, bits: u32, address: Value, access: Access) -> Value {
+        let mut limb = self.builder.constant(Type::I64, 0);
+        for (offset, ty) in pieces(bits) {
+            let (address, access) = self.part_access(address, offset, access);
+            let piece = self.builder.value(ir::Op::Load(access), &[address], ty);
+            let piece = self.builder.resize(ZeroExtend, piece, Scalar::I64);
+            let piece = self.builder.binary_constant(BinaryOp::Shl, piece, 8 * offset);
+            limb = self.builder.binary(BinaryOp::Or, limb, piece);
+        }
+        self.builder.binary_constant(BinaryOp::And, limb, (1 << bits) - 1)
+    }
+
+    /// Writes no byte beyond those that hold the limb's bits.
+    fn write_partial_limb(&mut self, limb: Value, bits: u32, address: Value, access: Access) {
+        for (offset, ty) in pieces(bits) {
+            let (address, access) = self.part_access(address, offset, access);
+            let piece = self.builder.binary_constant(BinaryOp::LShr, limb, 8 * offset);
+            let piece = self.builder.resize(ZeroExtend, piece, ty.scalar);
+            self.builder.effect(ir::Op::Store(access), &[address, piece]);
+        }
+    }
+
     pub fn write(
         &mut self,
         ty: &TypeData,
@@ -144,12 +209,16 @@ impl Body<'_> {
         address: Value,
         access: Access,
     ) -> Result<()> {
-        for (&(mut part), (ty, offset)) in parts.iter().zip(self.declarations.layout(ty)?) {
-            let (address, access) = self.place(address, offset, access);
-            if ty.scalar == Scalar::Bool {
-                part = self.builder.resize(ZeroExtend, part, Scalar::I8);
+        for (&(mut value), part) in parts.iter().zip(self.declarations.layout(ty)?) {
+            let (address, access) = self.part_access(address, part.offset, access);
+            if let Some(bits) = part.partial_bits {
+                self.write_partial_limb(value, bits, address, access);
+                continue;
             }
-            self.builder.effect(ir::Op::Store(access), &[address, part]);
+            if part.ty.scalar == Scalar::Bool {
+                value = self.builder.resize(ZeroExtend, value, Scalar::I8);
+            }
+            self.builder.effect(ir::Op::Store(access), &[address, value]);
         }
         Ok(())
     }
@@ -157,7 +226,9 @@ impl Body<'_> {
     fn copy(&mut self, source: &Instruction) -> Result<Parts> {
         let [destination, origin] = self.singles(source)?;
         let (size, operands) = if source.op == Op::CopyMemory {
-            let size = self.pointer(source.operands[0])?.1.size;
+            let [to, from] = source.take()?;
+            let size = self.pointee_size(to)?.or(self.pointee_size(from)?);
+            let size = size.ok_or_else(Error::mistyped)?;
             (self.builder.constant(Type::I64, size), source.from(2))
         } else {
             let [size] = self.singles(&source.skip(2))?;
@@ -173,11 +244,20 @@ impl Body<'_> {
         Ok(Vec::new())
     }
 
-    fn access_chain(&mut self, source: &Instruction, steps_first: bool) -> Result<Value> {
-        let (mut address, mut ty) = self.pointer(source.take::<1>()?[0])?;
+    /// With `steps_first`, the first index counts whole objects of the type `ty`.
+    fn access_chain(
+        &mut self,
+        mut address: Value,
+        mut ty: Ty,
+        indices: &[Id],
+        steps_first: bool,
+    ) -> Result<Value> {
         let mut bytes = 0i64;
-        for (position, &index) in source.from(1).iter().enumerate() {
-            let index = self.single(index)?;
+        for (position, &index) in indices.iter().enumerate() {
+            let index = match self.typed(index)?.0.shape {
+                Shape::Wide(_) => self.limbs(index, true)?[0],
+                _ => self.single(index)?,
+            };
             let known = self.builder.function.signed(index);
             let scale = match (&ty.shape, known) {
                 _ if steps_first && position == 0 => ty.size,
@@ -191,7 +271,7 @@ impl Body<'_> {
                     (ty, bytes) = (member, bytes.wrapping_add(offset as i64));
                     continue;
                 }
-                _ => return Err(Error::new("an index does not fit its type")),
+                _ => return Err(Error::invalid("an index does not fit its type")),
             };
             match known {
                 Some(index) => bytes = bytes.wrapping_add(index.wrapping_mul(scale as i64)),
@@ -207,70 +287,5 @@ impl Body<'_> {
             }
         }
         Ok(self.builder.offset_bytes(address, bytes))
-    }
-
-    /// Scopes and orders are passed over, as all our atomics are sequentially consistent.
-    pub fn atomic(&mut self, source: &Instruction) -> Result<Option<Parts>> {
-        /// Where an instruction's operands come from.
-        enum Operands {
-            None,
-            Value,
-            Constant(u64),
-            NewAndExpected,
-        }
-        let (op, operands) =
-            match source.op {
-                Op::AtomicLoad => (AtomicOp::Load, Operands::None),
-                Op::AtomicStore => (AtomicOp::Store, Operands::Value),
-                Op::AtomicFlagClear => (AtomicOp::Store, Operands::Constant(0)),
-                Op::AtomicFlagTestAndSet => (AtomicOp::Exchange, Operands::Constant(1)),
-                Op::AtomicExchange => (AtomicOp::Exchange, Operands::Value),
-                Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
-                    (AtomicOp::CompareExchange, Operands::NewAndExpected)
-                }
-                Op::AtomicIIncrement => (AtomicOp::Add, Operands::Constant(1)),
-                Op::AtomicIDecrement => (AtomicOp::Sub, Operands::Constant(1)),
-                Op::AtomicIAdd => (AtomicOp::Add, Operands::Value),
-                Op::AtomicISub => (AtomicOp::Sub, Operands::Value),
-                Op::AtomicSMin => (AtomicOp::SMin, Operands::Value),
-                Op::AtomicSMax => (AtomicOp::SMax, Operands::Value),
-                Op::AtomicUMin => (AtomicOp::UMin, Operands::Value),
-                Op::AtomicUMax => (AtomicOp::UMax, Operands::Value),
-                Op::AtomicAnd => (AtomicOp::And, Operands::Value),
-                Op::AtomicOr => (AtomicOp::Or, Operands::Value),
-                Op::AtomicXor => (AtomicOp::Xor, Operands::Value),
-                Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => {
-                    let ([address], [operand]) =
-                        (self.singles(source)?, self.singles(&source.skip(3))?);
-                    let old =
-                        atomic_update(&mut self.builder, address, operand, |builder, a, b| {
-                            match source.op {
-                                Op::AtomicFAddEXT => builder.binary(BinaryOp::FAdd, a, b),
-                                op => float_extreme(builder, op == Op::AtomicFMaxEXT, a, b),
-                            }
-                        });
-                    return Ok(Some(vec![old]));
-                }
-                _ => return Ok(None),
-            };
-        let (address, pointee) = self.pointer(source.take::<1>()?[0])?;
-        let ty = pointee.plain()?;
-        let operands = match operands {
-            Operands::None => vec![],
-            Operands::Value => self.singles::<1>(&source.skip(3))?.to_vec(),
-            Operands::Constant(bits) => vec![self.builder.constant(ty, bits)],
-            Operands::NewAndExpected => {
-                self.singles::<2>(&source.skip(4))?.into_iter().rev().collect()
-            }
-        };
-        if op == AtomicOp::Store {
-            self.builder.effect(ir::Op::Atomic(op), &[address, operands[0]]);
-            return Ok(Some(Vec::new()));
-        }
-        let mut old = atomic(&mut self.builder, op, address, &operands, ty);
-        if source.op == Op::AtomicFlagTestAndSet {
-            old = self.builder.compare_constant(Predicate::Ne, old, 0);
-        }
-        Ok(Some(vec![old]))
     }
 }

@@ -2,29 +2,21 @@
 
 use ferrocl_idioms::blocks;
 use ferrocl_ir::Conversion::ZeroExtend;
-use ferrocl_ir::{Access, Scalar, Type, Value};
+use ferrocl_ir::{Access, BinaryOp, Predicate, Scalar, Type, Value};
 use rspirv::spirv::Op;
 
+use super::{Body, Parts};
 use crate::binary::{Id, Instruction};
-use crate::body::{Body, Parts};
-use crate::{Error, Result};
-
-/// The operand that names the block's function, in the instructions that have one.
-pub fn block_operand(source: &Instruction) -> Option<Id> {
-    let position = match source.op {
-        Op::EnqueueKernel => 6,
-        Op::GetKernelNDrangeSubGroupCount | Op::GetKernelNDrangeMaxSubGroupSize => 1,
-        Op::GetKernelWorkGroupSize | Op::GetKernelPreferredWorkGroupSizeMultiple => 0,
-        _ => return None,
-    };
-    source.operands.get(position).copied()
-}
+use crate::error::{Error, Result};
 
 impl Body<'_> {
     pub fn enqueue(&mut self, source: &Instruction) -> Result<Option<Parts>> {
         let name = match source.op {
             Op::BuildNDRange => return self.build_range(source).map(Some),
             Op::EnqueueKernel => return self.enqueue_kernel(source).map(Some),
+            Op::GetKernelMaxNumSubgroups | Op::GetKernelLocalSizeForSubgroupCount => {
+                return Ok(Some(vec![self.sub_group_query(source)?]));
+            }
             Op::GetDefaultQueue => "get_default_queue.",
             Op::EnqueueMarker => "enqueue_marker.queue.uint.clkevent.clkevent.",
             Op::CreateUserEvent => "create_user_event.",
@@ -44,7 +36,7 @@ impl Body<'_> {
             _ => return Ok(None),
         };
         let arguments = match source.operands {
-            _ if block_operand(source).is_none() => self.all_parts(source.operands)?,
+            _ if source.block_operand().is_none() => self.all_parts(source.operands)?,
             &[range, _, literal, _, _] => {
                 vec![self.range_address(range)?, self.block_number(source)?, self.single(literal)?]
             }
@@ -53,9 +45,36 @@ impl Body<'_> {
         self.call_symbol(name, &arguments, source).map(Some)
     }
 
+    /// A block's largest number of sub-groups, or the local size that gives a number of them.
+    /// That size is 0 if the block's groups cannot be so large.
+    fn sub_group_query(&mut self, source: &Instruction) -> Result<Value> {
+        let has_count = source.op == Op::GetKernelLocalSizeForSubgroupCount;
+        let [_, literal] = source.skip(has_count.into()).take()?;
+        let (block, literal) = (self.block_number(source)?, self.single(literal)?);
+        let no_range = self.builder.constant(Type::PTR, 0);
+        let mut ask = |name: &str, arguments: &[Value]| {
+            self.builder.call(name.into(), arguments, &[Type::I32])[0]
+        };
+        let largest = ask("__get_kernel_work_group_size_impl", &[block, literal]);
+        let width =
+            ask("__get_kernel_max_sub_group_size_for_ndrange_impl", &[no_range, block, literal]);
+        let padded = self.builder.binary(BinaryOp::Add, largest, width);
+        let padded = self.builder.binary_constant(BinaryOp::Sub, padded, 1);
+        let most = self.builder.binary(BinaryOp::UDiv, padded, width);
+        if !has_count {
+            return Ok(most);
+        }
+        let [count] = self.singles(source)?;
+        let size = self.builder.binary(BinaryOp::Mul, count, width);
+        let size = self.builder.binary(BinaryOp::UMin, size, largest);
+        let is_possible = self.builder.compare(Predicate::ULe, count, most);
+        let zero = self.builder.constant(Type::I32, 0);
+        Ok(self.builder.select(is_possible, size, zero))
+    }
+
     fn block_number(&mut self, source: &Instruction) -> Result<Value> {
         let name =
-            block_operand(source).and_then(|function| self.declarations.blocks.get(&function));
+            source.block_operand().and_then(|function| self.declarations.blocks.get(&function));
         let number = name.and_then(|name| blocks::number(name)).ok_or_else(Error::mistyped)?;
         Ok(self.builder.constant(Type::PTR, number))
     }

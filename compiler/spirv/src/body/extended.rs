@@ -1,21 +1,19 @@
 //! OpenCL's extended instructions, which are mostly built-in functions by the same names.
 
 use ferrocl_ir::Conversion::ZeroExtend;
-use ferrocl_ir::Scalar;
+use ferrocl_ir::{Scalar, Type};
 use rspirv::spirv::OpenclStd100Op as Extended;
 
+use super::library::{SIGNED, UNSIGNED, rounding_suffix};
+use super::{Body, Parts};
 use crate::binary::Instruction;
-use crate::body::{Body, Parts};
-use crate::library::{SIGNED, UNSIGNED, rounding_suffix};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 impl Body<'_> {
     pub fn extended(&mut self, source: &Instruction) -> Result<Parts> {
         let [set, number] = source.take()?;
-        match self.declarations.instruction_sets.get(&set) {
-            Some(true) => {}
-            Some(false) => return Ok(Vec::new()),
-            None => return Err(Error::new(format!("%{set} is not an instruction set"))),
+        if !self.declarations.instruction_sets.contains_key(&set) {
+            return Err(self.declarations.missing(set, "is not an instruction set"));
         }
         let op = Extended::from_u32(number);
         let op = op
@@ -41,6 +39,12 @@ impl Body<'_> {
                 let arguments = [self.argument(high, SIGNED)?, self.argument(low, UNSIGNED)?];
                 self.call_for("upsample", &arguments, source)
             }
+            Extended::fract | Extended::modf | Extended::sincos => {
+                self.with_output(&name, self.result_type(source)?, source)
+            }
+            Extended::frexp | Extended::lgamma_r | Extended::remquo => {
+                self.with_output(&name, self.result_type(source)?.with_scalar(Scalar::I32), source)
+            }
             Extended::fclamp => self.forward("clamp", SIGNED, source),
             Extended::fmax_common => self.forward("max", SIGNED, source),
             Extended::fmin_common => self.forward("min", SIGNED, source),
@@ -55,21 +59,30 @@ impl Body<'_> {
         }
     }
 
+    /// A function whose last operand points to a second result.
+    fn with_output(&mut self, name: &str, output: Type, source: &Instruction) -> Result<Parts> {
+        let (&pointer, inputs) = source.operands.split_last().ok_or_else(Error::mistyped)?;
+        let mut arguments = self.arguments(inputs, SIGNED)?;
+        arguments.push(self.pointer_argument(pointer, output, SIGNED)?);
+        self.call_for(name, &arguments, source)
+    }
+
     /// A load or store such as `vstorea_halfn_r`, where `n` and `_r` stand for a width and a mode.
     fn transfer(&mut self, name: &str, source: &Instruction) -> Result<Parts> {
         let mut arguments = Vec::new();
         let mut rest = *source;
-        let lanes = if name.starts_with("vstore") {
+        let Type { scalar, lanes } = if name.starts_with("vstore") {
             arguments.push(self.argument(source.take::<1>()?[0], SIGNED)?);
             rest = source.skip(1);
-            self.builder.ty(arguments[0].0).lanes
+            self.builder.ty(arguments[0].0)
         } else {
-            self.result_type(source)?.lanes
+            self.result_type(source)?
         };
         let [offset, pointer] = rest.take()?;
         let offset = self.single(offset)?;
         arguments.push(self.resized_argument(offset, Scalar::I64, UNSIGNED));
-        arguments.push(self.argument(pointer, SIGNED)?);
+        let stored = if name.contains("_half") { Type::F16 } else { Type::new(scalar, 1) };
+        arguments.push(self.pointer_argument(pointer, stored, SIGNED)?);
         let (name, rounding) = match name.strip_suffix("_r") {
             Some(name) => (name, rounding_suffix(rest.take::<3>()?[2])?),
             None => (name, ""),

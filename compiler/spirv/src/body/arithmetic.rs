@@ -1,16 +1,16 @@
-//! Arithmetic, comparisons and conversions.
+//! Arithmetic and comparisons.
 
-use ferrocl_idioms::{negate, overflowing, spell};
+use ferrocl_idioms::{negate, overflowing};
 use ferrocl_ir::Conversion::*;
 use ferrocl_ir::{self as ir, BinaryOp, Flags, Predicate, Scalar, Type, UnaryOp, Value};
 use rspirv::spirv::{Decoration, Op};
 
+use super::library::{SIGNED, UNSIGNED};
+use super::{Body, Parts};
 use crate::binary::Instruction;
-use crate::body::{Body, Parts};
-use crate::library::{SIGNED, UNSIGNED, rounding_suffix};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
-fn binary_op(op: Op) -> Option<BinaryOp> {
+pub fn binary_op(op: Op) -> Option<BinaryOp> {
     Some(match op {
         Op::IAdd => BinaryOp::Add,
         Op::ISub => BinaryOp::Sub,
@@ -34,7 +34,7 @@ fn binary_op(op: Op) -> Option<BinaryOp> {
 }
 
 /// A predicate, whether the operands change places, and whether the answer is inverted.
-fn comparison(op: Op) -> Option<(Predicate, bool, bool)> {
+pub fn comparison(op: Op) -> Option<(Predicate, bool, bool)> {
     use Predicate::*;
     Some(match op {
         Op::IEqual | Op::PtrEqual => (Eq, false, false),
@@ -106,6 +106,10 @@ impl Body<'_> {
                     _ => self.builder.not(operand),
                 }
             }
+            Op::FRem => {
+                let [a, b] = self.singles(source)?;
+                self.float_remainder(a, b)
+            }
             Op::SMod | Op::FMod => self.modulo(source)?,
             Op::IAddCarry | Op::ISubBorrow => {
                 let [a, b] = self.singles(source)?;
@@ -129,7 +133,6 @@ impl Body<'_> {
             }
             op => {
                 let name = match op {
-                    Op::FRem => "fmod",
                     Op::BitReverse => "bit_reverse",
                     Op::IsNan => "isnan",
                     Op::IsInf => "isinf",
@@ -191,18 +194,33 @@ impl Body<'_> {
         Ok(self.builder.value(ir::Op::MulAdd, &operands, self.builder.ty(a)))
     }
 
+    /// The remainder that has the sign of the dividend. That of two constants is a constant, since
+    /// `OpSpecConstantOp` may ask for it. It is exact, so computing it in `f64` rounds nothing.
+    fn float_remainder(&mut self, a: Value, b: Value) -> Value {
+        let (function, ty) = (&self.builder.function, self.builder.ty(a));
+        let resize = |from, to, bits| match from == to {
+            true => Some(bits),
+            false => ir::eval::lane(&ir::Op::Convert(FloatResize, Flags::NONE), from, to, &[bits]),
+        };
+        let lane = |lane| {
+            let number = |value| resize(ty.scalar, Scalar::F64, function.lane_bits(value, lane)?);
+            let rest = libm::fmod(f64::from_bits(number(a)?), f64::from_bits(number(b)?));
+            resize(Scalar::F64, ty.scalar, rest.to_bits())
+        };
+        let is_well_typed = ty.scalar.is_float() && ty == self.builder.ty(b);
+        match is_well_typed.then(|| (0..ty.lanes).map(lane).collect::<Option<Vec<_>>>()) {
+            Some(Some(lanes)) => self.builder.function.constant_lanes(ty, &lanes),
+            _ => self.call("fmod", SIGNED, &[a, b], ty),
+        }
+    }
+
     /// The remainder that has the sign of the divisor.
     fn modulo(&mut self, source: &Instruction) -> Result<Value> {
         use BinaryOp::*;
         let [a, b] = self.singles(source)?;
         let (rest, add, less, differs) = match source.op {
             Op::SMod => (self.builder.binary(SRem, a, b), Add, Predicate::SLt, Predicate::Ne),
-            _ => (
-                self.call("fmod", SIGNED, &[a, b], self.builder.ty(a)),
-                FAdd,
-                Predicate::FLt,
-                Predicate::FNe,
-            ),
+            _ => (self.float_remainder(a, b), FAdd, Predicate::FLt, Predicate::FNe),
         };
         let builder = &mut self.builder;
         let [rest_sign, divisor_sign] =
@@ -268,62 +286,5 @@ impl Body<'_> {
             *bound = self.builder.resize(ZeroExtend, *bound, Scalar::I32);
         }
         Ok(self.call(name, UNSIGNED, &operands, self.result_type(source)?))
-    }
-
-    pub fn conversion(&mut self, source: &Instruction) -> Result<Option<Parts>> {
-        let (conversion, from_signed, to_signed) = match source.op {
-            Op::ConvertFToS => (FloatToSigned, SIGNED, SIGNED),
-            Op::ConvertFToU => (FloatToUnsigned, SIGNED, UNSIGNED),
-            Op::ConvertSToF => (SignedToFloat, SIGNED, SIGNED),
-            Op::ConvertUToF => (UnsignedToFloat, UNSIGNED, SIGNED),
-            Op::FConvert => (FloatResize, SIGNED, SIGNED),
-            Op::SConvert => (SignExtend, SIGNED, SIGNED),
-            Op::UConvert => (ZeroExtend, UNSIGNED, UNSIGNED),
-            Op::SatConvertSToU => (SignExtend, SIGNED, UNSIGNED),
-            Op::SatConvertUToS => (ZeroExtend, UNSIGNED, SIGNED),
-            Op::Bitcast | Op::ConvertPtrToU | Op::ConvertUToPtr => (Bitcast, UNSIGNED, UNSIGNED),
-            _ => return Ok(None),
-        };
-        let ([operand], to) = (self.singles(source)?, self.result_type(source)?);
-        let mode = self.declarations.decoration_word(source.result, Decoration::FPRoundingMode);
-        let rounding = mode.map(rounding_suffix).transpose()?;
-        let saturates = self.declarations.decorated(source.result, Decoration::SaturatedConversion);
-        let mut by_library = |saturation: &str, rounding: &str| {
-            let name = format!("convert_{}{saturation}{rounding}", spell(to, to_signed));
-            self.call(&name, from_signed, &[operand], to)
-        };
-        let value = match (conversion, rounding) {
-            (Bitcast, _) => self.reinterpret(source.op, operand, to),
-            (SignExtend | ZeroExtend, _) if saturates || from_signed != to_signed => {
-                by_library("_sat", "")
-            }
-            (SignExtend | ZeroExtend, _) => self.builder.resize(conversion, operand, to.scalar),
-            (FloatToSigned | FloatToUnsigned, Some(mode)) if mode != "_rtz" => {
-                by_library("_sat", mode)
-            }
-            (SignedToFloat | UnsignedToFloat | FloatResize, Some(mode)) if mode != "_rte" => {
-                by_library("", mode)
-            }
-            _ => self.builder.convert(conversion, operand, to),
-        };
-        Ok(Some(vec![value]))
-    }
-
-    /// A bitcast or a conversion of an address. Our pointers pair with `I64` alone.
-    fn reinterpret(&mut self, op: Op, mut value: Value, to: Type) -> Value {
-        let from = self.builder.ty(value);
-        if from != to && from == Type::PTR {
-            value = self.builder.convert(Bitcast, value, Type::I64);
-        }
-        if op != Op::Bitcast {
-            value = self.builder.resize(
-                ZeroExtend,
-                value,
-                if to == Type::PTR { Scalar::I64 } else { to.scalar },
-            );
-        } else if from != to && to == Type::PTR {
-            value = self.builder.convert(Bitcast, value, Type::I64);
-        }
-        self.builder.convert(Bitcast, value, to)
     }
 }

@@ -1,13 +1,15 @@
 //! Barriers, the functions of work-groups and sub-groups, clocks and pipes.
 
-use ferrocl_ir::{self as ir, AccessQualifier, Scalar, Type};
-use rspirv::spirv::{GroupOperation, Op, Scope, StorageClass};
+use ferrocl_idioms::spell;
+use ferrocl_ir::Conversion::ZeroExtend;
+use ferrocl_ir::{self as ir, AccessQualifier, BinaryOp, Scalar, Type, Value};
+use rspirv::spirv::{GroupOperation, MemorySemantics, Op, Scope, StorageClass};
 
+use super::library::{SIGNED, UNSIGNED};
+use super::{Body, Parts};
 use crate::binary::{Id, Instruction};
-use crate::body::{Body, Parts};
-use crate::library::{SIGNED, UNSIGNED};
+use crate::error::{Error, Result};
 use crate::types::Shape;
-use crate::{Error, Result};
 
 /// The operator of a reduction or scan, whether it is signed, and whether all lanes take part.
 fn combination(op: Op) -> Option<(&'static str, bool, bool)> {
@@ -17,6 +19,13 @@ fn combination(op: Op) -> Option<(&'static str, bool, bool)> {
         Op::GroupSMax | Op::GroupFMax => ("max", SIGNED, true),
         Op::GroupUMin => ("min", UNSIGNED, true),
         Op::GroupUMax => ("max", UNSIGNED, true),
+        Op::GroupIMulKHR | Op::GroupFMulKHR => ("mul", UNSIGNED, true),
+        Op::GroupBitwiseAndKHR => ("and", UNSIGNED, true),
+        Op::GroupBitwiseOrKHR => ("or", UNSIGNED, true),
+        Op::GroupBitwiseXorKHR => ("xor", UNSIGNED, true),
+        Op::GroupLogicalAndKHR => ("logical_and", SIGNED, true),
+        Op::GroupLogicalOrKHR => ("logical_or", SIGNED, true),
+        Op::GroupLogicalXorKHR => ("logical_xor", SIGNED, true),
         Op::GroupNonUniformIAdd | Op::GroupNonUniformFAdd => ("add", UNSIGNED, false),
         Op::GroupNonUniformIMul | Op::GroupNonUniformFMul => ("mul", UNSIGNED, false),
         Op::GroupNonUniformSMin | Op::GroupNonUniformFMin => ("min", SIGNED, false),
@@ -83,6 +92,9 @@ impl Body<'_> {
             op if let Some(name) = scoped_function(op) => self.scoped(name, source)?,
             op if let Some(name) = pipe_function(op) => self.pipe(name, source)?,
             Op::ControlBarrier | Op::GroupWaitEvents => {
+                if source.op == Op::ControlBarrier && self.orders_other_groups(source)? {
+                    self.builder.effect(ir::Op::Fence, &[]);
+                }
                 if self.scope(source)? == "sub_group" {
                     let always = self.builder.constant(Type::BOOL, 1);
                     self.builder.value(ir::Op::SubGroupBallot, &[always], Type::I64);
@@ -92,7 +104,7 @@ impl Body<'_> {
                 Vec::new()
             }
             Op::MemoryBarrier => self.builder.inst(ir::Op::Fence, &[], &[]).into_vec(),
-            Op::GroupAsyncCopy => self.async_copy(source)?,
+            Op::GroupAsyncCopy | Op::UntypedGroupAsyncCopyKHR => self.async_copy(source)?,
             Op::GroupNonUniformBallotBitCount => {
                 let name = match GroupOperation::from_u32(source.take::<2>()?[1]) {
                     Some(GroupOperation::InclusiveScan) => "sub_group_ballot_inclusive_scan",
@@ -142,77 +154,147 @@ impl Body<'_> {
         }
     }
 
+    /// Whether a barrier also orders global memory for other groups. One thread runs a whole
+    /// group, so only then does the CPU have to order anything.
+    fn orders_other_groups(&self, source: &Instruction) -> Result<bool> {
+        let [_, scope, semantics] = source.take()?.map(|id| self.declarations.number(id).ok());
+        let shared = MemorySemantics::CROSS_WORKGROUP_MEMORY | MemorySemantics::IMAGE_MEMORY;
+        Ok(scope.is_none_or(|scope| scope <= Scope::Device as u64)
+            && semantics.is_none_or(|semantics| semantics & u64::from(shared.bits()) != 0))
+    }
+
+    /// Applies a group's function to each lane of a vector, since the library's take scalars.
+    /// Those of work-groups take no narrow integers, so these are widened. `is_ordered` puts them
+    /// in the upper bits, where they keep their order and the identity of `min` and `max`.
+    fn for_each_lane(
+        &mut self,
+        vector: Value,
+        (scope, is_ordered): (&str, bool),
+        mut apply: impl FnMut(&mut Self, Value) -> Value,
+    ) -> Result<Parts> {
+        let scalar = self.builder.ty(vector).scalar;
+        let widens = scope == "work_group" && matches!(scalar, Scalar::I8 | Scalar::I16);
+        let mut lanes = self.lanes(&[vector]);
+        for lane in &mut lanes {
+            if !widens {
+                *lane = apply(self, *lane);
+                continue;
+            }
+            let distance = if is_ordered { u64::from(32 - scalar.bits()) } else { 0 };
+            let wide = self.builder.resize(ZeroExtend, *lane, Scalar::I32);
+            let wide = self.builder.binary_constant(BinaryOp::Shl, wide, distance);
+            let wide = apply(self, wide);
+            let wide = self.builder.binary_constant(BinaryOp::LShr, wide, distance);
+            *lane = self.builder.resize(ZeroExtend, wide, scalar);
+        }
+        Ok(vec![self.vector(&lanes)?])
+    }
+
     fn combine(
         &mut self,
         (operator, signed, is_uniform): (&str, bool, bool),
         source: &Instruction,
     ) -> Result<Parts> {
         let [_, operation, value] = source.take()?;
-        let mut arguments = vec![self.argument(value, signed)?];
-        let uniformity = if is_uniform { "" } else { "non_uniform_" };
+        let (scope, value) = (self.scope(source)?, self.single(value)?);
+        // For sub-groups, the other operators exist only in the form that allows inactive lanes.
+        let has_uniform_form = scope == "work_group" || matches!(operator, "add" | "min" | "max");
+        let uniformity = if is_uniform && has_uniform_form { "" } else { "non_uniform_" };
+        let mut cluster = None;
         let (prefix, form) = match GroupOperation::from_u32(operation) {
             Some(GroupOperation::Reduce) => (uniformity, "reduce"),
             Some(GroupOperation::InclusiveScan) => (uniformity, "scan_inclusive"),
             Some(GroupOperation::ExclusiveScan) => (uniformity, "scan_exclusive"),
             Some(GroupOperation::ClusteredReduce) => {
                 let [size] = self.singles(&source.skip(3))?;
-                arguments.push(self.resized_argument(size, Scalar::I32, UNSIGNED));
+                cluster = Some(self.resized_argument(size, Scalar::I32, UNSIGNED));
                 ("clustered_", "reduce")
             }
             _ => return Err(Error::unsupported(format_args!("the group operation {operation}"))),
         };
-        self.call_for(
-            &format!("{}_{prefix}{form}_{operator}", self.scope(source)?),
-            &arguments,
-            source,
-        )
+        let name = format!("{scope}_{prefix}{form}_{operator}");
+        self.for_each_lane(value, (scope, matches!(operator, "min" | "max")), |this, lane| {
+            let mut arguments = vec![this.plain_argument(lane, signed)];
+            arguments.extend(cluster.clone());
+            this.call_key(&name, &arguments, this.builder.ty(lane))
+        })
     }
 
     fn scoped(&mut self, name: &str, source: &Instruction) -> Result<Parts> {
         let scope = self.scope(source)?;
-        let mut arguments = Vec::new();
-        if let Some(&value) = source.operands.get(1) {
-            arguments.push(self.argument(value, UNSIGNED)?);
-        }
         // A work-group's broadcast has a vector of local ids.
-        let lanes = self.all_parts(source.from(2))?;
+        let indices = self.all_parts(source.from(2))?;
         let scalar = if scope == "work_group" { Scalar::I64 } else { Scalar::I32 };
-        for lane in self.lanes(&lanes) {
-            let is_distance = name == "rotate" && arguments.len() == 1;
-            arguments.push(self.resized_argument(lane, scalar, is_distance));
+        let mut rest = Vec::new();
+        for index in self.lanes(&indices) {
+            let is_distance = name == "rotate" && rest.is_empty();
+            rest.push(self.resized_argument(index, scalar, is_distance));
         }
-        let clustered = if name == "rotate" && lanes.len() > 1 { "clustered_" } else { "" };
-        self.call_for(&format!("{scope}_{clustered}{name}"), &arguments, source)
+        let moves_values = ["broadcast", "shuffle", "rotate"].iter().any(|it| name.contains(it));
+        let clustered = if name == "rotate" && indices.len() > 1 { "clustered_" } else { "" };
+        let name = format!("{scope}_{clustered}{name}");
+        if !moves_values {
+            let value = source.operands.get(1).map(|&id| self.argument(id, UNSIGNED));
+            let arguments: Vec<_> = value.transpose()?.into_iter().chain(rest).collect();
+            return self.call_for(&name, &arguments, source);
+        }
+        let [value] = self.singles(&source.skip(1))?;
+        self.for_each_lane(value, (scope, false), |this, lane| {
+            let arguments = [&[this.plain_argument(lane, UNSIGNED)], &rest[..]].concat();
+            this.call_key(&name, &arguments, this.builder.ty(lane))
+        })
     }
 
     fn block(&mut self, direction: &str, source: &Instruction) -> Result<Parts> {
         let mut arguments = self.arguments(source.operands, UNSIGNED)?;
-        let has_coordinate =
-            matches!(source.op, Op::SubgroupImageBlockReadINTEL | Op::SubgroupImageBlockWriteINTEL);
-        if has_coordinate {
-            let [_, coordinate] = source.take()?;
-            arguments[1] = self.argument(coordinate, SIGNED)?;
-        }
-        let lanes = match arguments.last() {
-            Some(data) if direction == "write" => self.builder.ty(data.0).lanes,
-            _ => self.result_type(source)?.lanes,
+        let data = match arguments.last() {
+            Some(data) if direction == "write" => self.builder.ty(data.0),
+            _ => self.result_type(source)?,
         };
-        let lanes = if lanes > 1 { lanes.to_string() } else { String::new() };
-        self.call_for(&format!("intel_sub_group_block_{direction}{lanes}"), &arguments, source)
+        if matches!(source.op, Op::SubgroupImageBlockReadINTEL | Op::SubgroupImageBlockWriteINTEL) {
+            let coordinate = self.argument(source.take::<2>()?[1], SIGNED)?;
+            arguments[1] = coordinate;
+        } else {
+            let pointer =
+                self.pointer_argument(source.take::<1>()?[0], data.element(), UNSIGNED)?;
+            arguments[0] = pointer;
+        }
+        let width = match data.scalar {
+            Scalar::I8 => "_uc",
+            Scalar::I16 => "_us",
+            Scalar::I64 => "_ul",
+            _ => "",
+        };
+        let lanes = if data.is_vector() { data.lanes.to_string() } else { String::new() };
+        let name = format!("intel_sub_group_block_{direction}{width}{lanes}");
+        self.call_for(&name, &arguments, source)
     }
 
     fn async_copy(&mut self, source: &Instruction) -> Result<Parts> {
-        let [_, destination, origin, count, stride, event] = source.take()?;
+        let [_, destination, origin] = source.take()?;
+        let (bytes, rest) = if source.op == Op::UntypedGroupAsyncCopyKHR {
+            (self.declarations.number(source.take::<4>()?[3])?, source.skip(4))
+        } else {
+            (self.pointer(destination)?.1.size, source.skip(3))
+        };
+        // Only the size of the elements matters to a copy.
+        let element = match Scalar::integer(8 * bytes.min(8) as u32) {
+            Some(scalar) if bytes.is_power_of_two() && bytes <= 128 => {
+                Type::new(scalar, bytes.div_ceil(8) as u16)
+            }
+            _ => return Err(Error::unsupported(format_args!("an element of {bytes} bytes"))),
+        };
         let mut arguments = Vec::new();
         for pointer in [destination, origin] {
-            let (address, ty) = self.argument(pointer, SIGNED)?;
             let is_local = self.storage(pointer)? == Some(StorageClass::Workgroup);
-            arguments.push((address, if is_local { ty.replacen("ptr_", "local_", 1) } else { ty }));
+            let space = if is_local { "local" } else { "ptr" };
+            arguments.push((self.single(pointer)?, format!("{space}_{}", spell(element, SIGNED))));
         }
-        for number in self.all_parts(&[count, stride])? {
+        let [count, stride, event] = self.singles(&rest)?;
+        for number in [count, stride] {
             arguments.push(self.resized_argument(number, Scalar::I64, UNSIGNED));
         }
-        arguments.push((self.single(event)?, "event".into()));
+        arguments.push((event, "event".into()));
         self.call_for("async_work_group_strided_copy", &arguments, source)
     }
 

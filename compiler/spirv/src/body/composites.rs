@@ -6,10 +6,10 @@ use ferrocl_idioms::{extract_dynamic, insert_dynamic};
 use ferrocl_ir::{self as ir, Value};
 use rspirv::spirv::Op;
 
+use super::{Body, Parts};
 use crate::binary::Instruction;
-use crate::body::{Body, Parts};
+use crate::error::{Error, Result};
 use crate::types::{Shape, Ty};
-use crate::{Error, Result};
 
 /// The parts that a path of indices leads to, and the lane if it goes on into a vector.
 fn locate(mut ty: Ty, path: &[u32]) -> Result<(Range<usize>, Option<u16>)> {
@@ -33,6 +33,10 @@ impl Body<'_> {
             Op::CopyObject
             | Op::CopyLogical
             | Op::ExpectKHR
+            | Op::ArithmeticFenceEXT
+            | Op::FPGARegALTERA
+            | Op::PtrCastToCrossWorkgroupALTERA
+            | Op::CrossWorkgroupCastToPtrALTERA
             | Op::PtrCastToGeneric
             | Op::GenericCastToPtr => return self.all_parts(&source.take::<1>()?).map(Some),
             Op::Select => {
@@ -110,7 +114,7 @@ impl Body<'_> {
         let picks = source.from(2).iter().map(|&pick| match pick {
             u32::MAX => Ok(0),
             _ if pick < count.into() => Ok(pick as u16),
-            _ => Err(Error::new(format!("there is no lane {pick}"))),
+            _ => Err(Error::invalid(format!("there is no lane {pick}"))),
         });
         let picks = picks.collect::<Result<Vec<_>>>()?;
         if self.builder.ty(a) == self.builder.ty(b) {

@@ -1,16 +1,31 @@
 //! Function bodies: values, blocks, calls, and the choice among instructions.
 
+mod arithmetic;
+mod atomics;
+mod composites;
+mod conversions;
+mod enqueue;
+mod extended;
+mod groups;
+mod images;
+mod library;
+mod memory;
+mod wide;
+
 use ferrocl_idioms::Known;
 use ferrocl_ir::{self as ir, Block, Builder, Edge, Function, Location, Terminator, Type, Value};
 use rspirv::spirv::{FunctionParameterAttribute as Attribute, Op};
 use rustc_hash::FxHashMap;
 
 use crate::binary::{Id, Instruction, number};
-use crate::declarations::{Declarations, SourceFunction};
-use crate::types::Ty;
-use crate::{Error, Result};
+use crate::declarations::{DebugInstruction, Declarations, SourceFunction};
+use crate::error::{Error, Result};
+use crate::types::{Shape, Ty};
 
 pub type Parts = Vec<Value>;
+
+/// The longest chain of constants that have no value until a kernel runs.
+const MAX_COMPUTED_DEPTH: u32 = 64;
 
 /// The state of one function's translation.
 pub struct Body<'a> {
@@ -18,10 +33,15 @@ pub struct Body<'a> {
     pub builder: Builder<'a>,
     /// The factors of each product that only one instruction uses, and that may be fused into it.
     pub products: FxHashMap<Id, [Value; 2]>,
-    /// How often each word is an operand: no less than how often the id is used.
+    /// How often each word occurs as an operand, which is an upper bound on the uses of that id.
     pub mentions: FxHashMap<Id, u32>,
     values: FxHashMap<Id, (Ty, Parts)>,
     blocks: FxHashMap<Id, Block>,
+    /// The source location from the last line instruction. Without one, the scope's start is used.
+    line: Option<Location>,
+    scope: Option<Location>,
+    /// How many computed constants are being translated, one inside the other.
+    computed_depth: u32,
 }
 
 /// A kernel takes a struct or array by its address.
@@ -31,6 +51,7 @@ pub fn function(
     is_kernel: bool,
 ) -> Result<Function> {
     declarations.spend(source.blocks.len() as u64)?;
+    declarations.check_decorations(source.header.result)?;
     let result = declarations.ty(source.header.result_type)?;
     let mut function = Function::new(&[], &declarations.part_types(&result)?);
     function.linkage = source.linkage;
@@ -55,6 +76,9 @@ impl<'a> Body<'a> {
             mentions: FxHashMap::default(),
             values: FxHashMap::default(),
             blocks: FxHashMap::default(),
+            line: None,
+            scope: None,
+            computed_depth: 0,
         }
     }
 
@@ -67,17 +91,30 @@ impl<'a> Body<'a> {
         // What computes a global goes in the entry block, where it dominates every use.
         let entry = self.builder.function.entry();
         let block = std::mem::replace(&mut self.builder.block, entry);
-        let value = match self.declarations.built_ins.get(&id) {
-            Some((built_in, ty)) => (ty.clone(), vec![self.built_in_variable(*built_in, ty)?]),
-            None => {
-                let parts = self.declarations.known_parts(id)?;
-                let parts = parts.into_iter().map(|part| self.known(part)).collect();
-                (self.declarations.constant(id)?.ty.clone(), parts)
-            }
-        };
+        let value = self.global(id)?;
         self.builder.block = block;
         self.values.insert(id, value.clone());
         Ok(value)
+    }
+
+    /// A value that is declared outside of functions.
+    fn global(&mut self, id: Id) -> Result<(Ty, Parts)> {
+        let declarations = self.declarations;
+        if let Some(variable) = declarations.built_ins.get(&id) {
+            return Ok((variable.pointer.clone(), vec![self.built_in_variable(variable)?]));
+        }
+        if let Some(operation) = declarations.computed.get(&id) {
+            if self.computed_depth == MAX_COMPUTED_DEPTH {
+                return Err(Error::limit("the constants are nested too deeply"));
+            }
+            declarations.spend(1)?;
+            self.computed_depth += 1;
+            let parts = self.operation(operation)?;
+            self.computed_depth -= 1;
+            return Ok((declarations.ty(operation.result_type)?, parts));
+        }
+        let parts = declarations.known_parts(id)?.into_iter().map(|part| self.known(part));
+        Ok((declarations.constant(id)?.ty.clone(), parts.collect()))
     }
 
     fn known(&mut self, Known { ty, base, lanes }: Known) -> Value {
@@ -98,15 +135,14 @@ impl<'a> Body<'a> {
 
     /// The only part of a value.
     pub fn single(&mut self, id: Id) -> Result<Value> {
-        match self.parts(id)?[..] {
-            [part] => Ok(part),
-            _ => Err(Error::mistyped()),
-        }
+        let (ty, parts) = self.typed(id)?;
+        ty.plain().map(|_| parts[0])
     }
 
     /// The only parts of the first operands.
     pub fn singles<const N: usize>(&mut self, source: &Instruction) -> Result<[Value; N]> {
-        let parts = self.all_parts(&source.take::<N>()?)?;
+        let parts = source.take::<N>()?.into_iter().map(|id| self.single(id));
+        let parts = parts.collect::<Result<Parts>>()?;
         parts.try_into().map_err(|_| Error::mistyped())
     }
 
@@ -122,6 +158,7 @@ impl<'a> Body<'a> {
 
     fn parameter(&mut self, source: &Instruction, is_kernel: bool) -> Result<()> {
         let (declarations, entry) = (self.declarations, self.builder.block);
+        declarations.check_decorations(source.result)?;
         let has = |attribute| declarations.has_attribute(source.result, attribute);
         let ty = declarations.ty(source.result_type)?;
         let position = self.builder.function.params().len() as u32;
@@ -138,7 +175,7 @@ impl<'a> Body<'a> {
                 parts[0] =
                     ferrocl_idioms::private_copy(&mut self.builder, parts[0], pointee.size, align);
             }
-        } else if has(Attribute::NoAlias) && declarations.pointee(&ty).is_ok() {
+        } else if has(Attribute::NoAlias) && matches!(ty.shape, Shape::Pointer { .. }) {
             self.builder.function.restrict.push(position);
         }
         self.values.insert(source.result, (ty, parts));
@@ -158,18 +195,19 @@ impl<'a> Body<'a> {
         let mut phis = Vec::new();
         let mut open = None;
         for source in instructions {
+            if let Some(debug) = self.declarations.debug_instruction(source) {
+                self.follow(debug);
+                continue;
+            }
+            source.check_opcode()?;
             let step = match (source.op, open) {
-                (Op::Line | Op::NoLine, _) => {
-                    self.builder.location = self.location(source).unwrap_or_default();
-                    Ok(())
-                }
                 (Op::Label, None) => {
                     open = Some(source.result);
                     self.builder.block = self.blocks[&source.result];
                     Ok(())
                 }
-                (Op::Label, _) => Err(Error::new("the block before has no terminator")),
-                (_, None) => Err(Error::new("the instruction is in no block")),
+                (Op::Label, _) => Err(Error::invalid("the block before has no terminator")),
+                (_, None) => Err(Error::invalid("the instruction is in no block")),
                 (Op::Phi, Some(label)) => {
                     phis.push((self.blocks[&label], source));
                     self.phi(self.blocks[&label], source)
@@ -189,19 +227,27 @@ impl<'a> Body<'a> {
             step.map_err(|error| source.blame(error))?;
         }
         if open.is_some() {
-            return Err(Error::new("the last block has no terminator"));
+            return Err(Error::invalid("the last block has no terminator"));
         }
         self.add_edge_arguments(&phis, &ends)
     }
 
-    fn location(&self, source: &Instruction) -> Option<Location> {
-        let [file, line, column] = source.take().ok()?;
-        Some(Location { file: *self.declarations.files.get(&file)?, column: column as u16, line })
+    /// Keeps the location of new instructions up to date.
+    fn follow(&mut self, debug: DebugInstruction) {
+        match debug {
+            DebugInstruction::Line(position) => self.line = self.declarations.location(position),
+            DebugInstruction::NoLine => self.line = None,
+            DebugInstruction::Scope(id) => {
+                self.scope = id.and_then(|id| self.declarations.scopes.get(&id).copied());
+            }
+            _ => {}
+        }
+        self.builder.location = self.line.or(self.scope).unwrap_or_default();
     }
 
     fn phi(&mut self, block: Block, source: &Instruction) -> Result<()> {
         if block == self.builder.function.entry() {
-            return Err(Error::new("the first block has no predecessors"));
+            return Err(Error::invalid("the first block has no predecessors"));
         }
         let ty = self.declarations.ty(source.result_type)?;
         let parts = self.add_parameters(block, &ty)?;
@@ -254,12 +300,15 @@ impl<'a> Body<'a> {
             }
             Op::Switch => {
                 let [selector, default] = source.take()?;
-                let value = self.single(selector)?;
-                let scalar = self.builder.ty(value).scalar;
-                let width = scalar.bits().div_ceil(32) as usize;
+                let (ty, parts) = self.typed(selector)?;
+                let bits = match ty.shape {
+                    Shape::Wide(bits @ ..=64) => bits,
+                    _ => ty.plain()?.scalar.bits(),
+                };
+                let (value, width) = (parts[0], bits.div_ceil(32) as usize);
                 let (mut cases, mut edges) = (Vec::new(), Vec::new());
                 for case in source.from(2).chunks_exact(width + 1) {
-                    cases.push(number(&case[..width]) & scalar.mask());
+                    cases.push(number(&case[..width]) & u64::MAX >> (64 - bits));
                     edges.push(self.edge(case[width])?);
                 }
                 edges.push(self.edge(default)?);
@@ -270,6 +319,7 @@ impl<'a> Body<'a> {
     }
 
     fn instruction(&mut self, source: &Instruction) -> Result<()> {
+        self.declarations.check_decorations(source.result)?;
         let parts = self.operation(source)?;
         if source.result != 0 {
             let ty = self.declarations.ty(source.result_type)?;
@@ -285,7 +335,8 @@ impl<'a> Body<'a> {
     /// Translates an instruction that has no part in control flow.
     pub fn operation(&mut self, source: &Instruction) -> Result<Parts> {
         type Family<'a> = fn(&mut Body<'a>, &Instruction) -> Result<Option<Parts>>;
-        let families: [Family; 9] = [
+        let families: [Family; 10] = [
+            Self::wide,
             Self::arithmetic,
             Self::memory,
             Self::composite,
@@ -305,6 +356,7 @@ impl<'a> Body<'a> {
             Op::Nop
             | Op::SelectionMerge
             | Op::LoopMerge
+            | Op::LoopControlINTEL
             | Op::LifetimeStart
             | Op::LifetimeStop
             | Op::AssumeTrueKHR => Vec::new(),
@@ -316,7 +368,8 @@ impl<'a> Body<'a> {
             Op::FunctionCall => {
                 let [callee] = source.take()?;
                 let callee = self.declarations.functions.get(&callee);
-                let callee = callee.ok_or_else(|| Error::new("the callee is not a function"))?;
+                let callee =
+                    callee.ok_or_else(|| Error::invalid("the callee is not a function"))?;
                 let (arguments, results) =
                     (self.all_parts(source.from(1))?, self.result_part_types(source)?);
                 self.builder.call(callee.name.clone(), &arguments, &results).into_vec()
@@ -331,5 +384,5 @@ impl<'a> Body<'a> {
 }
 
 fn no_block(label: Id) -> Error {
-    Error::new(format!("%{label} is not a block of this function"))
+    Error::invalid(format!("%{label} is not a block of this function"))
 }

@@ -4,11 +4,11 @@ use ferrocl_ir::Conversion::ZeroExtend;
 use ferrocl_ir::{BinaryOp, Scalar, Type, Value};
 use rspirv::spirv::{Dim, ImageOperands, Op};
 
+use super::library::{Argument, SIGNED};
+use super::{Body, Parts};
 use crate::binary::{Id, Instruction};
-use crate::body::{Body, Parts};
-use crate::library::{Argument, SIGNED};
+use crate::error::{Error, Result};
 use crate::types::{Image, Shape};
-use crate::{Error, Result};
 
 /// `CLK_SNORM_INT8` and `CLK_R`, where SPIR-V counts from 0.
 const FIRST_CHANNEL_TYPE: u64 = 0x10d0;
@@ -69,7 +69,7 @@ impl Body<'_> {
     fn image_arguments(&mut self, id: Id) -> Result<(Image, Vec<Argument>)> {
         let (ty, parts) = self.typed(id)?;
         let (Shape::Image(image) | Shape::SampledImage(image)) = ty.shape else {
-            return Err(Error::new(format!("%{id} is not an image")));
+            return Err(Error::invalid(format!("%{id} is not an image")));
         };
         Ok((image, parts.into_iter().zip([image.name(), "sampler".into()]).collect()))
     }
