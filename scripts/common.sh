@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=$(cd "$root" && realpath -m "${CARGO_TARGET_DIR:-target}")
 release=$target/release
 venv=$target/venv
-llvm=${FERROCL_LLVM:-22}
+llvm=22
 
 fail() {
     echo "${0##*/}: $*" >&2
@@ -55,16 +55,10 @@ need_cargo() {
 
 # Builds the whole workspace, so that no script's build undoes another's.
 build() {
-    local choice=()
-    case $llvm in
-    19) choice=(--config .cargo/llvm-19.toml) ;;
-    22) ;;
-    *) fail "FERROCL_LLVM is 19 or 22" ;;
-    esac
     need_packages g++ "clang-$llvm" "llvm-$llvm-dev" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" \
         ocl-icd-libopencl1 ocl-icd-opencl-dev
     need_cargo
-    (cd "$root" && cargo "${choice[@]}" build --release --workspace </dev/null)
+    (cd "$root" && cargo build --release --workspace </dev/null)
     [[ -x $release/ferrocl ]] || fail "cargo left no $release/ferrocl: set CARGO_TARGET_DIR to its folder"
 }
 

@@ -1,7 +1,9 @@
 //! Builds the C++ shim against the LLVM that `llvm-sys` found, and locates clang's base header.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use clang_sys::support::Clang;
 
 fn llvm_config(flag: &str) -> String {
     let program = std::env::var("DEP_LLVM_22_CONFIG_PATH").expect("llvm-sys names its llvm-config");
@@ -9,17 +11,17 @@ fn llvm_config(flag: &str) -> String {
     String::from_utf8(output.stdout).expect("llvm-config prints UTF-8").trim().to_owned()
 }
 
+/// The header of the clang that belongs to this LLVM.
+fn base_header() -> PathBuf {
+    let clang = Clang::find(Some(Path::new(&llvm_config("--bindir"))), &[]);
+    let clang = clang.filter(|clang| clang.version.is_some_and(|version| version.Major == 22));
+    let folders = clang.expect("clang 22 is installed: on Debian, as clang-22").c_search_paths;
+    let mut headers = folders.into_iter().flatten().map(|folder| folder.join("opencl-c-base.h"));
+    headers.find(|header| header.exists()).expect("clang has its headers for OpenCL")
+}
+
 fn main() {
-    let libraries = llvm_config("--libdir");
-    let version = llvm_config("--version");
-    let major = version.split('.').next().unwrap_or_default();
-    let header = Path::new(&libraries).join(format!("clang/{major}/include/opencl-c-base.h"));
-    assert!(header.exists(), "{} is missing: install clang-{major}", header.display());
-    println!("cargo:rustc-check-cfg=cfg(llvm_19)");
-    if major == "19" {
-        println!("cargo:rustc-cfg=llvm_19");
-    }
-    println!("cargo:rustc-env=OPENCL_C_BASE_HEADER={}", header.display());
+    println!("cargo:rustc-env=OPENCL_C_BASE_HEADER={}", base_header().display());
     println!("cargo:rerun-if-changed=src/shim.cpp");
 
     let mut build = cc::Build::new();
@@ -28,6 +30,6 @@ fn main() {
         build.flag(flag);
     }
     build.flag("-fno-rtti").define("NDEBUG", None).compile("shim");
-    println!("cargo:rustc-link-search=native={libraries}");
+    println!("cargo:rustc-link-search=native={}", llvm_config("--libdir"));
     println!("cargo:rustc-link-lib=dylib=clang-cpp");
 }

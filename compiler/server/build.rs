@@ -38,7 +38,7 @@ fn main() {
     let all =
         [archives(&directory, "libclang"), archives(&directory, "libLLVM")].concat().join(" ");
     let output = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo gives an output folder"));
-    for name in ["libLLVM-19.so", "libLLVM-22.so", "libclang-cpp.so", "libstdc++.so"] {
+    for name in ["libLLVM-22.so", "libclang-cpp.so", "libstdc++.so"] {
         let script = format!("GROUP({all} -l:libstdc++.a AS_NEEDED({SYSTEM_LIBRARIES}))\n");
         fs::write(output.join(name), script).expect("the output folder is writable");
     }

@@ -278,7 +278,7 @@ pub const TABLE: &[Variable] = &[
 const PREFIX: &str = "FERROCL_";
 
 /// Variables that the project's scripts read.
-const OF_SCRIPTS: &[&str] = &["FERROCL_LLVM", "FERROCL_PEERS"];
+const OF_SCRIPTS: &[&str] = &["FERROCL_PEERS"];
 
 /// A warning about a variable that looks like a setting and is none.
 #[derive(Debug, PartialEq, Eq)]

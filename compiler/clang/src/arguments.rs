@@ -1,6 +1,6 @@
 //! The command line that clang gets.
 
-use crate::{IS_LLVM_19, Request, files};
+use crate::{Request, files};
 
 const FIXED: &[&str] = &[
     "-triple=spir64-unknown-unknown",
@@ -50,11 +50,7 @@ pub fn command_line(request: &Request, declares_intel: bool) -> Vec<String> {
     }
     if standard.starts_with("CLC++") {
         // Nothing could see their effects, and registering them takes function pointers.
-        line.push(if IS_LLVM_19 {
-            "-fno-c++-static-destructors"
-        } else {
-            "-fc++-static-destructors=none"
-        });
+        line.push("-fc++-static-destructors=none");
     }
     // Embedded headers lie over the working directory, and come before any other directory.
     if !request.headers.is_empty() {
@@ -72,12 +68,7 @@ pub fn command_line(request: &Request, declares_intel: bool) -> Vec<String> {
     // clang passes over the extensions that it does not know.
     let lists = given().filter_map(|argument| argument.strip_prefix("-cl-ext="));
     let names = lists.flat_map(|list| list.split(',')).filter_map(|name| name.strip_prefix('+'));
-    // Clang 19 leaves many features to its header, which gives all of them to this target.
-    let defines_features =
-        IS_LLVM_19 && given().any(|argument| argument.starts_with("-cl-ext=-all"));
-    line.extend(defines_features.then_some("-U__SPIR__"));
-    let has_features = defines_features && !standard.starts_with("CL1");
-    let extensions = names.filter(|name| name.starts_with("cl_") || has_features);
+    let extensions = names.filter(|name| name.starts_with("cl_"));
     let macros = extensions.map(|name| format!("-D{name}=1"));
     macros.chain(line.into_iter().map(String::from)).collect()
 }

@@ -8,7 +8,6 @@ mod arguments;
 mod files;
 mod import;
 mod intrinsics;
-mod llvm;
 mod session;
 mod shim;
 mod tidy;
@@ -20,9 +19,6 @@ use ferrocl_ir::Module;
 pub use import::{Error, import};
 pub use session::Compiler;
 pub use tidy::keeps_slots;
-
-/// Whether this build uses LLVM 19 in the place of 22.
-pub const IS_LLVM_19: bool = cfg!(llvm_19);
 
 /// The largest source or included file.
 pub const MAX_SOURCE_BYTES: u64 = 64 << 20;

@@ -17,15 +17,6 @@
 using namespace clang;
 namespace vfs = llvm::vfs;
 
-#if LLVM_VERSION_MAJOR == 19
-using DeviceKernelAttr = OpenCLKernelAttr;
-
-// Clang 19 takes this target to have no atomic instructions, and would call a library for them.
-struct AtomicTarget : TargetInfo {
-  static void allow(TargetInfo &target) { target.*&AtomicTarget::MaxAtomicInlineWidth = 64; }
-};
-#endif
-
 namespace {
 
 struct Entry {
@@ -252,15 +243,7 @@ struct Action : ASTFrontendAction {
     consumers.push_back(std::make_unique<InlineKeeper>());
     if (compiler.getLangOpts().Blocks)
       consumers.push_back(std::make_unique<NullQueueMender>());
-#if LLVM_VERSION_MAJOR == 19
-    AtomicTarget::allow(compiler.getTarget());
-    consumers.emplace_back(CreateLLVMCodeGen(
-        compiler.getDiagnostics(), name, &compiler.getVirtualFileSystem(),
-        compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(), compiler.getCodeGenOpts(),
-        context));
-#else
     consumers.push_back(CreateLLVMCodeGen(compiler, name, context));
-#endif
     generator = static_cast<CodeGenerator *>(consumers.back().get());
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
@@ -268,7 +251,6 @@ struct Action : ASTFrontendAction {
   // Answers before clang takes its time to tear everything down.
   void EndSourceFileAction() override {
     bool failed = getCompilerInstance().getDiagnostics().hasErrorOccurred();
-    // Clang 19 gives a plain pointer.
     std::unique_ptr<llvm::Module> module(failed ? nullptr : generator->ReleaseModule());
     finish(module.release(), watcher->uses_time);
   }
@@ -282,12 +264,7 @@ extern "C" void ferrocl_clang_compile(const Host *host, llvm::LLVMContext *conte
   Action action(*host, *context);
   llvm::raw_string_ostream log(action.log);
   auto invocation = std::make_shared<CompilerInvocation>();
-#if LLVM_VERSION_MAJOR == 19
-  // The printer and the engine own it between them.
-  auto *options = new DiagnosticOptions;
-#else
   DiagnosticOptions options;
-#endif
   TextDiagnosticPrinter printer(log, options);
   DiagnosticsEngine diagnostics(llvm::makeIntrusiveRefCnt<DiagnosticIDs>(), options, &printer, false);
   if (CompilerInvocation::CreateFromArgs(*invocation, {arguments, count}, diagnostics)) {
@@ -295,16 +272,9 @@ extern "C" void ferrocl_clang_compile(const Host *host, llvm::LLVMContext *conte
     inputs = {FrontendInputFile(llvm::MemoryBufferRef("", host->source_name), inputs[0].getKind())};
     if (host->track_locations)
       invocation->getCodeGenOpts().setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
-#if LLVM_VERSION_MAJOR == 19
-    CompilerInstance compiler;
-    compiler.setInvocation(invocation);
-    compiler.createDiagnostics(new TextDiagnosticPrinter(log, &compiler.getDiagnosticOpts()));
-    compiler.createFileManager(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
-#else
     CompilerInstance compiler(invocation);
     compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
     compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
-#endif
     compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
     compiler.ExecuteAction(action);
   }

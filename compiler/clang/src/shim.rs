@@ -6,11 +6,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::mpsc::{Receiver, Sender};
 
+use ferrocl_llvm::{Context, Unit};
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
 use crate::files::{Files, Node};
 use crate::import::Origin;
-use crate::llvm::{Context, Unit};
 use crate::{Output, arguments, import, tidy};
 
 /// The most tokens, counting each macro that is expanded and its arguments at each level.

@@ -1,9 +1,9 @@
 //! Turns clang's raw output into compact SSA, without letting LLVM act on undefined behaviour
 //! that OpenCL C defines or leaves merely unspecified.
 
+use ferrocl_llvm::{Shape, Ty, Unit, Val};
 use llvm_sys::{LLVMOpcode, LLVMValueKind};
 
-use crate::llvm::{Shape, Ty, Unit, Val};
 use crate::{Error, intrinsics};
 
 /// clang puts a kernel's body in a function with this prefix, which other kernels can call.
@@ -21,9 +21,7 @@ pub fn prepare(unit: Unit) {
         remove_poison(instruction);
         risky.extend(total_form(instruction).map(|name| (instruction, name)));
     }
-    for (instruction, name) in risky {
-        unit.replace_by_call(instruction, &name);
-    }
+    unit.replace_by_calls(&risky);
 }
 
 pub fn simplify(unit: Unit) -> Result<(), Error> {
@@ -35,7 +33,8 @@ pub fn simplify(unit: Unit) -> Result<(), Error> {
         }
         false => format!("function({PASSES})"),
     };
-    unit.run_passes(&pipeline).map_err(Error::new)
+    // SAFETY: clang's output is valid, and `prepare` keeps it so.
+    unsafe { unit.run_passes(&pipeline) }.map_err(|error| Error::new(error.to_string()))
 }
 
 /// Whether a function with this many variables and blocks keeps its variables in slots, for the
@@ -56,8 +55,7 @@ fn name_blocks(unit: Unit) {
     let mut names = None;
     for kernel in defined().filter(|it| it.is_kernel() && it.metadata("kernel_arg_type").is_none())
     {
-        let names: &Vec<_> =
-            names.get_or_insert_with(|| defined().map(|it| it.name().into_owned()).collect());
+        let names: &Vec<_> = names.get_or_insert_with(|| defined().map(|it| it.name()).collect());
         kernel.set_name(&ferrocl_idioms::blocks::name((names, kernel.name())));
     }
 }
@@ -65,15 +63,17 @@ fn name_blocks(unit: Unit) {
 /// Our kernels are ordinary functions, so the body, which has the same metadata, can be the kernel.
 fn merge_kernels_with_bodies(unit: Unit) {
     let bodies = unit.functions().filter(|function| function.name().starts_with(KERNEL_BODY));
+    let mut replacements = Vec::new();
     for body in bodies.collect::<Vec<_>>() {
         let name = body.name()[KERNEL_BODY.len()..].to_owned();
         if let Some(kernel) = unit.function(&name) {
-            kernel.replace_uses(body);
-            kernel.delete();
+            kernel.set_name("");
+            replacements.push((kernel, body));
         }
         body.set_name(&name);
         body.make_kernel();
     }
+    unit.replace_functions(&replacements);
 }
 
 /// clang folds a constant division by zero to poison, which would take branches away with it.

@@ -30,7 +30,7 @@ pub enum Error {
     Missing(PathBuf),
     #[error(
         "Ferrocl's compiler {path} does not start: {reason}\nIt needs the libraries of LLVM 22 and \
-         clang 22; on Debian, install libllvm22 and libclang-cpp22 (19 for a build against LLVM 19)"
+         clang 22; on Debian, install libllvm22 and libclang-cpp22"
     )]
     CannotStart { path: PathBuf, reason: String },
     #[error("Ferrocl's compiler {0} is from another version than the library; reinstall Ferrocl")]

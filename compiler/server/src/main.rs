@@ -6,9 +6,10 @@
 mod export;
 mod late;
 mod limits;
+mod machine;
 mod optimise;
+mod pointers;
 mod server;
-mod sys;
 #[cfg(test)]
 mod tests;
 

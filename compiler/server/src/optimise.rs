@@ -1,30 +1,16 @@
 //! The tier for speed: from a kernel to vectorised machine code.
 
-use std::cell::RefCell;
-use std::ffi::CStr;
 use std::fmt::{Display, Write};
 
-use ferrocl_cpu::Cpu;
 use ferrocl_ir::{Cfg, CompileError, FailureKind, Module, abi};
+use ferrocl_llvm::Builder;
 use ferrocl_loader::Image;
 use ferrocl_pipeline::Options;
 use ferrocl_protocol::{Dumps, OptimiseRequest, Optimised};
 use ferrocl_vectoriser::{Goal, Lowered, Remark, RemarkKind};
 
-use crate::sys::Machine;
-use crate::{export, late};
-
-/// The settings that LLVM offers only for the whole process.
-pub const OPTIONS: &[&CStr] = &[
-    // The size up to which a loop over a private array is unrolled.
-    c"-pragma-unroll-threshold=6000",
-    // Many of Intel's CPUs cannot cache the decoding of a jump that touches such a boundary.
-    c"-x86-branches-within-32B-boundaries",
-    // A vectorised loop that stores lane by lane keeps its unpredictable branches, and adds some.
-    c"-vectorize-num-stores-pred=0",
-    // To save registers, the scheduler would run a packet's interleaved chains one after another.
-    c"-misched-regpressure=false",
-];
+use crate::machine::Machine;
+use crate::{export, late, pointers};
 
 const UNROLL: &str = "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>";
 
@@ -67,6 +53,10 @@ const CODE_PASSES: &[&str] = &[
     "gvn",
     // For loops that are still scalar. With no fast-math flags, it reorders no sum of floats.
     "loop-vectorize",
+];
+
+/// Cleans up after LLVM's loop vectoriser.
+const CLEAN_UP_PASSES: &[&str] = &[
     "instcombine<no-verify-fixpoint>",
     "dse",
     "loop-mssa(licm<allowspeculation>)",
@@ -76,13 +66,8 @@ const CODE_PASSES: &[&str] = &[
 
 /// Where work-items run one at a time, vectors may still be found within one, and short loops are
 /// worth unrolling.
-const NARROW_PASSES: &[&str] = &[
-    "loop-load-elim",
-    "slp-vectorizer",
-    "vector-combine",
-    "loop-unroll<O2;partial;runtime>",
-    "instcombine<no-verify-fixpoint>",
-];
+const NARROW_PASSES: &[&str] =
+    &["loop-load-elim", "slp-vectorizer", "vector-combine", "loop-unroll<O2;partial;runtime>"];
 
 /// The time that LLVM's scalar passes take grows faster than a kernel does, so one with more
 /// instructions than this goes to the vectoriser as it is.
@@ -108,11 +93,11 @@ pub fn optimise(request: OptimiseRequest) -> Result<Optimised, CompileError> {
             return compile_unoptimised(request, remark, is_possible);
         }
     }
-    with_machine(cpu, |machine| {
+    Machine::with(cpu, request.verify, |machine| {
         let mut log = Log { dumps: request.dumps, text: String::new() };
         let mut remarks = Vec::new();
         if instructions <= MAX_SIMPLIFIED_INSTRUCTIONS {
-            let llvm = |it: &Module| simplify(it, machine, request.verify);
+            let llvm = |it: &Module| simplify(it, machine);
             match ferrocl_pipeline::simplify_with_llvm(&module, &options, llvm) {
                 Ok(simpler) => module = simpler,
                 Err(error) if error.kind == FailureKind::Bug => return Err(error),
@@ -126,8 +111,7 @@ pub fn optimise(request: OptimiseRequest) -> Result<Optimised, CompileError> {
         let lowered = ferrocl_pipeline::lower(module, &options)?;
         log.module("IR after lowering", &lowered.module);
         remarks.extend(lowered.remarks);
-        let image =
-            generate(&lowered.module, lowered.layout.width, machine, request.verify, &mut log)?;
+        let image = generate(&lowered.module, lowered.layout.width, machine, &mut log)?;
         Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text, is_stopgap: false })
     })
 }
@@ -146,8 +130,8 @@ fn compile_unoptimised(
     Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new(), is_stopgap })
 }
 
-pub fn simplify(module: &Module, machine: &Machine, verify: bool) -> Result<Module, CompileError> {
-    export::round_trip(module, machine, &format!("function({})", SCALAR_PASSES.join(",")), verify)
+pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, CompileError> {
+    export::round_trip(module, machine, &format!("function({})", SCALAR_PASSES.join(",")))
 }
 
 /// Makes the code of a lowered module that runs `width` work-items at a time.
@@ -155,40 +139,36 @@ pub fn generate(
     module: &Module,
     width: u32,
     machine: &Machine,
-    verify: bool,
     log: &mut Log,
 ) -> Result<Image, CompileError> {
-    let unit = export::for_code(module, machine);
-    if verify {
-        unit.verify("export")?;
+    let functions = |passes: &[&str]| format!("function({})", passes.join(","));
+    let mut stages = vec![format!("always-inline,globaldce,{}", functions(CODE_PASSES))];
+    if width == 1 {
+        stages.push(functions(&[CLEAN_UP_PASSES, NARROW_PASSES].concat()));
+        stages.push(functions(&["instcombine<no-verify-fixpoint>"]));
+    } else {
+        stages.push(functions(CLEAN_UP_PASSES));
     }
-    let passes = [CODE_PASSES, if width == 1 { NARROW_PASSES } else { &[] }].concat();
-    machine.run(&unit, &format!("always-inline,globaldce,function({})", passes.join(",")))?;
-    late::run(&unit, &machine.cpu().target(), verify)?;
-    // Code generation would crash or hang on invalid IR, or give wrong code.
-    unit.verify("all passes")?;
-    if log.dumps.llvm {
-        log.section("LLVM IR", unit.print());
-    }
-    if log.dumps.assembly {
-        log.section("assembly", machine.assembly(&unit)?);
-    }
-    let object = machine.object(unit)?;
+    let object = machine.with_unit(|unit| {
+        export::for_code(module, unit, machine.cpu);
+        machine.check(unit, "export")?;
+        // Each stage but the last ends with passes that may make vectors of pointers.
+        for stage in &stages {
+            pointers::compute_as_integers(&Builder::new(unit));
+            machine.check(unit, "compute_as_integers")?;
+            machine.run_passes(unit, stage)?;
+        }
+        late::run(unit, machine)?;
+        if log.dumps.llvm {
+            log.section("LLVM IR", unit.print());
+        }
+        if log.dumps.assembly {
+            log.section("assembly", machine.generator.assembly(unit)?);
+        }
+        machine.generator.object(unit)
+    })?;
     Image::from_elf(&object, &export::symbol(abi::ENTRY), export::binding)
         .map_err(CompileError::bug)
-}
-
-/// A machine takes milliseconds to set up and serves one thread at a time, so each keeps its last.
-fn with_machine<T>(
-    cpu: Cpu,
-    run: impl FnOnce(&Machine) -> Result<T, CompileError>,
-) -> Result<T, CompileError> {
-    thread_local!(static LAST: RefCell<Option<Machine>> = const { RefCell::new(None) });
-    let kept = LAST.take().filter(|machine| machine.cpu() == cpu);
-    let machine = kept.map_or_else(|| Machine::new(cpu), Ok)?;
-    let result = run(&machine);
-    LAST.set(Some(machine));
-    result
 }
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use ferrocl_ir::CompileError;
 use ferrocl_protocol::{CompileRequest, Compiled, GREETING, Reply, Request, wire};
 
 use crate::limits::{self, Limits};
-use crate::{optimise, sys};
+use crate::{machine, optimise};
 
 /// LLVM recurses as deep as the source nests. Only the pages that they touch cost memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -21,7 +21,8 @@ static COMPILER: LazyLock<Compiler> = LazyLock::new(Compiler::working_ahead);
 pub fn serve(limits: Limits) -> ! {
     let (control, application) = detach();
     keep_freed_memory();
-    sys::initialise(optimise::OPTIONS);
+    // SAFETY: this is the only thread so far.
+    unsafe { machine::initialise() };
     limits::watch(limits);
     while wait_for_connection(application) {
         let Ok(connection) = wire::accept(&control) else { break };

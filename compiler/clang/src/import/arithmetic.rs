@@ -1,13 +1,13 @@
 //! Binary operators and comparisons.
 
 use ferrocl_ir::{BinaryOp, Flags, Predicate, Value};
+use ferrocl_llvm::Val;
 use llvm_sys::LLVMOpcode::{self, *};
 use smallvec::smallvec;
 
 use super::Result;
 use super::body::Body;
 use super::types::{Parts, Plain};
-use crate::llvm::Val;
 
 /// What an integer instruction promises. An `or` of disjoint bits is a sum that cannot wrap.
 pub fn flags(source: Val) -> Flags {

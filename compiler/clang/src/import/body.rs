@@ -1,13 +1,13 @@
 //! Function bodies: blocks, phi nodes, terminators, and the choice among instructions.
 
 use ferrocl_ir::{Block, Builder, Edge, Function, Op, Terminator, UnaryOp, Value};
+use ferrocl_llvm::{BasicBlock, Unit, Val};
 use llvm_sys::LLVMOpcode::{self, *};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use super::types::{Parts, Plain, member_range, part_types};
 use super::{Error, Origin, Result};
-use crate::llvm::{BasicBlock, Unit, Val};
 
 /// The state of one function's translation.
 pub struct Body<'a> {

@@ -1,6 +1,7 @@
 //! Calls: of functions, of our own intrinsics, and of what clang invents for OpenCL C.
 
 use ferrocl_ir::{Conversion, Flags, Op, Predicate, Scalar, Type, Value};
+use ferrocl_llvm::Val;
 use llvm_sys::LLVMValueKind::*;
 use smallvec::smallvec;
 
@@ -8,7 +9,6 @@ use super::body::Body;
 use super::types::{Parts, Plain, part_types};
 use super::{Error, Result};
 use crate::intrinsics;
-use crate::llvm::Val;
 
 impl Body<'_> {
     pub fn call(&mut self, call: Val) -> Result<Parts> {

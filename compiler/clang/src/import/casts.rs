@@ -2,13 +2,13 @@
 
 use ferrocl_ir::Conversion::*;
 use ferrocl_ir::{BinaryOp, Flags, Op, Scalar, Type, Value};
+use ferrocl_llvm::Val;
 use llvm_sys::LLVMOpcode::{self, *};
 use smallvec::smallvec;
 
 use super::body::Body;
 use super::types::{Parts, Plain, container, low_bits};
 use super::{Error, Result, arithmetic};
-use crate::llvm::Val;
 
 impl Body<'_> {
     pub fn cast(&mut self, opcode: LLVMOpcode, source: Val) -> Result<Parts> {

@@ -1,6 +1,7 @@
 //! Constants, as operands and as the initial values of variables.
 
 use ferrocl_ir::{Name, Op, Relocation, Space, Type, Variable};
+use ferrocl_llvm::{Shape, Unit, Val};
 use llvm_sys::LLVMOpcode::*;
 use llvm_sys::LLVMValueKind::*;
 use smallvec::smallvec;
@@ -9,7 +10,6 @@ use super::body::Body;
 use super::memory::{Step, steps};
 use super::types::{Parts, Plain, low_bits, members, part_types};
 use super::{Error, Result};
-use crate::llvm::{Shape, Unit, Val};
 
 fn unsupported(constant: Val) -> Error {
     Error::unsupported(format_args!("the constant '{}'", constant.print().trim()))

@@ -2,10 +2,10 @@
 
 use ferrocl_idioms::{CONSTRUCTOR_PREFIX, blocks};
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
+use ferrocl_llvm::{Shape, Unit, Val};
 
 use super::types::{Plain, unsupported};
 use super::{Error, Result, constants};
-use crate::llvm::{Shape, Unit, Val};
 
 /// Makes kernels of the functions in LLVM's list of constructors, which it renames.
 pub fn constructors(list: Val) -> Result<Vec<Kernel>> {
@@ -40,8 +40,8 @@ pub fn kernel(unit: Unit, function: Val) -> Result<Option<Kernel>> {
     let arguments = (0..).zip(function.parameters()).map(|(index, parameter)| {
         let qualifiers = qualifiers(index);
         Ok(Argument {
-            name: names(index).into_owned(),
-            type_name: types(index).into_owned(),
+            name: names(index),
+            type_name: types(index),
             kind: argument_kind(unit, function, index, parameter)?,
             access: match &*accesses(index) {
                 "read_only" => AccessQualifier::ReadOnly,

@@ -3,12 +3,12 @@
 use ferrocl_idioms::{float_extreme, reverse_bits, swap_bytes};
 use ferrocl_ir::BinaryOp::{self, *};
 use ferrocl_ir::{Access, Conversion, Flags, Op, Predicate, Scalar, Type, UnaryOp, Value};
+use ferrocl_llvm::Val;
 use smallvec::smallvec;
 
 use super::body::Body;
 use super::types::{Parts, Plain, low_bits};
 use super::{Error, Result};
-use crate::llvm::Val;
 
 /// Those that only tell the optimiser or a debugger something. A trap is followed by `unreachable`.
 const HINTS: &[&str] = &[

@@ -3,13 +3,13 @@
 use ferrocl_idioms::{atomic, atomic_update, displaced, float_extreme};
 use ferrocl_ir::abi::VARIABLE_PREFIX;
 use ferrocl_ir::{Access, AtomicOp, BinaryOp, Conversion, Op, Predicate, Scalar, Type, Value};
+use ferrocl_llvm::{Shape, Ty, Unit, Val};
 use llvm_sys::LLVMOpcode::*;
 use smallvec::{SmallVec, smallvec};
 
 use super::body::Body;
 use super::types::{Parts, Plain, container, members, part_types, unsupported};
 use super::{Error, Result};
-use crate::llvm::{Shape, Ty, Unit, Val};
 
 /// One term of the offset that a `getelementptr` adds.
 pub enum Step {

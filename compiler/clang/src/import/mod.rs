@@ -16,10 +16,8 @@ mod types;
 mod vectors;
 
 use ferrocl_ir::{Linkage, Location, Module};
+use ferrocl_llvm::{Unit, Val};
 use llvm_sys::LLVMLinkage;
-use llvm_sys::prelude::LLVMModuleRef;
-
-use crate::llvm::{Unit, Val};
 
 /// Something that our IR cannot express. It prints as a line of a build log.
 #[derive(Debug, thiserror::Error)]
@@ -72,13 +70,9 @@ pub(crate) enum Origin {
 /// Translates a module of LLVM whose pointers have 64 bits.
 ///
 /// Only functions with the `spir_kernel` convention and clang's metadata become kernels. The name
-/// of each source file is its index, in decimal.
-///
-/// # Safety
-/// The module is valid, and no other thread uses its context. Its unnamed globals get names.
-pub unsafe fn import(module: LLVMModuleRef) -> Result<Module> {
-    // SAFETY: the caller's promise.
-    self::module(unsafe { Unit::new(module) }, Origin::Exported)
+/// of each source file is its index, in decimal. Unnamed globals get names.
+pub fn import(unit: Unit) -> Result<Module> {
+    module(unit, Origin::Exported)
 }
 
 pub(crate) fn module(unit: Unit, origin: Origin) -> Result<Module> {
@@ -127,7 +121,7 @@ fn location(instruction: Val, files: &mut Vec<String>, origin: Origin) -> Locati
         _ => files.iter().rposition(|file| *file == name),
     };
     let file = known.unwrap_or_else(|| {
-        files.push(name.into_owned());
+        files.push(name);
         files.len() - 1
     });
     match u16::try_from(file) {

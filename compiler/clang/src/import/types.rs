@@ -5,10 +5,10 @@
 //! lowest first. Either way the spare bits are zero.
 
 use ferrocl_ir::{Scalar, Type, Value};
+use ferrocl_llvm::{Shape, Ty, Unit};
 use smallvec::SmallVec;
 
 use super::{Error, Result};
-use crate::llvm::{Shape, Ty, Unit};
 
 pub type Parts = SmallVec<[Value; 2]>;
 

@@ -1,10 +1,10 @@
 //! Moving lanes between vectors.
 
 use ferrocl_ir::{Op, Value};
+use ferrocl_llvm::Val;
 
 use super::Result;
 use super::body::Body;
-use crate::llvm::Val;
 
 impl Body<'_> {
     pub fn extract_element(&mut self, source: Val) -> Result<Value> {

@@ -1,39 +1,20 @@
 //! Operations that the importer spells out, against LLVM's own constant folding.
 
-use std::ffi::CString;
-use std::ptr::null_mut;
-
 use fastrand::Rng;
 use ferrocl_ir::Module;
-use llvm_sys::core::*;
-use llvm_sys::transforms::pass_builder::*;
+use ferrocl_llvm::Context;
 
 use crate::assert_has;
 
 /// Imports LLVM IR as it is, and again after LLVM has simplified it.
 fn import(text: &str) -> [Module; 2] {
-    let source = CString::new(text).unwrap();
-    // SAFETY: the context and all in it live until the end of the block.
-    unsafe {
-        let context = LLVMContextCreate();
-        let buffer =
-            LLVMCreateMemoryBufferWithMemoryRange(source.as_ptr(), text.len(), c"".as_ptr(), 1);
-        let (mut module, mut message) = (null_mut(), null_mut());
-        // Its successor is not in LLVM 19. This one disposes of the buffer.
-        #[allow(deprecated)]
-        let failed =
-            llvm_sys::ir_reader::LLVMParseIRInContext(context, buffer, &mut module, &mut message);
-        assert!(failed == 0, "{:?}", std::ffi::CStr::from_ptr(message));
-        let direct = ferrocl_clang::import(module).unwrap();
-        let options = LLVMCreatePassBuilderOptions();
-        let passes = c"scalarizer,instcombine<no-verify-fixpoint>";
-        assert!(LLVMRunPasses(module, passes.as_ptr(), null_mut(), options).is_null());
-        let folded = ferrocl_clang::import(module).unwrap();
-        LLVMDisposePassBuilderOptions(options);
-        LLVMContextDispose(context);
-        ferrocl_ir::verify(&direct).unwrap();
-        [direct, folded]
-    }
+    let mut context = Context::new();
+    let unit = context.parse(text).unwrap();
+    let direct = ferrocl_clang::import(unit).unwrap();
+    ferrocl_ir::verify(&direct).unwrap();
+    // SAFETY: parsing has verified the module.
+    unsafe { unit.run_passes("scalarizer,instcombine<no-verify-fixpoint>") }.unwrap();
+    [direct, ferrocl_clang::import(unit).unwrap()]
 }
 
 /// Functions with no parameters, whose results must not depend on who folds them.

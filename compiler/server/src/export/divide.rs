@@ -2,11 +2,11 @@
 //! where the promise does not hold. Vectors are divided as floats, which the CPU does lane-wide.
 
 use ferrocl_ir::{BinaryOp, Function, Inst, Op, Scalar, Type};
+use ferrocl_llvm::Val;
 use llvm_sys::LLVMIntPredicate::*;
 use llvm_sys::LLVMOpcode::*;
 
 use super::function::Body;
-use crate::sys::Value;
 
 #[derive(Clone, Copy)]
 struct Division {
@@ -38,8 +38,8 @@ pub(super) fn needs_guard(function: &Function, inst: &Inst) -> bool {
 }
 
 impl Body<'_, '_> {
-    pub(super) fn divide(&self, inst: &Inst, a: Value, b: Value) -> Value {
-        let unit = self.unit;
+    pub(super) fn divide(&self, inst: &Inst, a: Val, b: Val) -> Val {
+        let llvm = self.llvm;
         let division = Division::of(self.function, inst).expect("the instruction is a division");
         let ty = division.ty;
         if !needs_guard(self.function, inst) {
@@ -47,11 +47,11 @@ impl Body<'_, '_> {
         }
         // A guard on poison guards nothing.
         let (a, b) = (
-            unit.freeze(a),
+            llvm.freeze(a),
             self.once_if_splat(ty, b, |ty, b| {
-                let b = unit.freeze(b);
-                unit.select(
-                    unit.compare(LLVMIntEQ, b, self.constant(ty, 0)),
+                let b = llvm.freeze(b);
+                llvm.select(
+                    llvm.compare(LLVMIntEQ, b, self.constant(ty, 0)),
                     self.constant(ty, 1),
                     b,
                 )
@@ -65,32 +65,32 @@ impl Body<'_, '_> {
     }
 
     /// Computes something from each lane, or from one scalar if that is in all lanes.
-    fn once_if_splat(&self, ty: Type, value: Value, each: impl Fn(Type, Value) -> Value) -> Value {
+    fn once_if_splat(&self, ty: Type, value: Val, each: impl Fn(Type, Val) -> Val) -> Val {
         match value.splatted() {
-            Some(scalar) => self.unit.splat(each(ty.element(), scalar), ty.lanes),
+            Some(scalar) => self.llvm.splat(each(ty.element(), scalar), ty.lanes),
             None => each(ty, value),
         }
     }
 
-    fn divide_natively(&self, division: Division, a: Value, b: Value) -> Value {
+    fn divide_natively(&self, division: Division, a: Val, b: Val) -> Val {
         let opcode = match (division.is_signed, division.is_remainder) {
             (true, false) => LLVMSDiv,
             (false, false) => LLVMUDiv,
             (true, true) => LLVMSRem,
             (false, true) => LLVMURem,
         };
-        self.unit.binary(opcode, a, b)
+        self.llvm.binary(opcode, a, b)
     }
 
     /// Whether a signed quotient does not fit.
-    fn overflows(&self, ty: Type, a: Value, b: Value) -> Value {
-        let is = |value, bits| self.unit.compare(LLVMIntEQ, value, self.constant(ty, bits));
-        self.unit.binary(LLVMAnd, is(a, 1 << (ty.scalar.bits() - 1)), is(b, u64::MAX))
+    fn overflows(&self, ty: Type, a: Val, b: Val) -> Val {
+        let is = |value, bits| self.llvm.compare(LLVMIntEQ, value, self.constant(ty, bits));
+        self.llvm.binary(LLVMAnd, is(a, 1 << (ty.scalar.bits() - 1)), is(b, u64::MAX))
     }
 
-    fn divide_without_overflow(&self, division: Division, a: Value, mut b: Value) -> Value {
+    fn divide_without_overflow(&self, division: Division, a: Val, mut b: Val) -> Val {
         if division.is_signed {
-            b = self.unit.select(
+            b = self.llvm.select(
                 self.overflows(division.ty, a, b),
                 self.constant(division.ty, 1),
                 b,
@@ -104,43 +104,43 @@ impl Body<'_, '_> {
     /// Moving the dividend half a unit away from zero puts the quotient at least `1 / 2b` from any
     /// whole number, far more than two roundings lose. So a reciprocal serves, and it can be
     /// hoisted out of the loops in which the divisor stays the same.
-    fn divide_as_floats(&self, division: Division, a: Value, b: Value) -> Value {
-        let (unit, ty) = (self.unit, division.ty);
+    fn divide_as_floats(&self, division: Division, a: Val, b: Val) -> Val {
+        let (llvm, ty) = (self.llvm, division.ty);
         let floats =
             ty.with_scalar(if ty.scalar == Scalar::I32 { Scalar::F64 } else { Scalar::F32 });
         let (to_float, to_integer) =
             if division.is_signed { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
-        let x = unit.cast(to_float, a, unit.ty(floats));
+        let x = llvm.cast(to_float, a, llvm.ty(floats));
         let mut half = self.float(floats, 0.5);
         if division.is_signed {
-            half = unit.simple("llvm.copysign", &[half, x]);
+            half = llvm.simple("llvm.copysign", &[half, x]);
         }
         let reciprocal = self.once_if_splat(floats, b, |floats, b| {
-            unit.binary(LLVMFDiv, self.float(floats, 1.0), unit.cast(to_float, b, unit.ty(floats)))
+            llvm.binary(LLVMFDiv, self.float(floats, 1.0), llvm.cast(to_float, b, llvm.ty(floats)))
         });
-        let quotient = unit.binary(LLVMFMul, unit.binary(LLVMFAdd, x, half), reciprocal);
-        let mut quotient = unit.freeze(unit.cast(to_integer, quotient, unit.ty(ty)));
+        let quotient = llvm.binary(LLVMFMul, llvm.binary(LLVMFAdd, x, half), reciprocal);
+        let mut quotient = llvm.freeze(llvm.cast(to_integer, quotient, llvm.ty(ty)));
         if division.is_signed {
-            quotient = unit.select(self.overflows(ty, a, b), a, quotient);
+            quotient = llvm.select(self.overflows(ty, a, b), a, quotient);
         }
         if !division.is_remainder {
             return quotient;
         }
-        unit.binary(LLVMSub, a, unit.binary(LLVMMul, quotient, b))
+        llvm.binary(LLVMSub, a, llvm.binary(LLVMMul, quotient, b))
     }
 
     /// 64-bit operands are mostly ids and sizes, so the case where all fit 31 bits gets a path.
-    fn divide_long_vectors(&self, division: Division, a: Value, b: Value) -> Value {
-        let (unit, ty) = (self.unit, division.ty);
+    fn divide_long_vectors(&self, division: Division, a: Val, b: Val) -> Val {
+        let (llvm, ty) = (self.llvm, division.ty);
         let limit = self.constant(ty, i32::MAX as u64);
-        let fits = unit.compare(LLVMIntULE, unit.binary(LLVMOr, a, b), limit);
+        let fits = llvm.compare(LLVMIntULE, llvm.binary(LLVMOr, a, b), limit);
         let short = || {
             let narrow = Division { ty: ty.with_scalar(Scalar::I32), is_signed: true, ..division };
-            let shorten = |ty, value| unit.cast(LLVMTrunc, value, unit.ty(ty));
+            let shorten = |ty, value| llvm.cast(LLVMTrunc, value, llvm.ty(ty));
             let [x, y] = [a, b].map(|value| self.once_if_splat(narrow.ty, value, shorten));
-            unit.cast(LLVMZExt, self.divide_as_floats(narrow, x, y), unit.ty(ty))
+            llvm.cast(LLVMZExt, self.divide_as_floats(narrow, x, y), llvm.ty(ty))
         };
-        let all_fit = unit.simple("llvm.vector.reduce.and", &[fits]);
+        let all_fit = llvm.reduce("llvm.vector.reduce.and", fits);
         self.either(all_fit, short, || self.divide_without_overflow(division, a, b))
     }
 }

@@ -3,32 +3,32 @@
 use std::cell::RefCell;
 
 use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Terminator, Type, Value};
+use ferrocl_llvm::{Attribute, BasicBlock, Builder, Ty, Val, constant_vector};
 use rustc_hash::FxHashMap;
 
 use super::{Exporter, Purpose, unroll};
-use crate::sys::{self, Attribute, Unit};
 
 pub(super) struct Body<'a, 'e> {
     pub exporter: &'e mut Exporter<'a>,
-    pub unit: &'a Unit,
+    pub llvm: &'a Builder<'a>,
     pub function: &'a Function,
-    pub handle: sys::Value,
-    values: Vec<Option<sys::Value>>,
-    blocks: FxHashMap<Block, sys::Block>,
-    temporaries: RefCell<FxHashMap<(&'static str, u32), sys::Value>>,
-    pub slots: Vec<sys::Value>,
+    pub handle: Val,
+    values: Vec<Option<Val>>,
+    blocks: FxHashMap<Block, BasicBlock>,
+    temporaries: RefCell<FxHashMap<(&'static str, u32), Val>>,
+    pub slots: Vec<Val>,
     /// The vectors of addresses that are 32-bit indices into one array.
     pub arrays: FxHashMap<Value, Array>,
 }
 
 pub(super) struct Array {
-    pub base: sys::Value,
-    pub indices: sys::Value,
+    pub base: Val,
+    pub indices: Val,
     pub scale: i64,
 }
 
-pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, handle: sys::Value) {
-    let unit = exporter.unit;
+pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, handle: Val) {
+    let llvm = exporter.llvm;
     if let Some(debug) = &mut exporter.debug {
         debug.start_function(handle);
     }
@@ -36,11 +36,11 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
     let order = cfg.order();
     let mut body = Body {
         exporter,
-        unit,
+        llvm,
         function,
         handle,
         values: vec![None; function.values().len()],
-        blocks: order.iter().map(|&block| (block, unit.add_block(handle))).collect(),
+        blocks: order.iter().map(|&block| (block, llvm.add_block(handle))).collect(),
         temporaries: RefCell::default(),
         slots: Vec::new(),
         arrays: FxHashMap::default(),
@@ -50,7 +50,7 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
     }
     let mut terminators = FxHashMap::default();
     for &block in order {
-        unit.position_at_end(body.blocks[&block]);
+        llvm.position_at_end(body.blocks[&block]);
         let data = &function.blocks[block];
         for inst in &data.insts {
             body.locate(inst.location);
@@ -62,66 +62,61 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
     if body.exporter.purpose == Purpose::RoundTrip {
         for latches in unroll::loops_that_index_slots(function, &cfg) {
             let latches: Vec<_> = latches.iter().map(|latch| terminators[latch]).collect();
-            unit.set_loop_hint(&latches, "llvm.loop.unroll.full");
+            llvm.set_loop_hint(&latches, "llvm.loop.unroll.full");
         }
     }
 }
 
 impl Body<'_, '_> {
-    pub fn value(&mut self, value: Value) -> sys::Value {
-        let (unit, function) = (self.unit, self.function);
+    pub fn value(&mut self, value: Value) -> Val {
+        let (llvm, function) = (self.llvm, self.function);
         *self.values[value.as_u32() as usize].get_or_insert_with(|| {
             let ty = function.ty(value);
             let words = function.lanes(value).expect("a value is defined before it is used");
-            let lanes: Vec<_> = words.iter().map(|&bits| unit.scalar(ty.scalar, bits)).collect();
+            let lanes: Vec<_> = words.iter().map(|&bits| llvm.scalar(ty.scalar, bits)).collect();
             if let [lane] = lanes[..] {
-                unit.splat(lane, ty.lanes)
+                llvm.splat(lane, ty.lanes)
             } else {
-                sys::constant_vector(&lanes)
+                constant_vector(&lanes)
             }
         })
     }
 
     /// A constant with these bits in every lane.
-    pub fn constant(&self, ty: Type, bits: u64) -> sys::Value {
-        self.unit.splat(self.unit.scalar(ty.scalar, bits), ty.lanes)
+    pub fn constant(&self, ty: Type, bits: u64) -> Val {
+        self.llvm.splat(self.llvm.scalar(ty.scalar, bits), ty.lanes)
     }
 
     /// Memory for use within one instruction. All that ask for the same role and size share it.
-    pub fn temporary(&self, role: &'static str, bytes: u32) -> sys::Value {
+    pub fn temporary(&self, role: &'static str, bytes: u32) -> Val {
         *self.temporaries.borrow_mut().entry((role, bytes)).or_insert_with(|| {
-            let current = self.unit.current_block();
-            self.unit.position_at_start(self.blocks[&self.function.entry()]);
-            let address = self.unit.allocate(bytes.into(), 16);
-            self.unit.position_at_end(current);
+            let current = self.llvm.current_block();
+            self.llvm.position_at_start(self.blocks[&self.function.entry()]);
+            let address = self.llvm.allocate(bytes.into(), 16);
+            self.llvm.position_at_end(current);
             address
         })
     }
 
     /// Branches to the code that one closure or the other appends, and merges their values.
-    pub fn either(
-        &self,
-        condition: sys::Value,
-        usual: impl Fn() -> sys::Value,
-        rare: impl Fn() -> sys::Value,
-    ) -> sys::Value {
-        let unit = self.unit;
-        let [first, second, join] = [(); 3].map(|()| unit.add_block(self.handle));
-        unit.set_weights(unit.branch(condition, first, second), [31, 1]);
+    pub fn either(&self, condition: Val, usual: impl Fn() -> Val, rare: impl Fn() -> Val) -> Val {
+        let llvm = self.llvm;
+        let [first, second, join] = [(); 3].map(|()| llvm.add_block(self.handle));
+        llvm.set_weights(llvm.branch(condition, first, second), [31, 1]);
         let arms: [(_, &dyn Fn() -> _); 2] = [(first, &usual), (second, &rare)];
         let ends = arms.map(|(block, append)| {
-            unit.position_at_end(block);
-            let end = (append(), unit.current_block());
-            unit.jump(join);
+            llvm.position_at_end(block);
+            let end = (append(), llvm.current_block());
+            llvm.jump(join);
             end
         });
-        unit.position_at_end(join);
-        let merged = unit.phi(ends[0].0.ty());
+        llvm.position_at_end(join);
+        let merged = llvm.phi(ends[0].0.ty());
         ends.into_iter().for_each(|(value, block)| merged.add_incoming(value, block));
         merged
     }
 
-    fn define(&mut self, value: Value, handle: sys::Value) {
+    fn define(&mut self, value: Value, handle: Val) {
         self.values[value.as_u32() as usize] = Some(handle);
     }
 
@@ -133,15 +128,18 @@ impl Body<'_, '_> {
 
     /// Defines a block's parameters, and in the entry block the slots.
     fn open(&mut self, block: Block) {
-        let (unit, function) = (self.unit, self.function);
+        let (llvm, function) = (self.llvm, self.function);
         let is_entry = block == function.entry();
-        unit.position_at_end(self.blocks[&block]);
+        llvm.position_at_end(self.blocks[&block]);
         for (position, &param) in (0..).zip(&function.blocks[block].params) {
-            let ty = unit.ty(function.ty(param));
-            self.define(param, if is_entry { self.handle.param(position) } else { unit.phi(ty) });
+            let ty = llvm.ty(function.ty(param));
+            self.define(
+                param,
+                if is_entry { self.handle.parameter(position) } else { llvm.phi(ty) },
+            );
         }
         if is_entry {
-            self.slots = function.slots.values().map(|s| unit.allocate(s.size, s.align)).collect();
+            self.slots = function.slots.values().map(|s| llvm.allocate(s.size, s.align)).collect();
         }
     }
 
@@ -157,76 +155,76 @@ impl Body<'_, '_> {
             (&[only], Some(result)) => self.define(only, result),
             (results, Some(aggregate)) => {
                 for (position, &result) in (0..).zip(results) {
-                    self.define(result, self.unit.field(aggregate, position));
+                    self.define(result, self.llvm.field(aggregate, position));
                 }
             }
             (_, None) => {}
         }
     }
 
-    pub fn return_type(&self, inst: &Inst) -> sys::Type {
-        let types = inst.results.iter().map(|&result| self.unit.ty(self.function.ty(result)));
-        self.unit.return_type(&types.collect::<Vec<_>>())
+    pub fn return_type(&self, inst: &Inst) -> Ty {
+        let types = inst.results.iter().map(|&result| self.llvm.ty(self.function.ty(result)));
+        self.llvm.return_type(&types.collect::<Vec<_>>())
     }
 
-    fn call(&mut self, name: &ferrocl_ir::Name, inst: &Inst, args: &[sys::Value]) -> sys::Value {
+    fn call(&mut self, name: &ferrocl_ir::Name, inst: &Inst, args: &[Val]) -> Val {
         let result = self.return_type(inst);
         let params: Vec<_> = args.iter().map(|arg| arg.ty()).collect();
         let callee = self.exporter.callee(name, result.function(&params));
-        let call = self.unit.call(callee, args, result);
+        let call = self.llvm.call(callee, args, result);
         if !self.exporter.module.functions.contains_key(name) {
             for (position, &arg) in (0..).zip(&inst.args) {
                 if matches!(self.function.ty(arg), Type::BOOL | Type::I8 | Type::I16) {
-                    self.unit.set_argument_attribute(call, position, Attribute::Flag("zeroext"));
+                    call.set_argument_attribute(position, Attribute::ZeroExtend);
                 }
             }
         }
         call
     }
 
-    fn terminator(&mut self, terminator: &Terminator) -> sys::Value {
-        let unit = self.unit;
+    fn terminator(&mut self, terminator: &Terminator) -> Val {
+        let llvm = self.llvm;
         let targets = self.edges(terminator.edges());
         let operands: Vec<_> = terminator.operands().iter().map(|&v| self.value(v)).collect();
         match terminator {
-            Terminator::Jump(_) => unit.jump(targets[0]),
+            Terminator::Jump(_) => llvm.jump(targets[0]),
             Terminator::Branch(_, edges) => {
-                let branch = unit.branch(operands[0], targets[0], targets[1]);
+                let branch = llvm.branch(operands[0], targets[0], targets[1]);
                 let rare = edges.each_ref().map(|edge| self.function.blocks[edge.target].is_rare);
                 if rare[0] != rare[1] {
-                    unit.set_weights(branch, rare.map(|is_rare| if is_rare { 1 } else { 1000 }));
+                    llvm.set_weights(branch, rare.map(|is_rare| if is_rare { 1 } else { 1000 }));
                 }
                 branch
             }
             Terminator::Switch { value, cases, .. } => {
-                let switch = unit.switch(operands[0], targets[cases.len()]);
+                let switch = llvm.switch(operands[0], targets[cases.len()]);
                 for (&case, &target) in cases.iter().zip(&targets) {
                     switch.add_case(self.constant(self.function.ty(*value), case), target);
                 }
                 switch
             }
-            Terminator::Return(_) => unit.return_values(&operands),
+            Terminator::Return(_) => llvm.return_values(&operands),
             Terminator::Unreachable => {
-                let zeros = self.function.results.iter().map(|&ty| unit.ty(ty).zero());
-                unit.return_values(&zeros.collect::<Vec<_>>())
+                let zeros = self.function.results.iter().map(|&ty| llvm.ty(ty).zero());
+                llvm.return_values(&zeros.collect::<Vec<_>>())
             }
         }
     }
 
     /// Feeds the targets' phi nodes, and gives the block that each edge is to go to. A phi node has
     /// one value for each predecessor, so a second edge to a target goes by a block of its own.
-    fn edges(&mut self, edges: &[Edge]) -> Vec<sys::Block> {
-        let (unit, function) = (self.unit, self.function);
-        let source = unit.current_block();
+    fn edges(&mut self, edges: &[Edge]) -> Vec<BasicBlock> {
+        let (llvm, function) = (self.llvm, self.function);
+        let source = llvm.current_block();
         let mut seen = rustc_hash::FxHashSet::default();
         let mut targets = Vec::new();
         for edge in edges {
             let (mut from, mut target) = (source, self.blocks[&edge.target]);
             if !edge.args.is_empty() && !seen.insert(edge.target) {
-                from = unit.add_block(self.handle);
-                unit.position_at_end(from);
-                unit.jump(std::mem::replace(&mut target, from));
-                unit.position_at_end(source);
+                from = llvm.add_block(self.handle);
+                llvm.position_at_end(from);
+                llvm.jump(std::mem::replace(&mut target, from));
+                llvm.position_at_end(source);
             }
             for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
                 self.value(param).add_incoming(self.value(arg), from);

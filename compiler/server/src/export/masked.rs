@@ -4,24 +4,24 @@
 //! compile and, with an irregular mask, to run. Such accesses are spelled out here instead.
 
 use ferrocl_ir::{Access, Inst, Op, Scalar, Type};
+use ferrocl_llvm::Val;
 use llvm_sys::LLVMIntPredicate::*;
 use llvm_sys::LLVMOpcode::*;
 
 use super::function::Body;
-use crate::sys::Value;
 
 /// No page is smaller.
 const PAGE_BYTES: u64 = 4096;
 
 impl Body<'_, '_> {
-    pub(super) fn masked(&self, inst: &Inst, access: Access, args: &[Value]) -> Option<Value> {
-        let unit = self.unit;
+    pub(super) fn masked(&self, inst: &Inst, access: Access, args: &[Val]) -> Option<Val> {
+        let llvm = self.llvm;
         let ty = self.function.ty(*inst.results.first().unwrap_or(&inst.args[1]));
         let support = self.exporter.cpu.masked_accesses();
         let has = |least_bits: Option<u32>| least_bits.is_some_and(|bits| bits <= ty.scalar.bits());
         let is_contiguous_native = has(support.contiguous) || u64::from(ty.bytes()) > PAGE_BYTES;
         // LLVM's masked accesses have no volatile form.
-        let pin = || access.volatile.then(|| unit.fence(true));
+        let pin = || access.volatile.then(|| llvm.fence(true));
         pin();
         let result = match (&inst.op, args) {
             (Op::MaskedLoad(_), &[address, mask]) if is_contiguous_native => {
@@ -33,10 +33,10 @@ impl Body<'_, '_> {
             }
             // Narrow lanes are quicker to load one by one than to pick out of gathered words.
             (Op::Gather(_), &[addresses, _]) if self.function.bits(inst.args[1]) == Some(1) => {
-                Some((0..ty.lanes).fold(unit.ty(ty).zero(), |vector, lane| {
+                Some((0..ty.lanes).fold(llvm.ty(ty).zero(), |vector, lane| {
                     let address = self.extract(inst.args[0], addresses, lane);
-                    let loaded = unit.load(unit.ty(ty.element()), address);
-                    unit.insert(vector, self.plain(loaded, Access::aligned(1)), lane)
+                    let loaded = llvm.load(llvm.ty(ty.element()), address);
+                    llvm.insert(vector, self.plain(loaded, Access::aligned(1)), lane)
                 }))
             }
             (Op::Gather(_), &[addresses, mask])
@@ -47,7 +47,7 @@ impl Body<'_, '_> {
             (Op::Gather(_), &[addresses, mask]) => {
                 let (addresses, all) = self.redirect(ty, addresses, mask);
                 let loaded = self.read("llvm.masked.gather", access, ty, addresses, all);
-                Some(unit.select(mask, loaded, unit.ty(ty).zero()))
+                Some(llvm.select(mask, loaded, llvm.ty(ty).zero()))
             }
             (Op::MaskedStore(_), &[address, value, mask]) if is_contiguous_native => {
                 self.write("llvm.masked.store", access, address, value, mask)
@@ -65,44 +65,43 @@ impl Body<'_, '_> {
         result
     }
 
-    fn read(&self, name: &str, access: Access, ty: Type, address: Value, mask: Value) -> Value {
-        self.unit.masked(name, [address, mask, self.unit.ty(ty).zero()], 0, self.alignment(access))
+    fn read(&self, name: &str, access: Access, ty: Type, address: Val, mask: Val) -> Val {
+        self.llvm.masked(name, [address, mask, self.llvm.ty(ty).zero()], 0, self.alignment(access))
     }
 
     fn write(
         &self,
         name: &str,
         access: Access,
-        address: Value,
-        value: Value,
-        mask: Value,
-    ) -> Option<Value> {
-        self.unit.masked(name, [value, address, mask], 1, self.alignment(access));
+        address: Val,
+        value: Val,
+        mask: Val,
+    ) -> Option<Val> {
+        self.llvm.masked(name, [value, address, mask], 1, self.alignment(access));
         None
     }
 
     /// Points the lanes outside the mask at a spare word, and gives the full mask that then serves.
-    fn redirect(&self, ty: Type, addresses: Value, mask: Value) -> (Value, Value) {
-        let spare = self.unit.splat(self.temporary("spare", 8), ty.lanes);
-        (self.unit.select(mask, addresses, spare), self.constant(ty.with_scalar(Scalar::Bool), 1))
+    fn redirect(&self, ty: Type, addresses: Val, mask: Val) -> (Val, Val) {
+        let spare = self.llvm.splat(self.temporary("spare", 8), ty.lanes);
+        (self.llvm.select(mask, addresses, spare), self.constant(ty.with_scalar(Scalar::Bool), 1))
     }
 
     /// Loads all lanes at once, if they share a page with one that may be loaded.
-    fn load_whole(&self, ty: Type, address: Value, mask: Value) -> Value {
-        let unit = self.unit;
+    fn load_whole(&self, ty: Type, address: Val, mask: Val) -> Val {
+        let llvm = self.llvm;
         let word = |bits| self.constant(Type::I64, bits);
-        let offset = unit.binary(
+        let offset = llvm.binary(
             LLVMAnd,
-            unit.cast(LLVMPtrToInt, address, unit.ty(Type::I64)),
+            llvm.cast(LLVMPtrToInt, address, llvm.ty(Type::I64)),
             word(PAGE_BYTES - 1),
         );
         let in_one_page =
-            unit.compare(LLVMIntULE, offset, word(PAGE_BYTES - u64::from(ty.bytes())));
-        let is_safe =
-            unit.binary(LLVMAnd, in_one_page, unit.simple("llvm.vector.reduce.or", &[mask]));
+            llvm.compare(LLVMIntULE, offset, word(PAGE_BYTES - u64::from(ty.bytes())));
+        let is_safe = llvm.binary(LLVMAnd, in_one_page, llvm.reduce("llvm.vector.reduce.or", mask));
         // Being volatile, the load tells LLVM nothing about the size of the object.
         let load =
-            |from| self.plain(unit.load(unit.ty(ty), from), Access { align: 1, volatile: true });
+            |from| self.plain(llvm.load(llvm.ty(ty), from), Access { align: 1, volatile: true });
         let loaded = self.either(
             is_safe,
             || load(address),
@@ -112,11 +111,11 @@ impl Body<'_, '_> {
                 load(copy)
             },
         );
-        unit.select(mask, loaded, unit.ty(ty).zero())
+        llvm.select(mask, loaded, llvm.ty(ty).zero())
     }
 
-    fn store_by_lane(&self, ty: Type, address: Value, value: Value, mask: Value) -> Option<Value> {
-        let store = |to| self.plain(self.unit.store(to, value), Access::aligned(1));
+    fn store_by_lane(&self, ty: Type, address: Val, value: Val, mask: Val) -> Option<Val> {
+        let store = |to| self.plain(self.llvm.store(to, value), Access::aligned(1));
         let whole = || {
             store(address);
             mask
@@ -127,22 +126,16 @@ impl Body<'_, '_> {
             self.copy_lanes(ty, address, copy, mask);
             mask
         };
-        self.either(self.unit.simple("llvm.vector.reduce.and", &[mask]), whole, by_lane);
+        self.either(self.llvm.reduce("llvm.vector.reduce.and", mask), whole, by_lane);
         None
     }
 
-    fn scatter_by_lane(
-        &self,
-        inst: &Inst,
-        addresses: Value,
-        value: Value,
-        mask: Value,
-    ) -> Option<Value> {
-        let (unit, ty) = (self.unit, self.function.ty(inst.args[1]));
-        let store = |to, value| self.plain(unit.store(to, value), Access::aligned(1));
+    fn scatter_by_lane(&self, inst: &Inst, addresses: Val, value: Val, mask: Val) -> Option<Val> {
+        let (llvm, ty) = (self.llvm, self.function.ty(inst.args[1]));
+        let store = |to, value| self.plain(llvm.store(to, value), Access::aligned(1));
         if self.function.bits(inst.args[2]) == Some(1) {
             for lane in 0..ty.lanes {
-                store(self.extract(inst.args[0], addresses, lane), unit.extract(value, lane));
+                store(self.extract(inst.args[0], addresses, lane), llvm.extract(value, lane));
             }
             return None;
         }
@@ -166,74 +159,68 @@ impl Body<'_, '_> {
         None
     }
 
-    fn load_lane(&self, ty: Type, from: Value, lane: Value) -> Value {
-        let (unit, lane_type) = (self.unit, self.unit.ty(ty.element()));
-        self.plain(unit.load(lane_type, unit.offset(lane_type, from, lane)), Access::aligned(1))
+    fn load_lane(&self, ty: Type, from: Val, lane: Val) -> Val {
+        let (llvm, lane_type) = (self.llvm, self.llvm.ty(ty.element()));
+        self.plain(llvm.load(lane_type, llvm.offset(lane_type, from, lane)), Access::aligned(1))
     }
 
-    fn copy_lanes(&self, ty: Type, to: Value, from: Value, mask: Value) {
+    fn copy_lanes(&self, ty: Type, to: Val, from: Val, mask: Val) {
         self.for_each_lane(ty, mask, |lane| {
-            let place = self.unit.offset(self.unit.ty(ty.element()), to, lane);
-            self.plain(self.unit.store(place, self.load_lane(ty, from, lane)), Access::aligned(1));
+            let place = self.llvm.offset(self.llvm.ty(ty.element()), to, lane);
+            self.plain(self.llvm.store(place, self.load_lane(ty, from, lane)), Access::aligned(1));
         });
     }
 
     /// A loop over the lanes of the mask, in rising order, round the code that `visit` appends.
-    fn for_each_lane(&self, ty: Type, mask: Value, visit: impl Fn(Value)) {
-        let unit = self.unit;
-        let bits_type = unit.integer_type(u32::from(ty.lanes).max(64));
-        let bits = unit.cast(LLVMBitCast, mask, unit.integer_type(ty.lanes.into()));
-        let (before, bits) = (unit.current_block(), unit.cast(LLVMZExt, bits, bits_type));
-        let [body, after] = [(); 2].map(|()| unit.add_block(self.handle));
+    fn for_each_lane(&self, ty: Type, mask: Val, visit: impl Fn(Val)) {
+        let llvm = self.llvm;
+        let bits_type = llvm.integer_type(u32::from(ty.lanes).max(64));
+        let bits = llvm.cast(LLVMBitCast, mask, llvm.integer_type(ty.lanes.into()));
+        let (before, bits) = (llvm.current_block(), llvm.cast(LLVMZExt, bits, bits_type));
+        let [body, after] = [(); 2].map(|()| llvm.add_block(self.handle));
         let go_on =
-            |bits| unit.branch(unit.compare(LLVMIntNE, bits, bits_type.zero()), body, after);
+            |bits| llvm.branch(llvm.compare(LLVMIntNE, bits, bits_type.zero()), body, after);
         go_on(bits);
 
-        unit.position_at_end(body);
-        let left = unit.phi(bits_type);
-        visit(unit.simple("llvm.cttz", &[left, self.constant(Type::BOOL, 1)]));
-        let rest = unit.binary(LLVMAnd, left, unit.binary(LLVMSub, left, bits_type.integer(1)));
+        llvm.position_at_end(body);
+        let left = llvm.phi(bits_type);
+        visit(llvm.simple("llvm.cttz", &[left, self.constant(Type::BOOL, 1)]));
+        let rest = llvm.binary(LLVMAnd, left, llvm.binary(LLVMSub, left, bits_type.integer(1)));
         left.add_incoming(bits, before);
         left.add_incoming(rest, body);
         go_on(rest);
-        unit.position_at_end(after);
+        llvm.position_at_end(after);
     }
 
     /// Gathers 8- or 16-bit lanes by way of the aligned words that hold them. `source` is
     /// `addresses` in our IR: if it indexes one array, the indices stay 32 bits wide.
-    fn gather_words(
-        &self,
-        ty: Type,
-        source: ferrocl_ir::Value,
-        addresses: Value,
-        mask: Value,
-    ) -> Value {
-        let unit = self.unit;
+    fn gather_words(&self, ty: Type, source: ferrocl_ir::Value, addresses: Val, mask: Val) -> Val {
+        let llvm = self.llvm;
         let (words, size) = (ty.with_scalar(Scalar::I32), u64::from(ty.scalar.bytes()));
-        let with = |opcode, value, bits| unit.binary(opcode, value, self.constant(words, bits));
+        let with = |opcode, value, bits| llvm.binary(opcode, value, self.constant(words, bits));
         // The start of the word around an address, and the distance from there in bytes.
         let split = |address, lanes| {
-            let low_bits = unit.cast(LLVMPtrToInt, address, unit.ty(words.with_lanes(lanes)));
+            let low_bits = llvm.cast(LLVMPtrToInt, address, llvm.ty(words.with_lanes(lanes)));
             let distance =
-                unit.binary(LLVMAnd, low_bits, self.constant(words.with_lanes(lanes), 4 - size));
-            let back = unit.binary(LLVMSub, distance.ty().zero(), distance);
-            (unit.offset(unit.ty(Type::I8), address, back), distance)
+                llvm.binary(LLVMAnd, low_bits, self.constant(words.with_lanes(lanes), 4 - size));
+            let back = llvm.binary(LLVMSub, distance.ty().zero(), distance);
+            (llvm.offset(llvm.ty(Type::I8), address, back), distance)
         };
         let (addresses, distances) = match self.arrays.get(&source) {
             Some(array) if array.scale == size as i64 => {
                 let (base, distance) = split(array.base, 1);
                 let within = with(LLVMMul, with(LLVMAnd, array.indices, 4 / size - 1), size);
-                let distances = unit.binary(LLVMAdd, within, unit.splat(distance, ty.lanes));
+                let distances = llvm.binary(LLVMAdd, within, llvm.splat(distance, ty.lanes));
                 let whole = with(LLVMAShr, array.indices, (4 / size).ilog2().into());
-                let indices = unit.binary(LLVMAdd, whole, with(LLVMLShr, distances, 2));
-                (unit.offset(unit.ty(Type::I32), base, indices), with(LLVMAnd, distances, 3))
+                let indices = llvm.binary(LLVMAdd, whole, with(LLVMLShr, distances, 2));
+                (llvm.offset(llvm.ty(Type::I32), base, indices), with(LLVMAnd, distances, 3))
             }
             _ => split(addresses, ty.lanes),
         };
         let loaded = self.read("llvm.masked.gather", Access::aligned(1), words, addresses, mask);
-        let shifted = unit.binary(LLVMLShr, loaded, with(LLVMShl, distances, 3));
+        let shifted = llvm.binary(LLVMLShr, loaded, with(LLVMShl, distances, 3));
         let lanes =
-            unit.cast(LLVMTrunc, shifted, unit.integer_type(ty.scalar.bits()).lanes(ty.lanes));
-        unit.cast(LLVMBitCast, lanes, unit.ty(ty))
+            llvm.cast(LLVMTrunc, shifted, llvm.integer_type(ty.scalar.bits()).lanes(ty.lanes));
+        llvm.cast(LLVMBitCast, lanes, llvm.ty(ty))
     }
 }

@@ -14,11 +14,12 @@ mod unroll;
 
 use ferrocl_cpu::Cpu;
 use ferrocl_ir::{ArgumentKind, CompileError, Function, Module, Name, Op, Space, Variable, abi};
+use ferrocl_llvm::{Attribute, Builder, DebugInfo, Ty, Unit, Val};
 use ferrocl_loader::{Image, libcall};
 use opaque::Opaque;
 use rustc_hash::FxHashMap;
 
-use crate::sys::{self, Attribute, DebugInfo, Machine, Unit};
+use crate::machine::Machine;
 
 /// Starts each of our names in LLVM, so that none means anything to it or to the importer.
 const PREFIX: &str = "ir.";
@@ -51,11 +52,9 @@ pub fn binding(symbol: &str) -> String {
         .map_or_else(|| format!("{}{symbol}", libcall::PREFIX), str::to_owned)
 }
 
-/// Exports a lowered module.
-pub fn for_code(module: &Module, machine: &Machine) -> Unit {
-    let unit = machine.unit();
-    Exporter::new(&unit, module, machine.cpu(), Purpose::Code).run();
-    unit
+/// Exports a lowered module into an empty unit.
+pub fn for_code(module: &Module, unit: Unit, cpu: Cpu) {
+    Exporter::new(&Builder::new(unit), module, cpu, Purpose::Code).run();
 }
 
 /// Sends a module that is not yet lowered through LLVM's passes and back.
@@ -63,37 +62,36 @@ pub fn round_trip(
     module: &Module,
     machine: &Machine,
     passes: &str,
-    verify: bool,
 ) -> Result<Module, CompileError> {
-    let unit = machine.unit();
-    let opaque = Exporter::new(&unit, module, machine.cpu(), Purpose::RoundTrip).run();
-    if verify {
-        unit.verify("export")?;
-    }
-    machine.run(&unit, passes)?;
-    opaque.restore(unit.import()?, module)
+    machine.with_unit(|unit| {
+        let opaque =
+            Exporter::new(&Builder::new(unit), module, machine.cpu, Purpose::RoundTrip).run();
+        machine.check(unit, "export")?;
+        machine.run_passes(unit, passes)?;
+        opaque.restore(ferrocl_clang::import(unit).map_err(CompileError::unsupported)?, module)
+    })
 }
 
 struct Exporter<'a> {
-    unit: &'a Unit,
+    llvm: &'a Builder<'a>,
     module: &'a Module,
     cpu: Cpu,
     purpose: Purpose,
     has_wide_vectors: bool,
-    symbols: FxHashMap<Name, sys::Value>,
+    symbols: FxHashMap<Name, Val>,
     opaque: Opaque,
     debug: Option<DebugInfo<'a>>,
 }
 
 impl<'a> Exporter<'a> {
-    fn new(unit: &'a Unit, module: &'a Module, cpu: Cpu, purpose: Purpose) -> Self {
-        let debug = (purpose == Purpose::RoundTrip).then(|| DebugInfo::new(unit));
+    fn new(llvm: &'a Builder<'a>, module: &'a Module, cpu: Cpu, purpose: Purpose) -> Self {
+        let debug = (purpose == Purpose::RoundTrip).then(|| DebugInfo::new(llvm));
         let (symbols, opaque) = Default::default();
         let has_wide_vectors = module.functions.values().any(|function| {
             let mut results = function.insts().flat_map(|inst| &inst.results);
             results.any(|&result| function.ty(result).bytes() > STACK_ALIGNMENT)
         });
-        Self { unit, module, cpu, purpose, has_wide_vectors, symbols, opaque, debug }
+        Self { llvm, module, cpu, purpose, has_wide_vectors, symbols, opaque, debug }
     }
 
     fn run(mut self) -> Opaque {
@@ -117,37 +115,34 @@ impl<'a> Exporter<'a> {
     }
 
     fn declare_function(&mut self, name: &Name, function: &Function, calls: usize) {
-        let unit = self.unit;
-        let params: Vec<_> = function.params().iter().map(|&p| unit.ty(function.ty(p))).collect();
-        let results: Vec<_> = function.results.iter().map(|&ty| unit.ty(ty)).collect();
-        let handle = unit.add_function(&symbol(name), unit.return_type(&results).function(&params));
+        let llvm = self.llvm;
+        let params: Vec<_> = function.params().iter().map(|&p| llvm.ty(function.ty(p))).collect();
+        let results: Vec<_> = function.results.iter().map(|&ty| llvm.ty(ty)).collect();
+        let handle = llvm.add_function(&symbol(name), llvm.return_type(&results).function(&params));
         let vector_bits = self.cpu.target().vector_bits.to_string();
-        unit.set_attributes(
-            handle,
-            &[
-                Attribute::Flag("nounwind"),
-                // Samplers and offsets travel as pointers, and a stray access must fault, not vanish.
-                Attribute::Flag("null_pointer_is_valid"),
-                Attribute::Text("no-builtins", ""),
-                Attribute::Text("probe-stack", "inline-asm"),
-                Attribute::Text("tune-cpu", self.cpu.llvm_tuning()),
-                Attribute::Text("prefer-vector-width", &vector_bits),
-                Attribute::Text("min-legal-vector-width", &vector_bits),
-            ],
-        );
+        handle.set_attributes(&[
+            Attribute::NoUnwind,
+            // Samplers and offsets travel as pointers, and a stray access must fault, not vanish.
+            Attribute::NullPointerIsValid,
+            Attribute::Text("no-builtins", ""),
+            Attribute::Text("probe-stack", "inline-asm"),
+            Attribute::Text("tune-cpu", self.cpu.llvm_tuning()),
+            Attribute::Text("prefer-vector-width", &vector_bits),
+            Attribute::Text("min-legal-vector-width", &vector_bits),
+        ]);
         for &position in &function.restrict {
-            unit.set_param_attribute(handle, position, Attribute::Flag("noalias"));
+            handle.set_parameter_attribute(position, Attribute::NoAlias);
         }
         match self.purpose {
             Purpose::RoundTrip => {
-                unit.set_attributes(handle, &[Attribute::Flag("convergent")]);
+                handle.set_attributes(&[Attribute::Convergent]);
                 self.describe_aggregates(name, handle);
             }
             Purpose::Code if &**name == abi::ENTRY => self.align_spills(handle),
             Purpose::Code => {
                 handle.set_internal();
                 if calls == 1 || function.insts().count() <= MAX_INLINED_INSTRUCTIONS {
-                    unit.set_attributes(handle, &[Attribute::Flag("alwaysinline")]);
+                    handle.set_attributes(&[Attribute::AlwaysInline]);
                 } else {
                     self.align_spills(handle);
                 }
@@ -158,21 +153,21 @@ impl<'a> Exporter<'a> {
 
     /// LLVM does not align a frame for spilt registers, so wide ones would straddle cache lines.
     /// Aligning takes a scalar register, which code without such vectors has a better use for.
-    fn align_spills(&self, handle: sys::Value) {
+    fn align_spills(&self, handle: Val) {
         if self.has_wide_vectors {
             let bytes = self.cpu.target().vector_bits / 8;
-            self.unit.set_attributes(handle, &[Attribute::Number("alignstack", bytes.into())]);
+            handle.set_attributes(&[Attribute::AlignStack(bytes)]);
         }
     }
 
     /// Nothing writes a kernel's struct arguments, so loads from them may move anywhere.
-    fn describe_aggregates(&self, name: &Name, handle: sys::Value) {
+    fn describe_aggregates(&self, name: &Name, handle: Val) {
         let arguments = self.module.kernel(name).map_or(&[][..], |kernel| &kernel.arguments);
         for (position, argument) in (0..).zip(arguments) {
             if let ArgumentKind::Aggregate { size: size @ 1.., .. } = argument.kind {
-                let size = Attribute::Number("dereferenceable", size.into());
-                for attribute in [Attribute::Flag("noalias"), Attribute::Flag("readonly"), size] {
-                    self.unit.set_param_attribute(handle, position, attribute);
+                let size = Attribute::Dereferenceable(size.into());
+                for attribute in [Attribute::NoAlias, Attribute::ReadOnly, size] {
+                    handle.set_parameter_attribute(position, attribute);
                 }
             }
         }
@@ -180,7 +175,7 @@ impl<'a> Exporter<'a> {
 
     fn declare_variable(&mut self, name: &Name, variable: &Variable) {
         let is_constant = variable.space == Space::Constant;
-        let handle = self.unit.add_variable(&symbol(name), variable.size, is_constant);
+        let handle = self.llvm.add_variable(&symbol(name), variable.size, is_constant);
         handle.set_alignment(variable.align);
         // A variable that another points to must have one address.
         let mut relocations = self.module.variables.values().flat_map(|other| &other.relocations);
@@ -192,25 +187,24 @@ impl<'a> Exporter<'a> {
         {
             let mut bytes = variable.bytes.clone();
             bytes.resize(variable.size as usize, 0);
-            self.unit.define_constant(handle, &bytes);
+            self.llvm.define_constant(handle, &bytes);
             handle.set_internal();
         }
         self.symbols.insert(name.clone(), handle);
     }
 
     /// A function of the module, or else of the host.
-    fn callee(&mut self, name: &Name, ty: sys::Type) -> sys::Value {
+    fn callee(&mut self, name: &Name, ty: Ty) -> Val {
         *self.symbols.entry(name.clone()).or_insert_with(|| {
-            let handle = self.unit.add_function(&symbol(name), ty);
-            self.unit
-                .set_attributes(handle, &[Attribute::Flag("nounwind"), Attribute::Flag("cold")]);
+            let handle = self.llvm.add_function(&symbol(name), ty);
+            handle.set_attributes(&[Attribute::NoUnwind, Attribute::Cold]);
             handle
         })
     }
 
     /// A variable of the module, or else one that the loader will find.
-    fn variable(&mut self, name: &Name) -> sys::Value {
-        let declare = || self.unit.add_variable(&symbol(name), 0, false);
+    fn variable(&mut self, name: &Name) -> Val {
+        let declare = || self.llvm.add_variable(&symbol(name), 0, false);
         *self.symbols.entry(name.clone()).or_insert_with(declare)
     }
 }

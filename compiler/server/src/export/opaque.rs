@@ -4,11 +4,11 @@
 //! tell LLVM how it may be moved. After the import the calls become the instructions again.
 
 use ferrocl_ir::{BinaryOp, CompileError, Conversion, Inst, Module, Name, Op};
+use ferrocl_llvm::{Attribute, Ty, Val};
 use rustc_hash::FxHashMap;
 
 use super::function::Body;
 use super::{PREFIX, Purpose, divide};
-use crate::sys::{self, Attribute};
 
 const OPAQUE_PREFIX: &str = "opaque.";
 
@@ -16,7 +16,7 @@ const OPAQUE_PREFIX: &str = "opaque.";
 pub(super) struct Opaque {
     /// By number, each operation and how many operands are its own.
     ops: Vec<(Op, usize)>,
-    functions: FxHashMap<(Op, sys::Type), sys::Value>,
+    functions: FxHashMap<(Op, Ty), Val>,
 }
 
 impl Body<'_, '_> {
@@ -32,43 +32,36 @@ impl Body<'_, '_> {
             }
     }
 
-    pub(super) fn opaque(&mut self, inst: &Inst, mut args: Vec<sys::Value>) -> sys::Value {
+    pub(super) fn opaque(&mut self, inst: &Inst, mut args: Vec<Val>) -> Val {
         let orders_memory = matches!(inst.op, Op::Barrier | Op::SubGroupBallot | Op::Fence);
         if orders_memory {
             // Other work-items write through these too, which `noalias` alone would rule out.
-            args.extend(self.function.restrict.iter().map(|&position| self.handle.param(position)));
+            args.extend(
+                self.function.restrict.iter().map(|&position| self.handle.parameter(position)),
+            );
         }
-        let (unit, result) = (self.unit, self.return_type(inst));
+        let (llvm, result) = (self.llvm, self.return_type(inst));
         let ty = result.function(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
         let Opaque { ops, functions } = &mut self.exporter.opaque;
         let callee = *functions.entry((inst.op.clone(), ty)).or_insert_with(|| {
-            let function = unit.add_function(&format!("{OPAQUE_PREFIX}{}", ops.len()), ty);
+            let function = llvm.add_function(&format!("{OPAQUE_PREFIX}{}", ops.len()), ty);
             ops.push((inst.op.clone(), inst.args.len()));
-            unit.set_attributes(
-                function,
-                &[Attribute::Flag("nounwind"), Attribute::Flag("willreturn")],
-            );
-            unit.set_attributes(function, attributes(&inst.op));
+            function.set_attributes(&[Attribute::NoUnwind, Attribute::WillReturn]);
+            function.set_attributes(attributes(&inst.op));
             function
         });
-        unit.call(callee, &args, result)
+        llvm.call(callee, &args, result)
     }
 }
 
 fn attributes(op: &Op) -> &'static [Attribute<'static>] {
-    /// Two bits for each kind of memory say whether it is read and written; the second kind is the
-    /// memory that the program cannot reach.
-    const NO_MEMORY: Attribute = Attribute::Number("memory", 0);
-    const HIDDEN_MEMORY: Attribute = Attribute::Number("memory", 0b11 << 2);
-    const CONVERGENT: Attribute = Attribute::Flag("convergent");
+    use Attribute::{Convergent, HiddenMemory, NoMemory, NoSync, Speculatable};
     match op {
-        _ if op.is_pure() => {
-            &[NO_MEMORY, Attribute::Flag("speculatable"), Attribute::Flag("nosync")]
-        }
-        Op::Prefetch => &[HIDDEN_MEMORY],
+        _ if op.is_pure() => &[NoMemory, Speculatable, NoSync],
+        Op::Prefetch => &[HiddenMemory],
         // Its result depends on who else is active, so two alike are not one.
-        Op::SubGroupShuffle => &[HIDDEN_MEMORY, CONVERGENT],
-        Op::Barrier | Op::SubGroupBallot => &[CONVERGENT],
+        Op::SubGroupShuffle => &[HiddenMemory, Convergent],
+        Op::Barrier | Op::SubGroupBallot => &[Convergent],
         _ => &[],
     }
 }

@@ -8,13 +8,13 @@
 use std::ops::Range;
 
 use ferrocl_ir::{Scalar, Type};
+use ferrocl_llvm::{Builder, Ty, Val};
 use ferrocl_vectoriser::Target;
 use llvm_sys::LLVMIntPredicate::*;
 use llvm_sys::LLVMOpcode::{self, *};
 use rustc_hash::FxHashMap;
 
 use super::slices;
-use crate::sys::{self, Unit, Value};
 
 /// No vector register is narrower.
 const LEAST_REGISTER_BITS: u32 = 128;
@@ -35,17 +35,17 @@ impl Form {
     }
 }
 
-pub fn reform(unit: &Unit, target: &Target) {
-    let instructions = unit.instructions();
+pub fn reform(llvm: &Builder, target: &Target) {
+    let instructions = llvm.instructions();
     let forms = choose_forms(&instructions, target);
-    let mut pass = Pass { unit, target, forms, parts: FxHashMap::default() };
+    let mut pass = Pass { llvm, target, forms, parts: FxHashMap::default() };
     let (logic, others): (Vec<_>, Vec<_>) =
         instructions.into_iter().partition(|mask| pass.forms.contains_key(mask) && is_logic(*mask));
     // Blocks are in no useful order, so every part first exists as a placeholder.
     for &mask in &logic {
         let form = pass.forms[&mask];
-        unit.position_before(mask);
-        let placeholders = (0..form.parts).map(|_| unit.phi(pass.part_type(form))).collect();
+        llvm.position_before(mask);
+        let placeholders = (0..form.parts).map(|_| llvm.phi(pass.part_type(form))).collect();
         pass.parts.insert(mask, placeholders);
     }
     let mut replacements = Vec::new();
@@ -65,17 +65,17 @@ pub fn reform(unit: &Unit, target: &Target) {
         let last = std::iter::successors(Some(new), |value| successors.get(value).copied()).last();
         old.replace_uses(last.unwrap_or(new));
     }
-    replacements.into_iter().for_each(|(old, _)| old.delete());
+    llvm.delete(replacements.into_iter().map(|(old, _)| old));
 }
 
-fn is_mask(value: Value) -> bool {
-    matches!(value.ty().shape(), Some((_, 1)))
+fn is_mask(value: Val) -> bool {
+    matches!(value.ty().vector_shape(), Some((_, 1)))
 }
 
 /// Whether a value is a mask that can be computed in any form.
-fn is_logic(value: Value) -> bool {
+fn is_logic(value: Val) -> bool {
     is_mask(value)
-        && match value.opcode() {
+        && match value.instruction_opcode() {
             Some(LLVMPHI | LLVMAnd | LLVMOr | LLVMXor | LLVMSelect | LLVMFreeze) => true,
             Some(LLVMShuffleVector) => value.splatted().is_some(),
             _ => false,
@@ -83,21 +83,24 @@ fn is_logic(value: Value) -> bool {
 }
 
 /// The masks, other than constants, that a piece of logic combines.
-fn inputs(logic: Value) -> impl Iterator<Item = Value> {
-    let is_splat = logic.opcode() == Some(LLVMShuffleVector);
+fn inputs(logic: Val) -> impl Iterator<Item = Val> {
+    let is_splat = logic.instruction_opcode() == Some(LLVMShuffleVector);
     logic.operands().filter(move |&operand| !is_splat && is_mask(operand) && !operand.is_constant())
 }
 
 /// The width of the data that an instruction compares or selects.
-fn data_bits(instruction: Value) -> Option<u32> {
+fn data_bits(instruction: Val) -> Option<u32> {
     let values = std::iter::once(instruction).chain(instruction.operands());
-    values.filter_map(|value| value.ty().shape()).map(|(_, bits)| bits).find(|&bits| bits >= 8)
+    values
+        .filter_map(|value| value.ty().vector_shape())
+        .map(|(_, bits)| bits)
+        .find(|&bits| bits >= 8)
 }
 
 /// The form of each mask whose web is better off in one.
-fn choose_forms(instructions: &[Value], target: &Target) -> FxHashMap<Value, Form> {
-    let mut links: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
-    let mut widths: FxHashMap<Value, Vec<u32>> = FxHashMap::default();
+fn choose_forms(instructions: &[Val], target: &Target) -> FxHashMap<Val, Form> {
+    let mut links: FxHashMap<Val, Vec<Val>> = FxHashMap::default();
+    let mut widths: FxHashMap<Val, Vec<u32>> = FxHashMap::default();
     for &instruction in instructions {
         if is_logic(instruction) {
             links.entry(instruction).or_default().extend(inputs(instruction));
@@ -105,7 +108,8 @@ fn choose_forms(instructions: &[Value], target: &Target) -> FxHashMap<Value, For
             continue;
         }
         let touched = std::iter::once(instruction).chain(instruction.operands());
-        for mask in touched.filter(|&value| is_mask(value) && value.opcode().is_some()) {
+        for mask in touched.filter(|&value| is_mask(value) && value.instruction_opcode().is_some())
+        {
             widths.entry(mask).or_default().extend(data_bits(instruction));
             if mask.block() != instruction.block() {
                 links.entry(mask).or_default();
@@ -122,14 +126,16 @@ fn choose_forms(instructions: &[Value], target: &Target) -> FxHashMap<Value, For
             }
         }
         // A parameter has no place where its parts could be made.
-        if web.is_empty() || web.iter().any(|mask| mask.opcode().is_none()) {
+        if web.is_empty() || web.iter().any(|mask| mask.instruction_opcode().is_none()) {
             continue;
         }
         let votes: Vec<u32> =
             web.iter().filter_map(|mask| widths.get(mask)).flatten().copied().collect();
         let count = |bits: &u32| votes.iter().filter(|&vote| vote == bits).count();
         let bits = [8, 16, 64, 32].into_iter().max_by_key(count).expect("there are candidates");
-        if let Some(form) = start.ty().shape().and_then(|(lanes, _)| form(lanes, bits, target)) {
+        if let Some(form) =
+            start.ty().vector_shape().and_then(|(lanes, _)| form(lanes, bits, target))
+        {
             forms.extend(web.into_iter().map(|mask| (mask, form)));
         }
     }
@@ -149,37 +155,37 @@ fn form(lanes: u16, bits: u32, target: &Target) -> Option<Form> {
 }
 
 struct Pass<'a> {
-    unit: &'a Unit,
+    llvm: &'a Builder<'a>,
     target: &'a Target,
-    forms: FxHashMap<Value, Form>,
-    parts: FxHashMap<Value, Vec<Value>>,
+    forms: FxHashMap<Val, Form>,
+    parts: FxHashMap<Val, Vec<Val>>,
 }
 
 impl Pass<'_> {
-    fn part_type(&self, form: Form) -> sys::Type {
-        self.unit.integer_type(form.bits).lanes(form.lanes)
+    fn part_type(&self, form: Form) -> Ty {
+        self.llvm.integer_type(form.bits).lanes(form.lanes)
     }
 
     /// The parts of a mask, made where it is defined if it is not logic. This moves the builder.
-    fn parts(&mut self, mask: Value, form: Form) -> Vec<Value> {
+    fn parts(&mut self, mask: Val, form: Form) -> Vec<Val> {
         if let Some(parts) = self.parts.get(&mask) {
             return parts.clone();
         }
-        let unit = self.unit;
+        let llvm = self.llvm;
         if !mask.is_constant() {
-            unit.position_after(mask);
+            llvm.position_after(mask);
         }
         let part_type = self.part_type(form);
-        let is_comparison = matches!(mask.opcode(), Some(LLVMICmp | LLVMFCmp));
-        let split: Box<dyn Iterator<Item = Value>> = if is_comparison
+        let is_comparison = matches!(mask.instruction_opcode(), Some(LLVMICmp | LLVMFCmp));
+        let split: Box<dyn Iterator<Item = Val>> = if is_comparison
             && self.fills_registers(mask, form)
         {
             let compare =
-                |lanes| unit.cast(LLVMSExt, slices::slice_comparison(unit, mask, lanes), part_type);
+                |lanes| llvm.cast(LLVMSExt, slices::slice_comparison(llvm, mask, lanes), part_type);
             Box::new(form.ranges().map(compare))
         } else {
-            let wide = unit.cast(LLVMSExt, mask, part_type.lane().lanes(form.parts * form.lanes));
-            Box::new(form.ranges().map(move |lanes| unit.shuffle(wide, wide, lanes)))
+            let wide = llvm.cast(LLVMSExt, mask, part_type.lane().lanes(form.parts * form.lanes));
+            Box::new(form.ranges().map(move |lanes| llvm.shuffle(wide, wide, lanes)))
         };
         if mask.is_constant() {
             return split.collect();
@@ -190,25 +196,25 @@ impl Pass<'_> {
     }
 
     /// Whether an instruction loses nothing by working a part at a time.
-    fn fills_registers(&self, instruction: Value, form: Form) -> bool {
+    fn fills_registers(&self, instruction: Val, form: Form) -> bool {
         let part_bits = data_bits(instruction).map_or(0, |bits| bits * u32::from(form.lanes));
         form.parts > 1 && part_bits >= self.target.vector_bits
     }
 
     /// Hides where a part came from, or instruction selection would move its extension past the logic.
-    fn conceal(&self, part: Value, form: Form) -> Value {
+    fn conceal(&self, part: Val, form: Form) -> Val {
         if form.bits == 1 {
             return part;
         }
         let floats = Type::new(Scalar::F32, (u32::from(form.lanes) * form.bits / 32) as u16);
-        let floats = self.unit.cast(LLVMBitCast, part, self.unit.ty(floats));
-        self.unit.cast(LLVMBitCast, self.unit.simple("llvm.arithmetic.fence", &[floats]), part.ty())
+        let floats = self.llvm.cast(LLVMBitCast, part, self.llvm.ty(floats));
+        self.llvm.cast(LLVMBitCast, self.llvm.simple("llvm.arithmetic.fence", &[floats]), part.ty())
     }
 
     /// Computes the parts of a piece of logic, and notes which placeholders they replace.
-    fn rebuild(&mut self, mask: Value, replacements: &mut Vec<(Value, Value)>) {
-        let (unit, form) = (self.unit, self.forms[&mask]);
-        let opcode = mask.opcode().expect("logic is an instruction");
+    fn rebuild(&mut self, mask: Val, replacements: &mut Vec<(Val, Val)>) {
+        let (llvm, form) = (self.llvm, self.forms[&mask]);
+        let opcode = mask.instruction_opcode().expect("logic is an instruction");
         let operands: Vec<Vec<_>> = match opcode {
             LLVMShuffleVector => Vec::new(),
             _ => mask
@@ -222,58 +228,58 @@ impl Pass<'_> {
                 })
                 .collect(),
         };
-        unit.position_before(mask);
+        llvm.position_before(mask);
         for (number, &placeholder) in self.parts[&mask].iter().enumerate() {
             let args: Vec<_> = operands.iter().map(|parts| parts[number]).collect();
             let part = match (opcode, &args[..]) {
                 (LLVMPHI, _) => {
-                    for (position, &arg) in (0..).zip(&args) {
-                        placeholder.add_incoming(arg, mask.incoming_block(position));
+                    for (&arg, (from, _)) in args.iter().zip(mask.incoming()) {
+                        placeholder.add_incoming(arg, from);
                     }
                     continue;
                 }
                 (LLVMShuffleVector, _) => {
                     let scalar = mask.splatted().expect("no other shuffle is logic");
-                    let lane = unit.cast(LLVMSExt, scalar, unit.integer_type(form.bits));
-                    self.conceal(unit.splat(lane, form.lanes), form)
+                    let lane = llvm.cast(LLVMSExt, scalar, llvm.integer_type(form.bits));
+                    self.conceal(llvm.splat(lane, form.lanes), form)
                 }
-                (LLVMFreeze, &[a]) => unit.freeze(a),
+                (LLVMFreeze, &[a]) => llvm.freeze(a),
                 (LLVMSelect, &[condition, a, b]) if condition.ty().is_integer() => {
-                    unit.select(condition, a, b)
+                    llvm.select(condition, a, b)
                 }
                 (LLVMSelect, &[condition, a, b]) => {
-                    let otherwise = unit.binary(LLVMXor, condition, a.ty().all_ones());
+                    let otherwise = llvm.binary(LLVMXor, condition, a.ty().all_ones());
                     let [a, b] =
-                        [a, b].map(|arm| if arm.is_constant() { arm } else { unit.freeze(arm) });
-                    unit.binary(
+                        [a, b].map(|arm| if arm.is_constant() { arm } else { llvm.freeze(arm) });
+                    llvm.binary(
                         LLVMOr,
-                        unit.binary(LLVMAnd, condition, a),
-                        unit.binary(LLVMAnd, otherwise, b),
+                        llvm.binary(LLVMAnd, condition, a),
+                        llvm.binary(LLVMAnd, otherwise, b),
                     )
                 }
-                _ => unit.binary(opcode, args[0], args[1]),
+                _ => llvm.binary(opcode, args[0], args[1]),
             };
             replacements.push((placeholder, part));
         }
     }
 
     /// Makes an instruction that is not logic use parts. Gives its replacement, if it needs one.
-    fn serve(&mut self, user: Value) -> Option<Value> {
-        let unit = self.unit;
+    fn serve(&mut self, user: Val) -> Option<Val> {
+        let llvm = self.llvm;
         if let Some((mask, opcode, is_negated)) = reduction(user)
             && let Some(&form) = self.forms.get(&mask)
         {
             let parts = self.parts(mask, form).into_iter();
-            unit.position_before(user);
-            let all = parts.reduce(|a, b| unit.binary(opcode, a, b))?;
-            let bits = unit.cast(
+            llvm.position_before(user);
+            let all = parts.reduce(|a, b| llvm.binary(opcode, a, b))?;
+            let bits = llvm.cast(
                 LLVMBitCast,
                 self.conditions(all, form),
-                unit.integer_type(form.lanes.into()),
+                llvm.integer_type(form.lanes.into()),
             );
             let expected = if opcode == LLVMAnd { bits.ty().all_ones() } else { bits.ty().zero() };
             let is_equal = (opcode == LLVMAnd) != is_negated;
-            return Some(unit.compare(
+            return Some(llvm.compare(
                 if is_equal { LLVMIntEQ } else { LLVMIntNE },
                 bits,
                 expected,
@@ -286,16 +292,16 @@ impl Pass<'_> {
                 continue;
             }
             let parts = self.parts(mask, form);
-            unit.position_before(user);
-            let whole = slices::join(unit, parts.clone());
+            llvm.position_before(user);
+            let whole = slices::join(llvm, parts.clone());
             if let Some(shortcut) = self.apply_bitwise(user, whole) {
                 return Some(shortcut);
             }
             if slices::can_slice(user) && self.fills_registers(user, form) {
                 let results = form.ranges().zip(parts).map(|(lanes, part)| {
-                    slices::slice_user(unit, user, lanes, self.conditions(part, form))
+                    slices::slice_user(llvm, user, lanes, self.conditions(part, form))
                 });
-                return Some(slices::join(unit, results.collect()));
+                return Some(slices::join(llvm, results.collect()));
             }
             user.set_operand(position, self.conditions(whole, form));
         }
@@ -303,46 +309,46 @@ impl Pass<'_> {
     }
 
     /// What a user makes of a mask as wide as its data, if the mask's own bits can do the work.
-    fn apply_bitwise(&self, user: Value, whole: Value) -> Option<Value> {
-        let (unit, ty) = (self.unit, user.ty());
-        if ty.shape() != whole.ty().shape() || ty.holds_pointers() || is_mask(user) {
+    fn apply_bitwise(&self, user: Val, whole: Val) -> Option<Val> {
+        let (llvm, ty) = (self.llvm, user.ty());
+        if ty.vector_shape() != whole.ty().vector_shape() || ty.holds_pointers() || is_mask(user) {
             return None;
         }
-        let (mask, kept) = match user.opcode()? {
+        let (mask, kept) = match user.instruction_opcode()? {
             LLVMSExt => return Some(whole),
-            LLVMZExt => return Some(unit.binary(LLVMSub, ty.zero(), whole)),
+            LLVMZExt => return Some(llvm.binary(LLVMSub, ty.zero(), whole)),
             LLVMSelect if user.operand(2).is_zero() => (whole, user.operand(1)),
             LLVMSelect if user.operand(1).is_zero() => {
-                (unit.binary(LLVMXor, whole, whole.ty().all_ones()), user.operand(2))
+                (llvm.binary(LLVMXor, whole, whole.ty().all_ones()), user.operand(2))
             }
             _ => return None,
         };
-        let bits = unit.cast(LLVMBitCast, unit.freeze(kept), whole.ty());
-        Some(unit.cast(LLVMBitCast, unit.binary(LLVMAnd, mask, bits), ty))
+        let bits = llvm.cast(LLVMBitCast, llvm.freeze(kept), whole.ty());
+        Some(llvm.cast(LLVMBitCast, llvm.binary(LLVMAnd, mask, bits), ty))
     }
 
-    fn conditions(&self, mask: Value, form: Form) -> Value {
-        if form.bits == 1 { mask } else { self.unit.compare(LLVMIntSLT, mask, mask.ty().zero()) }
+    fn conditions(&self, mask: Val, form: Form) -> Val {
+        if form.bits == 1 { mask } else { self.llvm.compare(LLVMIntSLT, mask, mask.ty().zero()) }
     }
 }
 
 /// For a test of whether any or all lanes are set: the mask, how its lanes combine, and whether the
 /// answer is then negated.
-fn reduction(user: Value) -> Option<(Value, LLVMOpcode, bool)> {
-    match user.opcode()? {
-        LLVMICmp if matches!(user.predicate(), LLVMIntEQ | LLVMIntNE) => {
+fn reduction(user: Val) -> Option<(Val, LLVMOpcode, bool)> {
+    match user.instruction_opcode()? {
+        LLVMICmp if matches!(user.integer_predicate(), LLVMIntEQ | LLVMIntNE) => {
             let (bits, other) = (user.operand(0), user.operand(1));
-            if bits.opcode()? != LLVMBitCast || !bits.ty().is_integer() {
+            if bits.instruction_opcode()? != LLVMBitCast || !bits.ty().is_integer() {
                 return None;
             }
-            let is_equal = user.predicate() == LLVMIntEQ;
+            let is_equal = user.integer_predicate() == LLVMIntEQ;
             if other == other.ty().all_ones() {
                 return Some((bits.operand(0), LLVMAnd, !is_equal));
             }
             other.is_zero().then(|| (bits.operand(0), LLVMOr, is_equal))
         }
         LLVMCall if user.ty().is_integer() => {
-            let name = user.callee_name();
+            let name = user.callee().name();
             let (combination, _) = name.strip_prefix("llvm.vector.reduce.")?.split_once('.')?;
             let opcode =
                 [("and", LLVMAnd), ("or", LLVMOr)].into_iter().find(|row| row.0 == combination)?.1;

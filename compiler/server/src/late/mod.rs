@@ -9,24 +9,22 @@ mod order;
 mod slices;
 
 use ferrocl_ir::CompileError;
-use ferrocl_vectoriser::Target;
+use ferrocl_llvm::{Builder, Unit};
 
-use crate::sys::Unit;
+use crate::machine::Machine;
 
-/// With `verify`, LLVM's verifier checks the result of each pass.
-pub fn run(unit: &Unit, target: &Target, verify: bool) -> Result<(), CompileError> {
-    let passes: [(&str, &dyn Fn()); 5] = [
-        ("cut_long", &|| blocks::cut_long(unit)),
-        ("localise_addresses", &|| slices::localise_addresses(unit)),
-        ("reform_masks", &|| masks::reform(unit, target)),
-        ("read_from_memory", &|| lanes::read_from_memory(unit)),
-        ("keep_rising", &|| order::keep_rising(unit)),
+pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
+    let target = machine.cpu.target();
+    let passes: [(&str, &dyn Fn(&Builder)); 5] = [
+        ("cut_long", &blocks::cut_long),
+        ("localise_addresses", &slices::localise_addresses),
+        ("reform_masks", &|llvm| masks::reform(llvm, &target)),
+        ("read_from_memory", &lanes::read_from_memory),
+        ("keep_rising", &order::keep_rising),
     ];
     for (name, pass) in passes {
-        pass();
-        if verify {
-            unit.verify(name)?;
-        }
+        pass(&Builder::new(unit));
+        machine.check(unit, name)?;
     }
     Ok(())
 }

@@ -3,10 +3,10 @@
 //! Instruction selection cuts them into registers in a scrambled order, in which a CPU's prefetcher
 //! may see no stream: Zen 4 then moves memory at a third of its speed.
 
+use ferrocl_llvm::{Builder, Val};
 use llvm_sys::LLVMOpcode::*;
 
 use super::slices;
-use crate::sys::{Unit, Value};
 
 /// Two cache lines, which may change places without harm.
 const PIECE_BITS: u32 = 1024;
@@ -14,38 +14,40 @@ const PIECE_BITS: u32 = 1024;
 /// Up to this many pieces still look like a stream, so they stay free to be scheduled.
 const HARMLESS_PIECES: u16 = 2;
 
-pub fn keep_rising(unit: &Unit) {
-    for access in unit.instructions() {
-        let (data, address) = match access.opcode() {
+pub fn keep_rising(llvm: &Builder) {
+    let mut replaced = Vec::new();
+    for access in llvm.instructions() {
+        let (data, address) = match access.instruction_opcode() {
             Some(LLVMLoad) if access.has_uses() => (access, access.operand(0)),
             Some(LLVMStore) => (access.operand(0), access.operand(1)),
             _ => continue,
         };
-        let Some((lanes, bits @ (8 | 16 | 32 | 64))) = data.ty().shape() else { continue };
+        let Some((lanes, bits @ (8 | 16 | 32 | 64))) = data.ty().vector_shape() else { continue };
         let step = (PIECE_BITS / bits) as u16;
         if lanes <= HARMLESS_PIECES * step || lanes % step != 0 || access.is_volatile() {
             continue;
         }
-        unit.position_before(access);
+        llvm.position_before(access);
         let lane = data.ty().lane();
         let piece = |first: u16| {
-            let place = unit.offset(lane, address, unit.integer_type(64).integer(first.into()));
+            let place = llvm.offset(lane, address, llvm.integer_type(64).integer(first.into()));
             let piece = if data == access {
-                unit.load(lane.lanes(step), place)
+                llvm.load(lane.lanes(step), place)
             } else {
-                unit.store(place, unit.shuffle(data, data, first..first + step))
+                llvm.store(place, llvm.shuffle(data, data, first..first + step))
             };
             piece.set_alignment(1);
             // Nothing else holds loads to an order.
             piece.set_volatile(true);
             piece
         };
-        let mut pieces: Vec<Value> = (0..lanes).step_by(step.into()).map(piece).collect();
+        let mut pieces: Vec<Val> = (0..lanes).step_by(step.into()).map(piece).collect();
         if data == access {
             pieces.resize(pieces.len().next_power_of_two(), lane.lanes(step).poison());
-            let padded = slices::join(unit, pieces);
-            access.replace_uses(unit.shuffle(padded, padded, 0..lanes));
+            let padded = slices::join(llvm, pieces);
+            access.replace_uses(llvm.shuffle(padded, padded, 0..lanes));
         }
-        access.delete();
+        replaced.push(access);
     }
+    llvm.delete(replaced);
 }

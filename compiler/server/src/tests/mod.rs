@@ -3,6 +3,7 @@
 mod masks;
 mod operations;
 mod order;
+mod pointers;
 mod round_trip;
 mod structure;
 
@@ -10,8 +11,8 @@ use ferrocl_cpu::{Cpu, Level};
 use ferrocl_ir::{Builder, Function, Linkage, Module, Terminator, Type, Value, abi};
 use ferrocl_loader::Code;
 
+use crate::machine::{self, Machine};
 use crate::optimise::{self, Log};
-use crate::sys::{self, Machine};
 
 /// One way to compile a module, and what came of it.
 struct Compiled {
@@ -46,20 +47,25 @@ fn scalarised(mut module: Module) -> Module {
     module
 }
 
+fn machine_for(cpu: Cpu) -> Machine {
+    // SAFETY: no test uses LLVM before it has come by here.
+    unsafe { machine::initialise() };
+    Machine::new(cpu, true).unwrap()
+}
+
 fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec<Compiled> {
     ferrocl_ir::verify(module).unwrap();
-    sys::initialise(optimise::OPTIONS);
     let mut cpus = Level::ALL.map(|level| Cpu::detect(Some(level)).unwrap()).to_vec();
     cpus.dedup();
     let mut images = Vec::new();
     for &cpu in &cpus {
-        let machine = Machine::new(cpu).unwrap();
-        let llvm = optimise::generate(module, 1, &machine, true, &mut Log::default()).unwrap();
+        let machine = machine_for(cpu);
+        let llvm = optimise::generate(module, 1, &machine, &mut Log::default()).unwrap();
         images.push((format!("LLVM for {}", cpu.level()), llvm));
         let cranelift = ferrocl_cranelift::compile(scalarised(module.clone()), cpu, true).unwrap();
         images.push((format!("Cranelift for {}", cpu.level()), cranelift));
     }
-    let simplified = optimise::simplify(module, &Machine::new(cpus[0]).unwrap(), true).unwrap();
+    let simplified = optimise::simplify(module, &machine_for(cpus[0])).unwrap();
     ferrocl_ir::verify(&simplified).unwrap();
     images.push((
         "round trip".into(),

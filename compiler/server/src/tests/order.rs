@@ -4,9 +4,8 @@ use ferrocl_cpu::Cpu;
 use ferrocl_ir::{BinaryOp, Module, Type};
 use ferrocl_protocol::Dumps;
 
-use super::{compile_every_way, module_with};
+use super::{compile_every_way, machine_for, module_with};
 use crate::optimise::{self, Log};
-use crate::sys::{self, Machine};
 
 fn doubling(lanes: u16) -> Module {
     module_with(|builder, input, output| {
@@ -31,10 +30,9 @@ fn every_lane_keeps_its_place() {
 
 #[test]
 fn cache_lines_are_touched_in_rising_order() {
-    sys::initialise(optimise::OPTIONS);
-    let machine = Machine::new(Cpu::detect(None).unwrap()).unwrap();
+    let machine = machine_for(Cpu::detect(None).unwrap());
     let mut log = Log { dumps: Dumps { assembly: true, ..Dumps::default() }, ..Log::default() };
-    optimise::generate(&doubling(128), 1, &machine, true, &mut log).unwrap();
+    optimise::generate(&doubling(128), 1, &machine, &mut log).unwrap();
     for base in ["(%rdi)", "(%rsi)"] {
         let offsets = log.text.split_whitespace().filter_map(|word| word.split_once(base));
         let mut pairs: Vec<u32> = offsets.map(|(n, _)| n.parse().unwrap_or(0) / 128).collect();

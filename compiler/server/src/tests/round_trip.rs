@@ -3,15 +3,14 @@
 use ferrocl_cpu::Cpu;
 use ferrocl_ir::{Function, Op, Query};
 
+use super::machine_for;
 use crate::optimise;
-use crate::sys::{self, Machine};
 
 fn simplified(function: &str) -> Function {
-    sys::initialise(optimise::OPTIONS);
     let module =
         ferrocl_ir::parse(&format!("file \"a\"\nfile \"b\"\nfunction @f external {function}"));
-    let machine = Machine::new(Cpu::detect(None).unwrap()).unwrap();
-    let mut module = optimise::simplify(&module.unwrap(), &machine, true).unwrap();
+    let machine = machine_for(Cpu::detect(None).unwrap());
+    let mut module = optimise::simplify(&module.unwrap(), &machine).unwrap();
     ferrocl_ir::verify(&module).unwrap();
     module.functions.remove("f").unwrap()
 }

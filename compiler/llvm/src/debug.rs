@@ -6,22 +6,27 @@ use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{UNNAMED, Unit, Value};
+use crate::builder::Builder;
+use crate::handle::{UNNAMED, Val};
 
 /// A file is named by its index, in decimal, which is how the importer reads it back.
-pub struct DebugInfo<'unit> {
-    unit: &'unit Unit,
+pub struct DebugInfo<'b> {
+    instructions: &'b Builder<'b>,
     builder: LLVMDIBuilderRef,
     function: LLVMMetadataRef,
     /// The current function's scope in each file.
     scopes: FxHashMap<u16, LLVMMetadataRef>,
 }
 
-impl<'unit> DebugInfo<'unit> {
-    pub fn new(unit: &'unit Unit) -> Self {
-        let builder = llvm!(LLVMCreateDIBuilder(unit.module));
-        let info =
-            Self { unit, builder, function: std::ptr::null_mut(), scopes: FxHashMap::default() };
+impl<'b> DebugInfo<'b> {
+    pub fn new(instructions: &'b Builder<'b>) -> Self {
+        let builder = llvm!(LLVMCreateDIBuilder(instructions.raw()));
+        let info = Self {
+            instructions,
+            builder,
+            function: std::ptr::null_mut(),
+            scopes: FxHashMap::default(),
+        };
         let language = LLVMDWARFSourceLanguage::LLVMDWARFSourceLanguageC99;
         let kind = LLVMDWARFEmissionKind::LLVMDWARFEmissionKindLineTablesOnly;
         llvm!(LLVMDIBuilderCreateCompileUnit(
@@ -48,7 +53,7 @@ impl<'unit> DebugInfo<'unit> {
         info
     }
 
-    pub fn start_function(&mut self, function: Value) {
+    pub fn start_function(&mut self, function: Val) {
         let file = self.file(0);
         self.scopes.clear();
         llvm! {
@@ -56,13 +61,14 @@ impl<'unit> DebugInfo<'unit> {
             self.function = LLVMDIBuilderCreateFunction(
                 self.builder, file, UNNAMED, 0, UNNAMED, 0, file, 0, ty, 0, 1, 0, 0, 1,
             );
-            LLVMSetSubprogram(function.0, self.function);
+            LLVMSetSubprogram(function.function(), self.function);
         }
         self.set_location(Location::default());
     }
 
     /// Sets the location of the instructions that follow.
     pub fn set_location(&mut self, location: Location) {
+        assert!(!self.function.is_null(), "a location is within a function");
         if !self.scopes.contains_key(&location.file) {
             let file = self.file(location.file);
             let scope =
@@ -72,9 +78,9 @@ impl<'unit> DebugInfo<'unit> {
         let (scope, column) = (self.scopes[&location.file], location.column.into());
         llvm! {
             let location = LLVMDIBuilderCreateDebugLocation(
-                self.unit.context, location.line, column, scope, std::ptr::null_mut(),
+                self.instructions.context(), location.line, column, scope, std::ptr::null_mut(),
             );
-            LLVMSetCurrentDebugLocation2(self.unit.builder, location);
+            LLVMSetCurrentDebugLocation2(self.instructions.raw, location);
         }
     }
 
