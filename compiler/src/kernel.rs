@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use ferrocl_device::limits;
+use ferrocl_device::profile::Profile;
 use ferrocl_instrument::Plan;
 use ferrocl_ir::{CompileError, FailureKind, Module};
 use ferrocl_pipeline::{LinkOptions, Linked};
@@ -13,6 +15,7 @@ use ferrocl_system::sync::Mutex;
 use ferrocl_system::trace::{self, Category};
 use ferrocl_system::{log, process};
 use ferrocl_vectoriser::{Specialisation, Traits};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::Key;
@@ -83,6 +86,11 @@ impl Kernel {
         &self.compiler
     }
 
+    /// The device that its launches are held to.
+    pub fn profile(&self) -> &Profile {
+        &self.compiler.config().profile
+    }
+
     pub fn unit(&self) -> &Unit {
         &self.unit
     }
@@ -96,8 +104,29 @@ impl Kernel {
         Ok(&self.study()?.summary)
     }
 
-    fn key(&self, facts: Option<&Specialisation>) -> Key {
-        let kind = if facts.is_some() { "variant" } else { "kernel" };
+    /// The largest group whose private memory fits, where all of it is kept across barriers.
+    pub fn max_group_size(&self) -> Result<u64, CompileError> {
+        let traits = &self.summary()?.traits;
+        let is_light =
+            traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES / limits::MAX_GROUP_SIZE;
+        let fitting = if is_light || !(traits.has_barriers || traits.may_wait) {
+            limits::MAX_GROUP_SIZE
+        } else {
+            1 << (limits::PRIVATE_MEMORY_BYTES / traits.private_bytes).max(1).ilog2()
+        };
+        Ok(fitting.min(self.profile().limits.group_size))
+    }
+
+    /// What an earlier process has [noted](Self::store_notes) about the kernel's runs.
+    pub fn load_notes<T: DeserializeOwned>(&self) -> Option<T> {
+        self.compiler.cache.load(self.key("notes", None))
+    }
+
+    pub fn store_notes(&self, notes: &impl Serialize) {
+        self.compiler.cache.store(self.key("notes", None), notes);
+    }
+
+    fn key(&self, kind: &str, facts: Option<&Specialisation>) -> Key {
         self.compiler.key(kind, &(self.unit.digest, self.unit.relaxed_math, self.index, facts))
     }
 
@@ -116,7 +145,7 @@ impl Kernel {
     fn study(&self) -> Result<&Study, CompileError> {
         let study = || {
             let (Entry { summary, baseline }, linked) =
-                match self.compiler.cache.load(self.key(None)) {
+                match self.compiler.cache.load(self.key("kernel", None)) {
                     Some(entry) => (entry, None),
                     None => {
                         let (module, summary) = contained(|| self.link())?;
@@ -161,7 +190,7 @@ impl Kernel {
             self.compile("cranelift", |it| Relocatable::baseline(config, it, &self.unit.module))?;
         log!("{name}: Cranelift took {:.1?}", start.elapsed());
         study.is_cached.store(true, Ordering::Relaxed);
-        self.compiler.cache.store(self.key(None), &(&study.summary, Some(&code)));
+        self.compiler.cache.store(self.key("kernel", None), &(&study.summary, Some(&code)));
         Ok(code)
     }
 
@@ -171,7 +200,7 @@ impl Kernel {
         if dumps.ir || dumps.llvm || dumps.assembly {
             return None;
         }
-        let variant: Variant = self.compiler.cache.load(self.key(Some(facts)))?;
+        let variant: Variant = self.compiler.cache.load(self.key("variant", Some(facts)))?;
         match &variant {
             Ok(_) => log!("{name}: LLVM's code is in the cache for {facts:?}"),
             Err(_) => {
@@ -208,12 +237,12 @@ impl Kernel {
             Err(error) => error.kind != FailureKind::System,
         };
         if is_lasting {
-            self.compiler.cache.store(self.key(Some(facts)), &variant);
+            self.compiler.cache.store(self.key("variant", Some(facts)), &variant);
         }
         let study = self.study()?;
         if !study.is_cached.swap(true, Ordering::Relaxed) {
             let entry = Entry { summary: study.summary.clone(), baseline: None };
-            self.compiler.cache.store(self.key(None), &entry);
+            self.compiler.cache.store(self.key("kernel", None), &entry);
         }
         variant
     }

@@ -19,6 +19,11 @@ pub trait Command: Send + Sync + 'static {
     }
 
     fn run(&self, scheduler: &Scheduler) -> Result<()>;
+
+    /// As [`Self::run`]. A kernel that can enqueue others calls `own_end` before it runs those.
+    fn run_with_children(&self, scheduler: &Scheduler, _own_end: &dyn Fn()) -> Result<()> {
+        self.run(scheduler)
+    }
 }
 
 impl<F: Fn(&Scheduler) -> Result<()> + Send + Sync + 'static> Command for F {

@@ -8,7 +8,8 @@ use std::sync::{Arc, Weak};
 use ferrocl_system::sync::Mutex;
 
 use crate::kernel::Kernel;
-use crate::launch::{Launch, Range};
+use crate::launch::Range;
+use crate::nd_range::Launch;
 use crate::{Code, Command, Header, Queue, Result, Scheduler, ensure};
 
 /// The most brief commands that are still brief together.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::machine::Cores;
+use crate::machine::{Cores, Domain};
 use crate::process::{Lazy, PerProcess};
 use crate::{Header, Result, Scheduler, ensure};
 
@@ -16,6 +16,7 @@ pub struct Device {
     /// A sub-device's cores. The root has whichever the process may use.
     cores: Option<Cores>,
     scheduler: PerProcess<Arc<Scheduler>>,
+    domains: PerProcess<Vec<Domain>>,
 }
 
 impl Device {
@@ -32,8 +33,29 @@ impl Device {
         })
     }
 
+    fn cores(&self) -> &Cores {
+        self.scheduler().pool().cores()
+    }
+
+    fn part(self: &Arc<Self>, cores: Cores, partition: &[isize]) -> Arc<Self> {
+        let (parent, partition) = (Some(self.clone()), partition.to_vec());
+        Arc::new(Self { parent, partition, cores: Some(cores), ..Self::default() })
+    }
+
+    /// The domains that the device has more than one of, from the widest to the narrowest.
+    pub fn domains(&self) -> &[Domain] {
+        let splits = |&domain: &Domain| self.cores().split_by(domain).is_some();
+        self.domains.get_or_init(|| Domain::ALL.into_iter().filter(splits).collect::<Vec<_>>())
+    }
+
+    /// Makes a sub-device for each instance of one of [`Self::domains`].
+    pub fn split_by(self: &Arc<Self>, domain: Domain, partition: &[isize]) -> Vec<Arc<Self>> {
+        let parts = self.cores().split_by(domain).into_iter().flatten();
+        parts.map(|cores| self.part(cores, partition)).collect()
+    }
+
     pub fn compute_units(&self) -> usize {
-        self.scheduler().cores().threads
+        self.cores().threads
     }
 
     /// Makes sub-devices with these numbers of compute units, each on cores of its own.
@@ -52,14 +74,8 @@ impl Device {
         );
         let mut first = 0;
         let parts = counts.iter().map(|&count| {
-            let cores = self.scheduler().cores().part(first, count);
             first += count;
-            Arc::new(Self {
-                parent: Some(self.clone()),
-                partition: partition.to_vec(),
-                cores: Some(cores),
-                ..Self::default()
-            })
+            self.part(self.cores().part(first - count, count), partition)
         });
         Ok(parts.collect())
     }

@@ -7,6 +7,7 @@
 //! The graph knows nothing of queues, contexts or threads. It reaches them through [`Owner`].
 
 use std::any::Any;
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64, AtomicUsize, Ordering};
 
@@ -77,8 +78,9 @@ pub(crate) trait Owner: Any + Send + Sync {
     fn retire(&self, _event: &Arc<Event>) {}
 }
 
-/// What an event does once nothing blocks it. It does not panic.
-pub(crate) type Work = Box<dyn FnOnce() -> Result<(), (Code, Outcome)> + Send>;
+/// What an event does once nothing blocks it. It does not panic. It may call its argument to
+/// mark [`Stage::Ended`] before it has finished.
+pub(crate) type Work = Box<dyn FnOnce(&dyn Fn()) -> Result<(), (Code, Outcome)> + Send>;
 
 /// What an event is made from.
 #[derive(Default)]
@@ -257,25 +259,38 @@ impl Event {
 
     /// Runs a ready command on this thread. Returns the commands that are ready because of it.
     pub(crate) fn run(self: &Arc<Self>) -> Events {
+        let work = self.state.lock().work.take();
+        self.run_with(|own_end| work.map_or(Ok(()), |work| work(own_end)))
+    }
+
+    /// As [`Self::run`], for an event whose owner keeps its work.
+    pub(crate) fn run_with(
+        self: &Arc<Self>,
+        work: impl FnOnce(&dyn Fn()) -> Result<(), (Code, Outcome)>,
+    ) -> Events {
         let is_cancelled = self.outcome() != Outcome::Done;
         let mut state = self.state.lock();
-        let work = state.work.take();
         let has_posted = !is_cancelled && self.advance(&mut state, Status::RUNNING);
         drop(state);
         if has_posted {
             callback::call_unattended();
         }
         self.record(&[Stage::Started]);
+        let last_stages = Cell::new(&[Stage::Ended, Stage::Completed][..]);
+        let own_end = || {
+            self.record(&[Stage::Ended]);
+            last_stages.set(&[Stage::Completed]);
+        };
         // The work is dropped here, so what it holds is free by the time a wait returns.
-        let status = match work.filter(|_| !is_cancelled).map(|work| work()) {
-            _ if is_cancelled => Status::CANCELLED,
-            None | Some(Ok(())) => Status::COMPLETE,
+        let status = match (!is_cancelled).then(|| work(&own_end)) {
+            None => Status::CANCELLED,
+            Some(Ok(())) => Status::COMPLETE,
             Some(Err((code, outcome))) => {
                 self.worsen(outcome);
                 Status(code as i32)
             }
         };
-        self.record(&[Stage::Ended, Stage::Completed]);
+        self.record(last_stages.get());
         self.end(status)
     }
 

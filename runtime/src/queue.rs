@@ -169,9 +169,11 @@ impl Queue {
     pub fn enqueue(self: &Arc<Self>, request: Request, command: impl Command) -> Arc<Event> {
         let (queue, is_brief, fails_alone) =
             (self.clone(), command.is_brief(), command.fails_alone());
-        let work = move || {
+        let work = move |own_end: &dyn Fn()| {
             let scheduler = queue.device.scheduler();
-            let result = catch_unwind(AssertUnwindSafe(move || command.run(scheduler)));
+            let result = catch_unwind(AssertUnwindSafe(move || {
+                command.run_with_children(scheduler, own_end)
+            }));
             let result = result.unwrap_or_else(|_| {
                 Err(error!(OutOfResources, "a fault in Ferrocl itself; FERROCL_LOG=1 shows where"))
             });

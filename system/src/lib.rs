@@ -2,6 +2,7 @@
 //! and forks. Every other crate may use it, and it knows none of them.
 
 pub mod append_map;
+pub mod machine;
 pub mod process;
 pub mod report;
 pub mod settings;

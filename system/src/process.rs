@@ -6,13 +6,21 @@ use std::mem::MaybeUninit;
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
-use std::{io, ptr};
+use std::{env, io, ptr};
 
 pub use ferrocl_cpu::NeutralFloatMode;
 use once_cell::race::OnceBox;
+use rustix::process::{Resource, getrlimit};
 
-/// The stack of our own threads. Only the pages that get used cost memory.
-const OWN_STACK_BYTES: usize = 64 << 20;
+/// The stack of our lasting threads. It is small, as a device may have hundreds and a limit on the
+/// address space counts all of it. Work that needs more moves to a temporary thread.
+const OWN_STACK_BYTES: usize = 4 << 20;
+
+/// The stack of a temporary thread that compiles.
+const COMPILER_STACK_BYTES: usize = 64 << 20;
+
+/// The address space that the C library reserves for each of its allocator's arenas.
+const MALLOC_ARENA_BYTES: u64 = 64 << 20;
 
 /// The free stack that an application's thread needs for us to compile or run kernels on it.
 const BORROWED_STACK_BYTES: usize = 1 << 20;
@@ -115,16 +123,35 @@ fn count_forks() {
 
 /// Starts a thread that takes none of the application's signals, in the neutral floating-point mode.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    limit_malloc_arenas();
     without_signals(|| {
-        builder(name).spawn(|| {
+        builder(name, OWN_STACK_BYTES).spawn(|| {
             let _mode = NeutralFloatMode::enter();
             body();
         })
     })
 }
 
-fn builder(name: &str) -> Builder {
-    Builder::new().name(name.to_owned()).stack_size(OWN_STACK_BYTES)
+fn builder(name: &str, stack_bytes: usize) -> Builder {
+    Builder::new().name(name.to_owned()).stack_size(stack_bytes)
+}
+
+/// Under a limit on the address space, keeps the allocator's arenas to an eighth of it.
+///
+/// The C library gives every new thread an arena, up to eight for each core, so our workers would
+/// use up the application's address space without storing anything. A user's own choice stands.
+fn limit_malloc_arenas() {
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    let is_chosen =
+        || ["MALLOC_ARENA_MAX", "GLIBC_TUNABLES"].iter().any(|it| env::var_os(it).is_some());
+    if !IS_DONE.swap(true, Ordering::Relaxed)
+        && let Some(limit) = getrlimit(Resource::As).current
+        && !is_chosen()
+    {
+        let arenas = (limit / 8 / MALLOC_ARENA_BYTES).clamp(1, 1024);
+        // SAFETY: `mallopt` takes any value, from any thread.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas as libc::c_int) };
+    }
 }
 
 /// Runs `body` with all signals blocked but faults, so that the threads it starts inherit that.
@@ -181,24 +208,27 @@ fn stack_bounds() -> Range<usize> {
 /// # Panics
 /// If the system refuses the thread.
 pub fn on_large_stack<R: Send>(body: impl FnOnce() -> R + Send) -> R {
-    if has_large_stack() { body() } else { on_own_stack(body) }
+    if has_large_stack() {
+        return body();
+    }
+    on_own_stack(COMPILER_STACK_BYTES, body).expect("a thread with a large stack starts")
 }
 
 /// Runs `body`, which may need this much stack, on a thread that has it. The caller
-/// [has a large stack](has_large_stack).
-///
-/// # Panics
-/// If the system refuses the thread.
+/// [has a large stack](has_large_stack). Fails if that takes a thread and the system refuses it.
 #[inline]
-pub fn with_stack<R: Send>(bytes: u64, body: impl FnOnce() -> R + Send) -> R {
+pub fn with_stack<R: Send>(bytes: u64, body: impl FnOnce() -> R + Send) -> io::Result<R> {
     let bytes = bytes as usize + BORROWED_STACK_BYTES / 8;
-    if bytes <= BORROWED_STACK_BYTES || has_stack(bytes) { body() } else { on_own_stack(body) }
+    if bytes <= BORROWED_STACK_BYTES || has_stack(bytes) {
+        return Ok(body());
+    }
+    on_own_stack(bytes + BORROWED_STACK_BYTES, body)
 }
 
-fn on_own_stack<R: Send>(body: impl FnOnce() -> R + Send) -> R {
+/// The thread inherits the caller's cores and floating-point mode.
+fn on_own_stack<R: Send>(bytes: usize, body: impl FnOnce() -> R + Send) -> io::Result<R> {
     std::thread::scope(|scope| {
-        let thread = without_signals(|| builder("ferrocl-call").spawn_scoped(scope, body));
-        let outcome = thread.expect("a thread with a large stack starts").join();
-        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let thread = without_signals(|| builder("ferrocl-call", bytes).spawn_scoped(scope, body))?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }

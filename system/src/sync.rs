@@ -1,8 +1,8 @@
 //! Locks that do not poison and that a child of `fork` can use.
 //!
 //! They have `parking_lot`'s interface, on the standard library's locks. `parking_lot` queues all
-//! waiting threads in one table for the whole process. A child of `fork` inherits that table with
-//! the entries of threads that it lacks, and can then hang on a lock that it made itself.
+//! waiting threads in one table for the whole process. A child of `fork` inherits that table, and
+//! an unlock then hands the lock to a thread that the child lacks, as the test below shows.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{self, LockResult, PoisonError, TryLockError};
@@ -106,5 +106,62 @@ impl Condvar {
         let (held, outcome) = unpoisoned(self.0.wait_timeout_while(held, limit, waits));
         guard.0 = Some(held);
         outcome.timed_out()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::thread;
+
+    use rustix::process::{Pid, WaitOptions, waitpid};
+
+    /// Whether a child of `fork` finishes `body` within a second.
+    fn finishes_in_child(body: impl FnOnce()) -> bool {
+        // SAFETY: the child only runs `body`, and then leaves without unwinding.
+        unsafe {
+            match Pid::from_raw(libc::fork()) {
+                Some(child) => {
+                    let (_, status) = waitpid(Some(child), WaitOptions::empty()).unwrap().unwrap();
+                    status.exit_status() == Some(0)
+                }
+                None => {
+                    libc::alarm(1);
+                    body();
+                    libc::_exit(0)
+                }
+            }
+        }
+    }
+
+    /// Forks while another thread waits for a lock that the forking thread holds. The child then
+    /// unlocks it and locks it again.
+    macro_rules! survives_a_fork_with_a_waiter {
+        ($mutex:ty) => {{
+            let (lock, (tell, told)) = (<$mutex>::new(()), mpsc::channel());
+            thread::scope(|scope| {
+                let mut held = Some(lock.lock());
+                scope.spawn(|| {
+                    tell.send(rustix::thread::gettid()).unwrap();
+                    drop(lock.lock());
+                });
+                let state = format!("/proc/self/task/{}/stat", told.recv().unwrap().as_raw_pid());
+                while !std::fs::read_to_string(&state).unwrap().contains(") S ") {
+                    thread::yield_now();
+                }
+                // `parking_lot` hands the lock straight to a thread that has waited for this long.
+                thread::sleep(std::time::Duration::from_millis(10));
+                finishes_in_child(|| {
+                    drop(held.take());
+                    drop(lock.lock());
+                })
+            })
+        }};
+    }
+
+    #[test]
+    fn a_forked_child_can_use_our_lock_where_it_hangs_on_that_of_parking_lot() {
+        assert!(survives_a_fork_with_a_waiter!(super::Mutex<()>));
+        assert!(!survives_a_fork_with_a_waiter!(parking_lot::Mutex<()>));
     }
 }

@@ -13,6 +13,8 @@ pub struct Traits {
     pub observes_groups: bool,
     pub has_barriers: bool,
     pub has_loops: bool,
+    pub may_wait: bool,
+    pub has_data_loops: bool,
     pub calls_host: bool,
     pub sub_group_size: u32,
     /// The size of the kernel's own local variables, a multiple of [`ALIGN`].
@@ -44,6 +46,9 @@ pub fn inspect(module: &Module) -> Traits {
         observes_groups: local_bytes > 0 || has_local_arguments || ops().any(observes),
         has_barriers: ops().any(|op| *op == Op::Barrier),
         has_loops: module.functions.values().any(has_cycle),
+        may_wait: module.functions.values().any(has_cycle)
+            && ops().any(|op| matches!(op, Op::Atomic(_))),
+        has_data_loops: module.functions.values().any(has_cycle),
         calls_host: ops().any(|op| matches!(op, Op::Call(name) if name.starts_with(HOST_PREFIX))),
         sub_group_size: sub_group_size(module),
         local_bytes,

@@ -1,6 +1,9 @@
 //! Finding and partitioning devices, and their clock.
 
+use std::sync::Arc;
+
 use ferrocl_runtime::machine;
+use ferrocl_runtime::machine::Domain;
 
 use crate::handle::Platform;
 use crate::prelude::*;
@@ -56,10 +59,70 @@ pub unsafe extern "C" fn clGetDeviceIDs(
 
 /// The ways in which a device can be partitioned.
 pub fn partitions(device: &Device) -> &'static [cl_device_partition_property] {
-    if device.compute_units() > 1 && profile::get().has_sub_devices {
-        &[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS]
-    } else {
-        &[]
+    const ALL: &[cl_device_partition_property] = &[
+        CL_DEVICE_PARTITION_EQUALLY,
+        CL_DEVICE_PARTITION_BY_COUNTS,
+        CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+    ];
+    if device.compute_units() == 1 || !profile::get().has_sub_devices {
+        return &[];
+    }
+    if device.domains().is_empty() { &ALL[..2] } else { ALL }
+}
+
+fn domain_bit(domain: Domain) -> cl_device_affinity_domain {
+    match domain {
+        Domain::Node => CL_DEVICE_AFFINITY_DOMAIN_NUMA,
+        Domain::Cache(4) => CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE,
+        Domain::Cache(3) => CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE,
+        Domain::Cache(2) => CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE,
+        Domain::Cache(_) => CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE,
+    }
+}
+
+/// `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`.
+pub fn affinity_domains(device: &Device) -> cl_device_affinity_domain {
+    if !partitions(device).contains(&CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN) {
+        return 0;
+    }
+    let bits = device.domains().iter().map(|&domain| domain_bit(domain));
+    bits.fold(CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE, |all, bit| all | bit)
+}
+
+/// The sub-devices that a list of properties, without its final zero, asks for.
+fn split(
+    device: &Arc<Device>,
+    properties: &[cl_device_partition_property],
+) -> Result<Vec<Arc<Device>>> {
+    let ended = |ends: &[cl_device_partition_property]| [properties, ends].concat();
+    match *properties {
+        [CL_DEVICE_PARTITION_EQUALLY, each] if each > 0 => {
+            ensure!(
+                each as usize != device.compute_units(),
+                DevicePartitionFailed,
+                "properties asks for parts as large as in_device, of {each} compute units"
+            );
+            device.split(&vec![each as usize; device.compute_units() / each as usize], &ended(&[0]))
+        }
+        [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ ..] => {
+            let counts: Vec<_> = counts.iter().map(|&count| count as usize).collect();
+            device.split(&counts, &ended(&[CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0]))
+        }
+        [kind @ CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, wanted] => {
+            let is_wanted = |&&domain: &&Domain| {
+                [domain_bit(domain), CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE]
+                    .contains(&(wanted as _))
+            };
+            let &domain = device.domains().iter().find(is_wanted).ok_or_else(|| {
+                error!(
+                    InvalidValue,
+                    "properties[1] ({wanted:#x}) is not one of CL_DEVICE_PARTITION_AFFINITY_DOMAIN"
+                )
+            })?;
+            // A sub-device reports the domain that was used, also where the next one was asked for.
+            Ok(device.split_by(domain, &[kind, domain_bit(domain) as _, 0]))
+        }
+        _ => Err(error!(InvalidValue, "properties {properties:?} gives no one value above 0")),
     }
 }
 
@@ -81,30 +144,7 @@ pub unsafe extern "C" fn clCreateSubDevices(
             *properties
         );
         let words = (0..).map(|index| *properties.add(index));
-        let mut partition: Vec<_> = words.take_while(|&word| word != 0).collect();
-        let counts = match partition[..] {
-            [CL_DEVICE_PARTITION_EQUALLY, each] if each > 0 => {
-                ensure!(
-                    each as usize != device.compute_units(),
-                    DevicePartitionFailed,
-                    "properties asks for parts as large as in_device, of {each} compute units"
-                );
-                vec![each as usize; device.compute_units() / each as usize]
-            }
-            [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ ..] => {
-                let counts = counts.iter().map(|&count| count as usize).collect();
-                partition.push(CL_DEVICE_PARTITION_BY_COUNTS_LIST_END);
-                counts
-            }
-            _ => {
-                return Err(error!(
-                    InvalidValue,
-                    "properties {partition:?} gives no one size above 0"
-                ));
-            }
-        };
-        partition.push(0);
-        let parts = device.split(&counts, &partition)?;
+        let parts = split(&device, &Vec::from_iter(words.take_while(|&word| word != 0)))?;
         ensure!(
             devices.is_null() || capacity as usize >= parts.len(),
             InvalidValue,

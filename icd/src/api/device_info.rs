@@ -114,7 +114,7 @@ fn identity(device: &Arc<Device>, name: cl_device_info, answer: Answer) -> Resul
             [] => answer.value::<cl_device_partition_property>(0),
             partitions => answer.array(partitions),
         },
-        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => answer.value::<cl_device_affinity_domain>(0),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => answer.value(device::affinity_domains(device)),
         CL_DEVICE_PARTITION_TYPE => answer.array(&device.partition),
         _ => compiler(profile, name, answer),
     }

@@ -1,7 +1,8 @@
 //! Launches of kernels.
 
 use ferrocl_runtime::kernel::Kernel;
-use ferrocl_runtime::launch::{Launch, Range};
+use ferrocl_runtime::launch::Range;
+use ferrocl_runtime::nd_range::Launch;
 
 use crate::prelude::*;
 use crate::submission::check_on_host;

@@ -146,3 +146,22 @@ fn device_queues_serve_kernels_alone() {
     rig.run(&kernel, &[2], &[], &[&out, &default]);
     assert_eq!(rig.read(&out), [6]);
 }
+
+#[test]
+fn a_parent_ends_before_its_child_and_is_complete_after_it() {
+    let rig = Rig::new();
+    let (_queue, timed) = (default_queue(&rig), rig.new_queue(CL_QUEUE_PROFILING_ENABLE));
+    let source = "kernel void k(global int *out) {
+        enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1000), ^{ atomic_inc(out); });
+    }";
+    let (kernel, out) = (rig.kernel_with(source, "-cl-std=CL2.0"), rig.zeros::<i32>(1));
+    set_arguments(&kernel, &[&out]);
+    let event =
+        with_event(|event| cl!(clEnqueueTask(timed.raw, kernel.raw, 0, null(), event))).unwrap();
+    wait(&event).unwrap();
+    let [start, end, complete] =
+        [CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_COMPLETE]
+            .map(|name| cl_info!(u64, clGetEventProfilingInfo(event.raw, name)));
+    assert!(start < end && end < complete);
+    assert_eq!(rig.read(&out), [1000]);
+}

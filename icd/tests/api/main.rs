@@ -27,6 +27,7 @@ mod pitfalls;
 mod platform;
 mod profiles;
 mod program;
+mod scheduling;
 mod shared_memory;
 mod spirv;
 mod tiers;

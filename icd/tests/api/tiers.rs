@@ -14,10 +14,24 @@ fn logged(tier: &str, body: impl FnOnce()) -> Option<String> {
     Some(passes(child().envs(settings).env("FERROCL_CACHE_DIR", cache.path().join("cache"))))
 }
 
-/// The number of LLVM's variants in the cache of a process that has one kernel.
+/// Runs `body` in two processes that share a cache, and gives the parent their logs.
+fn logged_twice(body: impl FnOnce(bool)) -> Option<[String; 2]> {
+    if is_child() {
+        body(std::env::var("IS_SECOND").unwrap() == "true");
+        return None;
+    }
+    let cache = tempfile::tempdir().unwrap();
+    Some(["false", "true"].map(|is_second| {
+        let settings = [("FERROCL_TIER", "auto"), ("FERROCL_LOG", "1"), ("IS_SECOND", is_second)];
+        passes(child().envs(settings).env("FERROCL_CACHE_DIR", cache.path().join("cache")))
+    }))
+}
+
+/// The number of LLVM's variants in the cache of a process that has one kernel. Its other entries
+/// are the program, the kernel and its history.
 fn variants() -> usize {
     let entries = entries(std::env::var("FERROCL_CACHE_DIR").unwrap().as_ref());
-    entries.iter().filter(|path| path.extension().is_none()).count().saturating_sub(2)
+    entries.iter().filter(|path| path.extension().is_none()).count().saturating_sub(3)
 }
 
 const MIX: &str = "kernel void mix(global uint *cells, int rounds) {
@@ -172,4 +186,30 @@ fn a_rival_packing_takes_turns_and_every_tile_runs_once() {
         assert!(rig.read(&cells).into_iter().eq(expected));
     });
     assert!(log.is_none_or(|log| log.contains("of the time, so width")));
+}
+
+#[test]
+fn the_next_process_starts_on_the_variant_with_the_constants_that_this_one_found() {
+    let logs = logged_twice(|is_second| {
+        let rig = Rig::new();
+        let (kernel, cells) = (rig.kernel(MIX), rig.zeros::<u32>(4096));
+        eventually(|| {
+            rig.run(&kernel, &[4096], &[], &[&cells, &300i32]);
+            is_second || variants() == 2
+        });
+        // The history is written after the code.
+        let names = || {
+            std::fs::read_dir("/proc/self/task")
+                .unwrap()
+                .flatten()
+                .map(|it| std::fs::read(it.path().join("comm")))
+        };
+        eventually(|| names().flatten().all(|name| name != b"ferrocl-tiers\n"));
+    });
+    if let Some([_, second]) = logs {
+        assert!(
+            second.contains("constants: [(1, 300)]") && !second.contains("Cranelift"),
+            "{second}"
+        );
+    }
 }

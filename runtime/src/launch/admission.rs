@@ -4,48 +4,11 @@ use ferrocl_device::limits::PRIVATE_MEMORY_BYTES;
 use ferrocl_device::profile::Profile;
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 
-use crate::launch::arguments::Binding;
-use crate::launch::{Arguments, LaunchError, Reach};
-
-/// The rule that a refused launch breaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    UnsetArgument,
-    GlobalOffset,
-    GlobalSize,
-    ItemSize,
-    GroupSize,
-    /// The kernel needs more of something than the device has.
-    Resources,
-    /// An argument is memory of the host that the device cannot reach.
-    SystemMemory,
-}
-
-/// `admit!(condition, Rule, "reason")` returns a refusal unless the condition holds.
-macro_rules! admit {
-    ($condition:expr, $rule:ident, $($reason:tt)+) => {
-        if !$condition {
-            return Err($crate::launch::Refusal::$rule.because(format_args!($($reason)+)));
-        }
-    };
-}
-pub(crate) use admit;
-
-impl Refusal {
-    #[cold]
-    pub(crate) fn because(self, reason: std::fmt::Arguments) -> LaunchError {
-        LaunchError::Refused(self, reason.to_string().into())
-    }
-}
+use super::arguments::Arguments;
+use super::error::{LaunchError, admit};
+use super::layout::{Binding, Reach};
 
 impl Arguments {
-    /// An argument as reports name it.
-    pub fn describe(&self, position: usize) -> String {
-        let kernel = self.kernel.signature();
-        let name = &kernel.arguments[position].name;
-        format!("argument {position} ('{name}') of kernel '{}'", kernel.name)
-    }
-
     /// Checks that the kernel's local and private memory fit.
     #[inline]
     pub(crate) fn check_resources(&self) -> Result<(), LaunchError> {

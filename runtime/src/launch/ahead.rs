@@ -7,8 +7,12 @@ use ferrocl_ir::{ArgumentKind, Space};
 use ferrocl_protocol::{Dumps, Optimised};
 use ferrocl_vectoriser::Specialisation;
 
-use crate::launch::facts::Assumptions;
-use crate::launch::{Arguments, Kernel, LaunchError, Range, Reach};
+use super::arguments::Arguments;
+use super::error::LaunchError;
+use super::facts::Assumptions;
+use super::geometry::Range;
+use super::kernel::Kernel;
+use super::layout::Reach;
 
 /// The local size where neither the caller nor the kernel gives one.
 const USUAL_GROUP_SIZE: u64 = 64;
@@ -47,8 +51,8 @@ pub fn compile(
 ) -> Result<(), LaunchError> {
     let facts = usual(kernel, local)?;
     // Cranelift has limits that LLVM does not share.
-    if kernel.baseline().is_err() || optimises {
-        kernel.variant(&facts)?;
+    if kernel.tiers.maker.baseline().is_err() || optimises {
+        kernel.tiers.maker.variant(&facts)?;
     }
     Ok(())
 }

@@ -3,125 +3,13 @@
 use std::sync::Arc;
 
 use ferrocl_device::image::Descriptor;
-use ferrocl_instrument::protocol::{self, Hidden};
-use ferrocl_ir::abi::{self, ArgumentLayout};
-use ferrocl_ir::{ArgumentKind, Function};
+use ferrocl_ir::abi;
 
-use crate::launch::facts::Facts;
-use crate::launch::geometry::Geometry;
-use crate::launch::{Kernel, LaunchError, Range, Refusal};
-
-/// The memory that a kernel can reach through a pointer argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reach {
-    /// These addresses of a memory object, and no others.
-    Object(std::ops::Range<usize>),
-    /// Memory that the host may use while the kernel runs, with its addresses if they are known.
-    Shared(Option<std::ops::Range<usize>>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Binding {
-    Unset,
-    Value,
-    Local(u64),
-    Memory(Reach),
-}
-
-const LINE_BYTES: usize = abi::ALIGN as usize;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(128))]
-struct Line([u8; LINE_BYTES]);
-
-const _: () = assert!(align_of::<Line>() == LINE_BYTES);
-
-/// An argument block. Launches share it with their kernel object until that changes it.
-#[derive(Clone)]
-pub(crate) struct Block(Arc<[Line]>);
-
-impl Block {
-    pub fn bytes(&self) -> &[u8] {
-        // SAFETY: lines are plain bytes with no padding.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() * LINE_BYTES) }
-    }
-
-    fn write(&mut self, offset: u64, bytes: &[u8]) {
-        if self.bytes()[offset as usize..][..bytes.len()] == *bytes {
-            return;
-        }
-        let lines = Arc::make_mut(&mut self.0);
-        let size = size_of_val(lines);
-        // SAFETY: lines are plain bytes with no padding, and we hold the only reference.
-        let block = unsafe { std::slice::from_raw_parts_mut(lines.as_mut_ptr().cast(), size) };
-        block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
-    }
-
-    pub fn set_word(&mut self, field: Field, word: u64) {
-        self.write(field.offset, &word.to_le_bytes()[..field.size]);
-    }
-
-    /// The zero-extended bits of a field.
-    pub fn word(&self, field: Field) -> u64 {
-        let bytes = &self.bytes()[field.offset as usize..][..field.size];
-        bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-    }
-}
-
-/// Up to eight bytes of a block that code can be specialised for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Field {
-    pub position: usize,
-    offset: u64,
-    size: usize,
-}
-
-/// What lies where in a kernel's block. The formats of images follow the arguments.
-pub(crate) struct Layout {
-    offsets: Vec<u64>,
-    size: u64,
-    /// The arguments that are scalar integers.
-    pub integers: Vec<Field>,
-    /// The samplers, the formats of the images, and which checks a launch needs.
-    pub modes: Vec<Field>,
-}
-
-impl Layout {
-    pub fn new(
-        kernel: &ferrocl_ir::Kernel,
-        function: &Function,
-        instrumentation: Option<ferrocl_instrument::Options>,
-    ) -> Self {
-        let extended = instrumentation.map(|options| protocol::signature(kernel, options));
-        let ArgumentLayout { offsets, mut size } =
-            ArgumentLayout::of(extended.as_ref().unwrap_or(kernel));
-        let (mut integers, mut modes) = (Vec::new(), Vec::new());
-        for (position, argument) in kernel.arguments.iter().enumerate() {
-            let (offset, ty) = (offsets[position], function.ty(function.params()[position]));
-            match argument.kind {
-                ArgumentKind::Value { .. } if ty.scalar.is_integer() && !ty.is_vector() => {
-                    integers.push(Field { position, offset, size: ty.bytes() as usize });
-                }
-                ArgumentKind::Sampler => modes.push(Field { position, offset, size: 8 }),
-                ArgumentKind::Image => {
-                    modes.push(Field { position, offset: size, size: 8 });
-                    size += 8;
-                }
-                _ => {}
-            }
-        }
-        let hidden = (kernel.arguments.len()..offsets.len()).zip(Hidden::of(kernel));
-        for (position, _) in hidden.filter(|(_, hidden)| hidden.is_mode()) {
-            modes.push(Field { position, offset: offsets[position], size: 8 });
-        }
-        Self { offsets, size, integers, modes }
-    }
-
-    /// The first bytes of an argument, which may be a hidden one.
-    pub fn field(&self, position: usize, size: usize) -> Field {
-        Field { position, offset: self.offsets[position], size }
-    }
-}
+use super::error::{LaunchError, Refusal};
+use super::facts::Facts;
+use super::geometry::{Geometry, Range};
+use super::kernel::Kernel;
+use super::layout::{Binding, Block, Reach};
 
 /// The setters take a position that exists and a value of the argument's kind and size.
 #[derive(Clone)]
@@ -137,8 +25,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn new(kernel: Arc<Kernel>) -> Self {
-        let lines = (kernel.layout.size as usize).div_ceil(LINE_BYTES);
-        let block = Block(std::iter::repeat_n(Line([0; LINE_BYTES]), lines).collect());
+        let block = Block::zeroed(&kernel.layout);
         let bindings = vec![Binding::Unset; kernel.signature().arguments.len()];
         Self { kernel, block, bindings, last_shape: None, last_facts: None }
     }
@@ -203,7 +90,7 @@ impl Arguments {
         match &self.last_shape {
             Some(last) if (&last.0, last.1) == (range, threads) => Ok(last.2),
             _ => {
-                let geometry = Geometry::new(&self.kernel, range, threads)?;
+                let geometry = Geometry::new(&self.kernel.compiled, range, threads)?;
                 (self.last_shape, self.last_facts) = (Some((*range, threads, geometry)), None);
                 Ok(geometry)
             }
@@ -219,13 +106,21 @@ impl Arguments {
         if let Some(facts) = self.last_facts {
             return Ok(facts);
         }
-        let facts = Facts::of(self, self.kernel.summary()?, range, geometry);
+        let facts = Facts::of(
+            self.kernel.signature(),
+            self.kernel.summary()?,
+            &self.bindings,
+            range,
+            geometry,
+        );
         Ok(*self.last_facts.insert(facts))
     }
 
-    /// Whether the host may use an argument's memory while the kernel runs.
-    pub(crate) fn share_memory(&self) -> bool {
-        self.bindings.iter().any(|binding| matches!(binding, Binding::Memory(Reach::Shared(_))))
+    /// An argument as reports name it.
+    pub fn describe(&self, position: usize) -> String {
+        let kernel = self.kernel.signature();
+        let name = &kernel.arguments[position].name;
+        format!("argument {position} ('{name}') of kernel '{}'", kernel.name)
     }
 
     /// The local size that a launch of this range would have.

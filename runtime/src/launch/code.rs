@@ -5,7 +5,7 @@ use ferrocl_ir::{CompileError, abi};
 use ferrocl_system::{log, settings};
 use ferrocl_vectoriser::Layout;
 
-use super::LaunchError;
+use super::error::LaunchError;
 use super::variables::Variables;
 
 pub struct Code {
@@ -26,7 +26,7 @@ impl Code {
             let variable = program.address(symbol).or_else(|| constants.address(symbol));
             variable
                 .or_else(|| ferrocl_support::lookup(symbol))
-                .or_else(|| super::children::lookup(symbol))
+                .or_else(|| super::host::lookup(symbol))
                 .or_else(|| ferrocl_monitor::lookup(symbol))
         };
         let mapped = code.image.load(resolve).map_err(CompileError::system)?;

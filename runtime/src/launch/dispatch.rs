@@ -1,67 +1,26 @@
-//! One launch of a kernel: checked when it is made, and run later.
+//! One launch of one kernel: checked when it is made, and run later.
 
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use ferrocl_ir::abi;
 use ferrocl_monitor::{ArgumentMemory, Enter, Failure, MonitoredLaunch, Prepared, Report};
 
-use crate::launch::arguments::{Binding, Block};
-use crate::launch::children::{self, Host};
-use crate::launch::facts::{Facts, Observed};
-use crate::launch::geometry::Geometry;
-use crate::launch::run::Run;
-use crate::launch::{Arguments, Kernel, Range, Reach, Refusal, Threads};
+use super::arguments::Arguments;
+use super::error::LaunchError;
+use super::facts::{Facts, Observed};
+use super::geometry::{Geometry, Range};
+use super::host::Host;
+use super::kernel::Kernel;
+use super::layout::{Binding, Block, Reach};
+use super::run::Run;
+use crate::pool::Pool;
 
 /// A launch that is shorter than this is over before another thread could join it.
 const TINY_NANOSECONDS: f32 = 12_000.0;
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum LaunchError {
-    #[error("{1}")]
-    Refused(Refusal, Arc<str>),
-    #[error("there is not enough memory")]
-    OutOfMemory,
-    #[error("a command that the kernel enqueued failed, or waits for ever")]
-    Child,
-    #[error("a check found a fault in the kernel, or its time ran out")]
-    Fault,
-    #[error("{0}")]
-    Compiler(#[from] ferrocl_ir::CompileError),
-}
-
-/// What a kernel's last launch cost. It only steers scheduling, so a torn reading does no harm.
-#[derive(Default)]
-pub(crate) struct Cost {
-    /// The bits of an `f32`, or 0 before the first launch.
-    item_nanoseconds: AtomicU32,
-    /// A hash of what the trip counts of that launch's loops are likely to depend on.
-    conditions: AtomicU64,
-}
-
-impl Cost {
-    /// The nanoseconds of CPU time that these items will take, if the last launch was a like one.
-    fn expect(&self, conditions: u64, items: u64) -> Option<f32> {
-        let bits = self.item_nanoseconds.load(Relaxed);
-        (bits != 0 && self.conditions.load(Relaxed) == conditions)
-            .then(|| f32::from_bits(bits) * items as f32)
-    }
-
-    fn record(&self, conditions: u64, mut item_nanoseconds: f32, has_loops: bool) {
-        // Without loops the work is bounded, so a leap only means that the thread was interrupted.
-        let last = f32::from_bits(self.item_nanoseconds.load(Relaxed));
-        if !has_loops && last > 0.0 {
-            item_nanoseconds = item_nanoseconds.min(2.0 * last);
-        }
-        self.item_nanoseconds.store(item_nanoseconds.to_bits(), Relaxed);
-        self.conditions.store(conditions, Relaxed);
-    }
-}
-
 pub struct Dispatch {
-    kernel: Arc<Kernel>,
+    pub(super) kernel: Arc<Kernel>,
     block: Block,
     /// The arguments' memory, if the kernel is instrumented.
     bindings: Option<Box<[Binding]>>,
@@ -69,7 +28,6 @@ pub struct Dispatch {
     geometry: Geometry,
     facts: Facts,
     local_bytes: u64,
-    pub(crate) threads: usize,
     /// What `get_default_queue` gives the kernel.
     pub default_queue: usize,
     conditions: u64,
@@ -93,12 +51,16 @@ impl Dispatch {
         let traits = &summary.traits;
         // Which code suits an instrumented kernel is only known when it runs.
         if geometry.items != 0 && summary.plan.is_none() {
-            kernel.tiers.prepare(Observed { kernel, facts, block: &arguments.block })?;
+            kernel.tiers.prepare(Observed {
+                layout: &kernel.layout,
+                facts,
+                block: &arguments.block,
+            })?;
         }
 
         let mut hasher = rustc_hash::FxHasher::default();
         if traits.has_loops {
-            hasher.write_u64(geometry.items);
+            (range.offset, range.global, geometry.local).hash(&mut hasher);
             for &integer in &kernel.layout.integers {
                 hasher.write_u64(arguments.block.word(integer));
             }
@@ -106,8 +68,9 @@ impl Dispatch {
         let conditions = hasher.finish();
         let expected = kernel.cost.expect(conditions, geometry.items);
         let expected = if traits.has_loops {
-            // A loop may be waiting for the host, which must then get control back.
-            expected.filter(|_| !summary.makes_pointers && !arguments.share_memory())
+            // The last launch says nothing about a loop that memory steers, which may even be
+            // waiting for the host.
+            expected.filter(|_| !traits.has_data_loops && !traits.may_wait)
         } else {
             expected.or(Some(traits.instructions as f32 / 4.0 * geometry.items as f32))
         };
@@ -119,11 +82,14 @@ impl Dispatch {
             geometry,
             facts,
             local_bytes,
-            threads,
             default_queue: 0,
             conditions,
             is_tiny: expected.is_some_and(|nanoseconds| nanoseconds <= TINY_NANOSECONDS),
         })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.kernel.signature().name
     }
 
     /// Whether running the launch may give reports.
@@ -139,37 +105,13 @@ impl Dispatch {
             && self.kernel.blocks.as_ref().is_none_or(|blocks| blocks.is_empty())
     }
 
-    /// The stack that a thread should have left to run the kernel.
-    pub fn stack_bytes(&self) -> u64 {
-        self.kernel.summary().map_or(0, |summary| summary.stack_bytes)
-    }
-
-    /// Runs the kernel, and then the kernels that it enqueues.
-    ///
-    /// # Safety
-    /// The memory of the arguments is alive, and the kernel keeps within it.
-    pub unsafe fn run(&self, threads: &dyn Threads, report: &Report) -> Result<(), LaunchError> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if let Some(constructors) = &self.kernel.constructors {
-                constructors.run_once(threads, report)?;
-            }
-            match &self.kernel.blocks {
-                Some(blocks) if self.kernel.traits()?.calls_host => {
-                    children::run(self, blocks, threads, report)
-                }
-                _ => self.run_alone(threads, &Host::default(), report),
-            }
-        }
-    }
-
     /// Runs every work-item.
     ///
     /// # Safety
     /// The memory of the arguments is alive, and the kernel keeps within it.
-    pub(crate) unsafe fn run_alone(
+    pub(super) unsafe fn run(
         &self,
-        threads: &dyn Threads,
+        pool: &Pool,
         host: &Host,
         report: &Report,
     ) -> Result<(), LaunchError> {
@@ -179,8 +121,8 @@ impl Dispatch {
         // SAFETY: the caller answers for the arguments.
         let spent = unsafe {
             match &self.bindings {
-                None => self.run_tiles(&self.block, self.local_bytes, None, threads, host),
-                Some(bindings) => self.run_monitored(bindings, threads, host, report),
+                None => self.run_tiles(&self.block, self.local_bytes, None, pool, host),
+                Some(bindings) => self.run_monitored(bindings, pool, host, report),
             }
         };
         self.kernel.cost.record(self.conditions, spent?, self.kernel.traits()?.has_loops);
@@ -191,7 +133,7 @@ impl Dispatch {
     unsafe fn run_monitored(
         &self,
         bindings: &[Binding],
-        threads: &dyn Threads,
+        pool: &Pool,
         host: &Host,
         report: &Report,
     ) -> Result<f32, LaunchError> {
@@ -218,7 +160,7 @@ impl Dispatch {
             let mut block = self.block.clone();
             hidden.iter().for_each(|&(at, word)| block.set_word(kernel.layout.field(at, 8), word));
             // SAFETY: the caller answers for the arguments.
-            unsafe { self.run_tiles(&block, local_bytes, Some(enter), threads, host) }
+            unsafe { self.run_tiles(&block, local_bytes, Some(enter), pool, host) }
         };
         // SAFETY: `Run` passes nothing but the call of the entry through `enter`.
         unsafe { ferrocl_monitor::follow(&launch, run) }.map_err(|failure| match failure {
@@ -244,38 +186,41 @@ impl Dispatch {
     /// Returns the nanoseconds of CPU time for each work-item.
     ///
     /// # Safety
-    /// As for [`Self::run_alone`].
+    /// As for [`Self::run`].
     unsafe fn run_tiles(
         &self,
         block: &Block,
         local_bytes: u64,
         enter: Option<&Enter>,
-        threads: &dyn Threads,
+        pool: &Pool,
         host: &Host,
     ) -> Result<f32, LaunchError> {
         let (kernel, mut geometry) = (&self.kernel, self.geometry);
-        let launch = Observed { kernel, facts: self.facts, block };
+        let launch = Observed { layout: &kernel.layout, facts: self.facts, block };
         if self.is_monitored() {
             kernel.tiers.prepare(launch)?;
         }
         let selected = kernel.tiers.select(launch);
         if let Some((_, contest)) = selected.filter(|_| self.range.dimensions > 1) {
             let axes = contest.leader().layout.axes;
-            geometry = geometry.along(axes, self.range.global, kernel.traits()?, self.threads);
+            geometry =
+                geometry.along(axes, self.range.global, kernel.traits()?, pool.cores().threads);
         }
         let run = Run {
+            tiers: &kernel.tiers,
             launch,
             abi: self.abi(geometry, block, host),
+            summary: kernel.summary()?,
             local_bytes,
-            calls_host: kernel.traits()?.calls_host,
             // A launch that waited in its queue knows what those before it cost.
             expected: kernel.cost.expect(self.conditions, geometry.items),
-            threads,
+            is_tiny: self.is_tiny,
+            pool,
             enter,
         };
         // SAFETY: the caller answers for the arguments.
-        let spent = unsafe { run.all(selected, self.is_tiny, self.threads as u64) };
-        host.state.finish(&kernel.signature().name);
+        let spent = unsafe { run.all(selected) };
+        host.state.finish(self.name());
         spent
     }
 }

@@ -1,15 +1,14 @@
 //! A program that is ready to run: its variables and its kernels.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ferrocl_compiler::{Built, Compiler, Unit};
 use ferrocl_device::limits;
 use ferrocl_idioms::{CONSTRUCTOR_PREFIX, blocks};
 use ferrocl_ir::Space;
 
-use crate::launch::Kernel;
-use crate::launch::constructors::Constructors;
-use crate::launch::variables::Variables;
+use super::kernel::{Constructors, Kernel};
+use super::variables::Variables;
 
 pub struct Executable {
     unit: Unit,
@@ -46,8 +45,10 @@ impl Executable {
             let (constructors, listed): (Vec<usize>, Vec<usize>) = numbers()
                 .filter_map(|(number, at)| number.is_none().then_some(at))
                 .partition(|&at| unit.module().kernels[at].name.starts_with(CONSTRUCTOR_PREFIX));
-            let constructors =
-                Constructors::new(constructors.into_iter().map(kernel).map(Arc::new).collect());
+            let constructors = (!constructors.is_empty()).then(|| {
+                let kernels = constructors.into_iter().map(kernel).map(Arc::new).collect();
+                Arc::new(Constructors { kernels, outcome: OnceLock::new() })
+            });
             let kernels = listed.into_iter().map(|at| {
                 let mut kernel = kernel(at);
                 kernel.constructors.clone_from(&constructors);

@@ -3,20 +3,19 @@
 use std::ops;
 
 use ferrocl_compiler::Summary;
-use ferrocl_ir::{ArgumentKind, Space};
+use ferrocl_ir::{ArgumentKind, Kernel, Space};
 use ferrocl_vectoriser::{Packing, Specialisation};
+use serde::{Deserialize, Serialize};
 
-use crate::launch::arguments::{Binding, Block, Field};
-use crate::launch::geometry::Geometry;
-use crate::launch::{Arguments, Kernel, Range, Reach};
+use super::geometry::{Geometry, Range};
+use super::layout::{Binding, Block, Field, Layout, Reach};
 
 /// A [`Specialisation`] without its constants, in a form that needs no allocation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Facts {
     local_size: Option<[u32; 3]>,
     zero_offset: bool,
     small_range: bool,
-
     small_objects: bool,
     /// A bit for each of the first 64 arguments.
     disjoint: u64,
@@ -27,14 +26,14 @@ pub struct Facts {
 const THIN: u64 = 8;
 
 /// An argument that code assumes to have one value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Constant {
     field: Field,
     bits: u64,
 }
 
 /// What one variant of a kernel assumes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Assumptions {
     pub facts: Facts,
     pub constants: Vec<Constant>,
@@ -51,10 +50,9 @@ fn object(binding: &Binding) -> Option<&ops::Range<usize>> {
 }
 
 /// The buffer arguments whose addresses no other argument covers.
-fn disjoint_buffers(arguments: &Arguments) -> u64 {
-    let objects =
-        || arguments.bindings.iter().enumerate().filter_map(|(at, it)| Some((at, object(it)?)));
-    let declared = &arguments.kernel.signature().arguments;
+fn disjoint_buffers(kernel: &Kernel, bindings: &[Binding]) -> u64 {
+    let objects = || bindings.iter().enumerate().filter_map(|(at, it)| Some((at, object(it)?)));
+    let declared = &kernel.arguments;
     let mut disjoint = 0;
     for (position, own) in objects().take_while(|&(position, _)| position < 64) {
         let overlaps = objects().any(|(other, theirs)| {
@@ -71,15 +69,16 @@ fn disjoint_buffers(arguments: &Arguments) -> u64 {
 
 impl Facts {
     pub fn of(
-        arguments: &Arguments,
+        kernel: &Kernel,
         summary: &Summary,
+        bindings: &[Binding],
         range: &Range,
         geometry: &Geometry,
     ) -> Self {
-        let is_closed = !summary.makes_pointers
-            && !arguments.bindings.contains(&Binding::Memory(Reach::Shared(None)));
+        let is_closed =
+            !summary.makes_pointers && !bindings.contains(&Binding::Memory(Reach::Shared(None)));
         let is_small = |size: u64| size <= Specialisation::SMALL;
-        let mut objects = arguments.bindings.iter().filter_map(object);
+        let mut objects = bindings.iter().filter_map(object);
         Self {
             local_size: (summary.traits.observes_groups && geometry.is_uniform)
                 .then(|| geometry.local.map(|size| size as u32)),
@@ -87,7 +86,7 @@ impl Facts {
             small_range: (0..3)
                 .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
-            disjoint: if is_closed { disjoint_buffers(arguments) } else { 0 },
+            disjoint: if is_closed { disjoint_buffers(kernel, bindings) } else { 0 },
             thin: [0, 1, 2].map(|dimension| {
                 let is_used = dimension < range.dimensions as usize;
                 let is_tiled = !summary.traits.observes_groups && geometry.items >= THIN.pow(3);
@@ -112,7 +111,7 @@ impl Facts {
 /// The facts and arguments of one launch.
 #[derive(Clone, Copy)]
 pub struct Observed<'a> {
-    pub kernel: &'a std::sync::Arc<Kernel>,
+    pub layout: &'a Layout,
     pub facts: Facts,
     pub block: &'a Block,
 }
@@ -124,7 +123,7 @@ impl Observed<'_> {
 
     /// The facts, samplers and image formats: what is worth assuming after a single launch.
     pub fn assumptions(self) -> Assumptions {
-        let constants = self.kernel.layout.modes.iter().map(|&field| self.constant(field));
+        let constants = self.layout.modes.iter().map(|&field| self.constant(field));
         let packing = ferrocl_system::settings::get().packing.unwrap_or_default();
         Assumptions { facts: self.facts, constants: constants.collect(), packing }
     }

@@ -1,10 +1,10 @@
 //! The shape of a launch: its checks, a local size when none is given, and its tiles.
 
+use ferrocl_compiler::Kernel;
 use ferrocl_device::limits;
 use ferrocl_vectoriser::Traits;
 
-use crate::launch::admission::admit;
-use crate::launch::{Kernel, LaunchError};
+use super::error::{LaunchError, admit};
 
 /// An ND-range as the application gives it. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,30 +130,33 @@ impl Range {
 impl Geometry {
     pub fn new(kernel: &Kernel, range: &Range, threads: usize) -> Result<Self, LaunchError> {
         let (global, items) = (range.global, range.items(kernel)?);
-        let (signature, traits) = (kernel.signature(), kernel.traits()?);
+        let (signature, traits) = (kernel.signature(), &kernel.summary()?.traits);
         let (max_group, threads) = (kernel.max_group_size()?, threads as u64);
         let given = range.local.or(signature.default_group_size(traits.sub_group_size));
         let local = given.unwrap_or_else(|| {
             let share =
                 (items / (threads * TILES_PER_THREAD)).max(limits::PREFERRED_GROUP_MULTIPLE);
             let limit = share.min(CHOSEN_GROUP_SIZE).min(max_group);
-            choose_local(global, limit, kernel.profile().limits.item_sizes)
+            let longest = kernel.profile().limits.item_sizes;
+            // Groups that are rows start in the linear order of their work-items.
+            choose_local(global, limit, if traits.may_wait { [longest[0], 1, 1] } else { longest })
         });
         let is_uniform = range.check_local(kernel, local)?;
-        let tile = if traits.observes_groups || items == 0 {
-            local
-        } else {
-            choose_tile(global, traits, threads)
+        let groups = count(global, local);
+        let tile = match traits {
+            _ if items == 0 => local,
+            Traits { observes_groups: true, .. } => local,
+            Traits { may_wait: true, .. } if groups.iter().product::<u64>() <= threads => local,
+            Traits { may_wait: true, .. } => [local[0], 1, 1],
+            _ => choose_tile(global, traits, threads),
         };
-        let (groups, tiles) = (count(global, local), count(global, tile));
+        let tiles = count(global, tile);
         Ok(Self { local, groups, tile, tiles, is_uniform, items })
     }
-}
 
-impl Geometry {
     /// The same range with tiles that suit loops in this order, if the kernel leaves them free.
     pub fn along(self, axes: [u8; 3], global: [u64; 3], traits: &Traits, threads: usize) -> Self {
-        if traits.observes_groups || axes == [0, 1, 2] {
+        if traits.observes_groups || traits.may_wait || axes == [0, 1, 2] {
             return self;
         }
         let (axes, mut tile) = (axes.map(usize::from), self.tile);

@@ -1,29 +1,34 @@
 //! All that decides how a launch runs: arguments, geometry, tiers, rivals and children.
+//!
+//! A launch goes down through these modules in order: [`Arguments`] and a [`Range`] make a
+//! [`Dispatch`]; `family` runs that with its constructors and children; `run` is what each thread
+//! does with its tiles; and `tiers` says which code it calls.
 
 mod admission;
 pub mod ahead;
+mod arena;
 mod arguments;
-mod children;
 mod code;
-mod command;
-mod constructors;
-mod contest;
+mod cost;
 mod dispatch;
+mod error;
 mod executable;
 mod facts;
+mod family;
 mod geometry;
+mod host;
 mod kernel;
+mod layout;
 mod run;
 mod tiers;
 mod variables;
 
-pub use admission::Refusal;
-pub use arguments::{Arguments, Reach};
+pub use arguments::Arguments;
 pub use code::Code;
-pub use command::Launch;
-pub use dispatch::{Dispatch, LaunchError};
+pub use dispatch::Dispatch;
+pub use error::{LaunchError, Refusal};
 pub use executable::Executable;
 pub use geometry::Range;
 pub use kernel::Kernel;
-pub use run::{Body, Threads, Work};
+pub use layout::Reach;
 pub use variables::Variables;

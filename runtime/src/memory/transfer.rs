@@ -8,7 +8,8 @@ use ferrocl_system::trace::{self, Category, Span};
 use ferrocl_system::{cpu, settings};
 
 use super::{HostPointer, Memory};
-use crate::{Command, Result, Scheduler, Tiles, ensure, error};
+use crate::pool::Tiles;
+use crate::{Command, Result, Scheduler, ensure, error};
 
 /// The unit in which a transfer is shared out. Every fill pattern divides it.
 const TILE_BYTES: usize = 64 << 10;
@@ -196,7 +197,7 @@ fn for_each_piece(
     piece: impl Fn(usize, usize, usize) + Sync,
 ) -> Result<()> {
     let tiles = Tiles { count: size.div_ceil(TILE_BYTES) as u64, grain: GRAIN, ..Tiles::default() };
-    scheduler.run_tiles(tiles, |_, tiles| {
+    let copy = |tiles: std::ops::Range<u64>| {
         let mut position = tiles.start as usize * TILE_BYTES;
         let end = (tiles.end as usize * TILE_BYTES).min(size);
         while position < end {
@@ -205,7 +206,8 @@ fn for_each_piece(
             piece(position / width, start, length);
             position += length;
         }
-    })
+    };
+    Ok(scheduler.pool().for_each(tiles, copy)?)
 }
 
 /// A copy between two places of the same extent.

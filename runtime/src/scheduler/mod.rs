@@ -4,21 +4,16 @@
 //! ready command first lies in a list, where the thread that waits for it finds it. A flush gives
 //! the list to the workers, and so does a timer that ticks only while commands keep coming.
 
-mod arena;
-mod tiles;
-
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ferrocl_system::sync::{Mutex, MutexGuard};
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
-pub use arena::Arenas;
-pub use tiles::Tiles;
 
 use crate::machine::Cores;
+use crate::pool::Pool;
+pub(crate) use crate::pool::spin_until;
 use crate::{Event, process};
 
 /// The longest that a ready command lies unattended.
@@ -27,20 +22,15 @@ const TICK: Duration = Duration::from_micros(300);
 /// After this many ticks without a new command the timer sleeps.
 const IDLE_TICKS: u32 = 8;
 
-/// How long a thread spins before it sleeps: about what a sleep and a wake-up cost.
-const SPIN: Duration = Duration::from_micros(40);
-
 /// How far into the ready list a waiting thread looks for a command that it needs.
 const LOOKAHEAD: usize = 32;
 
 /// The threads of one device, and its ready commands.
 pub struct Scheduler {
     this: Weak<Scheduler>,
-    cores: Cores,
-    /// Whether work must stay on `cores`, and so off the application's threads.
+    /// Whether work must stay on the pool's cores, and so off the application's threads.
     confined: bool,
-    /// `None` inside if the system refused the threads; callers then do the work themselves.
-    pool: OnceLock<Option<ThreadPool>>,
+    pool: Pool,
     timer: OnceLock<Option<Thread>>,
     ready: Mutex<Ready>,
 }
@@ -64,28 +54,12 @@ impl Scheduler {
     }
 
     fn new(cores: Cores, confined: bool) -> Arc<Self> {
-        let (pool, timer, ready) = Default::default();
-        Arc::new_cyclic(|this| Self { this: this.clone(), cores, confined, pool, timer, ready })
+        let (pool, (timer, ready)) = (Pool::new(cores), Default::default());
+        Arc::new_cyclic(|this| Self { this: this.clone(), confined, pool, timer, ready })
     }
 
-    pub fn cores(&self) -> &Cores {
-        &self.cores
-    }
-
-    fn pool(&self) -> Option<&ThreadPool> {
-        let start = || {
-            let builder = ThreadPoolBuilder::new().num_threads(self.cores.threads);
-            let builder = builder.panic_handler(drop).spawn_handler(|worker| {
-                let cores = self.cores.clone();
-                let body = move || {
-                    cores.confine_this_thread();
-                    worker.run();
-                };
-                process::spawn("ferrocl-worker", body).map(drop)
-            });
-            builder.build().ok()
-        };
-        self.pool.get_or_init(start).as_ref()
+    pub fn pool(&self) -> &Pool {
+        &self.pool
     }
 
     /// Whether the calling thread of the application may run commands.
@@ -120,18 +94,21 @@ impl Scheduler {
     }
 
     fn call_workers(&self, mut ready: MutexGuard<Ready>) {
-        let wanted = ready.commands.len().min(self.cores.threads).saturating_sub(ready.called);
+        let wanted =
+            ready.commands.len().min(self.pool.cores().threads).saturating_sub(ready.called);
         ready.called += wanted;
         drop(ready);
         if wanted == 0 {
             return;
         }
-        let Some(pool) = self.pool() else { return self.stand_in_for(wanted) };
-        for this in (0..wanted).filter_map(|_| self.this.upgrade()) {
-            pool.spawn(move || {
+        for (called, this) in (0..wanted).filter_map(|_| self.this.upgrade()).enumerate() {
+            let task = move || {
                 this.ready.lock().called -= 1;
                 this.work(|_| true);
-            });
+            };
+            if self.pool.submit(task).is_err() {
+                return self.stand_in_for(wanted - called);
+            }
         }
     }
 
@@ -211,21 +188,4 @@ impl Drop for Scheduler {
             timer.unpark();
         }
     }
-}
-
-/// Spins for a short while, and tells whether `done` came true in that time.
-pub(crate) fn spin_until(done: impl Fn() -> bool) -> bool {
-    if done() {
-        return true;
-    }
-    let start = Instant::now();
-    while start.elapsed() < SPIN {
-        for _ in 0..16 {
-            if done() {
-                return true;
-            }
-            std::hint::spin_loop();
-        }
-    }
-    false
 }

@@ -8,6 +8,7 @@ mod fork;
 mod helper;
 mod large;
 mod load;
+mod many_cores;
 mod memory;
 
 use std::fs;

@@ -1,0 +1,60 @@
+//! Gets a kernel's code from the compiler or its cache, and maps it.
+
+use std::sync::{Arc, OnceLock};
+
+use ferrocl_compiler::{Effort, Kernel, Relocatable};
+use ferrocl_system::log;
+use ferrocl_system::settings::{self, TierChoice};
+use ferrocl_vectoriser::Specialisation;
+
+use crate::launch::code::Code;
+use crate::launch::error::LaunchError;
+use crate::launch::variables::Variables;
+
+pub struct Maker {
+    pub kernel: Arc<Kernel>,
+    variables: Arc<Variables>,
+    baseline: OnceLock<Result<Code, LaunchError>>,
+}
+
+fn effort() -> Effort {
+    let settings = settings::get();
+    Effort { is_patient: settings.tier == TierChoice::Auto, dumps: settings.dumps }
+}
+
+impl Maker {
+    pub fn new(kernel: Arc<Kernel>, variables: Arc<Variables>) -> Self {
+        Self { kernel, variables, baseline: OnceLock::new() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.kernel.signature().name
+    }
+
+    /// The Cranelift tier's code, which suits every launch.
+    pub fn baseline(&self) -> Result<&Code, LaunchError> {
+        let make = || {
+            let name = format_args!("{} (cranelift)", self.name());
+            Code::load(&self.kernel.baseline()?, name, &self.variables)
+        };
+        self.baseline.get_or_init(make).as_ref().map_err(Clone::clone)
+    }
+
+    fn load_variant(&self, code: &Relocatable) -> Result<Code, LaunchError> {
+        let name = self.name();
+        log!("{name}: width {}", code.layout.width);
+        code.remarks.iter().for_each(|remark| log!("{name}: {remark}"));
+        Code::load(code, format_args!("{name}"), &self.variables)
+    }
+
+    /// The LLVM tier's code for these facts, or its failure, if an earlier process has cached it.
+    pub fn cached_variant(&self, facts: &Specialisation) -> Option<Result<Code, LaunchError>> {
+        let cached = self.kernel.cached_variant(facts, effort())?;
+        Some(cached.map_err(LaunchError::from).and_then(|code| self.load_variant(&code)))
+    }
+
+    /// The LLVM tier's code for these facts.
+    pub fn variant(&self, facts: &Specialisation) -> Result<Code, LaunchError> {
+        self.load_variant(&self.kernel.variant(facts, effort())?)
+    }
+}
