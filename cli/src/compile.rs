@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anstream::ColorChoice;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueHint;
 use ferrocl_compiler::{Built, CompileOptions, Compiler};
@@ -18,7 +19,7 @@ use ferrocl_runtime::launch::{Executable, Kernel, ahead};
 use ferrocl_system::settings;
 use ferrocl_vectoriser::SourceLine;
 
-use crate::terminal::{self, ASIDE, BAD, DOUBTFUL, STRONG};
+use crate::terminal::{self, ASIDE, BAD, STRONG};
 
 /// What build logs call the text that a program was made from.
 const SOURCE_NAME: &str = "<source>";
@@ -90,45 +91,26 @@ pub fn arrange(arguments: Vec<OsString>) -> Vec<OsString> {
     [own, vec!["--".into()], options].concat()
 }
 
-/// Lines of a build log as clang shows them: with the file's name, and in colour.
-fn diagnostics(log: &str, file: &Path) -> String {
-    let levels = [
-        ("fatal error: ", BAD),
-        ("error: ", BAD),
-        ("warning: ", DOUBTFUL),
-        ("note: ", ASIDE),
-        ("remark: ", ASIDE),
-    ];
-    let paint = |line: &str| {
-        let found = levels.iter().find_map(|&(level, style)| {
-            let (place, text) = line.split_once(level)?;
-            // Lines of source that the log quotes are indented.
-            let is_place = place.is_empty() || (place.ends_with(": ") && !place.starts_with(' '));
-            is_place.then(|| {
-                format!("{STRONG}{place}{STRONG:#}{style}{level}{style:#}{STRONG}{text}{STRONG:#}")
-            })
-        });
-        found.unwrap_or_else(|| line.to_owned()) + "\n"
-    };
-    log.replace(SOURCE_NAME, &file.to_string_lossy()).lines().map(paint).collect()
-}
-
 impl Options {
     fn build(&self, compiler: &Arc<Compiler>) -> Result<Built<Executable>> {
         let bytes =
             fs::read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
-        let mut words = self.options.clone();
-        // The options are part of the cache's key, so this one is added only where it can matter.
-        let folder = self.file.parent().filter(|folder| !folder.as_os_str().is_empty());
-        if let Some(folder) = folder.filter(|_| String::from_utf8_lossy(&bytes).contains("include"))
-        {
-            words.push(format!("-I{}", folder.display()));
-        }
-        let options = CompileOptions::from_words(words)?;
+        let options = CompileOptions::from_words(self.options.clone())?;
         let is_spirv = ferrocl_compiler::spirv::specialisation_sizes(&bytes).is_ok();
-        let unit = match is_spirv || self.file.extension().is_some_and(|it| it == "spv") {
-            true => compiler.import(&bytes, &Default::default(), &options),
-            false => compiler.compile(&bytes, Vec::new(), &options),
+        let unit = if is_spirv || self.file.extension().is_some_and(|it| it == "spv") {
+            compiler.import(&bytes, &Default::default(), &options)
+        } else {
+            // The options are part of the cache's key, and a program gives none of those that are
+            // added below. So the cache gets that build too, if it succeeds.
+            let plain = compiler.compile(&bytes, Vec::new(), &options);
+            let folder = self.file.parent().filter(|folder| !folder.as_os_str().is_empty());
+            let beside = folder.map(|folder| format!("-I{}", folder.display()));
+            let words = self.options.iter().cloned().chain(beside).collect();
+            let mut own = CompileOptions::from_words(words)?;
+            if anstream::stderr().current_choice() != ColorChoice::Never {
+                own.colour_the_log();
+            }
+            if own == options { plain } else { compiler.compile(&bytes, Vec::new(), &own) }
         };
         Ok(unit.and_then(|unit| Executable::new(compiler, unit)))
     }
@@ -185,7 +167,7 @@ pub fn main(options: Options) -> Result<ExitCode> {
     }
     let Built { product, log } =
         options.build(&ferrocl_runtime::compiler::configured(settings, profile))?;
-    terminal::tell(diagnostics(&log, &options.file));
+    terminal::tell(log.replace(SOURCE_NAME, &options.file.to_string_lossy()));
     let Some(executable) = product else { return Ok(ExitCode::FAILURE) };
 
     let name = |kernel: &Arc<Kernel>| kernel.signature().name.to_string();
@@ -202,10 +184,8 @@ pub fn main(options: Options) -> Result<ExitCode> {
         match options.finish(kernel) {
             Ok(text) => write!(anstream::stdout(), "{text}")?,
             Err(error) => {
-                terminal::tell(diagnostics(
-                    &format!("{SOURCE_NAME}: error: {error}"),
-                    &options.file,
-                ));
+                let file = options.file.display();
+                terminal::tell(format_args!("{file}: {BAD}error:{BAD:#} {error}\n"));
                 has_failed = true;
             }
         }

@@ -103,6 +103,11 @@ impl CompileOptions {
         Ok(options)
     }
 
+    /// Has the front end write its log with a terminal's colour codes.
+    pub fn colour_the_log(&mut self) {
+        self.forwarded.push("-fcolor-diagnostics".into());
+    }
+
     /// What the options ask for that the device lacks.
     pub(crate) fn refusal(&self, profile: &Profile) -> Option<String> {
         let mut known: Vec<_> = profile.languages.iter().map(|it| format!("CL{it}")).collect();

@@ -12,7 +12,7 @@ use ferrocl_client::Device;
 use tempfile::TempDir;
 
 const SOURCE: &str =
-    "kernel void ramp(global int *x) { x[get_global_id(0)] = get_global_id(0); }\n";
+    "kernel void ramp(global int *x) { x[get_global_id(0)] = get_global_id(0); } // include\n";
 
 /// A working directory with a cache of its own.
 struct Place(TempDir);

@@ -274,6 +274,7 @@ extern "C" void ferrocl_clang_compile(const Host *host, llvm::LLVMContext *conte
       invocation->getCodeGenOpts().setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
     CompilerInstance compiler(invocation);
     compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
+    log.enable_colors(compiler.getDiagnosticOpts().ShowColors);
     compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
     compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
     compiler.ExecuteAction(action);

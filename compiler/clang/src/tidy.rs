@@ -9,7 +9,7 @@ use crate::{Error, intrinsics};
 /// clang puts a kernel's body in a function with this prefix, which other kernels can call.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
-const PASSES: &str = "sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>";
+const PASSES: &str = "lower-expect,sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>";
 
 /// Gives kernels their form, and every operation a result.
 pub fn prepare(unit: Unit) {

@@ -47,11 +47,14 @@ pub struct Cfg {
     order: Vec<Block>,
     positions: Vec<u32>,
     predecessors: BlockLists,
+    /// The blocks in the order in which the search for `order` found them, each with the index
+    /// here of the block that it came from.
+    found: Vec<(Block, usize)>,
 }
 
 impl Cfg {
     pub fn new(function: &Function) -> Self {
-        let order = reverse_postorder(function);
+        let (order, found) = search(function);
         let mut positions = vec![UNREACHABLE; function.blocks.len()];
         let mut last_source = vec![None; function.blocks.len()];
         let mut edges = Vec::with_capacity(2 * order.len());
@@ -66,7 +69,8 @@ impl Cfg {
                 }
             }
         }
-        Self { order, positions, predecessors: BlockLists::new(function.blocks.len(), &edges) }
+        let predecessors = BlockLists::new(function.blocks.len(), &edges);
+        Self { order, positions, predecessors, found }
     }
 
     /// The reachable blocks in reverse postorder, a branch's first target before its second.
@@ -89,27 +93,30 @@ impl Cfg {
     }
 }
 
-/// Skips edges to blocks that do not exist, so that the verifier can report them.
-fn reverse_postorder(function: &Function) -> Vec<Block> {
+/// A depth-first search, which gives [`Cfg::order`] and [`Cfg::found`]. It skips edges to blocks that
+/// do not exist, so that the verifier can report them.
+fn search(function: &Function) -> (Vec<Block>, Vec<(Block, usize)>) {
     let mut order = Vec::with_capacity(function.blocks.len());
+    let mut found = Vec::with_capacity(function.blocks.len());
     let mut seen = vec![false; function.blocks.len()];
     let mut stack = Vec::new();
-    let mut visit = |block: Block, stack: &mut Vec<_>| {
+    let mut visit = |block: Block, from: usize, stack: &mut Vec<_>| {
         if seen.get_mut(block.index()).is_some_and(|seen| !std::mem::replace(seen, true)) {
-            stack.push((block, function.blocks[block].terminator.edges().iter()));
+            stack.push((block, found.len(), function.blocks[block].terminator.edges().iter()));
+            found.push((block, from));
         }
     };
-    visit(function.entry(), &mut stack);
-    while let Some((block, edges)) = stack.last_mut() {
+    visit(function.entry(), 0, &mut stack);
+    while let Some((block, number, edges)) = stack.last_mut() {
         if let Some(edge) = edges.next_back() {
-            visit(edge.target, &mut stack);
+            visit(edge.target, *number, &mut stack);
         } else {
             order.push(*block);
             stack.pop();
         }
     }
     order.reverse();
-    order
+    (order, found)
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -121,7 +128,7 @@ struct Node {
     depth: u32,
 }
 
-/// The dominator tree, by the method of Cooper, Harvey and Kennedy.
+/// The dominator tree, by the simple method of Lengauer and Tarjan.
 #[derive(Clone, Debug)]
 pub struct Dominators {
     nodes: Vec<Node>,
@@ -132,8 +139,7 @@ pub struct Dominators {
 impl Dominators {
     pub fn new(cfg: &Cfg) -> Self {
         let parents = immediate_dominators(cfg);
-        let edges: Vec<_> =
-            (1..parents.len()).map(|at| (cfg.order[parents[at]], cfg.order[at])).collect();
+        let edges: Vec<_> = cfg.order.iter().skip(1).map(|&it| (parents[it.index()], it)).collect();
         let children = BlockLists::new(cfg.positions.len(), &edges);
         let mut nodes = vec![Node::default(); cfg.positions.len()];
         for &block in cfg.order.iter().rev() {
@@ -191,27 +197,69 @@ impl Dominators {
     }
 }
 
-/// Works on positions in reverse postorder. The entry is its own parent.
-fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
-    const UNKNOWN: usize = usize::MAX;
-    let mut parents = vec![UNKNOWN; cfg.order.len()];
-    if let Some(entry) = parents.first_mut() {
-        *entry = 0;
-    }
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (position, &block) in cfg.order.iter().enumerate().skip(1) {
-            // Taking the deepest predecessor first climbs a long chain of early exits just once.
-            let sources = cfg.predecessors(block).iter().rev().map(|&source| cfg.position(source));
-            let common = sources.filter(|&at| parents[at] != UNKNOWN).reduce(|mut a, mut b| {
-                while a != b {
-                    (a, b) = (parents[a.max(b)], a.min(b));
-                }
-                a
-            });
-            let common = common.unwrap_or(0);
-            changed |= std::mem::replace(&mut parents[position], common) != common;
+/// The immediate dominator of each reachable block but the entry, by the block's index.
+///
+/// Within, a block is its index in [`Cfg::found`]. Simpler methods climb the tree for each block,
+/// which takes quadratic time on a long chain of exits.
+fn immediate_dominators(cfg: &Cfg) -> Vec<Block> {
+    let count = cfg.found.len();
+    let mut numbers = vec![0; cfg.positions.len()];
+    cfg.found.iter().enumerate().for_each(|(number, (block, _))| numbers[block.index()] = number);
+    let mut forest = Forest {
+        ancestors: cfg.found.iter().map(|&(_, from)| from).collect(),
+        semidominators: (0..count).collect(),
+        least: (0..count).collect(),
+        path: Vec::new(),
+    };
+    // For each block, a linked list of the blocks whose semidominator it is. 0 ends a list.
+    let (mut first, mut next, mut parents) = (vec![0; count], vec![0; count], vec![0; count]);
+    for at in (0..count).rev() {
+        let mut waiting = first[at];
+        while waiting != 0 {
+            let least = forest.least_above(waiting, at);
+            parents[waiting] = if forest.semidominators[least] < at { least } else { at };
+            waiting = next[waiting];
         }
+        for source in cfg.predecessors(cfg.found[at].0) {
+            let least = forest.least_above(numbers[source.index()], at);
+            forest.semidominators[at] = forest.semidominators[at].min(forest.semidominators[least]);
+        }
+        next[at] = std::mem::replace(&mut first[forest.semidominators[at]], at);
     }
-    parents
+    let mut blocks = vec![Block::new(0); cfg.positions.len()];
+    for at in 1..count {
+        if parents[at] != forest.semidominators[at] {
+            parents[at] = parents[parents[at]];
+        }
+        blocks[cfg.found[at].0.index()] = cfg.found[parents[at]].0;
+    }
+    blocks
+}
+
+/// The tree of the search, whose paths are shortened as they are climbed.
+struct Forest {
+    ancestors: Vec<usize>,
+    semidominators: Vec<usize>,
+    /// The block with the least semidominator on the way up to the ancestor, which is left out.
+    least: Vec<usize>,
+    path: Vec<usize>,
+}
+
+impl Forest {
+    /// Among a block and those of its ancestors that were found after `limit`, the one with the
+    /// least semidominator.
+    fn least_above(&mut self, block: usize, limit: usize) -> usize {
+        let mut at = block;
+        while self.ancestors[at] > limit {
+            self.path.push(at);
+            at = self.ancestors[at];
+        }
+        while let Some(below) = self.path.pop() {
+            if self.semidominators[self.least[at]] < self.semidominators[self.least[below]] {
+                self.least[below] = self.least[at];
+            }
+            (self.ancestors[below], at) = (self.ancestors[at], below);
+        }
+        self.least[block]
+    }
 }

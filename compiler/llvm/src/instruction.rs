@@ -48,6 +48,18 @@ impl Val {
         llvm!(copy_text(LLVMGetDebugLocFilename(self.instruction(), &mut size), size as usize))
     }
 
+    /// How likely each edge of a two-way branch is, if that is known.
+    pub fn branch_weights(self) -> Option<[u64; 2]> {
+        let branch = self.is_one_of(&[LLVMBr]).then(|| self.raw())?;
+        let node = llvm! {
+            let context = LLVMGetTypeContext(self.ty().raw());
+            let node = LLVMGetMetadata(branch, LLVMGetMDKindIDInContext(context, c"prof".as_ptr(), 4));
+            (!node.is_null()).then(|| Self::new(node))
+        }?;
+        let numbers = node.operands().filter(|it| llvm!(it.is(LLVMIsAConstantInt)));
+        numbers.filter_map(Self::bits).collect::<Vec<_>>().try_into().ok()
+    }
+
     pub fn no_signed_wrap(self) -> bool {
         self.is_one_of(WRAPPING) && llvm!(LLVMGetNSW(self.raw())) != 0
     }

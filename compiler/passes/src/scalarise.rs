@@ -38,6 +38,7 @@ pub fn scalarise(function: &mut Function, keep_accesses: bool) {
     for &block in cfg.order() {
         let mut data = std::mem::take(&mut scalariser.builder.function.blocks[block]);
         scalariser.builder.block = block;
+        scalariser.builder.function.blocks[block].is_rare = data.is_rare;
         scalariser.builder.function.blocks[block].params =
             scalariser.declare(&data.params).to_vec();
         data.insts.into_iter().for_each(|inst| scalariser.inst(inst));

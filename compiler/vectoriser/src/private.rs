@@ -10,7 +10,7 @@ use ferrocl_ir::{
 };
 use ferrocl_passes::Replacements;
 
-use crate::definitions::{Definitions, rewrite_insts};
+use crate::definitions::rewrite_insts;
 use crate::item::{Input, ItemFunction};
 
 /// Moves every slot, and returns the bytes that one work-item needs.
@@ -25,7 +25,7 @@ pub fn relocate(item: &mut ItemFunction, interleave: bool) -> u64 {
         copies: item.input(Input::Copies),
     };
     let function = &mut item.function;
-    let mut places = SecondaryMap::<Slot, Place>::new();
+    let mut positions = SecondaryMap::<Slot, Position>::new();
     let mut total = 0_u64;
     for (slot, data) in &function.slots {
         let align = u64::from(data.align.max(plan.granules[slot].unwrap_or(1)));
@@ -33,7 +33,7 @@ pub fn relocate(item: &mut ItemFunction, interleave: bool) -> u64 {
         let start = total.next_multiple_of(align);
         // The arena is only so aligned; a variable that asks for more is moved up within it.
         let slack = if align > ferrocl_ir::abi::ALIGN { align } else { 0 };
-        places[slot] = Place { start, size, realign: slack };
+        positions[slot] = Position { start, size, realign: slack };
         total = start.saturating_add(size + slack).min(1 << 48);
     }
     function.slots.clear();
@@ -45,14 +45,16 @@ pub fn relocate(item: &mut ItemFunction, interleave: bool) -> u64 {
             addresses.insert(inst.result(), builder.constant(Type::PTR, 0));
         }
         Op::SlotAddress(slot) => {
-            let start = arena.start(builder, places[slot]);
-            let scale = places[slot].size as i64;
+            let start = arena.start(builder, positions[slot]);
+            let scale = positions[slot].size as i64;
             builder.define(inst.result(), Op::Offset { scale }, &[start, arena.copy]);
         }
         Op::Load(_) | Op::Store(_) => {
             let slot = plan.owners[inst.args[0]];
-            match slot.and_then(|slot| Some((places[slot], plan.granules[slot]?))) {
-                Some((place, granule)) => arena.interleaved_access(builder, &inst, place, granule),
+            match slot.and_then(|slot| Some((positions[slot], plan.granules[slot]?))) {
+                Some((position, granule)) => {
+                    arena.interleaved_access(builder, &inst, position, granule)
+                }
                 None => builder.push(inst),
             }
         }
@@ -64,7 +66,7 @@ pub fn relocate(item: &mut ItemFunction, interleave: bool) -> u64 {
 
 /// Where a variable lies among the private bytes of one work-item.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Position {
     start: u64,
     size: u64,
     realign: u64,
@@ -77,18 +79,24 @@ struct Arena {
 }
 
 impl Arena {
-    fn start(&self, builder: &mut Builder, place: Place) -> Value {
-        let start = builder.offset(self.base, self.copies, place.start as i64);
-        align_up(builder, start, place.realign)
+    fn start(&self, builder: &mut Builder, position: Position) -> Value {
+        let start = builder.offset(self.base, self.copies, position.start as i64);
+        align_up(builder, start, position.realign)
     }
 
-    fn interleaved_access(&self, builder: &mut Builder, inst: &Inst, place: Place, granule: u32) {
+    fn interleaved_access(
+        &self,
+        builder: &mut Builder,
+        inst: &Inst,
+        position: Position,
+        granule: u32,
+    ) {
         let (Op::Load(access) | Op::Store(access)) = inst.op else { return };
         let stored = inst.args.get(1).copied();
         let ty = builder.ty(inst.accessed());
         let bytes = ty.scalar.bytes();
         let access = Access { align: bytes, ..access };
-        let start = self.start(builder, place);
+        let start = self.start(builder, position);
         let offset = builder.convert(Conversion::Bitcast, inst.args[0], Type::I64);
         let offset = builder.resize(Conversion::ZeroExtend, offset, Scalar::I32);
         let copy = builder.resize(Conversion::ZeroExtend, self.copy, Scalar::I32);
@@ -148,40 +156,79 @@ impl Interleaving {
     const LARGEST: u64 = 1 << 20;
 
     fn of(function: &Function) -> Self {
-        let definitions = Definitions::new(function);
-        let slot_of = |root: &Value| match definitions.inst(*root)?.op {
-            Op::SlotAddress(slot) => Some(slot),
-            _ => None,
-        };
+        let mut families = Families::of(function);
         let mut plan = Self::default();
         for (slot, data) in &function.slots {
             plan.granules[slot] = (data.size <= Self::LARGEST).then_some(1);
         }
+        // How many sources each family has, and its variable if that is the only one.
+        let mut sources = SecondaryMap::<Value, u32>::new();
+        let mut slots = SecondaryMap::<Value, Option<Slot>>::new();
+        for pointer in function.values().filter(|&value| function.ty(value).scalar == Scalar::Ptr) {
+            sources[families.head(pointer)] += u32::from(!families.is_derived[pointer]);
+        }
         for inst in function.insts() {
-            let followed = match inst.op {
-                Op::Offset { .. } | Op::Select => continue,
-                Op::Load(access) | Op::Store(access) => {
-                    let bytes = function.ty(inst.accessed()).scalar.bytes();
-                    let roots = definitions.roots(inst.args[0]);
-                    let owner = slot_of(&roots[0]).filter(|_| roots.len() == 1);
-                    match owner.filter(|_| access.align >= bytes) {
-                        Some(slot) => {
-                            plan.owners[inst.args[0]] = owner;
-                            plan.granules[slot] = plan.granules[slot].map(|size| size.max(bytes));
-                            1
-                        }
-                        None => 0,
+            let Op::SlotAddress(slot) = inst.op else { continue };
+            match families.head(inst.result()) {
+                head if sources[head] == 1 => slots[head] = Some(slot),
+                _ => plan.granules[slot] = None,
+            }
+        }
+        for inst in function.insts().filter(|it| !matches!(it.op, Op::Offset { .. } | Op::Select)) {
+            for (position, &arg) in inst.args.iter().enumerate() {
+                let Some(slot) = slots[families.head(arg)] else { continue };
+                let bytes = || function.ty(inst.accessed()).scalar.bytes();
+                match inst.op {
+                    Op::Load(access) | Op::Store(access)
+                        if position == 0 && access.align >= bytes() =>
+                    {
+                        plan.owners[arg] = Some(slot);
+                        plan.granules[slot] = plan.granules[slot].map(|size| size.max(bytes()));
                     }
-                }
-                _ => 0,
-            };
-            let pointers = inst.args[followed..].iter().filter(|&&a| function.ty(a) == Type::PTR);
-            for &pointer in pointers {
-                for slot in definitions.roots(pointer).iter().filter_map(slot_of) {
-                    plan.granules[slot] = None;
+                    _ => plan.granules[slot] = None,
                 }
             }
         }
         plan
+    }
+}
+
+/// Pointers, grouped with those that they derive from by offsets, selects and block parameters.
+#[derive(Default)]
+struct Families {
+    /// A union-find forest.
+    parents: Replacements,
+    is_derived: SecondaryMap<Value, bool>,
+}
+
+impl Families {
+    fn of(function: &Function) -> Self {
+        let mut families = Self::default();
+        let mut derive = |pointer: Value, source: Value| {
+            if function.ty(pointer).scalar == Scalar::Ptr {
+                let head = families.head(pointer);
+                families.parents.insert(head, source);
+                families.is_derived[pointer] = true;
+            }
+        };
+        for data in function.blocks.values() {
+            for inst in &data.insts {
+                let sources = match inst.op {
+                    Op::Offset { .. } => &inst.args[..1],
+                    Op::Select => &inst.args[1..],
+                    _ => &[],
+                };
+                sources.iter().for_each(|&source| derive(inst.result(), source));
+            }
+            for edge in data.terminator.edges() {
+                let params = function.blocks[edge.target].params.iter();
+                params.zip(&edge.args).for_each(|(&param, &arg)| derive(param, arg));
+            }
+        }
+        families
+    }
+
+    fn head(&mut self, pointer: Value) -> Value {
+        self.parents.resolve(pointer)
     }
 }

@@ -17,6 +17,12 @@
 // A function of one file that is too large to copy into each caller.
 #define SHARED static __attribute__((overloadable, noinline))
 
+// The condition of an `if` whose block few work-items run, such as a function's special cases. The
+// block is marked as rare, so that it hardly counts when the vectoriser chooses a packet.
+#define SELDOM(condition) __ferrocl_expect(condition, false)
+// clang drops __builtin_expect unless it optimises.
+long __ferrocl_expect(long, long) __asm("llvm.expect.i64");
+
 // Each list applies a macro to its types. Integers come with their unsigned type and their width;
 // floats with the signed and unsigned integers of their size.
 #define EACH_SIGNED(M) M(char, uchar, 8) M(short, ushort, 16) M(int, uint, 32) M(long, ulong, 64)

@@ -16,7 +16,7 @@
         T *posted = POSTED(T);                                                  \
         posted[__ferrocl_local_linear_id()] = x;                                \
         __ferrocl_barrier();                                                    \
-        if (__ferrocl_local_linear_id() == 0) {                                 \
+        if (SELDOM(__ferrocl_local_linear_id() == 0)) {                         \
             T a = identity, b = a, c = a, d = a, e = a, f = a, g = a, h = a;    \
             size_t index = 0, count = group_items();                            \
             for (; index + 8 <= count; index += 8) {                            \
@@ -39,7 +39,7 @@
         T *posted = POSTED(T);                                                         \
         posted[__ferrocl_local_linear_id()] = x;                                       \
         __ferrocl_barrier();                                                           \
-        if (__ferrocl_local_linear_id() == 0) {                                        \
+        if (SELDOM(__ferrocl_local_linear_id() == 0)) {                                \
             T total = identity;                                                        \
             for (size_t index = 0, count = group_items(); index < count; index++) {    \
                 T next = op_##op(total, posted[index]);                                \
@@ -60,7 +60,7 @@
     REDUCE(T, add, 0) REDUCE(T, min, MOST) REDUCE(T, max, LEAST)                       \
     SCAN(T, add, 0) SCAN(T, min, MOST) SCAN(T, max, LEAST)                             \
     BUILTIN T work_group_broadcast(T value, size_t id) {                               \
-        if (__ferrocl_local_linear_id() == id) *BROADCAST(T) = value;                  \
+        if (SELDOM(__ferrocl_local_linear_id() == id)) *BROADCAST(T) = value;          \
         __ferrocl_barrier();                                                           \
         value = *BROADCAST(T);                                                         \
         __ferrocl_barrier();                                                           \

@@ -1,6 +1,6 @@
 //! Function bodies: blocks, phi nodes, terminators, and the choice among instructions.
 
-use ferrocl_ir::{Block, Builder, Edge, Function, Op, Terminator, UnaryOp, Value};
+use ferrocl_ir::{Block, Builder, Cfg, Edge, Function, Op, Terminator, UnaryOp, Value};
 use ferrocl_llvm::{BasicBlock, Unit, Val};
 use llvm_sys::LLVMOpcode::{self, *};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,6 +8,9 @@ use smallvec::smallvec;
 
 use super::types::{Parts, Plain, member_range, part_types};
 use super::{Error, Origin, Result};
+
+/// An edge is unlikely if the other edge of its branch weighs this many times as much.
+const RARE_ODDS: u64 = 100;
 
 /// The state of one function's translation.
 pub struct Body<'a> {
@@ -67,6 +70,7 @@ pub fn function(
         ends.insert(source, body.builder.block);
     }
     body.add_edge_arguments(&order, &ends)?;
+    body.mark_rare_blocks(&order);
     Ok(function)
 }
 
@@ -129,6 +133,21 @@ impl Body<'_> {
         let parts = types.iter().map(|&ty| self.builder.function.add_param(block, ty)).collect();
         self.values.insert(value, parts);
         Ok(())
+    }
+
+    /// Marks the blocks whose only way in is the unlikely edge of a branch.
+    fn mark_rare_blocks(&mut self, order: &[BasicBlock]) {
+        let cfg = Cfg::new(self.builder.function);
+        for branch in order.iter().map(|block| block.terminator()) {
+            let Some([first, second]) = branch.branch_weights() else { continue };
+            for (target, (own, other)) in
+                branch.successors().zip([(first, second), (second, first)])
+            {
+                let block = self.blocks[&target];
+                self.builder.function.blocks[block].is_rare =
+                    own.saturating_mul(RARE_ODDS) < other && cfg.predecessors(block).len() == 1;
+            }
+        }
     }
 
     fn add_edge_arguments(

@@ -253,25 +253,15 @@ impl<'f> Solver<'f> {
     }
 }
 
-/// The blocks behind a divergent branch within a built-in, which are its special cases. Inlined
-/// library code has the location of its call. The blocks that report a fault are rare too.
+/// The blocks that are marked as rare or report a fault, and those that only such blocks lead to.
 fn rare_blocks(function: &Function, flow: &Flow) -> FxHashSet<Block> {
     let cfg = Cfg::new(function);
     let mut rare = FxHashSet::default();
     for &block in &flow.order {
-        let (before, insts) = (cfg.predecessors(block), &function.blocks[block].insts);
-        let is_special_case = |&[branch]: &[Block; 1]| {
-            let location = function.blocks[branch].location;
-            let mut targets = function.blocks[branch].terminator.successors();
-            flow.is_divergent(branch)
-                && !targets.any(|target| is_alarm(&function.blocks[target]))
-                && insts.iter().any(|inst| inst.location == location)
-                && insts.iter().all(|inst| inst.location == location || inst.location.line == 0)
-        };
+        let (before, data) = (cfg.predecessors(block), &function.blocks[block]);
         let is_behind_rare = !before.is_empty()
             && before.iter().all(|&from| rare.contains(&from) || flow.is_back_edge(from, block));
-        let is_own = before.try_into().is_ok_and(is_special_case);
-        if is_behind_rare || is_own || is_alarm(&function.blocks[block]) {
+        if is_behind_rare || data.is_rare || is_alarm(data) {
             rare.insert(block);
         }
     }

@@ -84,7 +84,7 @@ BUILTIN real logb(real x) {
 }
 
 BUILTIN real ldexp(real x, int n) {
-    if ((uint)n + (BIAS - 1) >= 2 * BIAS) {
+    if (SELDOM((uint)n + (BIAS - 1) >= 2 * BIAS)) {
         // Only the second of two steps may round.
         Fraction parts = fraction_of(x);
         int total = clamped((int)parts.exponent + clamped(n, 4 * BIAS), 2 * BIAS - 8);
@@ -105,7 +105,7 @@ BUILTIN real fmod(real x, real y) {
     real quotient = TRUNC(ABS(x) / ABS(y));
     real rest = FMA(-quotient, ABS(y), ABS(x));
     real result = COPYSIGN(choose(rest < 0, rest + ABS(y), rest), x);
-    if (!(quotient < LARGEST_QUOTIENT) | (rest != rest)) result = __ferrocl_host_fmod(x, y);
+    if (SELDOM(!(quotient < LARGEST_QUOTIENT) | (rest != rest))) result = __ferrocl_host_fmod(x, y);
     return result;
 }
 
@@ -127,7 +127,7 @@ HELPER Division divide_to_nearest(real x, real y) {
 BUILTIN real remainder(real x, real y) {
     Division division = divide_to_nearest(x, y);
     real result = division.rest;
-    if (result != result) result = __ferrocl_host_remainder(x, y);
+    if (SELDOM(result != result)) result = __ferrocl_host_remainder(x, y);
     return result;
 }
 
@@ -135,7 +135,7 @@ BUILTIN real remquo(real x, real y, int *quotient) {
     Division division = divide_to_nearest(x, y);
     real result = division.rest;
     int low_bits = (int)bits_of(division.shifted);
-    if (result != result) {
+    if (SELDOM(result != result)) {
         result = __ferrocl_host_remainder(x, y);
         low_bits = __ferrocl_host_quotient(ABS(x), ABS(y));
     }

@@ -42,7 +42,7 @@ HELPER real moderate_expm1(real x) {
 
 BUILTIN real expm1(real x) {
     real result = COPYSIGN(moderate_expm1(at_least(x, -64)), x);
-    if (x > BY_WIDTH(88, 709)) result = exp(x);
+    if (SELDOM(x > BY_WIDTH(88, 709))) result = exp(x);
     return result;
 }
 
@@ -59,7 +59,7 @@ HELPER real hyperbolic(real a, bool is_sine) {
     real major = choose(is_sine, difference, sum), minor = choose(is_sine, sum, difference);
     real result = MAD(minor, odd, MAD(major, even, major));
     real n = parts.shifted - SHIFTER;
-    if (n > BIAS - 3) result = scale_anywhere(odd + even + 1, n - 1);
+    if (SELDOM(n > BIAS - 3)) result = scale_anywhere(odd + even + 1, n - 1);
     return result;
 }
 

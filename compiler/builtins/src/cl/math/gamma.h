@@ -105,7 +105,7 @@ BUILTIN double tgamma(double x) {
     result = COPYSIGN(result, x);
     if (x < -LEAST_REFLECTED) {
         result = choose(x == FLOOR(x), REAL_NAN, PI / (x * result * sinpi(x)));
-        if (x < LOWEST_REFLECTED) result = __ferrocl_host_tgamma(x);
+        if (SELDOM(x < LOWEST_REFLECTED)) result = __ferrocl_host_tgamma(x);
     }
     return result;
 }

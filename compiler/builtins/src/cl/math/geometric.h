@@ -25,7 +25,7 @@ BUILTIN real normalize(real p) { return choose(p != p, p, sign(p)); }
     BUILTIN real length(vector p) {                                                    \
         real sum = dot(p, p);                                                          \
         real factor = 1;                                                               \
-        if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                    \
+        if (SELDOM(!is_finite_from(sum, LEAST_SAFE_SUM))) {                            \
             real rescue = rescue_factor(sum, false);                                   \
             factor = rescue_factor(sum, true);                                         \
             sum = dot(p * rescue, p * rescue);                                         \
@@ -36,7 +36,7 @@ BUILTIN real normalize(real p) { return choose(p != p, p, sign(p)); }
     BUILTIN vector normalize(vector p) {                                               \
         real sum = dot(p, p);                                                          \
         real factor = 1;                                                               \
-        if (!is_finite_from(sum, LEAST_SAFE_SUM)) {                                    \
+        if (SELDOM(!is_finite_from(sum, LEAST_SAFE_SUM))) {                            \
             real rescue = rescue_factor(sum, false);                                   \
             sum = dot(p * rescue, p * rescue);                                         \
             bool infinite = sum == REAL_INFINITY;                                      \

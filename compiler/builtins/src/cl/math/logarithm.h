@@ -40,7 +40,7 @@ HELPER Binade split_anything(real x) {
 
 HELPER Binade split(real x) {
     Binade parts = split_normal(x, SQRT_HALF);
-    if (!is_finite_from(x, LEAST_NORMAL)) parts = split_anything(x);
+    if (SELDOM(!is_finite_from(x, LEAST_NORMAL))) parts = split_anything(x);
     return parts;
 }
 

@@ -81,7 +81,7 @@ BUILTIN real pow(real x, real y) {
     real small = small_exponent(y);
     if (small - SHIFTER == y) return small_power(x, bits_of(small));
     Power power = ordinary_power(x, y);
-    if (!is_ordinary(x, y)) {
+    if (SELDOM(!is_ordinary(x, y))) {
         bool is_one = (x == 1) | ((x == -1) & (ABS(y) == REAL_INFINITY));
         bool is_invalid = (x < 0) & (x > -REAL_INFINITY) & (RINT(y) != y);
         power = unusual_power(x, y, is_one, is_invalid, is_odd(y));
@@ -91,7 +91,7 @@ BUILTIN real pow(real x, real y) {
 
 BUILTIN real powr(real x, real y) {
     Power power = ordinary_power(x, y);
-    if (!is_ordinary(x, y)) power = unusual_power(x, y, false, x < 0, false);
+    if (SELDOM(!is_ordinary(x, y))) power = unusual_power(x, y, false, x < 0, false);
     return raise(precise_log2(power.base), power.y, NO_EXTRA);
 }
 
@@ -99,7 +99,7 @@ BUILTIN real pown(real x, int n) {
     if ((uint)n <= SMALL_EXPONENTS) return small_power(x, n);
     real y = n;
     Power power = ordinary_power(x, y);
-    if (!is_finite_from(x, LEAST_NORMAL)) power = unusual_power(x, y, false, false, n & 1);
+    if (SELDOM(!is_finite_from(x, LEAST_NORMAL))) power = unusual_power(x, y, false, false, n & 1);
     Pair logarithm = precise_log2(power.base);
     // A float may not hold all of n.
     real extra = BY_WIDTH((((real)(n & ~255) - y) + (n & 255)) * logarithm.high, NO_EXTRA);
@@ -109,7 +109,7 @@ BUILTIN real pown(real x, int n) {
 BUILTIN real rootn(real x, int n) {
     real y = 1 / (real)n;
     Power power = ordinary_power(x, y);
-    if (!is_ordinary(x, y)) {
+    if (SELDOM(!is_ordinary(x, y))) {
         bool is_invalid = (n == 0) | ((x < 0) & ((n & 1) == 0));
         power = unusual_power(x, y, false, is_invalid, n & 1);
     }

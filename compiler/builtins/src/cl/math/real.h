@@ -103,7 +103,7 @@ HELPER real scale_anywhere(real x, real n) {
 HELPER real scale(real x, real shifted) {
     real n = shifted - SHIFTER;
     real result = scale_normal(x, shifted);
-    if (!(ABS(n) < BIAS - 1)) result = scale_anywhere(x, n);
+    if (SELDOM(!(ABS(n) < BIAS - 1))) result = scale_anywhere(x, n);
     return result;
 }
 

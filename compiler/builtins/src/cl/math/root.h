@@ -25,7 +25,7 @@ HELPER real normal_rsqrt(real x) {
 
 BUILTIN real rsqrt(real x) {
     real result = normal_rsqrt(x);
-    if (!is_finite_from(x, LEAST_NORMAL)) {
+    if (SELDOM(!is_finite_from(x, LEAST_NORMAL))) {
         // `1 / sqrt(x)` would look so cheap to the optimiser that every lane would run it.
         bool tiny = x < LEAST_NORMAL;
         real scaled = normal_rsqrt(x * choose(tiny, power_of_two(64), 1));
@@ -49,7 +49,7 @@ BUILTIN real cbrt(real x) {
     real a = ABS(x);
     real factor = 1;
     // The last step's remainder must not underflow.
-    if (!is_finite_from(a, LEAST_NORMAL * power_of_two(60))) {
+    if (SELDOM(!is_finite_from(a, LEAST_NORMAL * power_of_two(60)))) {
         bool ordinary = (a > 0) & (a < 1);
         factor = choose(ordinary, power_of_two(-40), a);
         a = choose(ordinary, a * power_of_two(120), 1);
@@ -80,7 +80,7 @@ HELPER real rescue_factor(real sum, bool inverse) {
 BUILTIN real hypot(real x, real y) {
     real sum = MAD(x, x, y * y);
     real factor = 1;
-    if (!is_finite_from(sum, LEAST_SAFE_SUM)) {
+    if (SELDOM(!is_finite_from(sum, LEAST_SAFE_SUM))) {
         real rescue = rescue_factor(sum, false);
         factor = rescue_factor(sum, true);
         bool infinite = (ABS(x) == REAL_INFINITY) | (ABS(y) == REAL_INFINITY);

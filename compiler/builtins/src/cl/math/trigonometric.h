@@ -28,7 +28,7 @@ HELPER real half_turn_sine(real r) {
 BUILTIN real sin(real x) {
     real shifted = MAD(x, INVERSE_PI, SHIFTER);
     real result = flip_sign(half_turn_sine(reduce(x, shifted - SHIFTER, 1)), parity(shifted));
-    if (ABS(x) > LARGEST_ANGLE) result = OF_LARGE_ANGLE(sin, x);
+    if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(sin, x);
     return result;
 }
 
@@ -36,7 +36,7 @@ BUILTIN real cos(real x) {
     real shifted = MAD(x, INVERSE_PI, 0.5f) + SHIFTER;
     real n = (shifted - SHIFTER) - 0.5f;
     real result = flip_sign(half_turn_sine(reduce(x, n, 1)), parity(shifted));
-    if (ABS(x) > LARGEST_ANGLE) result = OF_LARGE_ANGLE(cos, x);
+    if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(cos, x);
     return result;
 }
 
@@ -66,7 +66,7 @@ HELPER real sine_and_cosine(Quadrant q, real *cosine) {
 BUILTIN real sincos(real x, real *cosine_out) {
     real cosine;
     real sine = sine_and_cosine(quadrant_of(x), &cosine);
-    if (ABS(x) > LARGEST_ANGLE) {
+    if (SELDOM(ABS(x) > LARGEST_ANGLE)) {
         sine = OF_LARGE_ANGLE(sin, x);
         cosine = OF_LARGE_ANGLE(cos, x);
     }
@@ -81,7 +81,7 @@ HELPER real tangent(Quadrant q) {
 
 BUILTIN real tan(real x) {
     real result = tangent(quadrant_of(x));
-    if (ABS(x) > LARGEST_ANGLE) result = OF_LARGE_ANGLE(tan, x);
+    if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(tan, x);
     return result;
 }
 
