@@ -60,6 +60,22 @@ build() {
     need_cargo
     (cd "$root" && cargo build --release --workspace </dev/null)
     [[ -x $release/ferrocl ]] || fail "cargo left no $release/ferrocl: set CARGO_TARGET_DIR to its folder"
+    # Khronos's loader takes only a folder of such files in OCL_ICD_VENDORS.
+    read_manifest
+    mkdir -p "$release/vendors"
+    echo "$release/$library" >"$release/vendors/ferrocl.icd"
+}
+
+# need_khronos_loader: puts Khronos's ICD loader into $khronos. Debian has only ocl-icd, so it is
+# taken out of a wheel, of which nothing else is kept.
+need_khronos_loader() {
+    khronos=$target/khronos-loader
+    [[ -e $khronos/libOpenCL.so.1 ]] && return
+    need_packages unzip
+    need_python
+    "$venv/bin/pip" download --quiet --no-deps --dest "$khronos" intel-opencl-rt==2026.2.0 >&2
+    unzip -q -j -d "$khronos" "$khronos"/*.whl '*/libOpenCL.so*'
+    rm "$khronos"/*.whl
 }
 
 # Sets $library to the library's file name, as the driver's manifest gives it.

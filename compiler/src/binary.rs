@@ -15,6 +15,7 @@ const KINDS: [(UnitKind, u32); 3] =
     [(UnitKind::Object, 1), (UnitKind::Library, 2), (UnitKind::Executable, 4)];
 
 const RELAXED_MATH: u32 = 1;
+const UNIFORM_GROUPS: u32 = 2;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BinaryError {
@@ -42,7 +43,10 @@ fn seal(body: &[u8]) -> Vec<u8> {
 impl Unit {
     pub fn to_binary(&self) -> Vec<u8> {
         let kind = KINDS.iter().find(|row| row.0 == self.kind).map_or(0, |row| row.1);
-        let flags = if self.relaxed_math { RELAXED_MATH } else { 0 };
+        // A unit's kernels say it for the whole unit, if it has any.
+        let is_uniform = self.uniform_groups && self.module.kernels.is_empty();
+        let flags = if self.relaxed_math { RELAXED_MATH } else { 0 }
+            | if is_uniform { UNIFORM_GROUPS } else { 0 };
         let text = self.module.to_string();
         seal(&[&kind.to_le_bytes(), &flags.to_le_bytes(), text.as_bytes()].concat())
     }
@@ -62,7 +66,8 @@ impl Unit {
             return Err(BinaryError::Damaged);
         }
         let (kind, flags) = (take_word(&mut body)?, take_word(&mut body)?);
-        let kind = KINDS.iter().find(|row| row.1 == kind && flags & !RELAXED_MATH == 0);
+        let kind =
+            KINDS.iter().find(|row| row.1 == kind && flags & !(RELAXED_MATH | UNIFORM_GROUPS) == 0);
         let kind = kind.ok_or_else(|| invalid(&"its type or a flag is unknown"))?.0;
         let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
         let module = process::on_large_stack(|| {
@@ -70,7 +75,9 @@ impl Unit {
             ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
             Ok(Arc::new(verified_part(module)))
         })?;
-        Ok(Self { kind, module, relaxed_math: flags & RELAXED_MATH != 0, digest })
+        let [relaxed_math, uniform_groups] =
+            [RELAXED_MATH, UNIFORM_GROUPS].map(|it| flags & it != 0);
+        Ok(Self { kind, module, relaxed_math, uniform_groups, digest })
     }
 }
 

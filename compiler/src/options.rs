@@ -108,6 +108,11 @@ impl CompileOptions {
         self.forwarded.push("-fcolor-diagnostics".into());
     }
 
+    /// Whether source that is compiled so needs uniform work-groups, as all before OpenCL C 2.0 does.
+    pub(crate) fn source_needs_uniform_groups(&self) -> bool {
+        self.uniform_groups || self.standard.is_none_or(|name| name.starts_with("CL1."))
+    }
+
     /// What the options ask for that the device lacks.
     pub(crate) fn refusal(&self, profile: &Profile) -> Option<String> {
         let mut known: Vec<_> = profile.languages.iter().map(|it| format!("CL{it}")).collect();

@@ -40,7 +40,11 @@ impl Compiler {
         ) {
             Ok(Translation { module, digest, log, .. }) => {
                 let (kind, relaxed_math) = (UnitKind::Object, options.relaxed_math);
-                Built { product: Some(Unit { kind, module, relaxed_math, digest }), log }
+                let uniform_groups = options.source_needs_uniform_groups();
+                Built {
+                    product: Some(Unit { kind, module, relaxed_math, uniform_groups, digest }),
+                    log,
+                }
             }
             Err(log) => Built { product: None, log },
         }
@@ -68,7 +72,10 @@ impl Compiler {
                 }
                 let unit = Unit::new(UnitKind::Object, verified_part(module), options.relaxed_math);
                 let log = omissions.iter().map(|it| format!("warning: {it}\n")).collect();
-                Built { product: Some(unit), log }
+                Built {
+                    product: Some(Unit { uniform_groups: options.uniform_groups, ..unit }),
+                    log,
+                }
             }
             Err(error) => Built::failure(error),
         }

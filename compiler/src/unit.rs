@@ -6,6 +6,7 @@ use ferrocl_ir::Module;
 use ferrocl_system::process;
 
 use crate::cache::{self, Digest};
+use crate::options::CompileOptions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnitKind {
@@ -21,12 +22,14 @@ pub struct Unit {
     pub(crate) module: Arc<Module>,
     /// Whether the relaxed forms of the math functions may be used.
     pub(crate) relaxed_math: bool,
+    /// Whether its functions were compiled for uniform work-groups only. Kernels say that themselves.
+    pub(crate) uniform_groups: bool,
     /// Equal digests mean equal modules.
     pub(crate) digest: Digest,
 }
 
 /// The outcome of a step that writes a build log. With no product, the log says why.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Built<T> {
     pub product: Option<T>,
     pub log: String,
@@ -59,7 +62,8 @@ pub(crate) fn verified_part(mut module: Module) -> Module {
 
 impl Unit {
     pub(crate) fn new(kind: UnitKind, module: Module, relaxed_math: bool) -> Self {
-        Self { kind, digest: cache::digest(&module), module: Arc::new(module), relaxed_math }
+        let digest = cache::digest(&module);
+        Self { kind, digest, module: Arc::new(module), relaxed_math, uniform_groups: false }
     }
 
     pub fn kind(&self) -> UnitKind {
@@ -79,9 +83,22 @@ impl Unit {
         };
         let relaxed_math = inputs.iter().all(|input| input.relaxed_math);
         // Code that was compiled for uniform groups may be called from any kernel.
-        if module.kernels.iter().any(|kernel| kernel.uniform_groups) {
-            module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = true);
+        let uniform_groups = inputs.iter().any(|input| input.uniform_groups)
+            || module.kernels.iter().any(|kernel| kernel.uniform_groups);
+        module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = uniform_groups);
+        Built::success(Self {
+            uniform_groups,
+            ..Self::new(UnitKind::Library, module, relaxed_math)
+        })
+    }
+
+    /// A binary's unit as `clBuildProgram` leaves it: the options can only ask for uniform groups.
+    pub fn built_with(self, options: &CompileOptions) -> Self {
+        if !options.uniform_groups || self.module.kernels.iter().all(|it| it.uniform_groups) {
+            return self;
         }
-        Built::success(Self::new(UnitKind::Library, module, relaxed_math))
+        let mut module = Arc::unwrap_or_clone(self.module);
+        module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = true);
+        Self::new(self.kind, module, self.relaxed_math)
     }
 }

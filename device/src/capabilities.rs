@@ -103,7 +103,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_image2d_from_buffer"),
     language("cl_khr_int64_base_atomics"),
     language("cl_khr_int64_extended_atomics"),
-    language("cl_khr_integer_dot_product"),
+    Capability { version: Version::new(2, 0, 0), ..language("cl_khr_integer_dot_product") },
     language("cl_khr_kernel_clock"),
     language("cl_khr_local_int32_base_atomics"),
     language("cl_khr_local_int32_extended_atomics"),

@@ -1,9 +1,9 @@
 //! The functions and queries that an imitated device lacks, for its version or its extensions.
 
 use ferrocl_device::capabilities::Version;
-use ferrocl_device::profile::Profile;
-
-use crate::prelude::*;
+use ferrocl_device::profile::{self, Profile};
+use ferrocl_runtime::{Code, Result, ensure};
+use opencl_sys::*;
 
 #[derive(Clone, Copy)]
 enum Need {

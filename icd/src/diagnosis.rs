@@ -1,12 +1,12 @@
 //! Says why an entry point failed: as a report in checked mode, and otherwise in the log.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use ferrocl_runtime::process::PerProcess;
+use ferrocl_runtime::{Context, Error};
 use ferrocl_system::sync::Mutex;
 use ferrocl_system::{log, report, settings};
-
-use crate::prelude::*;
 
 /// A loop that fails with ever new values would otherwise fill the disk.
 const MAX_REPORTS: usize = 1000;

@@ -3,17 +3,22 @@
 //! The application's references are counted in the header, and each holds one count of the `Arc`.
 //! An object that only other objects still hold keeps a working handle.
 
+use std::ffi::c_void;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use ferrocl_runtime::Header;
 use ferrocl_runtime::command_buffer::{CommandBuffer, Dispatch};
 use ferrocl_runtime::kernel::Kernel;
 use ferrocl_runtime::program::Program;
+use ferrocl_runtime::{
+    Code, Context, Device, Error, Event, Header, Memory, Queue, Result, Sampler, ensure, error,
+};
+use opencl_sys::cl_uint;
 
+use crate::arguments::UserData;
 use crate::dispatch;
-use crate::prelude::*;
 
 /// A handle on its way to the application.
 pub type RawHandle = *mut c_void;

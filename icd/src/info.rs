@@ -1,7 +1,14 @@
 //! Answers to the `clGet*Info` queries.
 
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ferrocl_runtime::{Result, error};
+use opencl_sys::{cl_bool, cl_uint};
+
+use crate::arguments::store;
 use crate::availability;
-use crate::prelude::*;
+use crate::handle::Object;
 
 /// Where the application wants the answer to a query.
 pub struct Answer {
@@ -33,7 +40,7 @@ impl Answer {
         (!self.value.is_null()).then_some(self.capacity)
     }
 
-    /// Gives the size of the answer, and the place for it if it is wanted. The size is written even
+    /// Gives the size of the answer, and its address if it is wanted. The size is written even
     /// if the room is too small: some clients try again with it.
     pub fn reserve(&self, size: usize) -> Result<Option<*mut u8>> {
         let Self { name, capacity, value, .. } = *self;
@@ -79,9 +86,9 @@ impl Answer {
 
     pub fn array<T: Copy>(self, values: &[T]) -> Result<()> {
         let size = size_of_val(values);
-        if let Some(place) = self.reserve(size)? {
+        if let Some(target) = self.reserve(size)? {
             // SAFETY: `new` was promised room for `capacity` bytes, which are enough.
-            unsafe { place.copy_from_nonoverlapping(values.as_ptr().cast(), size) };
+            unsafe { target.copy_from_nonoverlapping(values.as_ptr().cast(), size) };
         }
         Ok(())
     }

@@ -9,6 +9,7 @@
 #![allow(non_upper_case_globals, clippy::too_many_arguments)]
 
 mod api;
+mod arguments;
 mod availability;
 mod diagnosis;
 mod dispatch;
@@ -16,28 +17,16 @@ mod entry;
 mod handle;
 mod info;
 mod properties;
+mod signature;
 mod submission;
 
-/// What every module of entry points needs.
-mod prelude {
-    pub(crate) use std::ffi::{c_char, c_void};
-    pub(crate) use std::sync::Arc;
-
-    pub(crate) use ferrocl_device::profile;
-    pub(crate) use ferrocl_runtime::{
-        Code, Context, Device, Error, Event, Memory, Queue, Result, Sampler, ensure, error,
-    };
-    pub(crate) use opencl_sys::*;
-
-    pub(crate) use crate::dispatch::{Entry, entries, extension_entries};
-    pub(crate) use crate::entry::{
-        About, UserData, check_room, create, list, optional_list, required_list, status, store,
-        store_list, with_error_code,
-    };
-    pub(crate) use crate::handle::{
-        Destructor, Handle, Item, Object, RawHandle, check_context, destructor,
-    };
-    pub(crate) use crate::info::Answer;
-    pub(crate) use crate::properties::Properties;
-    pub(crate) use crate::submission::Submission;
-}
+/// The dynamic linker calls this as it loads the library, and so before any handle exists.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        entry::silence_panics();
+        dispatch::fill(api::entries());
+    }
+    on_load
+};

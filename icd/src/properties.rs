@@ -1,6 +1,6 @@
 //! Lists of names and values that end with a zero.
 
-use crate::prelude::*;
+use ferrocl_runtime::{Code, Error, Result};
 
 /// A property list as the application gave it: empty if it gave none, or else with the zero.
 pub struct Properties<T>(pub Vec<T>);

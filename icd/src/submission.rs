@@ -1,9 +1,15 @@
 //! The arguments that all `clEnqueue*` functions share: the queue, the wait list and the event.
 
-use ferrocl_runtime::{Command, Order, Request};
+use std::sync::Arc;
+
+use ferrocl_runtime::{
+    Code, Command, Context, Error, Event, Order, Queue, Request, Result, ensure,
+};
+use opencl_sys::{CL_FALSE, cl_bool, cl_command_type, cl_uint};
 use smallvec::SmallVec;
 
-use crate::prelude::*;
+use crate::arguments::{list, store};
+use crate::handle::{Handle, Item, Object, RawHandle, check_context};
 
 /// Checks that a queue is one that the host can enqueue to.
 #[inline]

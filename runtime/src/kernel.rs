@@ -11,7 +11,7 @@ pub use ferrocl_ir::Kernel as Signature;
 use crate::program::{Attachment, Program};
 use crate::{Context, Device, Error, Header, Memory, Result, ensure, error};
 
-/// A value for an argument, which the caller has checked against the argument's kind.
+/// A value for an argument.
 pub enum Value<'a> {
     Bytes(&'a [u8]),
     Local(u64),
@@ -101,7 +101,7 @@ impl Kernel {
         self.compiled.iter().flatten().next().expect("a kernel has a device").signature()
     }
 
-    /// The place in the program of a device that can run this kernel. A sub-device that is not
+    /// The position in the program of a device that can run this kernel. A sub-device that is not
     /// the program's runs the code of its parent.
     pub(crate) fn position(&self, device: &Arc<Device>) -> Result<usize> {
         std::iter::successors(Some(device), |device| device.parent.as_ref())
@@ -135,7 +135,12 @@ impl Kernel {
         self.with_arguments(device, |arguments, _| Ok(arguments.local_bytes()?))
     }
 
-    pub fn set_argument(&self, position: usize, value: Value) {
+    /// Sets an argument for the launches that are made from now on.
+    ///
+    /// # Safety
+    /// The kernel has an argument at `position`, and `value` is of its kind and size. An address in
+    /// the value is valid for all that those launches do with it.
+    pub unsafe fn set_argument(&self, position: usize, value: Value) {
         let mut bound = self.bound();
         bound.objects[position] = match value {
             Value::Memory(memory) => memory.map(Arc::downgrade),

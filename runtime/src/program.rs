@@ -128,7 +128,7 @@ impl Program {
         Arc::new(Self { header, context, devices, origin, builds: builds.into(), kernels })
     }
 
-    /// The place of a device in [`Self::devices`].
+    /// The position of a device in [`Self::devices`].
     pub fn position(&self, device: &Arc<Device>) -> Result<usize> {
         let position = self.devices.iter().position(|own| Arc::ptr_eq(own, device));
         position.ok_or_else(|| error!(InvalidDevice, "device is not one of the program's"))
@@ -213,8 +213,17 @@ impl Program {
             }
         };
         let parsed = self.parse(positions, options, invalid_options)?;
-        let mut made = None;
-        let make = |_| made.get_or_insert_with(|| finish(compile(&parsed))).clone();
+        let (mut unit, mut shared) = (None, None::<Build>);
+        let make = |_| {
+            shared.clone().unwrap_or_else(|| {
+                let build = finish(unit.get_or_insert_with(|| compile(&parsed)).clone());
+                // Each device has variables of its own. Without any, all can share their code.
+                let has_variables =
+                    build.executable.as_ref().is_some_and(|it| it.global_variable_bytes() > 0);
+                shared = (!has_variables).then(|| build.clone());
+                build
+            })
+        };
         self.replace(positions, options, make)
     }
 
@@ -224,9 +233,9 @@ impl Program {
         let Origin::Binaries(units) = &self.origin else {
             return self.translate(positions, options, &[], invalid, Build::of_executable);
         };
-        self.parse(positions, options, invalid)?;
+        let parsed = self.parse(positions, options, invalid)?;
         self.replace(positions, options, |at| {
-            Build::of_executable(Built::success(units[at].clone()))
+            Build::of_executable(Built::success(units[at].clone().built_with(&parsed)))
         })
     }
 

@@ -26,6 +26,7 @@ pub fn kernel(name: Name, parameters: usize) -> Kernel {
     let argument = |position| Argument {
         name: String::new(),
         type_name: "void*".into(),
+        aliased_type: None,
         kind: ArgumentKind::Pointer(if position == 0 { Space::Global } else { Space::Local }),
         access: Default::default(),
         qualifiers: Default::default(),

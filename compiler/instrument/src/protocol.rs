@@ -66,6 +66,7 @@ pub fn signature(kernel: &Kernel, options: crate::Options) -> Kernel {
     signature.arguments.extend(Hidden::of(kernel).map(|hidden| Argument {
         name: format!("{hidden:?}"),
         type_name: String::new(),
+        aliased_type: None,
         kind: hidden.kind(options.coverage),
         access: Default::default(),
         qualifiers: Default::default(),

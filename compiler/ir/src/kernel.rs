@@ -32,6 +32,8 @@ impl Kernel {
 pub struct Argument {
     pub name: String,
     pub type_name: String,
+    /// The image type that `type_name` stands for, if that is a typedef's name.
+    pub aliased_type: Option<String>,
     pub kind: ArgumentKind,
     pub access: AccessQualifier,
     pub qualifiers: TypeQualifiers,

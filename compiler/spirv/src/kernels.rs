@@ -59,7 +59,9 @@ pub fn describe(
         .map(|parameter| argument(declarations, parameter).map_err(|error| parameter.blame(error)));
     let mut arguments: Vec<_> = arguments.collect::<Result<_>>()?;
     for (argument, type_name) in arguments.iter_mut().zip(recorded_type_names(declarations, name)) {
-        argument.type_name = type_name.to_owned();
+        let own = std::mem::replace(&mut argument.type_name, type_name.to_owned());
+        argument.aliased_type =
+            Some(own).filter(|own| argument.kind == ArgumentKind::Image && own != type_name);
     }
     Ok(Kernel {
         name: name.clone(),
@@ -163,5 +165,13 @@ fn argument(declarations: &Declarations, parameter: &Instruction) -> Result<Argu
         declarations.decoration(id, Decoration::MaxByteOffset),
         declarations.decoration(id, Decoration::MaxByteOffsetId),
     )?;
-    Ok(Argument { name: own_name, type_name: name, kind, access, qualifiers, max_byte_offset })
+    Ok(Argument {
+        name: own_name,
+        type_name: name,
+        aliased_type: None,
+        kind,
+        access,
+        qualifiers,
+        max_byte_offset,
+    })
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use ferrocl_runtime::memory::{Attributes, Block, Place, Storage};
 
 use super::memory;
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] =
     entries![clCreateBuffer, clCreateBufferWithProperties, clCreateSubBuffer];
@@ -29,6 +29,11 @@ unsafe fn new_buffer(
     let is_addressable = !properties.is_null() && profile::offers("cl_ext_buffer_device_address");
     let known = is_addressable.then_some(memory::ADDRESSABLE);
     let properties = Properties::read(properties, known.as_slice(), Code::InvalidProperty)?;
+    ensure!(
+        matches!(properties.get(memory::ADDRESSABLE), None | Some(0 | 1)),
+        InvalidProperty,
+        "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT in properties is neither CL_TRUE nor CL_FALSE"
+    );
     memory::check_flags(flags)?;
     memory::check_size(size)?;
     memory::check_host_pointer(flags, host)?;
@@ -56,7 +61,9 @@ pub unsafe extern "C" fn clCreateBuffer(
     host: *mut c_void,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(context, error_code, || new_buffer(context.get()?, std::ptr::null(), flags, size, host))
+    create("clCreateBuffer", context, error_code, || {
+        new_buffer(context.get()?, std::ptr::null(), flags, size, host)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -68,7 +75,9 @@ pub unsafe extern "C" fn clCreateBufferWithProperties(
     host: *mut c_void,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(context, error_code, || new_buffer(context.get()?, properties, flags, size, host))
+    create("clCreateBufferWithProperties", context, error_code, || {
+        new_buffer(context.get()?, properties, flags, size, host)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -79,7 +88,7 @@ pub unsafe extern "C" fn clCreateSubBuffer(
     region: Option<&cl_buffer_region>,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(buffer, error_code, || {
+    create("clCreateSubBuffer", buffer, error_code, || {
         let parent = buffer.named("buffer")?;
         ensure!(parent.is_buffer(), InvalidMemObject, "buffer is an image or a pipe");
         ensure!(parent.parent().is_none(), InvalidMemObject, "buffer is a sub-buffer itself");
@@ -104,6 +113,6 @@ pub unsafe extern "C" fn clCreateSubBuffer(
              (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
         );
         let context = parent.context.clone();
-        Ok(Arc::new(Memory::new(context, attributes, Storage::Part { parent, offset }, size)))
+        Memory::new(context, attributes, Storage::Part { parent, offset }, size).map(Arc::new)
     })
 }

@@ -4,7 +4,7 @@ use ferrocl_runtime::memory::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
 use super::mapping;
 use super::memory::Access;
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clEnqueueReadBuffer,
@@ -109,7 +109,7 @@ macro_rules! exchanges {
             wait_list: *const Handle<Event>,
             event: *mut cl_event,
         ) -> cl_int {
-            status(queue, || {
+            status(stringify!($linear), queue, || {
                 let submission = Submission::new(queue, wait_count, wait_list, event)?;
                 let buffer = (buffer, Span::Linear { offset, size });
                 let host = (host.cast_const(), Span::Linear { offset: 0, size });
@@ -134,7 +134,7 @@ macro_rules! exchanges {
             wait_list: *const Handle<Event>,
             event: *mut cl_event,
         ) -> cl_int {
-            status(queue, || {
+            status(stringify!($rectangular), queue, || {
                 let submission = Submission::new(queue, wait_count, wait_list, event)?;
                 let span = |origin, pitches| Span::Rectangle { origin, region, pitches };
                 let buffer = (buffer, span(origin, [row_pitch, slice_pitch]));
@@ -150,14 +150,17 @@ exchanges! {
     Access::Write => clEnqueueWriteBuffer, clEnqueueWriteBufferRect;
 }
 
-/// A copy from one part of a buffer to another.
+/// A copy from one part of a buffer to another, unless the parts are empty.
 pub fn copy(
     context: &Arc<Context>,
     (source, from): (Handle<Memory>, Span),
     (target, to): (Handle<Memory>, Span),
-) -> Result<Transfer> {
+) -> Result<Option<Transfer>> {
     let source = source.buffer_in(context, "src_buffer")?;
     let target = target.buffer_in(context, "dst_buffer")?;
+    if from.is_empty_in(&source) && to.is_empty_in(&target) {
+        return Ok(None);
+    }
     let (from, to) = (from.within("src_", &source)?, to.within("dst_", &target)?);
     let pitches = [&from, &to].map(|place| place.block().pitches());
     ensure!(
@@ -165,7 +168,7 @@ pub fn copy(
         InvalidValue,
         "src_buffer is dst_buffer, and the row and slice pitches differ: {pitches:?}"
     );
-    Transfer::disjoint(from, to)
+    Transfer::disjoint(from, to).map(Some)
 }
 
 #[unsafe(no_mangle)]
@@ -180,7 +183,7 @@ pub unsafe extern "C" fn clEnqueueCopyBuffer(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueCopyBuffer", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let [from, to] = [source_offset, target_offset].map(|offset| Span::Linear { offset, size });
         let transfer = copy(submission.context(), (source, from), (target, to))?;
@@ -204,7 +207,7 @@ pub unsafe extern "C" fn clEnqueueCopyBufferRect(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueCopyBufferRect", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let span = |origin, pitches| Span::Rectangle { origin, region, pitches };
         let from = span(source_origin, [source_row_pitch, source_slice_pitch]);
@@ -260,7 +263,7 @@ pub unsafe extern "C" fn clEnqueueFillBuffer(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueFillBuffer", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let fill = fill(submission.context(), buffer, pattern, pattern_size, offset, size)?;
         submission.enqueue(CL_COMMAND_FILL_BUFFER, fill)
@@ -280,7 +283,7 @@ pub unsafe extern "C" fn clEnqueueMapBuffer(
     event: *mut cl_event,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(queue, error_code, || {
+    with_error_code("clEnqueueMapBuffer", queue, error_code, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         let buffer = buffer.buffer_in(submission.context(), "buffer")?;
         let place = Span::Linear { offset, size }.within("", &buffer)?;

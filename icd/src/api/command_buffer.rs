@@ -2,16 +2,16 @@
 
 use ferrocl_runtime::command_buffer::{CommandBuffer, Phase};
 
-use crate::prelude::*;
+use super::prelude::*;
 use crate::submission::check_on_host;
 
 pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
-    clCreateCommandBufferKHR,
-    clRetainCommandBufferKHR,
-    clReleaseCommandBufferKHR,
-    clFinalizeCommandBufferKHR,
-    clEnqueueCommandBufferKHR,
-    clGetCommandBufferInfoKHR,
+    clCreateCommandBufferKHR as clCreateCommandBufferKHR_t,
+    clRetainCommandBufferKHR as clRetainCommandBufferKHR_t,
+    clReleaseCommandBufferKHR as clReleaseCommandBufferKHR_t,
+    clFinalizeCommandBufferKHR as clFinalizeCommandBufferKHR_t,
+    clEnqueueCommandBufferKHR as clEnqueueCommandBufferKHR_t,
+    clGetCommandBufferInfoKHR as clGetCommandBufferInfoKHR_t,
 ];
 
 pub const FLAGS: cl_properties = CL_COMMAND_BUFFER_FLAGS_KHR as cl_properties;
@@ -35,7 +35,7 @@ unsafe extern "C" fn clCreateCommandBufferKHR(
     error_code: *mut cl_int,
 ) -> RawHandle {
     let first = optional_list(count, queues).and_then(<[_]>::first).copied();
-    create(first.unwrap_or(Handle::NULL), error_code, || {
+    create("clCreateCommandBufferKHR", first.unwrap_or(Handle::NULL), error_code, || {
         let [queue] = list("queues", count, queues)? else {
             return Err(error!(InvalidValue, "num_queues ({count}) is not 1"));
         };
@@ -58,15 +58,15 @@ unsafe extern "C" fn clCreateCommandBufferKHR(
 }
 
 extern "C" fn clRetainCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    status(buffer, || buffer.retain())
+    status("clRetainCommandBufferKHR", buffer, || buffer.retain())
 }
 
 extern "C" fn clReleaseCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    status(buffer, || buffer.release())
+    status("clReleaseCommandBufferKHR", buffer, || buffer.release())
 }
 
 extern "C" fn clFinalizeCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    status(buffer, || buffer.get()?.finalize())
+    status("clFinalizeCommandBufferKHR", buffer, || buffer.get()?.finalize())
 }
 
 unsafe extern "C" fn clEnqueueCommandBufferKHR(
@@ -77,7 +77,7 @@ unsafe extern "C" fn clEnqueueCommandBufferKHR(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(buffer, || {
+    status("clEnqueueCommandBufferKHR", buffer, || {
         let buffer = buffer.get()?;
         let replay = buffer.replay()?;
         let queue = match list("queues", count, queues)? {
@@ -103,7 +103,7 @@ unsafe extern "C" fn clGetCommandBufferInfoKHR(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(buffer, || {
+    status("clGetCommandBufferInfoKHR", buffer, || {
         let (buffer, answer) = (buffer.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_COMMAND_BUFFER_NUM_QUEUES_KHR => answer.value::<cl_uint>(1),

@@ -5,8 +5,8 @@ use std::ffi::CString;
 use ferrocl_runtime::Listener;
 
 use super::device;
+use super::prelude::*;
 use crate::handle::Platform;
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateContext,
@@ -58,7 +58,7 @@ pub unsafe extern "C" fn clCreateContext(
     user_data: UserData,
     error_code: *mut cl_int,
 ) -> cl_context {
-    create(Handle::<Context>::NULL, error_code, || {
+    create("clCreateContext", Handle::<Context>::NULL, error_code, || {
         let properties = read_properties(properties)?;
         let listener = listener(notify, user_data)?;
         let mut devices = Vec::new();
@@ -80,7 +80,7 @@ pub unsafe extern "C" fn clCreateContextFromType(
     user_data: UserData,
     error_code: *mut cl_int,
 ) -> cl_context {
-    create(Handle::<Context>::NULL, error_code, || {
+    create("clCreateContextFromType", Handle::<Context>::NULL, error_code, || {
         let properties = read_properties(properties)?;
         let listener = listener(notify, user_data)?;
         Ok(Context::new(vec![device::of_type(types)?.clone()], properties, listener))
@@ -89,12 +89,12 @@ pub unsafe extern "C" fn clCreateContextFromType(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainContext(context: Handle<Context>) -> cl_int {
-    status(context, || context.retain())
+    status("clRetainContext", context, || context.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseContext(context: Handle<Context>) -> cl_int {
-    status(context, || context.release())
+    status("clReleaseContext", context, || context.release())
 }
 
 #[unsafe(no_mangle)]
@@ -105,7 +105,7 @@ pub unsafe extern "C" fn clGetContextInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(context, || {
+    status("clGetContextInfo", context, || {
         let (context, answer) = (context.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_CONTEXT_REFERENCE_COUNT => answer.value(context.reference_count()),
@@ -123,7 +123,7 @@ pub extern "C" fn clSetContextDestructorCallback(
     callback: Option<Destructor>,
     user_data: UserData,
 ) -> cl_int {
-    status(context, || {
+    status("clSetContextDestructorCallback", context, || {
         let context = context.get()?;
         context.destructors.push(destructor(&context, callback, user_data)?);
         Ok(())

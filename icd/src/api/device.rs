@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ferrocl_runtime::machine;
 use ferrocl_runtime::machine::Domain;
 
+use super::prelude::*;
 use crate::handle::Platform;
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clGetDeviceIDs,
@@ -48,7 +48,7 @@ pub unsafe extern "C" fn clGetDeviceIDs(
     devices: *mut cl_device_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(platform, || {
+    status("clGetDeviceIDs", platform, || {
         platform.check()?;
         check_room("devices", capacity, devices, count)?;
         store(count, 0);
@@ -134,7 +134,7 @@ pub unsafe extern "C" fn clCreateSubDevices(
     devices: *mut cl_device_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(device, || {
+    status("clCreateSubDevices", device, || {
         let device = device.named("in_device")?;
         ensure!(!properties.is_null(), InvalidValue, "properties is NULL");
         ensure!(
@@ -172,12 +172,12 @@ fn is_root(device: Handle<Device>) -> bool {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainDevice(device: Handle<Device>) -> cl_int {
-    status(device, || if is_root(device) { Ok(()) } else { device.retain() })
+    status("clRetainDevice", device, || if is_root(device) { Ok(()) } else { device.retain() })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseDevice(device: Handle<Device>) -> cl_int {
-    status(device, || if is_root(device) { Ok(()) } else { device.release() })
+    status("clReleaseDevice", device, || if is_root(device) { Ok(()) } else { device.release() })
 }
 
 #[unsafe(no_mangle)]
@@ -186,7 +186,7 @@ pub unsafe extern "C" fn clGetDeviceAndHostTimer(
     device_time: *mut cl_ulong,
     host_time: *mut cl_ulong,
 ) -> cl_int {
-    status(device, || {
+    status("clGetDeviceAndHostTimer", device, || {
         let now = store_host_time(device, host_time)?;
         ensure!(!device_time.is_null(), InvalidValue, "device_timestamp is NULL");
         store(device_time, now);
@@ -199,5 +199,5 @@ pub unsafe extern "C" fn clGetHostTimer(
     device: Handle<Device>,
     host_time: *mut cl_ulong,
 ) -> cl_int {
-    status(device, || store_host_time(device, host_time).map(drop))
+    status("clGetHostTimer", device, || store_host_time(device, host_time).map(drop))
 }

@@ -1,4 +1,4 @@
-//! What the device says about itself. Features and limits follow from the driver's profile.
+//! What the device says about itself. Features and limits follow from its profile.
 
 use std::ffi::CString;
 
@@ -13,9 +13,9 @@ use ferrocl_runtime::memory::Shape;
 use ferrocl_runtime::process::Lazy;
 
 use super::platform::{self, name_version, name_versions};
+use super::prelude::*;
 use super::{device, mutable_dispatch, queue};
 use crate::handle::Platform;
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clGetDeviceInfo];
 
@@ -39,7 +39,9 @@ pub unsafe extern "C" fn clGetDeviceInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(device, || identity(&device.get()?, name, Answer::new(name, capacity, value, size)?))
+    status("clGetDeviceInfo", device, || {
+        identity(&device.get()?, name, Answer::new(name, capacity, value, size)?)
+    })
 }
 
 /// `value` if the device offers the extension or feature, and otherwise zero.

@@ -3,7 +3,7 @@
 use ferrocl_runtime::{Order, Stage, Status};
 use smallvec::SmallVec;
 
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateUserEvent,
@@ -26,22 +26,24 @@ pub unsafe extern "C" fn clCreateUserEvent(
     context: Handle<Context>,
     error_code: *mut cl_int,
 ) -> cl_event {
-    create(context, error_code, || Ok(Event::user(context.get()?, CL_COMMAND_USER)))
+    create("clCreateUserEvent", context, error_code, || {
+        Ok(Event::user(context.get()?, CL_COMMAND_USER))
+    })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSetUserEventStatus(event: Handle<Event>, new_status: cl_int) -> cl_int {
-    status(event, || event.get()?.set_user_status(Status(new_status)))
+    status("clSetUserEventStatus", event, || event.get()?.set_user_status(Status(new_status)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainEvent(event: Handle<Event>) -> cl_int {
-    status(event, || event.retain())
+    status("clRetainEvent", event, || event.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseEvent(event: Handle<Event>) -> cl_int {
-    status(event, || event.release_then(Event::abandon))
+    status("clReleaseEvent", event, || event.release_then(Event::abandon))
 }
 
 fn why_untimed(event: &Event) -> Error {
@@ -87,7 +89,7 @@ unsafe fn required_events(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clWaitForEvents(count: cl_uint, events: *const Handle<Event>) -> cl_int {
     let first = optional_list(count, events).and_then(<[_]>::first).copied();
-    status(first.unwrap_or(Handle::NULL), || {
+    status("clWaitForEvents", first.unwrap_or(Handle::NULL), || {
         // All of them are waited for, even after one has failed.
         let mut result = Ok(());
         for event in required_events(count, events)? {
@@ -104,7 +106,7 @@ pub extern "C" fn clSetEventCallback(
     callback: Option<extern "C" fn(cl_event, cl_int, UserData)>,
     user_data: UserData,
 ) -> cl_int {
-    status(event, || {
+    status("clSetEventCallback", event, || {
         let event = event.get()?;
         let callback = callback.ok_or_else(|| error!(InvalidValue, "pfn_notify is NULL"))?;
         ensure!(
@@ -127,7 +129,7 @@ pub unsafe extern "C" fn clGetEventInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(event, || {
+    status("clGetEventInfo", event, || {
         let (event, answer) = (event.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_EVENT_COMMAND_QUEUE => answer.object(event.queue().as_ref()),
@@ -154,7 +156,7 @@ pub unsafe extern "C" fn clGetEventProfilingInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(event, || {
+    status("clGetEventProfilingInfo", event, || {
         let (event, answer) = (event.get()?, Answer::new(name, capacity, value, size)?);
         let stage = match name {
             CL_PROFILING_COMMAND_QUEUED | CL_PROFILING_COMMAND_SUBMIT => Stage::Queued,
@@ -174,7 +176,9 @@ pub unsafe extern "C" fn clEnqueueMarkerWithWaitList(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || enqueue_order(CL_COMMAND_MARKER, queue, wait_count, wait_list, event))
+    status("clEnqueueMarkerWithWaitList", queue, || {
+        enqueue_order(CL_COMMAND_MARKER, queue, wait_count, wait_list, event)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -184,12 +188,14 @@ pub unsafe extern "C" fn clEnqueueBarrierWithWaitList(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || enqueue_order(CL_COMMAND_BARRIER, queue, wait_count, wait_list, event))
+    status("clEnqueueBarrierWithWaitList", queue, || {
+        enqueue_order(CL_COMMAND_BARRIER, queue, wait_count, wait_list, event)
+    })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: *mut cl_event) -> cl_int {
-    status(queue, || {
+    status("clEnqueueMarker", queue, || {
         queue.get()?;
         ensure!(!event.is_null(), InvalidValue, "event is NULL");
         enqueue_order(CL_COMMAND_MARKER, queue, 0, std::ptr::null(), event)
@@ -198,7 +204,7 @@ pub unsafe extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: *mut cl_ev
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
-    status(queue, || {
+    status("clEnqueueBarrier", queue, || {
         enqueue_order(CL_COMMAND_BARRIER, queue, 0, std::ptr::null(), std::ptr::null_mut())
     })
 }
@@ -209,7 +215,7 @@ pub unsafe extern "C" fn clEnqueueWaitForEvents(
     count: cl_uint,
     events: *const Handle<Event>,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueWaitForEvents", queue, || {
         queue.get()?;
         required_events(count, events)?;
         enqueue_order(CL_COMMAND_BARRIER, queue, count, events, std::ptr::null_mut())

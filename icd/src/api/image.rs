@@ -4,7 +4,8 @@ use ferrocl_device::image::Format;
 use ferrocl_runtime::memory::{Attributes, Image, Place, Shape, Storage};
 
 use super::memory;
-use crate::prelude::*;
+use super::prelude::*;
+use crate::signature::InC;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateImage,
@@ -48,6 +49,12 @@ pub struct Description {
     samples: cl_uint,
     parent: Handle<Memory>,
 }
+
+impl InC for Description {
+    type Plain = cl_image_desc;
+}
+
+const _: () = assert!(size_of::<Description>() == size_of::<cl_image_desc>());
 
 impl Description {
     /// The extent, from the fields that count for `shape`.
@@ -147,7 +154,7 @@ unsafe fn new_image(
         let image = view(given, &parent)?;
         let (attributes, storage) =
             (Attributes { flags, properties }, Storage::Part { parent, offset: 0 });
-        return Ok(Arc::new(Memory::with_image(context, attributes, storage, image)));
+        return Memory::with_image(context, attributes, storage, image).map(Arc::new);
     }
     ensure!(
         !host.is_null() || pitches == [0, 0],
@@ -186,7 +193,7 @@ pub unsafe extern "C" fn clCreateImageWithProperties(
     host: *mut c_void,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(context, error_code, || {
+    create("clCreateImageWithProperties", context, error_code, || {
         new_image(context.get()?, properties, flags, format, description, host)
     })
 }
@@ -262,7 +269,7 @@ pub unsafe extern "C" fn clCreateImage(
     host: *mut c_void,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(context, error_code, || {
+    create("clCreateImage", context, error_code, || {
         new_image(context.get()?, std::ptr::null(), flags, format, description, host)
     })
 }
@@ -309,7 +316,7 @@ pub unsafe extern "C" fn clCreateImage2D(
     host: *mut c_void,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(context, error_code, || {
+    create("clCreateImage2D", context, error_code, || {
         let (extent, pitches) = ([width, height, 1], [row_pitch, 0]);
         from_sizes(context.get()?, flags, format, CL_MEM_OBJECT_IMAGE2D, extent, pitches, host)
     })
@@ -328,7 +335,7 @@ pub unsafe extern "C" fn clCreateImage3D(
     host: *mut c_void,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(context, error_code, || {
+    create("clCreateImage3D", context, error_code, || {
         let (context, extent, pitches) =
             (context.get()?, [width, height, depth], [row_pitch, slice_pitch]);
         ensure!(depth > 1, InvalidImageSize, "image_depth ({depth}) is not above 1");
@@ -345,7 +352,7 @@ pub unsafe extern "C" fn clGetSupportedImageFormats(
     formats: *mut cl_image_format,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(context, || {
+    status("clGetSupportedImageFormats", context, || {
         context.get()?;
         memory::check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         let shape = shape(object_type)?;

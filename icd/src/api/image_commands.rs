@@ -4,8 +4,8 @@ use ferrocl_runtime::memory::{Block, Fill, Image, Place, Transfer};
 
 use super::buffer_commands::{Triple, triple};
 use super::memory::Access;
+use super::prelude::*;
 use super::{image, mapping};
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clEnqueueReadImage,
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn clEnqueueReadImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueReadImage", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         exchange(submission, Access::Read, image, origin, region, [row_pitch, slice_pitch], host)
     })
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn clEnqueueWriteImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueWriteImage", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         exchange(submission, Access::Write, image, origin, region, [row_pitch, slice_pitch], host)
     })
@@ -137,7 +137,7 @@ pub unsafe extern "C" fn clEnqueueCopyImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueCopyImage", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let transfer =
             copy(submission.context(), (source, source_origin), (target, target_origin), region)?;
@@ -184,7 +184,7 @@ pub unsafe extern "C" fn clEnqueueCopyImageToBuffer(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueCopyImageToBuffer", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let transfer = copy_with_buffer(
             submission.context(),
@@ -209,7 +209,7 @@ pub unsafe extern "C" fn clEnqueueCopyBufferToImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueCopyBufferToImage", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let transfer = copy_with_buffer(
             submission.context(),
@@ -251,7 +251,7 @@ pub unsafe extern "C" fn clEnqueueFillImage(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueFillImage", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let fill = fill(submission.context(), image, colour, origin, region)?;
         submission.enqueue(CL_COMMAND_FILL_IMAGE, fill)
@@ -273,7 +273,7 @@ pub unsafe extern "C" fn clEnqueueMapImage(
     event: *mut cl_event,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(queue, error_code, || {
+    with_error_code("clEnqueueMapImage", queue, error_code, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         let (memory, image) = image.image_in(submission.context(), "image")?;
         let part = part(&image, ("origin", origin), region)?;

@@ -4,9 +4,10 @@ use std::ffi::CStr;
 
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 use ferrocl_runtime::kernel::{Kernel, Value};
+use ferrocl_runtime::memory::{Image, Shape};
 use ferrocl_runtime::program::Program;
 
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateKernel,
@@ -25,7 +26,7 @@ pub unsafe extern "C" fn clCreateKernel(
     name: *const c_char,
     error_code: *mut cl_int,
 ) -> cl_kernel {
-    create(program, error_code, || {
+    create("clCreateKernel", program, error_code, || {
         let program = program.get()?;
         ensure!(!name.is_null(), InvalidValue, "kernel_name is NULL");
         Kernel::new(&program, CStr::from_ptr(name).to_bytes())
@@ -39,7 +40,7 @@ pub unsafe extern "C" fn clCreateKernelsInProgram(
     handles: *mut cl_kernel,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(program, || {
+    status("clCreateKernelsInProgram", program, || {
         let program = program.get()?;
         let made =
             Kernel::names(&program)?.into_iter().map(|it| Kernel::new(&program, it.as_bytes()));
@@ -62,17 +63,17 @@ pub unsafe extern "C" fn clCloneKernel(
     kernel: Handle<Kernel>,
     error_code: *mut cl_int,
 ) -> cl_kernel {
-    create(kernel, error_code, || kernel.named("source_kernel")?.duplicate())
+    create("clCloneKernel", kernel, error_code, || kernel.named("source_kernel")?.duplicate())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainKernel(kernel: Handle<Kernel>) -> cl_int {
-    status(kernel, || kernel.retain())
+    status("clRetainKernel", kernel, || kernel.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
-    status(kernel, || kernel.release())
+    status("clReleaseKernel", kernel, || kernel.release())
 }
 
 pub fn declared(kernel: &Kernel, index: cl_uint) -> Result<&Argument> {
@@ -107,6 +108,29 @@ unsafe fn named<T: Object>(size: usize, value: *const c_void) -> Result<Option<A
     handle.filter(|handle| !handle.is_null()).map(|handle| handle.named("*arg_value")).transpose()
 }
 
+fn check_image_type(declared: &str, image: &Image) -> Result<()> {
+    const TYPES: [(&str, Shape, bool); 8] = [
+        ("image1d_t", Shape::Line, false),
+        ("image1d_buffer_t", Shape::LineOnBuffer, false),
+        ("image1d_array_t", Shape::LineArray, false),
+        ("image2d_t", Shape::Plane, false),
+        ("image2d_depth_t", Shape::Plane, true),
+        ("image2d_array_t", Shape::PlaneArray, false),
+        ("image2d_array_depth_t", Shape::PlaneArray, true),
+        ("image3d_t", Shape::Volume, false),
+    ];
+    let suits = |&(_, shape, needs_depth): &(_, _, bool)| {
+        shape == image.shape && (!needs_depth || image.format.is_depth())
+    };
+    ensure!(
+        TYPES.iter().find(|row| row.0 == declared).is_none_or(suits),
+        InvalidMemObject,
+        "it is an {declared}, and arg_value points to an {}",
+        TYPES.iter().rfind(|row| suits(row)).map_or("image", |row| row.0)
+    );
+    Ok(())
+}
+
 fn check_memory(argument: &Argument, memory: Option<&Memory>) -> Result<()> {
     let (suits, wanted) = match argument.kind {
         ArgumentKind::Image => (memory.is_some_and(Memory::is_image), "an image"),
@@ -114,6 +138,9 @@ fn check_memory(argument: &Argument, memory: Option<&Memory>) -> Result<()> {
         _ => (memory.is_none_or(Memory::is_buffer), "a buffer"),
     };
     ensure!(suits, InvalidMemObject, "arg_value does not point to {wanted}");
+    if let Some(image) = memory.and_then(Memory::image) {
+        check_image_type(argument.aliased_type.as_ref().unwrap_or(&argument.type_name), image)?;
+    }
     let (forbidden, qualifier, flag) = match (argument.kind, argument.access) {
         (ArgumentKind::Image, AccessQualifier::ReadOnly) => (CL_MEM_WRITE_ONLY, "read", "WRITE"),
         (ArgumentKind::Image, AccessQualifier::WriteOnly) => (CL_MEM_READ_ONLY, "write", "READ"),
@@ -212,11 +239,15 @@ pub unsafe extern "C" fn clSetKernelArg(
     size: usize,
     value: *const c_void,
 ) -> cl_int {
-    status(kernel, || set_argument(&*kernel.get()?, index, size, value))
+    status("clSetKernelArg", kernel, || set_argument(&*kernel.get()?, index, size, value))
 }
 
 /// Sets an argument to an address in memory that host and device share.
-pub fn set_shared_argument(kernel: &Kernel, index: cl_uint, address: *const c_void) -> Result<()> {
+pub unsafe fn set_shared_argument(
+    kernel: &Kernel,
+    index: cl_uint,
+    address: *const c_void,
+) -> Result<()> {
     let kind = declared(kernel, index)?.kind;
     if !matches!(kind, ArgumentKind::Pointer(Space::Global | Space::Constant)) {
         let error = error!(InvalidArgValue, "it is no pointer to global or constant memory");
@@ -227,12 +258,14 @@ pub fn set_shared_argument(kernel: &Kernel, index: cl_uint, address: *const c_vo
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clSetKernelArgSVMPointer(
+pub unsafe extern "C" fn clSetKernelArgSVMPointer(
     kernel: Handle<Kernel>,
     index: cl_uint,
     address: *const c_void,
 ) -> cl_int {
-    status(kernel, || set_shared_argument(&*kernel.get()?, index, address))
+    status("clSetKernelArgSVMPointer", kernel, || {
+        set_shared_argument(&*kernel.get()?, index, address)
+    })
 }
 
 /// Kernels reach all of the host's memory, so there is nothing to remember.
@@ -243,7 +276,7 @@ pub unsafe extern "C" fn clSetKernelExecInfo(
     size: usize,
     value: *const c_void,
 ) -> cl_int {
-    status(kernel, || {
+    status("clSetKernelExecInfo", kernel, || {
         kernel.get()?;
         super::svm::check_execution_info(name, size, value)
     })

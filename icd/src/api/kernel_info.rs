@@ -4,7 +4,7 @@ use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 use ferrocl_runtime::kernel::Kernel;
 
 use super::kernel::declared;
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clGetKernelInfo,
@@ -22,7 +22,7 @@ pub unsafe extern "C" fn clGetKernelInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(kernel, || {
+    status("clGetKernelInfo", kernel, || {
         let (kernel, answer) = (kernel.get()?, Answer::new(name, capacity, value, size)?);
         let signature = kernel.signature();
         match name {
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn clGetKernelArgInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(kernel, || {
+    status("clGetKernelArgInfo", kernel, || {
         let (kernel, answer) = (kernel.get()?, Answer::new(name, capacity, value, size)?);
         let Argument { name: own_name, type_name, kind, access, qualifiers, .. } =
             declared(&kernel, index)?;
@@ -102,7 +102,7 @@ pub unsafe extern "C" fn clGetKernelWorkGroupInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(kernel, || {
+    status("clGetKernelWorkGroupInfo", kernel, || {
         let (kernel, answer) = (kernel.get()?, Answer::new(name, capacity, value, size)?);
         let device = queried_device(&kernel, device)?;
         let compiled = kernel.compiled(&device)?;
@@ -113,6 +113,12 @@ pub unsafe extern "C" fn clGetKernelWorkGroupInfo(
             CL_KERNEL_LOCAL_MEM_SIZE => answer.value::<cl_ulong>(kernel.local_bytes(&device)?),
             CL_KERNEL_PRIVATE_MEM_SIZE => {
                 answer.value::<cl_ulong>(compiled.traits()?.private_bytes)
+            }
+            // Registers spill to the thread's stack, which takes none of the device's memory.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL
+                if profile::offers("cl_intel_required_subgroup_size") =>
+            {
+                answer.value::<cl_ulong>(0)
             }
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 answer
@@ -187,14 +193,14 @@ macro_rules! sub_group_queries {
             device: Handle<Device>,
             name: cl_kernel_sub_group_info,
             input_size: usize,
-            input: *const usize,
+            input: *const c_void,
             capacity: usize,
             value: *mut c_void,
             size: *mut usize,
         ) -> cl_int {
-            status(kernel, || {
+            status(stringify!($function), kernel, || {
                 let (kernel, answer) = (kernel.get()?, Answer::new(name, capacity, value, size)?);
-                answer_on_sub_groups(&kernel, device, name, (input_size, input), answer)
+                answer_on_sub_groups(&kernel, device, name, (input_size, input.cast()), answer)
             })
         }
     )*};

@@ -4,13 +4,15 @@ use ferrocl_runtime::kernel::Kernel;
 use ferrocl_runtime::launch::Range;
 use ferrocl_runtime::nd_range::Launch;
 
-use crate::prelude::*;
+use super::prelude::*;
 use crate::submission::check_on_host;
 
-pub const ENTRIES: &[Entry] = entries![clEnqueueNDRangeKernel, clEnqueueTask];
+pub const ENTRIES: &[Entry] =
+    entries![clEnqueueNDRangeKernel, clEnqueueTask, clGetKernelSuggestedLocalWorkSize];
 
-pub const EXTENSION_ENTRIES: &[Entry] =
-    extension_entries![clGetKernelSuggestedLocalWorkSize, clGetKernelSuggestedLocalWorkSizeKHR];
+pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
+    clGetKernelSuggestedLocalWorkSizeKHR as clGetKernelSuggestedLocalWorkSizeKHR_t
+];
 
 /// Reads an ND-range. With no global size it is empty.
 pub unsafe fn range(
@@ -101,7 +103,7 @@ pub unsafe extern "C" fn clEnqueueNDRangeKernel(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueNDRangeKernel", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let range = || range(dimensions, offset, global, local);
         enqueue(submission, CL_COMMAND_NDRANGE_KERNEL, kernel, range)
@@ -116,7 +118,7 @@ pub unsafe extern "C" fn clEnqueueTask(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueTask", queue, || {
         let range = Range { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         enqueue(submission, CL_COMMAND_TASK, kernel, || Ok(range))
@@ -132,7 +134,9 @@ pub unsafe extern "C" fn clGetKernelSuggestedLocalWorkSize(
     global: *const usize,
     suggested: *mut usize,
 ) -> cl_int {
-    status(queue, || suggest(queue, kernel, dimensions, offset, global, suggested))
+    status("clGetKernelSuggestedLocalWorkSize", queue, || {
+        suggest(queue, kernel, dimensions, offset, global, suggested)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -144,5 +148,7 @@ pub unsafe extern "C" fn clGetKernelSuggestedLocalWorkSizeKHR(
     global: *const usize,
     suggested: *mut usize,
 ) -> cl_int {
-    status(queue, || suggest(queue, kernel, dimensions, offset, global, suggested))
+    status("clGetKernelSuggestedLocalWorkSizeKHR", queue, || {
+        suggest(queue, kernel, dimensions, offset, global, suggested)
+    })
 }

@@ -5,8 +5,8 @@ use ferrocl_runtime::memory::Block;
 use ferrocl_system::settings;
 
 use super::memory::Access;
+use super::prelude::*;
 use crate::diagnosis;
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clEnqueueUnmapMemObject];
 
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn clEnqueueUnmapMemObject(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueUnmapMemObject", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let memory = memory.get_in(submission.context(), "memobj")?;
         ensure!(memory.packets().is_none(), InvalidMemObject, "memobj is a pipe");

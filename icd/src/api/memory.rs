@@ -2,9 +2,9 @@
 
 use ferrocl_runtime::capacity::{self, Share};
 use ferrocl_runtime::heap::Allocation;
-use ferrocl_runtime::memory::{Attributes, HostPointer, Storage};
+use ferrocl_runtime::memory::{Attributes, HostMemory, Storage};
 
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clRetainMemObject,
@@ -123,13 +123,13 @@ pub unsafe fn on_storage(
     flags: cl_mem_flags,
     host: *mut c_void,
     size: usize,
-    make: impl FnOnce(Storage) -> Memory,
+    make: impl FnOnce(Storage) -> Result<Memory>,
 ) -> Result<Arc<Memory>> {
     // A GPU leaves such an object in the host's memory.
     let on_device = if flags & CL_MEM_ALLOC_HOST_PTR == 0 { size } else { 0 };
     counted(on_device, || match flags & CL_MEM_USE_HOST_PTR {
-        0 => Ok(make(Storage::Owned(allocate(context, size, 1)?))),
-        _ => Ok(make(Storage::Host(HostPointer::new(host)))),
+        0 => make(Storage::Owned(allocate(context, size, 1)?)),
+        _ => make(Storage::Host(HostMemory::new(host.cast(), size))),
     })
 }
 
@@ -171,12 +171,12 @@ pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainMemObject(memory: Handle<Memory>) -> cl_int {
-    status(memory, || memory.retain())
+    status("clRetainMemObject", memory, || memory.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseMemObject(memory: Handle<Memory>) -> cl_int {
-    status(memory, || memory.release())
+    status("clReleaseMemObject", memory, || memory.release())
 }
 
 #[unsafe(no_mangle)]
@@ -185,7 +185,7 @@ pub extern "C" fn clSetMemObjectDestructorCallback(
     callback: Option<Destructor>,
     user_data: UserData,
 ) -> cl_int {
-    status(memory, || {
+    status("clSetMemObjectDestructorCallback", memory, || {
         let memory = memory.get()?;
         memory.destructors.push(destructor(&memory, callback, user_data)?);
         Ok(())
@@ -202,7 +202,7 @@ pub unsafe extern "C" fn clEnqueueMigrateMemObjects(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueMigrateMemObjects", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         for (index, object) in required_list("mem_objects", count, objects)?.iter().enumerate() {
             object.get_in(submission.context(), Item("mem_objects", index))?;

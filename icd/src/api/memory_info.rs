@@ -4,7 +4,7 @@ use ferrocl_runtime::memory::Shape;
 
 use super::image::{self, slice_pitch};
 use super::memory::ADDRESSABLE;
-use crate::prelude::*;
+use super::prelude::*;
 use crate::properties;
 
 pub const ENTRIES: &[Entry] = entries![clGetMemObjectInfo, clGetImageInfo];
@@ -17,7 +17,7 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(memory, || {
+    status("clGetMemObjectInfo", memory, || {
         let (memory, answer) = (memory.get()?, Answer::new(name, capacity, value, size)?);
         let on_host_pointer = memory.attributes.flags & CL_MEM_USE_HOST_PTR != 0;
         match name {
@@ -48,7 +48,8 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
             }
             CL_MEM_USES_SVM_POINTER => {
                 let shared = memory.context.shared_memory.find(memory.address().addr());
-                answer.boolean(memory.is_buffer() && shared.is_some())
+                answer
+                    .boolean(memory.is_buffer() && shared.is_some_and(|it| it.sharing.is_virtual()))
             }
             _ => answer.unknown(),
         }
@@ -63,7 +64,7 @@ pub unsafe extern "C" fn clGetImageInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(memory, || {
+    status("clGetImageInfo", memory, || {
         let (memory, answer) = (memory.named("image")?, Answer::new(name, capacity, value, size)?);
         let image = memory
             .image()

@@ -19,6 +19,7 @@ mod mutable_dispatch;
 mod native;
 mod pipe;
 mod platform;
+mod prelude;
 mod program;
 mod program_info;
 mod queue;
@@ -31,7 +32,11 @@ mod unsupported;
 use crate::dispatch::Entry;
 
 /// Every entry point.
-pub const ENTRIES: &[&[Entry]] = &[
+pub fn entries() -> impl Iterator<Item = &'static Entry> {
+    ENTRIES.iter().copied().flatten()
+}
+
+const ENTRIES: &[&[Entry]] = &[
     buffer::ENTRIES,
     buffer_commands::ENTRIES,
     command_buffer::EXTENSION_ENTRIES,

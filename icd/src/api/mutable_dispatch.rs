@@ -6,12 +6,15 @@ use ferrocl_runtime::command_buffer::{CommandBuffer, Configuration, Dispatch, Ph
 use ferrocl_runtime::kernel::Kernel;
 use ferrocl_runtime::launch::Range;
 
+use super::prelude::*;
 use super::{command_buffer, kernel, launch, svm};
-use crate::prelude::*;
 use crate::properties::find;
+use crate::signature::InC;
 
-pub const EXTENSION_ENTRIES: &[Entry] =
-    extension_entries![clUpdateMutableCommandsKHR, clGetMutableCommandInfoKHR];
+pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
+    clUpdateMutableCommandsKHR as clUpdateMutableCommandsKHR_t,
+    clGetMutableCommandInfoKHR as clGetMutableCommandInfoKHR_t
+];
 
 /// What can be updated, unless a launch names less.
 pub const FIELDS: cl_bitfield = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR
@@ -25,7 +28,7 @@ const ASSERTS: cl_properties = CL_MUTABLE_DISPATCH_ASSERTS_KHR as cl_properties;
 
 /// `cl_mutable_dispatch_arg_khr` and `cl_mutable_dispatch_exec_info_khr`.
 #[repr(C)]
-struct Setting {
+struct Assignment {
     key: cl_uint,
     size: usize,
     value: *const c_void,
@@ -38,10 +41,23 @@ struct Update {
     /// Of arguments, of arguments in shared memory, and of execution information.
     counts: [cl_uint; 3],
     dimensions: cl_uint,
-    settings: [*const Setting; 3],
+    settings: [*const Assignment; 3],
     offset: *const usize,
     global: *const usize,
     local: *const usize,
+}
+
+/// The headers pass it as `void *`.
+impl InC for Update {
+    type Plain = c_void;
+}
+
+const _: () = assert!(size_of::<Update>() == size_of::<cl_mutable_dispatch_config_khr>());
+
+/// Whether all work-groups of a range have one size. With no local size given, they have.
+fn is_uniform(range: &Range) -> bool {
+    let divides = |(global, local): (u64, u64)| local == 0 || global.is_multiple_of(local);
+    range.local.is_none_or(|local| range.global.into_iter().zip(local).all(divides))
 }
 
 fn is_mutable(buffer: &CommandBuffer) -> bool {
@@ -128,7 +144,7 @@ unsafe extern "C" fn clUpdateMutableCommandsKHR(
     types: *const cl_uint,
     updates: *const Option<&Update>,
 ) -> cl_int {
-    status(buffer, || {
+    status("clUpdateMutableCommandsKHR", buffer, || {
         let buffer = buffer.get()?;
         ensure!(
             buffer.phase() != Phase::Recording,
@@ -170,6 +186,11 @@ unsafe extern "C" fn clUpdateMutableCommandsKHR(
                 earlier.unwrap_or_else(|| dispatch.configuration());
             let mut configuration = Configuration::of(&arguments, range)?;
             update.apply(&mut configuration).about(name)?;
+            ensure!(
+                is_uniform(&configuration.range) == is_uniform(&range),
+                InvalidOperation,
+                "{name} changes whether the local size divides the global size"
+            );
             changed.insert(dispatch.position, (dispatch, configuration));
         }
         buffer.update(changed.into_values().collect())
@@ -183,7 +204,7 @@ unsafe extern "C" fn clGetMutableCommandInfoKHR(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(dispatch, || {
+    status("clGetMutableCommandInfoKHR", dispatch, || {
         let (dispatch, answer) = (dispatch.get()?, Answer::new(name, capacity, value, size)?);
         let buffer = dispatch.buffer.upgrade().ok_or_else(|| {
             error!(InvalidMutableCommand, "the command buffer of command has been released")

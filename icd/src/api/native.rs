@@ -3,7 +3,7 @@
 use ferrocl_runtime::Scheduler;
 use ferrocl_runtime::heap::{Allocation, assume_written};
 
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clEnqueueNativeKernel];
 
@@ -20,7 +20,7 @@ pub unsafe extern "C" fn clEnqueueNativeKernel(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueNativeKernel", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let function = function.ok_or_else(|| error!(InvalidValue, "user_func is NULL"))?;
         ensure!(

@@ -3,7 +3,7 @@
 use ferrocl_runtime::memory::Attributes;
 
 use super::memory;
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clCreatePipe, clGetPipeInfo];
 
@@ -16,7 +16,7 @@ pub unsafe extern "C" fn clCreatePipe(
     properties: *const cl_pipe_properties,
     error_code: *mut cl_int,
 ) -> cl_mem {
-    create(context, error_code, || {
+    create("clCreatePipe", context, error_code, || {
         const FLAGS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS;
         let (context, limit) = (context.get()?, profile::get().limits.packet_bytes);
         ensure!(
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn clGetPipeInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(pipe, || {
+    status("clGetPipeInfo", pipe, || {
         let (packet_size, packets) = pipe
             .named("pipe")?
             .packets()

@@ -5,9 +5,9 @@ use std::ffi::CStr;
 use ferrocl_device::capabilities::{Capability, EXTENSIONS, Version};
 use ferrocl_runtime::process::Lazy;
 
-use crate::dispatch;
+use super::prelude::*;
+use crate::availability;
 use crate::handle::Platform;
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clGetPlatformIDs,
@@ -16,7 +16,8 @@ pub const ENTRIES: &[Entry] = entries![
     clGetExtensionFunctionAddressForPlatform,
 ];
 
-pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clIcdGetPlatformIDsKHR];
+pub const EXTENSION_ENTRIES: &[Entry] =
+    extension_entries![clIcdGetPlatformIDsKHR as clIcdGetPlatformIDsKHR_t];
 
 pub const NAME: &str = "Ferrocl";
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -82,7 +83,9 @@ pub unsafe extern "C" fn clGetPlatformIDs(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(Handle::<Context>::NULL, || store_platform(capacity, platforms, count))
+    status("clGetPlatformIDs", Handle::<Context>::NULL, || {
+        store_platform(capacity, platforms, count)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -91,7 +94,9 @@ pub unsafe extern "C" fn clIcdGetPlatformIDsKHR(
     platforms: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    status(Handle::<Context>::NULL, || store_platform(capacity, platforms, count))
+    status("clIcdGetPlatformIDsKHR", Handle::<Context>::NULL, || {
+        store_platform(capacity, platforms, count)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -102,7 +107,7 @@ pub unsafe extern "C" fn clGetPlatformInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(platform, || {
+    status("clGetPlatformInfo", platform, || {
         platform.check()?;
         let answer = Answer::new(name, capacity, value, size)?;
         let version = profile::get().platform_version;
@@ -124,11 +129,10 @@ pub unsafe extern "C" fn clGetPlatformInfo(
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
-    if name.is_null() {
-        std::ptr::null_mut()
-    } else {
-        dispatch::find(CStr::from_ptr(name).to_bytes())
-    }
+    let name = (!name.is_null()).then(|| CStr::from_ptr(name).to_bytes());
+    let entry = super::entries().find(|entry| Some(entry.name.as_bytes()) == name);
+    let entry = entry.filter(|entry| availability::check_function(entry.name).is_ok());
+    entry.map_or(std::ptr::null_mut(), |entry| entry.address.cast_mut().cast())
 }
 
 #[unsafe(no_mangle)]
@@ -136,7 +140,10 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddressForPlatform(
     platform: Handle<Platform>,
     name: *const c_char,
 ) -> *mut c_void {
-    with_error_code(platform, std::ptr::null_mut(), || {
-        platform.check().map(|()| clGetExtensionFunctionAddress(name))
-    })
+    with_error_code(
+        "clGetExtensionFunctionAddressForPlatform",
+        platform,
+        std::ptr::null_mut(),
+        || platform.check().map(|()| clGetExtensionFunctionAddress(name)),
+    )
 }

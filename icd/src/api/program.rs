@@ -4,8 +4,8 @@ use std::ffi::CStr;
 
 use ferrocl_runtime::program::{Origin, Program, Spirv, Unit};
 
+use super::prelude::*;
 use crate::handle::Platform;
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateProgramWithSource,
@@ -23,7 +23,8 @@ pub const ENTRIES: &[Entry] = entries![
     clUnloadPlatformCompiler,
 ];
 
-pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clCreateProgramWithILKHR];
+pub const EXTENSION_ENTRIES: &[Entry] =
+    extension_entries![clCreateProgramWithILKHR as clCreateProgramWithILKHR_t];
 
 type Callback = Option<extern "C" fn(cl_program, UserData)>;
 
@@ -78,7 +79,7 @@ pub unsafe extern "C" fn clCreateProgramWithSource(
     lengths: *const usize,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create(context, error_code, || {
+    create("clCreateProgramWithSource", context, error_code, || {
         let context = context.get()?;
         let mut source = Vec::new();
         for (index, &string) in required_list("strings", count, strings)?.iter().enumerate() {
@@ -110,7 +111,7 @@ pub unsafe extern "C" fn clCreateProgramWithBinary(
     statuses: *mut cl_int,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create(context, error_code, || {
+    create("clCreateProgramWithBinary", context, error_code, || {
         let context = context.get()?;
         required_list("device_list", count, devices)?;
         let devices = chosen_devices(&context.devices, count, devices)?;
@@ -141,7 +142,9 @@ pub unsafe extern "C" fn clCreateProgramWithIL(
     length: usize,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create(context, error_code, || from_spirv(context.get()?, module, length))
+    create("clCreateProgramWithIL", context, error_code, || {
+        from_spirv(context.get()?, module, length)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -151,7 +154,9 @@ pub unsafe extern "C" fn clCreateProgramWithILKHR(
     length: usize,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create(context, error_code, || from_spirv(context.get()?, module, length))
+    create("clCreateProgramWithILKHR", context, error_code, || {
+        from_spirv(context.get()?, module, length)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -161,7 +166,7 @@ pub unsafe extern "C" fn clSetProgramSpecializationConstant(
     size: usize,
     value: *const u8,
 ) -> cl_int {
-    status(program, || {
+    status("clSetProgramSpecializationConstant", program, || {
         let program = program.get()?;
         let Origin::Spirv(module) = &program.origin else {
             return Err(error!(InvalidProgram, "program was not made from IL"));
@@ -187,7 +192,7 @@ pub unsafe extern "C" fn clCreateProgramWithBuiltInKernels(
     _names: *const c_char,
     error_code: *mut cl_int,
 ) -> cl_program {
-    create::<_, Program>(context, error_code, || {
+    create::<_, Program>("clCreateProgramWithBuiltInKernels", context, error_code, || {
         let context = context.get()?;
         required_list("device_list", count, devices)?;
         chosen_devices(&context.devices, count, devices)?;
@@ -197,12 +202,12 @@ pub unsafe extern "C" fn clCreateProgramWithBuiltInKernels(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainProgram(program: Handle<Program>) -> cl_int {
-    status(program, || program.retain())
+    status("clRetainProgram", program, || program.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseProgram(program: Handle<Program>) -> cl_int {
-    status(program, || program.release())
+    status("clReleaseProgram", program, || program.release())
 }
 
 /// This belongs to destructors of program-scope variables, which only OpenCL 2.2 has.
@@ -212,17 +217,10 @@ pub extern "C" fn clSetProgramReleaseCallback(
     _callback: Callback,
     _user_data: UserData,
 ) -> cl_int {
-    status(program, || {
+    status("clSetProgramReleaseCallback", program, || {
         program.get()?;
         Err(error!(InvalidOperation, "the device has no destructors for program-scope variables"))
     })
-}
-
-fn first_error(program: &Program, code: Code) -> Error {
-    let builds = program.builds();
-    let line =
-        builds.iter().flat_map(|build| build.log.lines()).find(|line| line.contains("error"));
-    Error::new(code, format_args!("the build log of program says: {}", line.unwrap_or_default()))
 }
 
 /// Who is told when a build has ended.
@@ -236,12 +234,14 @@ impl Notify {
 
     /// Tells the application, and gives the error `failure` unless the build has `succeeded`.
     fn finish(self, program: &Arc<Program>, succeeded: bool, failure: Code) -> Result<()> {
-        // The callback may release the program or build it again.
-        let outcome = if succeeded { Ok(()) } else { Err(first_error(program, failure)) };
         if let Self(Some(callback), user_data) = self {
             callback(program.handle(), user_data);
         }
-        outcome
+        if succeeded {
+            return Ok(());
+        }
+        // Programs try builds to learn what a device takes, so a failure is no misuse.
+        Err(Error::new(failure, format_args!("the build log of program says why")).blameless())
     }
 }
 
@@ -259,13 +259,6 @@ unsafe fn positions(
     Ok((0..program.devices.len()).filter(is_chosen).collect())
 }
 
-/// As [`status`], for a body whose callback may release `program`: an error is explained later,
-/// through that handle.
-fn build_status(program: Handle<Program>, body: impl FnOnce() -> Result<()>) -> cl_int {
-    let _alive = program.find();
-    status(program, body)
-}
-
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clBuildProgram(
     program: Handle<Program>,
@@ -275,7 +268,7 @@ pub unsafe extern "C" fn clBuildProgram(
     callback: Callback,
     user_data: UserData,
 ) -> cl_int {
-    build_status(program, || {
+    status("clBuildProgram", program, || {
         let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
         let positions = positions(&program, device_count, devices)?;
         let succeeded = program.build(&positions, text_or_empty(options))?;
@@ -295,7 +288,7 @@ pub unsafe extern "C" fn clCompileProgram(
     callback: Callback,
     user_data: UserData,
 ) -> cl_int {
-    build_status(program, || {
+    status("clCompileProgram", program, || {
         let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
         let positions = positions(&program, device_count, devices)?;
         let headers = list("input_headers", header_count, headers)?;
@@ -335,7 +328,7 @@ pub unsafe extern "C" fn clLinkProgram(
 ) -> cl_program {
     // A link that fails still gives a program, which holds the log.
     let mut handle = std::ptr::null_mut();
-    let code = status(context, || {
+    let code = status("clLinkProgram", context, || {
         let (context, notify) = (context.get()?, Notify::new(callback, user_data)?);
         let devices = chosen_devices(&context.devices, device_count, devices)?;
         let inputs = required_list("input_programs", input_count, inputs)?.iter().enumerate();
@@ -359,5 +352,5 @@ pub extern "C" fn clUnloadCompiler() -> cl_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> cl_int {
-    status(platform, || platform.check())
+    status("clUnloadPlatformCompiler", platform, || platform.check())
 }

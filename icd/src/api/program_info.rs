@@ -3,7 +3,7 @@
 use ferrocl_runtime::kernel::Kernel;
 use ferrocl_runtime::program::{Build, BuildStatus, Origin, Program, Unit, UnitKind};
 
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![clGetProgramInfo, clGetProgramBuildInfo];
 
@@ -20,7 +20,7 @@ pub unsafe extern "C" fn clGetProgramInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(program, || {
+    status("clGetProgramInfo", program, || {
         let (program, answer) = (program.get()?, Answer::new(name, capacity, value, size)?);
         match (name, &program.origin) {
             (CL_PROGRAM_REFERENCE_COUNT, _) => answer.value(program.reference_count()),
@@ -64,7 +64,7 @@ pub unsafe extern "C" fn clGetProgramBuildInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(program, || {
+    status("clGetProgramBuildInfo", program, || {
         let (program, answer) = (program.get()?, Answer::new(name, capacity, value, size)?);
         let position = program.position(&device.get()?)?;
         let Build { status, options, log, unit, executable } =

@@ -1,6 +1,6 @@
 //! Command queues.
 
-use crate::prelude::*;
+use super::prelude::*;
 use crate::submission::check_on_host;
 
 pub const ENTRIES: &[Entry] = entries![
@@ -15,7 +15,9 @@ pub const ENTRIES: &[Entry] = entries![
     clFinish,
 ];
 
-pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![clCreateCommandQueueWithPropertiesKHR];
+pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
+    clCreateCommandQueueWithPropertiesKHR as clCreateCommandQueueWithPropertiesKHR_t
+];
 
 /// The properties that say how a queue runs its commands.
 pub const MODES: cl_command_queue_properties =
@@ -162,7 +164,9 @@ pub unsafe extern "C" fn clCreateCommandQueue(
     modes: cl_command_queue_properties,
     error_code: *mut cl_int,
 ) -> cl_command_queue {
-    create(context, error_code, || new_host_queue(context.get()?, device, modes, Vec::new()))
+    create("clCreateCommandQueue", context, error_code, || {
+        new_host_queue(context.get()?, device, modes, Vec::new())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -172,7 +176,9 @@ pub unsafe extern "C" fn clCreateCommandQueueWithProperties(
     properties: *const cl_queue_properties,
     error_code: *mut cl_int,
 ) -> cl_command_queue {
-    create(context, error_code, || new_queue(context.get()?, device, properties))
+    create("clCreateCommandQueueWithProperties", context, error_code, || {
+        new_queue(context.get()?, device, properties)
+    })
 }
 
 unsafe extern "C" fn clCreateCommandQueueWithPropertiesKHR(
@@ -181,17 +187,19 @@ unsafe extern "C" fn clCreateCommandQueueWithPropertiesKHR(
     properties: *const cl_queue_properties,
     error_code: *mut cl_int,
 ) -> cl_command_queue {
-    create(context, error_code, || new_queue(context.get()?, device, properties))
+    create("clCreateCommandQueueWithPropertiesKHR", context, error_code, || {
+        new_queue(context.get()?, device, properties)
+    })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
-    status(queue, || queue.retain())
+    status("clRetainCommandQueue", queue, || queue.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
-    status(queue, || queue.release())
+    status("clReleaseCommandQueue", queue, || queue.release())
 }
 
 #[unsafe(no_mangle)]
@@ -202,7 +210,7 @@ pub unsafe extern "C" fn clGetCommandQueueInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(queue, || {
+    status("clGetCommandQueueInfo", queue, || {
         let (queue, answer) = (queue.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_QUEUE_CONTEXT => answer.object(&queue.context),
@@ -230,7 +238,7 @@ pub unsafe extern "C" fn clSetCommandQueueProperty(
     enable: cl_bool,
     old_modes: *mut cl_command_queue_properties,
 ) -> cl_int {
-    status(queue, || {
+    status("clSetCommandQueueProperty", queue, || {
         let queue = queue.get()?;
         check_modes(changed, if enable == CL_FALSE { MODES } else { profile::get().queue_modes })?;
         let old = modes(&queue);
@@ -246,7 +254,7 @@ pub extern "C" fn clSetDefaultDeviceCommandQueue(
     device: Handle<Device>,
     queue: Handle<Queue>,
 ) -> cl_int {
-    status(context, || {
+    status("clSetDefaultDeviceCommandQueue", context, || {
         let context = context.get()?;
         let (device, queue) = (device.get_in(&context)?, queue.get()?);
         let is_here = Arc::ptr_eq(&queue.context, &context) && Arc::ptr_eq(&queue.device, &device);
@@ -263,10 +271,10 @@ pub extern "C" fn clSetDefaultDeviceCommandQueue(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
-    status(queue, || on_host(queue).map(|queue| queue.flush()))
+    status("clFlush", queue, || on_host(queue).map(|queue| queue.flush()))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status(queue, || on_host(queue)?.finish())
+    status("clFinish", queue, || on_host(queue)?.finish())
 }

@@ -7,21 +7,21 @@ use ferrocl_runtime::memory::Fill;
 
 use super::buffer_commands::{self, Span, Triple};
 use super::memory::Access;
+use super::prelude::*;
 use super::{image_commands, launch, mutable_dispatch, svm};
-use crate::prelude::*;
 
 pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
-    clCommandBarrierWithWaitListKHR,
-    clCommandCopyBufferKHR,
-    clCommandCopyBufferRectKHR,
-    clCommandCopyBufferToImageKHR,
-    clCommandCopyImageToBufferKHR,
-    clCommandCopyImageKHR,
-    clCommandFillBufferKHR,
-    clCommandFillImageKHR,
-    clCommandSVMMemcpyKHR,
-    clCommandSVMMemFillKHR,
-    clCommandNDRangeKernelKHR,
+    clCommandBarrierWithWaitListKHR as clCommandBarrierWithWaitListKHR_t,
+    clCommandCopyBufferKHR as clCommandCopyBufferKHR_t,
+    clCommandCopyBufferRectKHR as clCommandCopyBufferRectKHR_t,
+    clCommandCopyBufferToImageKHR as clCommandCopyBufferToImageKHR_t,
+    clCommandCopyImageToBufferKHR as clCommandCopyImageToBufferKHR_t,
+    clCommandCopyImageKHR as clCommandCopyImageKHR_t,
+    clCommandFillBufferKHR as clCommandFillBufferKHR_t,
+    clCommandFillImageKHR as clCommandFillImageKHR_t,
+    clCommandSVMMemcpyKHR as clCommandSVMMemcpyKHR_t,
+    clCommandSVMMemFillKHR as clCommandSVMMemFillKHR_t,
+    clCommandNDRangeKernelKHR as clCommandNDRangeKernelKHR_t,
 ];
 
 /// The command buffer, if a command with these arguments may be recorded in it.
@@ -67,7 +67,7 @@ macro_rules! recorders {
             point: *mut cl_uint,
             handle: *mut RawHandle,
         ) -> cl_int {
-            status(buffer, || {
+            status(stringify!($name), buffer, || {
                 let buffer = open(buffer, queue, wait_count, wait_list)?;
                 Properties::read(properties, &[], Code::InvalidValue)?;
                 ensure!(handle.is_null(), InvalidValue, "mutable_handle is not NULL");
@@ -138,9 +138,14 @@ unsafe extern "C" fn clCommandNDRangeKernelKHR(
     point: *mut cl_uint,
     handle: *mut RawHandle,
 ) -> cl_int {
-    status(buffer, || {
+    status("clCommandNDRangeKernelKHR", buffer, || {
         let (buffer, kernel) = (open(buffer, queue, wait_count, wait_list)?, kernel.get()?);
         check_context("kernel", kernel.context(), &buffer.queue.context)?;
+        ensure!(
+            handle.is_null() || profile::offers("cl_khr_command_buffer_mutable_dispatch"),
+            InvalidValue,
+            "mutable_handle is not NULL, and the device lacks cl_khr_command_buffer_mutable_dispatch"
+        );
         let range = launch::range(dimensions, offset, global, local)?;
         let dispatch = mutable_dispatch::record(&buffer, kernel, range, properties)?;
         store_point(point, dispatch.position);

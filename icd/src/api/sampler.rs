@@ -2,7 +2,7 @@
 
 use ferrocl_runtime::Addressing;
 
-use crate::prelude::*;
+use super::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clCreateSampler,
@@ -56,7 +56,7 @@ pub unsafe extern "C" fn clCreateSampler(
     filter: cl_filter_mode,
     error_code: *mut cl_int,
 ) -> cl_sampler {
-    create(context, error_code, || {
+    create("clCreateSampler", context, error_code, || {
         new_sampler(context.get()?, [normalized, addressing, filter], Vec::new())
     })
 }
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn clCreateSamplerWithProperties(
     properties: *const cl_sampler_properties,
     error_code: *mut cl_int,
 ) -> cl_sampler {
-    create(context, error_code, || {
+    create("clCreateSamplerWithProperties", context, error_code, || {
         let context = context.get()?;
         let defaults = [
             (CL_SAMPLER_NORMALIZED_COORDS, CL_TRUE),
@@ -88,12 +88,12 @@ pub unsafe extern "C" fn clCreateSamplerWithProperties(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clRetainSampler(sampler: Handle<Sampler>) -> cl_int {
-    status(sampler, || sampler.retain())
+    status("clRetainSampler", sampler, || sampler.retain())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseSampler(sampler: Handle<Sampler>) -> cl_int {
-    status(sampler, || sampler.release())
+    status("clReleaseSampler", sampler, || sampler.release())
 }
 
 #[unsafe(no_mangle)]
@@ -104,7 +104,7 @@ pub unsafe extern "C" fn clGetSamplerInfo(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(sampler, || {
+    status("clGetSamplerInfo", sampler, || {
         let (sampler, answer) = (sampler.get()?, Answer::new(name, capacity, value, size)?);
         match name {
             CL_SAMPLER_REFERENCE_COUNT => answer.value(sampler.reference_count()),

@@ -8,8 +8,8 @@ use ferrocl_runtime::capacity::Share;
 use ferrocl_runtime::heap::{SharedAllocation, Sharing};
 use ferrocl_runtime::memory::{Block, Fill, Place, Transfer};
 
+use super::prelude::*;
 use super::{buffer_commands, mapping, memory};
-use crate::prelude::*;
 
 pub const ENTRIES: &[Entry] = entries![
     clSVMAlloc,
@@ -43,7 +43,7 @@ pub fn allocate(
     let share =
         Share::take(if sharing == Sharing::UnifiedHost { 0 } else { size }).map_err(no_room)?;
     let allocation = memory::allocate(context, size, alignment as usize).map_err(no_room)?;
-    let shared = SharedAllocation { allocation, size, sharing, device, flags, share };
+    let shared = SharedAllocation { allocation, sharing, device, flags, share };
     Ok(context.shared_memory.insert(shared).cast())
 }
 
@@ -77,48 +77,62 @@ pub unsafe extern "C" fn clSVMAlloc(
     size: usize,
     alignment: cl_uint,
 ) -> *mut c_void {
-    with_error_code(context, std::ptr::null_mut(), || {
+    with_error_code("clSVMAlloc", context, std::ptr::null_mut(), || {
         let context = context.get()?;
         check_flags(flags)?;
         allocate(&context, Sharing::Virtual, None, flags, size, alignment)
     })
 }
 
-/// Frees an allocation, or does nothing for a null pointer.
-pub fn free(context: &Context, name: &str, address: *mut c_void) -> Result<()> {
-    if address.is_null() { Ok(()) } else { context.shared_memory.free(address.addr()).about(name) }
+/// Frees an allocation of a kind that `is_own`, or does nothing for a null pointer.
+pub fn free(
+    context: &Context,
+    name: &str,
+    address: *mut c_void,
+    is_own: fn(Sharing) -> bool,
+) -> Result<()> {
+    if address.is_null() {
+        Ok(())
+    } else {
+        context.shared_memory.free(address.addr(), is_own).about(name)
+    }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSVMFree(context: Handle<Context>, address: *mut c_void) {
-    status(context, || free(&*context.get()?, "svm_pointer", address));
+    status("clSVMFree", context, || {
+        free(&*context.get()?, "svm_pointer", address, Sharing::is_virtual)
+    });
 }
 
-type Free = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut usize, UserData);
+type Free = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, UserData);
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clEnqueueSVMFree(
     queue: Handle<Queue>,
     count: cl_uint,
-    addresses: *const usize,
+    addresses: *const *mut c_void,
     callback: Option<Free>,
     user_data: UserData,
     wait_count: cl_uint,
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueSVMFree", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
-        let addresses = list("svm_pointers", count, addresses)?.to_vec();
+        let addresses = list("svm_pointers", count, addresses.cast::<usize>())?.to_vec();
         let queue = submission.queue.clone();
         submission.enqueue(CL_COMMAND_SVM_FREE, move |_: &Scheduler| {
             match callback {
-                Some(callback) => {
-                    callback(queue.handle(), count, addresses.clone().as_mut_ptr(), user_data)
-                }
-                None => addresses
-                    .iter()
-                    .for_each(|&address| _ = queue.context.shared_memory.free(address)),
+                Some(callback) => callback(
+                    queue.handle(),
+                    count,
+                    addresses.clone().as_mut_ptr().cast(),
+                    user_data,
+                ),
+                None => addresses.iter().for_each(|&address| {
+                    _ = queue.context.shared_memory.free(address, Sharing::is_virtual)
+                }),
             }
             Ok(())
         })
@@ -132,6 +146,7 @@ pub unsafe fn place(
     address: *const c_void,
     size: usize,
 ) -> Result<Option<Place>> {
+    ensure!(!address.is_null(), InvalidValue, "{name} is NULL");
     ensure!(
         !context.shared_memory.is_overrun(address.addr(), size),
         InvalidValue,
@@ -179,7 +194,7 @@ pub unsafe extern "C" fn clEnqueueSVMMemcpy(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueSVMMemcpy", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         let transfer = copy(submission.context(), target, source, size)?;
         submission.enqueue(CL_COMMAND_SVM_MEMCPY, transfer)
@@ -208,7 +223,7 @@ pub unsafe extern "C" fn clEnqueueSVMMemFill(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueSVMMemFill", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let fill = fill(submission.context(), ("svm_ptr", target), pattern, pattern_size, size)?;
         submission.enqueue(CL_COMMAND_SVM_MEMFILL, fill)
@@ -226,7 +241,7 @@ pub unsafe extern "C" fn clEnqueueSVMMap(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueSVMMap", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         mapping::check_flags(flags)?;
         ensure!(size > 0, InvalidValue, "size is 0");
@@ -243,7 +258,7 @@ pub unsafe extern "C" fn clEnqueueSVMUnmap(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueSVMUnmap", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         ensure!(!address.is_null(), InvalidValue, "svm_ptr is NULL");
         submission.enqueue_empty(CL_COMMAND_SVM_UNMAP)
@@ -261,13 +276,12 @@ pub unsafe extern "C" fn clEnqueueSVMMigrateMem(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueSVMMigrateMem", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         memory::check_migration_flags(flags)?;
         for (index, &address) in required_list("svm_pointers", count, addresses)?.iter().enumerate()
         {
             let name = Item("svm_pointers", index);
-            ensure!(!address.is_null(), InvalidValue, "{name} is NULL");
             let size = optional_list(count, sizes).map_or(0, |sizes| sizes[index]);
             shared_place(submission.context(), name, address, size)?;
         }

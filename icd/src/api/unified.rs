@@ -1,26 +1,27 @@
 //! `cl_intel_unified_shared_memory` and `cl_ext_buffer_device_address`: other names for what shared
 //! virtual memory does.
 
+use ferrocl_ir::{ArgumentKind, Space};
 use ferrocl_runtime::heap::Sharing;
 use ferrocl_runtime::kernel::Kernel;
 
+use super::prelude::*;
 use super::{kernel, memory, svm};
-use crate::prelude::*;
 
 pub const EXTENSION_ENTRIES: &[Entry] = extension_entries![
-    clHostMemAllocINTEL,
-    clDeviceMemAllocINTEL,
-    clSharedMemAllocINTEL,
-    clMemFreeINTEL,
-    clMemBlockingFreeINTEL,
-    clGetMemAllocInfoINTEL,
-    clSetKernelArgMemPointerINTEL,
-    clEnqueueMemFillINTEL,
-    clEnqueueMemsetINTEL,
-    clEnqueueMemcpyINTEL,
-    clEnqueueMigrateMemINTEL,
-    clEnqueueMemAdviseINTEL,
-    clSetKernelArgDevicePointerEXT,
+    clHostMemAllocINTEL as clHostMemAllocINTEL_t,
+    clDeviceMemAllocINTEL as clDeviceMemAllocINTEL_t,
+    clSharedMemAllocINTEL as clSharedMemAllocINTEL_t,
+    clMemFreeINTEL as clMemFreeINTEL_t,
+    clMemBlockingFreeINTEL as clMemBlockingFreeINTEL_t,
+    clGetMemAllocInfoINTEL as clGetMemAllocInfoINTEL_t,
+    clSetKernelArgMemPointerINTEL as clSetKernelArgMemPointerINTEL_t,
+    clEnqueueMemFillINTEL as clEnqueueMemFillINTEL_t,
+    clEnqueueMemsetINTEL as clEnqueueMemsetINTEL_t,
+    clEnqueueMemcpyINTEL as clEnqueueMemcpyINTEL_t,
+    clEnqueueMigrateMemINTEL as clEnqueueMigrateMemINTEL_t,
+    clEnqueueMemAdviseINTEL as clEnqueueMemAdviseINTEL_t,
+    clSetKernelArgDevicePointerEXT as clSetKernelArgDevicePointerEXT_t,
 ];
 
 unsafe fn allocate(
@@ -59,7 +60,7 @@ unsafe extern "C" fn clHostMemAllocINTEL(
     alignment: cl_uint,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(context, error_code, || {
+    with_error_code("clHostMemAllocINTEL", context, error_code, || {
         allocate(context, Sharing::UnifiedHost, Handle::NULL, properties, size, alignment)
     })
 }
@@ -72,7 +73,7 @@ unsafe extern "C" fn clDeviceMemAllocINTEL(
     alignment: cl_uint,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(context, error_code, || {
+    with_error_code("clDeviceMemAllocINTEL", context, error_code, || {
         allocate(context, Sharing::UnifiedDevice, device, properties, size, alignment)
     })
 }
@@ -85,21 +86,23 @@ unsafe extern "C" fn clSharedMemAllocINTEL(
     alignment: cl_uint,
     error_code: *mut cl_int,
 ) -> *mut c_void {
-    with_error_code(context, error_code, || {
+    with_error_code("clSharedMemAllocINTEL", context, error_code, || {
         allocate(context, Sharing::UnifiedShared, device, properties, size, alignment)
     })
 }
 
 extern "C" fn clMemFreeINTEL(context: Handle<Context>, address: *mut c_void) -> cl_int {
-    status(context, || svm::free(&*context.get()?, "ptr", address))
+    status("clMemFreeINTEL", context, || {
+        svm::free(&*context.get()?, "ptr", address, Sharing::is_unified)
+    })
 }
 
 extern "C" fn clMemBlockingFreeINTEL(context: Handle<Context>, address: *mut c_void) -> cl_int {
-    status(context, || {
+    status("clMemBlockingFreeINTEL", context, || {
         let context = context.get()?;
         // Any kernel may reach the allocation through a pointer in memory.
         context.queues.drain();
-        svm::free(&context, "ptr", address)
+        svm::free(&context, "ptr", address, Sharing::is_unified)
     })
 }
 
@@ -111,9 +114,9 @@ unsafe extern "C" fn clGetMemAllocInfoINTEL(
     value: *mut c_void,
     size: *mut usize,
 ) -> cl_int {
-    status(context, || {
+    status("clGetMemAllocInfoINTEL", context, || {
         let found = context.get()?.shared_memory.find(address.addr());
-        let found = found.as_deref().filter(|found| found.sharing != Sharing::Virtual);
+        let found = found.as_deref().filter(|found| found.sharing.is_unified());
         let answer = Answer::new(name, capacity, value, size)?;
         match name {
             CL_MEM_ALLOC_TYPE_INTEL => {
@@ -127,7 +130,9 @@ unsafe extern "C" fn clGetMemAllocInfoINTEL(
             CL_MEM_ALLOC_BASE_PTR_INTEL => {
                 answer.value(found.map_or(0, |found| found.addresses().start))
             }
-            CL_MEM_ALLOC_SIZE_INTEL => answer.value(found.map_or(0, |found| found.size)),
+            CL_MEM_ALLOC_SIZE_INTEL => {
+                answer.value(found.map_or(0, |found| found.allocation.size()))
+            }
             CL_MEM_ALLOC_DEVICE_INTEL => {
                 answer.object(found.and_then(|found| found.device.as_ref()))
             }
@@ -139,24 +144,33 @@ unsafe extern "C" fn clGetMemAllocInfoINTEL(
     })
 }
 
-extern "C" fn clSetKernelArgMemPointerINTEL(
+unsafe extern "C" fn clSetKernelArgMemPointerINTEL(
     kernel: Handle<Kernel>,
     index: cl_uint,
     address: *const c_void,
 ) -> cl_int {
-    status(kernel, || kernel::set_shared_argument(&*kernel.get()?, index, address))
+    status("clSetKernelArgMemPointerINTEL", kernel, || {
+        kernel::set_shared_argument(&*kernel.get()?, index, address)
+    })
 }
 
-extern "C" fn clSetKernelArgDevicePointerEXT(
+unsafe extern "C" fn clSetKernelArgDevicePointerEXT(
     kernel: Handle<Kernel>,
     index: cl_uint,
     address: cl_ulong,
 ) -> cl_int {
-    status(kernel, || {
-        let address = std::ptr::with_exposed_provenance(address as usize);
-        // This extension blames the index for an argument that is no pointer.
-        kernel::set_shared_argument(&*kernel.get()?, index, address)
-            .map_err(|error| error.with_code(Code::InvalidArgIndex))
+    status("clSetKernelArgDevicePointerEXT", kernel, || {
+        let kernel = kernel.get()?;
+        ensure!(
+            kernel::declared(&kernel, index)?.kind == ArgumentKind::Pointer(Space::Global),
+            InvalidArgIndex,
+            "argument {index} is no pointer to global memory"
+        );
+        kernel::set_shared_argument(
+            &kernel,
+            index,
+            std::ptr::with_exposed_provenance(address as usize),
+        )
     })
 }
 
@@ -170,7 +184,7 @@ unsafe extern "C" fn clEnqueueMemFillINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueMemFillINTEL", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let fill =
             svm::fill(submission.context(), ("dst_ptr", target), pattern, pattern_size, size)?;
@@ -187,7 +201,7 @@ unsafe extern "C" fn clEnqueueMemsetINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueMemsetINTEL", queue, || {
         let (submission, byte) =
             (Submission::new(queue, wait_count, wait_list, event)?, value as u8);
         let fill = svm::fill(
@@ -211,7 +225,7 @@ unsafe extern "C" fn clEnqueueMemcpyINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueMemcpyINTEL", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
         let transfer = svm::copy(submission.context(), target, source, size)?;
         submission.enqueue(CL_COMMAND_MEMCPY_INTEL, transfer)
@@ -227,7 +241,7 @@ unsafe extern "C" fn clEnqueueMigrateMemINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueMigrateMemINTEL", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         memory::check_migration_flags(flags)?;
         svm::place(submission.context(), "ptr", address, size)?;
@@ -244,7 +258,7 @@ unsafe extern "C" fn clEnqueueMemAdviseINTEL(
     wait_list: *const Handle<Event>,
     event: *mut cl_event,
 ) -> cl_int {
-    status(queue, || {
+    status("clEnqueueMemAdviseINTEL", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         // The extension defines no advice yet.
         ensure!(advice == 0, InvalidValue, "advice ({advice:#x}) is not 0");

@@ -164,3 +164,39 @@ fn a_recorded_kernel_enqueues_children_in_every_replay() {
         assert_eq!(rig.read(&count), [expected]);
     }
 }
+
+#[test]
+fn an_update_may_not_change_whether_groups_are_uniform() {
+    let rig = Rig::new();
+    let kernel = rig.kernel_with("kernel void nothing() {}", "-cl-std=CL3.0");
+    for (recorded, codes) in [(8, [CL_INVALID_OPERATION, 0]), (9, [0, CL_INVALID_OPERATION])] {
+        let (recording, mut command) =
+            (Recording::new(&rig, CL_COMMAND_BUFFER_MUTABLE_KHR), null_mut());
+        let (raw, none) = (recording.0.raw, null_mut());
+        check(call!(clCommandNDRangeKernelKHR_t(
+            raw,
+            none,
+            null(),
+            kernel.raw,
+            1,
+            null(),
+            &recorded,
+            &4,
+            0,
+            null(),
+            null_mut(),
+            &mut command
+        )));
+        recording.finalize();
+        let update = |size: usize| {
+            // SAFETY: it is all numbers and pointers.
+            let zero = unsafe { std::mem::zeroed() };
+            let change =
+                cl_mutable_dispatch_config_khr { command, global_work_size: &size, ..zero };
+            let (kind, mut address) =
+                (CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR, (&raw const change).cast());
+            call!(clUpdateMutableCommandsKHR_t(raw, 1, &kind, &mut address))
+        };
+        assert_eq!([10, 12].map(update), codes);
+    }
+}

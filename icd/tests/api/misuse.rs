@@ -120,8 +120,6 @@ fn errors_on_kernels_and_queues_do_so_too() {
         let words = "local_work_size [3] does not divide global_work_size [8]";
         reported(launch(3), CL_INVALID_WORK_GROUP_SIZE, words);
         reported(launch(4096), CL_INVALID_WORK_ITEM_SIZE, "local_work_size[0] (4096) is more than");
-        assert!(rig.try_build("kernel void k() { oops; }", "").is_err());
-        reported(0, 0, "CL_BUILD_PROGRAM_FAILURE: the build log of program says: <source>:1:19");
 
         let event = marker(&rig.queue, &[]);
         let code = cl_array!(u64, clGetEventProfilingInfo(event.raw, CL_PROFILING_COMMAND_END));
@@ -198,7 +196,7 @@ fn overlapping_maps_for_writing_succeed_and_are_reported() {
 }
 
 #[test]
-fn a_failed_build_is_reported_though_its_callback_releases_the_program() {
+fn a_failed_build_is_no_misuse_and_its_callback_may_release_the_program() {
     extern "C" fn release(program: cl_program, _: *mut c_void) {
         check(cl!(clReleaseProgram(program)));
     }
@@ -208,7 +206,7 @@ fn a_failed_build_is_reported_though_its_callback_releases_the_program() {
             cl_create!(clCreateProgramWithSource(rig.context.raw, 1, &raw mut text, null()));
         let code =
             cl!(clBuildProgram(program.unwrap(), 0, null(), null(), Some(release), null_mut()));
-        reported(code, CL_BUILD_PROGRAM_FAILURE, "clBuildProgram: CL_BUILD_PROGRAM_FAILURE");
+        assert_eq!((code, HEARD.lock().unwrap().len()), (CL_BUILD_PROGRAM_FAILURE, 0));
     });
 }
 

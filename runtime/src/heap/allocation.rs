@@ -34,6 +34,7 @@ impl Drop for Heap {
 /// Memory that kernels and the host may use at the same time, and so is never borrowed as a slice.
 pub struct Allocation {
     address: *mut u8,
+    size: usize,
     /// `None` only while dropping.
     source: Option<Source>,
     /// Its entry among the allocations that checks know.
@@ -61,27 +62,23 @@ impl Allocation {
             ..HUGE_PAGE_BYTES => Self::on_heap(layout),
             _ => Self::on_huge_pages(heap.0, layout),
         };
-        let mut allocation = layout.ok().and_then(allocate).ok_or_else(|| {
+        let (address, source) = layout.ok().and_then(allocate).ok_or_else(|| {
             error!(MemObjectAllocationFailure, "the system has no {size} bytes to give")
         })?;
-        let (checks, start) = (settings::get().checks, allocation.address.addr());
-        allocation.registration = checks
+        let (checks, start) = (settings::get().checks, address.addr());
+        let registration = checks
             .in_kernels()
             .then(|| Registration::new(start..start + size, checks.uninitialized));
-        Ok(allocation)
+        Ok(Self { address, size, source: Some(source), registration })
     }
 
-    fn on_heap(layout: Layout) -> Option<Self> {
+    fn on_heap(layout: Layout) -> Option<(*mut u8, Source)> {
         // SAFETY: the margin makes the size non-zero.
         let address = unsafe { alloc::alloc_zeroed(layout) };
-        (!address.is_null()).then(|| Self {
-            address,
-            source: Some(Source::Heap(layout)),
-            registration: None,
-        })
+        (!address.is_null()).then_some((address, Source::Heap(layout)))
     }
 
-    fn on_huge_pages(heap: HeapId, layout: Layout) -> Option<Self> {
+    fn on_huge_pages(heap: HeapId, layout: Layout) -> Option<(*mut u8, Source)> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_BYTES;
         let stagger = stagger - stagger % layout.align();
@@ -94,11 +91,15 @@ impl Allocation {
         let whole = (stagger + layout.size()) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
         _ = pages.advise_range(Advice::HugePage, start, whole);
         let address = pages.as_mut_ptr().wrapping_add(start + stagger);
-        Some(Self { address, source: Some(Source::Mapping(heap, pages)), registration: None })
+        Some((address, Source::Mapping(heap, pages)))
     }
 
     pub fn address(&self) -> *mut u8 {
         self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
     }
 }
 

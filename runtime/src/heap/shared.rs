@@ -8,7 +8,7 @@ use ferrocl_system::sync::Mutex;
 
 use super::Allocation;
 use crate::capacity::Share;
-use crate::{Device, Result, error};
+use crate::{Device, Result, ensure, error};
 
 /// What an allocation was made as. All kinds behave alike on this device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,9 +19,20 @@ pub enum Sharing {
     UnifiedShared,
 }
 
+impl Sharing {
+    /// Whether it is memory of `clSVMAlloc`.
+    pub fn is_virtual(self) -> bool {
+        self == Self::Virtual
+    }
+
+    /// Whether it is memory of `cl_intel_unified_shared_memory`.
+    pub fn is_unified(self) -> bool {
+        self != Self::Virtual
+    }
+}
+
 pub struct SharedAllocation {
     pub allocation: Allocation,
-    pub size: usize,
     pub sharing: Sharing,
     pub device: Option<Arc<Device>>,
     pub flags: u64,
@@ -31,7 +42,7 @@ pub struct SharedAllocation {
 impl SharedAllocation {
     pub fn addresses(&self) -> Range<usize> {
         let start = self.allocation.address().addr();
-        start..start + self.size
+        start..start + self.allocation.size()
     }
 }
 
@@ -43,18 +54,27 @@ impl SharedHeap {
     pub fn insert(&self, shared: SharedAllocation) -> *mut u8 {
         let address = shared.allocation.address();
         if shared.sharing != Sharing::UnifiedDevice {
-            super::assume_written(address, shared.size);
+            super::assume_written(address, shared.allocation.size());
         }
         self.0.lock().insert(address.addr(), Arc::new(shared));
         address
     }
 
-    /// Frees the allocation that starts at `address`.
-    pub fn free(&self, address: usize) -> Result<()> {
-        let removed = self.0.lock().remove(&address);
-        removed.map(drop).ok_or_else(|| {
+    /// Frees the allocation that starts at `address`, if it is of a kind that `is_own`.
+    pub fn free(&self, address: usize, is_own: fn(Sharing) -> bool) -> Result<()> {
+        let mut allocations = self.0.lock();
+        let found = allocations.get(&address).ok_or_else(|| {
             error!(InvalidValue, "{address:#x} is not the start of an allocation of the context")
-        })
+        })?;
+        ensure!(
+            is_own(found.sharing),
+            InvalidValue,
+            "{address:#x} comes from another kind of allocator"
+        );
+        let removed = allocations.remove(&address);
+        drop(allocations);
+        drop(removed);
+        Ok(())
     }
 
     /// The allocation that `address` lies in.

@@ -16,13 +16,13 @@ use mapping::Mappings;
 pub use transfer::{Block, Fill, PATTERN_BYTES, Place, Transfer};
 
 use crate::heap::{Allocation, assume_written};
-use crate::{Command, Context, Destructors, Header, Result, error};
+use crate::{Command, Context, Destructors, Header, Result, ensure, error};
 
 /// Where an object's bytes are.
 pub enum Storage {
     Owned(Allocation),
     /// In the application's memory.
-    Host(HostPointer),
+    Host(HostMemory),
     /// In another object, from this offset.
     Part {
         parent: Arc<Memory>,
@@ -30,24 +30,40 @@ pub enum Storage {
     },
 }
 
-/// The address of memory that the application lends us.
+impl Storage {
+    /// Where its bytes start, and how many there are.
+    fn extent(&self) -> (HostPointer, usize) {
+        match self {
+            Self::Owned(allocation) => (HostPointer(allocation.address()), allocation.size()),
+            Self::Host(memory) => (memory.address, memory.size),
+            Self::Part { parent, offset } => (
+                HostPointer(parent.address().wrapping_add(*offset)),
+                parent.addressable_bytes().saturating_sub(*offset),
+            ),
+        }
+    }
+}
+
+/// An address that any thread may use.
 #[derive(Clone, Copy)]
-pub struct HostPointer(*mut u8);
+struct HostPointer(*mut u8);
 
 // SAFETY: the application lends the memory to whichever thread runs its commands.
 unsafe impl Send for HostPointer {}
 // SAFETY: as above.
 unsafe impl Sync for HostPointer {}
 
-impl HostPointer {
-    /// # Safety
-    /// The bytes that the receiver is told to use must stay valid for as long as it uses them.
-    pub unsafe fn new<T>(address: *const T) -> Self {
-        Self(address.cast_mut().cast())
-    }
+/// Memory that the application lends to an object.
+pub struct HostMemory {
+    address: HostPointer,
+    size: usize,
+}
 
-    pub fn address(self) -> *mut u8 {
-        self.0
+impl HostMemory {
+    /// # Safety
+    /// The bytes must stay valid for as long as the object lives.
+    pub unsafe fn new(address: *mut u8, size: usize) -> Self {
+        Self { address: HostPointer(address), size }
     }
 }
 
@@ -78,33 +94,40 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// A buffer on `storage`, which holds at least `size` bytes.
+    /// A buffer on `storage`, unless that has less than `size` bytes.
     pub fn new(
         context: Arc<Context>,
         attributes: Attributes,
         storage: Storage,
         size: usize,
-    ) -> Self {
-        let address = HostPointer(match &storage {
-            Storage::Owned(allocation) => allocation.address(),
-            Storage::Host(pointer) => pointer.address(),
-            Storage::Part { parent, offset } => parent.address().wrapping_add(*offset),
-        });
+    ) -> Result<Self> {
+        let (address, room) = storage.extent();
+        ensure!(size <= room, InvalidBufferSize, "{size} bytes do not fit in storage of {room}");
         let (header, mappings, destructors) = Default::default();
         let kind = Kind::Buffer;
-        Self { header, context, attributes, kind, address, size, mappings, destructors, storage }
+        Ok(Self {
+            header,
+            context,
+            attributes,
+            kind,
+            address,
+            size,
+            mappings,
+            destructors,
+            storage,
+        })
     }
 
-    /// An image on `storage`, which holds all of its pixels.
+    /// An image on `storage`, unless that is too small for its pixels.
     pub fn with_image(
         context: Arc<Context>,
         attributes: Attributes,
         storage: Storage,
         image: Image,
-    ) -> Self {
-        let buffer = Self::new(context, attributes, storage, image.size());
+    ) -> Result<Self> {
+        let buffer = Self::new(context, attributes, storage, image.size())?;
         assume_written(buffer.address(), buffer.size);
-        Self { kind: Kind::Image(image, image.descriptor(buffer.address())), ..buffer }
+        Ok(Self { kind: Kind::Image(image, image.descriptor(buffer.address())), ..buffer })
     }
 
     /// An empty pipe with room for `capacity` packets.
@@ -119,10 +142,12 @@ impl Memory {
         })?;
         let size = packet_size as usize * capacity as usize;
         // The pipe keeps its own packets, and no command can reach them.
-        let nowhere = Storage::Host(HostPointer(std::ptr::null_mut()));
+        let nowhere =
+            Storage::Host(HostMemory { address: HostPointer(std::ptr::null_mut()), size: 0 });
         Ok(Self {
             kind: Kind::Pipe { pipe, packet_size },
-            ..Self::new(context, attributes, nowhere, size)
+            size,
+            ..Self::new(context, attributes, nowhere, 0)?
         })
     }
 
@@ -145,6 +170,11 @@ impl Memory {
 
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// The number of bytes at [`Self::address`]. A pipe has none.
+    fn addressable_bytes(&self) -> usize {
+        if matches!(self.kind, Kind::Pipe { .. }) { 0 } else { self.size }
     }
 
     pub fn is_buffer(&self) -> bool {

@@ -157,7 +157,7 @@ pub struct Place {
 
 impl Place {
     pub fn within(memory: &Arc<Memory>, block: Block) -> Result<Self> {
-        block.check_within(memory.size())?;
+        block.check_within(memory.addressable_bytes())?;
         Ok(Self { base: memory.address, block, _owner: Some(memory.clone()) })
     }
 

@@ -37,12 +37,17 @@ pub fn kernel(unit: Unit, function: Val) -> Result<Option<Kernel>> {
     let [names, types, accesses, qualifiers] =
         ["kernel_arg_name", "kernel_arg_type", "kernel_arg_access_qual", "kernel_arg_type_qual"]
             .map(column);
+    let base_types = column("kernel_arg_base_type");
     let arguments = (0..).zip(function.parameters()).map(|(index, parameter)| {
         let qualifiers = qualifiers(index);
+        let (kind, base_type) =
+            (argument_kind(unit, function, index, parameter)?, base_types(index));
+        let is_alias = kind == ArgumentKind::Image && base_type != types(index);
         Ok(Argument {
             name: names(index),
             type_name: types(index),
-            kind: argument_kind(unit, function, index, parameter)?,
+            aliased_type: is_alias.then_some(base_type),
+            kind,
             access: match &*accesses(index) {
                 "read_only" => AccessQualifier::ReadOnly,
                 "write_only" => AccessQualifier::WriteOnly,

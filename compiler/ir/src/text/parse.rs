@@ -93,6 +93,7 @@ fn argument(lexer: &mut Lexer) -> Result<Argument> {
         "queue" => ArgumentKind::Queue,
         other => return Err(lexer.error(format!("`{other}` is not a kind of argument"))),
     };
+    let aliased_type = lexer.eat_word("aliases").then(|| lexer.string()).transpose()?;
     let access = match lexer.eat_word("access") {
         true => lexer.keyword("an access qualifier")?,
         false => AccessQualifier::None,
@@ -103,5 +104,5 @@ fn argument(lexer: &mut Lexer) -> Result<Argument> {
         is_volatile: lexer.eat_word("volatile"),
     };
     let max_byte_offset = lexer.eat_word("max_byte_offset").then(|| lexer.number()).transpose()?;
-    Ok(Argument { name, type_name, kind, access, qualifiers, max_byte_offset })
+    Ok(Argument { name, type_name, aliased_type, kind, access, qualifiers, max_byte_offset })
 }

@@ -225,7 +225,8 @@ fn write_kernel(f: &mut Formatter, kernel: &Kernel) -> fmt::Result {
 }
 
 fn write_argument(f: &mut Formatter, argument: &Argument) -> fmt::Result {
-    let Argument { name, type_name, kind, access, qualifiers, max_byte_offset } = argument;
+    let Argument { name, type_name, aliased_type, kind, access, qualifiers, max_byte_offset } =
+        argument;
     write!(f, "  {} {} ", quoted(name), quoted(type_name))?;
     match kind {
         ArgumentKind::Value { size } => write!(f, "value size {size}"),
@@ -236,6 +237,9 @@ fn write_argument(f: &mut Formatter, argument: &Argument) -> fmt::Result {
         ArgumentKind::Pipe => f.write_str("pipe"),
         ArgumentKind::Queue => f.write_str("queue"),
     }?;
+    if let Some(aliased) = aliased_type {
+        write!(f, " aliases {}", quoted(aliased))?;
+    }
     if *access != AccessQualifier::None {
         write!(f, " access {}", access.word())?;
     }

@@ -66,6 +66,7 @@ static SET_ENVIRONMENT: extern "C" fn() = {
             if std::env::var_os("FERROCL_VERIFY").is_none() {
                 std::env::set_var("FERROCL_VERIFY", "1");
             }
+            std::env::set_var("OCL_ICD_FILENAMES", library_path());
             if std::env::var_os("FERROCL_CACHE_DIR").is_none() {
                 std::env::set_var(
                     "FERROCL_CACHE_DIR",
@@ -77,9 +78,12 @@ static SET_ENVIRONMENT: extern "C" fn() = {
     set_environment
 };
 
-// SAFETY: the loader's initialisers ask nothing of us.
-static LOADER: LazyLock<Library> =
-    LazyLock::new(|| unsafe { Library::new("libOpenCL.so.1") }.unwrap());
+/// The system's loader, or the one that `API_TEST_LOADER` names.
+static LOADER: LazyLock<Library> = LazyLock::new(|| {
+    let name = std::env::var_os("API_TEST_LOADER").unwrap_or("libOpenCL.so.1".into());
+    // SAFETY: the loader's initialisers ask nothing of us.
+    unsafe { Library::new(name) }.unwrap()
+});
 
 /// The function of this name, with the type of its field in the dispatch table.
 pub fn function<F: Copy>(
