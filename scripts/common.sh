@@ -67,14 +67,15 @@ build() {
 }
 
 # need_khronos_loader: puts Khronos's ICD loader into $khronos. Debian has only ocl-icd, so it is
-# taken out of a wheel, of which nothing else is kept.
+# taken out of Intel's wheels, with the libraries that Intel's build of it needs.
 need_khronos_loader() {
     khronos=$target/khronos-loader
     [[ -e $khronos/libOpenCL.so.1 ]] && return
     need_packages unzip
     need_python
-    "$venv/bin/pip" download --quiet --no-deps --dest "$khronos" intel-opencl-rt==2026.2.0 >&2
-    unzip -q -j -d "$khronos" "$khronos"/*.whl '*/libOpenCL.so*'
+    "$venv/bin/pip" download --quiet --no-deps --dest "$khronos" intel-{opencl,cmplr-lib}-rt==2026.2.0 >&2
+    unzip -q -o -j -d "$khronos" "$khronos"/intel_cmplr*.whl '*/lib/lib'{svml.so,irng.so,imf.so,intlc.so.5}
+    unzip -q -o -j -d "$khronos" "$khronos"/intel_opencl*.whl '*/libOpenCL.so*'
     rm "$khronos"/*.whl
 }
 

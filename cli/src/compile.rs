@@ -48,7 +48,7 @@ pub struct Options {
     #[arg(long, value_delimiter = ',', value_name = "X[,Y[,Z]]")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=1024))]
     local_size: Vec<u64>,
-    /// Compiles for a device: gpu, or a file with the output of `clinfo --raw`
+    /// Compiles for a device: gpu, or a file with the output of `clinfo`
     #[arg(long, value_hint = ValueHint::FilePath)]
     profile: Option<PathBuf>,
     /// Build options. Those that start with -D, -I, -U, -W, -w or -cl- need no `--` before them

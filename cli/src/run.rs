@@ -23,11 +23,11 @@ use crate::{installation, terminal, timeline};
 /// it is not found.
 #[derive(clap::Args)]
 pub struct Options {
-    /// Reports mistakes: all, or those in a list of bounds, barrier, race, uninitialized and api
+    /// Reports mistakes: all, or those in a list of bounds, barrier, race, uninitialized, mapping and api
     #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "1", value_parser = accepted_by("FERROCL_CHECK"))]
     check: Option<OsString>,
-    /// Takes on the limits of a device: gpu, or a file with the output of `clinfo --raw`
+    /// Takes on the limits of a device: gpu, or a file with the output of `clinfo`
     #[arg(long, value_hint = ValueHint::FilePath)]
     profile: Option<PathBuf>,
     /// Adds the line and branch coverage of kernels to an lcov file

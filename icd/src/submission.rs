@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferrocl_runtime::{
-    Code, Command, Context, Error, Event, Order, Queue, Request, Result, ensure,
+    Code, Command, Context, Error, Event, Order, Queue, Request, Result, Watched, ensure, views,
 };
 use opencl_sys::{CL_FALSE, cl_bool, cl_command_type, cl_uint};
 use smallvec::SmallVec;
@@ -75,6 +75,15 @@ impl Submission {
     }
 
     pub fn enqueue(self, command_type: cl_command_type, command: impl Command) -> Result<()> {
+        let watched =
+            if views::is_followed() { Watched::new(self.context(), command) } else { Err(command) };
+        match watched {
+            Ok(watched) => self.submit(command_type, watched),
+            Err(command) => self.submit(command_type, command),
+        }
+    }
+
+    fn submit(self, command_type: cl_command_type, command: impl Command) -> Result<()> {
         if self.event.is_null()
             && self.wait_list.is_empty()
             && let Some(result) = self.queue.run_if_idle(&command)

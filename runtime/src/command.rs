@@ -1,5 +1,6 @@
 //! What a queue runs.
 
+use crate::views::Use;
 use crate::{Result, Scheduler};
 
 /// Work for a device. It owns whatever it needs, and a command buffer may run it many times.
@@ -18,6 +19,9 @@ pub trait Command: Send + Sync + 'static {
         false
     }
 
+    /// Lists the memory that the command uses. It is only asked if that [is followed](crate::views::is_followed).
+    fn uses(&self, _uses: &mut Vec<Use>) {}
+
     fn run(&self, scheduler: &Scheduler) -> Result<()>;
 
     /// As [`Self::run`]. A kernel that can enqueue others calls `own_end` before it runs those.
@@ -34,6 +38,10 @@ impl<F: Fn(&Scheduler) -> Result<()> + Send + Sync + 'static> Command for F {
 
 /// A command that may turn out to have nothing to do.
 impl<C: Command> Command for Option<C> {
+    fn uses(&self, uses: &mut Vec<Use>) {
+        self.iter().for_each(|command| command.uses(uses));
+    }
+
     fn is_brief(&self) -> bool {
         self.as_ref().is_none_or(C::is_brief)
     }

@@ -10,6 +10,7 @@ use ferrocl_system::sync::Mutex;
 use crate::kernel::Kernel;
 use crate::launch::Range;
 use crate::nd_range::Launch;
+use crate::views::Use;
 use crate::{Code, Command, Header, Queue, Result, Scheduler, ensure};
 
 /// The most brief commands that are still brief together.
@@ -43,6 +44,10 @@ struct Contents {
 pub struct Replay(Arc<Vec<Option<Arc<dyn Command>>>>);
 
 impl Command for Replay {
+    fn uses(&self, uses: &mut Vec<Use>) {
+        self.0.iter().flatten().for_each(|command| command.uses(uses));
+    }
+
     fn is_brief(&self) -> bool {
         self.0.len() <= BRIEF_COMMANDS && self.0.iter().flatten().all(|command| command.is_brief())
     }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::heap::{Heap, SharedHeap};
+use crate::heap::{Heap, Revealed, SharedHeap};
 use crate::queue_list::{DefaultQueues, QueueList};
+use crate::views::Views;
 use crate::{Destructors, Device, Header};
 
 /// The application's callback for the text of a report.
@@ -18,6 +19,7 @@ pub struct Context {
     pub shared_memory: SharedHeap,
     /// Declared after the allocations, so that it outlives them.
     pub heap: Heap,
+    pub(crate) views: Views,
     pub queues: QueueList,
     pub default_queues: DefaultQueues,
     pub destructors: Destructors,
@@ -37,6 +39,7 @@ impl Context {
             listener,
             shared_memory,
             heap,
+            views: Views::default(),
             queues,
             default_queues,
             destructors,
@@ -51,6 +54,22 @@ impl Context {
         if let Some(listener) = &self.listener {
             listener(&text);
         }
+    }
+
+    /// Makes those reports of the `mapping` check that have not been made before.
+    pub(crate) fn report_mapping(&self, reports: impl IntoIterator<Item = String>) {
+        for report in reports.into_iter().filter(|report| self.views.is_new(report)) {
+            self.report(&format!("mapping: {report}"));
+        }
+    }
+
+    /// Brings the contents of coarse-grain shared memory to `address`, for what reports call `user`.
+    pub fn reveal(&self, address: usize, user: &str) -> Option<Revealed> {
+        let revealed = self.shared_memory.find(address)?.reveal()?;
+        self.report_mapping(revealed.was_written.then(|| {
+            format!("{user} lacks what the host has written to coarse-grain shared memory while that was not mapped")
+        }));
+        Some(revealed)
     }
 
     pub fn has_device(&self, device: &Arc<Device>) -> bool {

@@ -8,7 +8,9 @@ pub use crate::launch::Kernel as Compiled;
 use crate::launch::{Arguments, Reach};
 pub use ferrocl_ir::Kernel as Signature;
 
+use crate::block::Block;
 use crate::program::{Attachment, Program};
+use crate::views::{Effect, Use};
 use crate::{Context, Device, Error, Header, Memory, Result, ensure, error};
 
 /// A value for an argument.
@@ -27,6 +29,10 @@ pub(crate) struct Bound {
     pub arguments: Vec<Option<Arguments>>,
     /// The memory object of each argument. Being an argument does not keep an object alive.
     pub objects: Vec<Option<Weak<Memory>>>,
+    /// The address of each argument that points to shared memory, and otherwise 0.
+    shared: Vec<usize>,
+    /// The shared memory that the kernel is said to reach through other pointers.
+    indirect: Vec<usize>,
 }
 
 pub struct Kernel {
@@ -66,7 +72,8 @@ impl Kernel {
             name.escape_ascii()
         );
         let arguments = compiled.iter().map(|kernel| kernel.clone().map(Arguments::new)).collect();
-        let bound = Mutex::new(Bound { arguments, objects: vec![None; first.len()] });
+        let (objects, shared) = (vec![None; first.len()], vec![0; first.len()]);
+        let bound = Mutex::new(Bound { arguments, objects, shared, indirect: Vec::new() });
         Ok(Arc::new(Self { header: Header::default(), attachment, compiled, bound }))
     }
 
@@ -126,13 +133,41 @@ impl Kernel {
         body: impl FnOnce(&mut Arguments, &[Option<Weak<Memory>>]) -> Result<T>,
     ) -> Result<T> {
         let position = self.position(device)?;
-        let Bound { arguments, objects } = &mut *self.bound();
+        let Bound { arguments, objects, .. } = &mut *self.bound();
         body(arguments[position].as_mut().ok_or_else(not_built)?, objects)
     }
 
     /// The local memory of the kernel's variables and of the arguments that are set.
     pub fn local_bytes(&self, device: &Arc<Device>) -> Result<u64> {
         self.with_arguments(device, |arguments, _| Ok(arguments.local_bytes()?))
+    }
+
+    /// Names the shared memory that launches reach other than through their arguments.
+    pub fn set_indirect(&self, addresses: Vec<usize>) {
+        self.bound().indirect = addresses;
+    }
+
+    /// The memory that a launch would use now. Of shared memory, only the first byte is known.
+    pub(crate) fn uses(&self) -> Vec<Use> {
+        let Bound { objects, shared, indirect, .. } = self.bound().clone();
+        let Signature { name, arguments, .. } = self.signature();
+        let first_byte = |address| Block::linear(address, 1).ok().filter(|_| address != 0);
+        let direct =
+            (objects.iter().zip(shared).enumerate()).map(|(position, (object, address))| {
+                let object = object.as_ref().and_then(Weak::upgrade);
+                let user = format!(
+                    "argument {position} ('{}') of kernel '{name}'",
+                    arguments[position].name
+                );
+                (object.map_or(first_byte(address), |memory| memory.addresses()), user)
+            });
+        let user = format!("a pointer in CL_KERNEL_EXEC_INFO_SVM_PTRS of kernel '{name}'");
+        let all =
+            direct.chain(indirect.into_iter().map(|address| (first_byte(address), user.clone())));
+        let used = |(block, user): (Option<Block>, String)| {
+            Some(Use { block: block?, effect: Effect::Unknown, is_on_device: true, user })
+        };
+        all.filter_map(used).collect()
     }
 
     /// Sets an argument for the launches that are made from now on.
@@ -146,6 +181,7 @@ impl Kernel {
             Value::Memory(memory) => memory.map(Arc::downgrade),
             _ => None,
         };
+        bound.shared[position] = if let Value::Shared(address) = value { address } else { 0 };
         for arguments in bound.arguments.iter_mut().flatten() {
             match value {
                 Value::Bytes(bytes) => arguments.set_value(position, bytes),

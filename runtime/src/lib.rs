@@ -3,6 +3,7 @@
 //! Objects are shared through `Arc`. The API layer has checked arguments against the
 //! specification before they arrive here; flags and command types are only kept for it.
 
+mod block;
 mod callback;
 pub mod capacity;
 mod command;
@@ -25,6 +26,8 @@ mod queue;
 mod queue_list;
 mod sampler;
 pub mod scheduler;
+pub mod views;
+mod watched;
 
 pub use command::Command;
 pub use context::{Context, Listener};
@@ -37,3 +40,4 @@ pub use object::{Destructors, Header};
 pub use queue::{Order, Queue, Request};
 pub use sampler::{Addressing, Sampler};
 pub use scheduler::Scheduler;
+pub use watched::Watched;

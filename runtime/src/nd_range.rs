@@ -6,12 +6,15 @@ use smallvec::SmallVec;
 
 use crate::kernel::Kernel;
 use crate::launch::{Dispatch, Range};
+use crate::views::{self, Use};
 use crate::{Command, Context, Device, Error, Memory, Result, Scheduler, error};
 
 /// A launch with the arguments that its kernel had when it was made.
 pub struct Launch {
     launch: Dispatch,
     _objects: SmallVec<[Arc<Memory>; 6]>,
+    /// Empty unless they are followed.
+    uses: Vec<Use>,
     /// Where reports go, if the kernel can make any.
     context: Option<Arc<Context>>,
 }
@@ -33,7 +36,8 @@ impl Launch {
         let default_queue = kernel.context().default_queues.get(device);
         launch.default_queue = default_queue.map_or(0, |queue| queue.argument());
         let context = launch.is_monitored().then(|| kernel.context().clone());
-        Ok(Self { launch, _objects: held, context })
+        let uses = if views::is_followed() { kernel.uses() } else { Vec::new() };
+        Ok(Self { launch, _objects: held, uses, context })
     }
 
     /// The local size that a launch of this range gets.
@@ -44,6 +48,10 @@ impl Launch {
 }
 
 impl Command for Launch {
+    fn uses(&self, uses: &mut Vec<Use>) {
+        uses.extend_from_slice(&self.uses);
+    }
+
     fn is_brief(&self) -> bool {
         self.launch.is_tiny()
     }

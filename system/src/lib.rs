@@ -3,6 +3,7 @@
 
 pub mod append_map;
 pub mod machine;
+pub mod pattern;
 pub mod process;
 pub mod report;
 pub mod settings;

@@ -57,13 +57,21 @@ pub struct Checks {
     pub barrier: bool,
     pub race: bool,
     pub uninitialized: bool,
+    /// Whether the rules of mapped memory are checked.
+    pub mapping: bool,
     /// Whether the error codes of API calls are explained.
     pub api: bool,
 }
 
 impl Checks {
-    pub const ALL: Self =
-        Self { bounds: true, barrier: true, race: true, uninitialized: true, api: true };
+    pub const ALL: Self = Self {
+        bounds: true,
+        barrier: true,
+        race: true,
+        uninitialized: true,
+        mapping: true,
+        api: true,
+    };
 
     /// Reads a switch or a list with commas. A check also goes by the name of its reports.
     pub fn parse(list: &str) -> Option<Self> {
@@ -76,6 +84,7 @@ impl Checks {
                 "barrier" | "barrier-divergence" => checks.barrier = true,
                 "race" | "data-race" => checks.race = true,
                 "uninitialized" => checks.uninitialized = true,
+                "mapping" => checks.mapping = true,
                 "api" => checks.api = true,
                 _ => return None,
             }
@@ -220,7 +229,7 @@ pub const TABLE: &[Variable] = &[
     },
     Variable {
         name: "FERROCL_CHECK",
-        values: "0, 1, or a list of bounds, barrier, race, uninitialized and api with commas",
+        values: "0, 1, or a list of bounds, barrier, race, uninitialized, mapping and api with commas",
         meaning: "Which mistakes of a program are reported",
         apply: |settings, value| {
             Checks::parse(value.to_str()?).map(|checks| settings.checks = checks)
@@ -239,7 +248,7 @@ pub const TABLE: &[Variable] = &[
     },
     Variable {
         name: "FERROCL_PROFILE",
-        values: "gpu, or a file with the output of `clinfo --raw`",
+        values: "gpu, or a file with the output of `clinfo`",
         meaning: "The device whose limits Ferrocl takes on",
         apply: |settings, value| {
             settings.profile = (switch(value) != Some(false)).then(|| value.into());

@@ -1,6 +1,7 @@
 //! The `ferrocl` command, beside the library and the helper of the same build.
 
 mod compile;
+mod profiles;
 mod run;
 mod upkeep;
 

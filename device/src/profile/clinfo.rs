@@ -5,10 +5,12 @@
 //! [EX/0]    CL_DEVICE_MAX_WORK_ITEM_SIZES  1024 1024 64
 //! ```
 //!
-//! Other lines are passed over, since drivers and shells write into the same stream.
+//! Other lines are passed over, since drivers and shells write into the same stream. A file with
+//! no such line is read as the [ordinary output](listing).
 
 use std::collections::BTreeMap;
 
+use super::listing;
 use crate::capabilities::Version;
 
 const TYPES: &[&str] = &[
@@ -173,7 +175,8 @@ fn file_under(sections: &mut Vec<Section>, tag: &str, answer: Answer) -> Result<
 /// The tag and the answer of each line that has one.
 fn answers(text: &str) -> Vec<(String, Answer)> {
     let mut answers: Vec<(String, Answer)> = Vec::new();
-    for (line, content) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+    let lines = || (1..).zip(text.lines().flat_map(|line| line.split('\r')));
+    for (line, content) in lines() {
         let tagged = content.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']'));
         let (tag, content) = tagged.unwrap_or(("", content));
         let words: Vec<_> = content.split_whitespace().collect();
@@ -189,6 +192,10 @@ fn answers(text: &str) -> Vec<(String, Answer)> {
             }
             _ => {}
         }
+    }
+    if !answers.iter().any(|(_, answer)| answer.name.starts_with("CL_DEVICE_")) {
+        let untagged = |(line, name, text)| (String::new(), Answer { name, text, line });
+        return listing::answers(lines()).into_iter().map(untagged).collect();
     }
     answers
 }
@@ -206,7 +213,7 @@ pub fn device(text: &str, wanted: Option<&str>) -> Result<Section> {
     }
     if devices.is_empty() {
         let line = text.lines().position(|line| !line.trim().is_empty()).unwrap_or(0) + 1;
-        let reason = "no device is described from here on; save the output of `clinfo --raw`";
+        let reason = "no device is described from here on; save the output of `clinfo`";
         return Err(Fault { line, reason: reason.to_owned() });
     }
     let mut device = match wanted {

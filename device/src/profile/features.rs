@@ -63,6 +63,32 @@ fn queried(device: &Section, feature: &str) -> Result<Option<bool>> {
     Ok(answers.into_iter().reduce(|all, one| all && one))
 }
 
+/// What the queries of `cl_ext_float_atomics` say of one of its features, if they say anything.
+fn float_atomic(device: &Section, feature: &str) -> Result<Option<bool>> {
+    const OPERATIONS: [&str; 3] = ["LOAD_STORE", "ADD", "MIN_MAX"];
+    const LOCAL_SHIFT: usize = 16;
+    let precisions = [("fp16", "HALF"), ("fp32", "SINGLE"), ("fp64", "DOUBLE")];
+    let is_its = |it: &&(&str, &str)| feature.starts_with(&format!("__opencl_c_ext_{}_", it.0));
+    let query = precisions
+        .iter()
+        .find(is_its)
+        .map(|it| format!("CL_DEVICE_{}_FP_ATOMIC_CAPABILITIES_EXT", it.1));
+    let Some(answer) = query.and_then(|query| device.get(&query)) else { return Ok(None) };
+    let (mut bits, mut own) = (answer.bits(&[])?, 0);
+    for (space, shift) in [("GLOBAL", 0), ("LOCAL", LOCAL_SHIFT)] {
+        for (index, operation) in OPERATIONS.iter().enumerate() {
+            // The headers and clinfo start these names differently.
+            let is_listed = answer.text.contains(&format!("_{space}_FP_ATOMIC_{operation}"));
+            bits |= u64::from(is_listed) << (shift + index);
+            own |=
+                u64::from(feature.to_uppercase().ends_with(&format!("{space}_ATOMIC_{operation}")))
+                    << (shift + index);
+        }
+    }
+    // clinfo may show only the bits for global memory. The list of features then decides the rest.
+    Ok((own >> LOCAL_SHIFT == 0 || bits >> LOCAL_SHIFT != 0).then_some(bits & own != 0))
+}
+
 /// Whether a device that has no list of features has this one, as far as [`NEEDS`] allows.
 fn is_implied(feature: &str, listed: &BTreeSet<&str>, language: Version) -> bool {
     match feature {
@@ -79,6 +105,7 @@ pub fn common(device: &Section, language: Version) -> Result<[Vec<Capability>; 2
     listed.extend(features.iter().flat_map(|list| list.names()));
     for Capability { name, .. } in FEATURES {
         let has = match (features, queried(device, name)?) {
+            _ if let Some(has) = float_atomic(device, name)? => has,
             (Some(_), answer) => listed.contains(name) && answer != Some(false),
             (None, Some(answer)) => answer,
             (None, None) => is_implied(name, &listed, language),

@@ -4,6 +4,7 @@
 
 mod clinfo;
 mod features;
+mod listing;
 mod reading;
 pub mod spirv;
 #[cfg(test)]
@@ -118,7 +119,9 @@ impl Profile {
                 File::open(file).and_then(read).map_err(|reason| {
                     error(
                         None,
-                        format!("{reason}; a profile is `gpu` or a file from `clinfo --raw`"),
+                        format!(
+                            "{reason}; a profile is `gpu` or a file with the output of `clinfo`"
+                        ),
                     )
                 })?;
             }
@@ -134,6 +137,12 @@ impl Profile {
     /// Whether another device is imitated, so that every limit is held to.
     pub fn imitates(&self) -> bool {
         self.name.is_some()
+    }
+
+    /// Whether the device has memory of its own, as a discrete GPU has.
+    #[inline]
+    pub fn has_separate_memory(&self) -> bool {
+        !self.has_unified_memory && self.device_type & clinfo::CPU == 0
     }
 
     /// Whether the device offers the extension or feature of this name.

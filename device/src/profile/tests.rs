@@ -135,3 +135,20 @@ fn damaged_text_gives_a_usable_profile_or_a_line_of_the_file() {
     }
     assert!((1..300).contains(&accepted), "{accepted}");
 }
+
+#[test]
+fn float_atomics_follow_their_queries() {
+    let with = |answer: &str| {
+        let lines = format!(
+            "cl_ext_float_atomics\n[NEW/0] CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT {answer}"
+        );
+        let features = read(&edited("[NEW/0]", "CL_DEVICE_EXTENSIONS", &lines).0, "large").features;
+        Vec::from_iter(
+            features.iter().filter_map(|it| it.name.strip_prefix("__opencl_c_ext_fp32_")),
+        )
+    };
+    assert_eq!(with("CL_GLOBAL_FP_ATOMIC_ADD_EXT"), ["global_atomic_add"]);
+    assert_eq!(with("0x20004"), ["global_atomic_min_max", "local_atomic_add"]);
+    assert_eq!(with("CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT"), ["local_atomic_min_max"]);
+    assert_eq!(with(""), [""; 0]);
+}

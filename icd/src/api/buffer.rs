@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use ferrocl_runtime::memory::{Attributes, Block, Place, Storage};
+use ferrocl_runtime::memory::{Attributes, Block, Storage};
 
 use super::memory;
 use super::prelude::*;
@@ -43,14 +43,10 @@ unsafe fn new_buffer(
         "size ({size}) reaches past the shared allocation that host_ptr points into"
     );
     let attributes = memory::attributes(flags, properties.0);
-    let buffer = memory::on_storage(&context, flags, host, size, |storage| {
+    let all = Block::linear(0, size)?;
+    memory::on_storage(&context, flags, (host, all), (size, all), |storage| {
         Memory::new(context.clone(), attributes, storage, size)
-    })?;
-    if flags & CL_MEM_COPY_HOST_PTR != 0 {
-        let all = Block::linear(0, size)?;
-        buffer.initialise(all, Place::in_host(host, all).about("host_ptr")?)?;
-    }
-    Ok(buffer)
+    })
 }
 
 #[unsafe(no_mangle)]

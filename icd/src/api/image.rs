@@ -1,7 +1,7 @@
 //! Making images, and the formats that they can have.
 
 use ferrocl_device::image::Format;
-use ferrocl_runtime::memory::{Attributes, Image, Place, Shape, Storage};
+use ferrocl_runtime::memory::{Attributes, Image, Shape, Storage};
 
 use super::memory;
 use super::prelude::*;
@@ -170,13 +170,13 @@ unsafe fn new_image(
         .about("the image's bytes")
         .map_err(|error| error.with_code(Code::InvalidImageSize))?;
     let attributes = memory::attributes(flags, properties);
-    let made = memory::on_storage(&context, flags, host, image.size(), |storage| {
-        Memory::with_image(context.clone(), attributes, storage, image)
-    })?;
-    if flags & CL_MEM_COPY_HOST_PTR != 0 {
-        made.initialise(image.block, Place::in_host(host, given.block).about("host_ptr")?)?;
-    }
-    Ok(made)
+    memory::on_storage(
+        &context,
+        flags,
+        (host, given.block),
+        (image.size(), image.block),
+        |storage| Memory::with_image(context.clone(), attributes, storage, image),
+    )
 }
 
 fn of_description(error: Error) -> Error {
@@ -216,9 +216,9 @@ fn check_plane_on_buffer(image: &Image, buffer: &Memory) -> Result<()> {
         "the row pitch ({pitch}) is not a multiple of {multiple} bytes (CL_DEVICE_IMAGE_PITCH_ALIGNMENT)"
     );
     let multiple = bytes(profile.limits.image_alignment_pixels);
-    let is_lent = profile.imitates() && buffer.attributes.flags & CL_MEM_USE_HOST_PTR != 0;
+    let lent = buffer.lent_address().filter(|_| profile.imitates());
     ensure!(
-        !is_lent || buffer.address().addr().is_multiple_of(multiple),
+        lent.is_none_or(|address| address.addr().is_multiple_of(multiple)),
         InvalidImageFormatDescriptor,
         "the host_ptr of the buffer is not a multiple of {multiple} bytes (CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)"
     );

@@ -268,7 +268,6 @@ pub unsafe extern "C" fn clSetKernelArgSVMPointer(
     })
 }
 
-/// Kernels reach all of the host's memory, so there is nothing to remember.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clSetKernelExecInfo(
     kernel: Handle<Kernel>,
@@ -277,7 +276,6 @@ pub unsafe extern "C" fn clSetKernelExecInfo(
     value: *const c_void,
 ) -> cl_int {
     status("clSetKernelExecInfo", kernel, || {
-        kernel.get()?;
-        super::svm::check_execution_info(name, size, value)
+        super::svm::set_execution_info(&*kernel.get()?, name, size, value)
     })
 }

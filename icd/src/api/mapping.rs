@@ -1,7 +1,8 @@
 //! Mapping and unmapping buffers and images.
 
 use ferrocl_runtime::heap::assume_written;
-use ferrocl_runtime::memory::Block;
+use ferrocl_runtime::memory::{Block, NewMap};
+use ferrocl_runtime::views::MapMode;
 use ferrocl_system::settings;
 
 use super::memory::Access;
@@ -10,24 +11,30 @@ use crate::diagnosis;
 
 pub const ENTRIES: &[Entry] = entries![clEnqueueUnmapMemObject];
 
-pub fn check_flags(flags: cl_map_flags) -> Result<()> {
+/// What a map with these flags is for.
+pub fn mode(flags: cl_map_flags) -> Result<MapMode> {
     ensure!(
         flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION,
         InvalidValue,
         "map_flags ({flags:#x}) is neither CL_MAP_WRITE_INVALIDATE_REGION alone nor made of CL_MAP_READ and CL_MAP_WRITE"
     );
-    Ok(())
+    Ok(match flags {
+        CL_MAP_READ => MapMode::Read,
+        CL_MAP_WRITE_INVALIDATE_REGION => MapMode::Overwrite,
+        // Programs that give no flags do so to read and write.
+        _ => MapMode::Write,
+    })
 }
 
-/// Enqueues a map of a block within the object. It has nothing to do: the memory is the host's.
+/// Enqueues a map of a block within the object.
 pub fn map(
     submission: Submission,
     command_type: cl_command_type,
-    memory: &Memory,
+    memory: &Arc<Memory>,
     flags: cl_map_flags,
     block: Block,
 ) -> Result<*mut c_void> {
-    check_flags(flags)?;
+    let mode = mode(flags)?;
     let (function, name) = match memory.is_image() {
         true => ("clEnqueueMapImage", "image"),
         false => ("clEnqueueMapBuffer", "buffer"),
@@ -39,8 +46,14 @@ pub fn map(
     if writes {
         Access::Write.check(name, memory)?;
     }
-    submission.enqueue_empty(command_type)?;
-    let (address, clashes) = memory.map(block, writes && settings::get().checks.api);
+    let NewMap { address, clashes, command } =
+        memory.map(block, mode, writes && settings::get().checks.api)?;
+    submission.enqueue(command_type, command).inspect_err(|_| {
+        // The application gets no address, so it cannot end the map itself.
+        if let Ok(Some(unmap)) = memory.unmap(address) {
+            unmap.end();
+        }
+    })?;
     if clashes {
         // The specification has this fail, but other devices accept it and programs rely on that.
         let (start, end) = (block.offset(), block.end());
@@ -51,8 +64,7 @@ pub fn map(
         );
         diagnosis::explain(function, &error, || Some(memory.context.clone()));
     }
-    // Programs that give no flags do so to read and write.
-    if flags != CL_MAP_READ {
+    if mode != MapMode::Read {
         assume_written(address, block.end() - block.offset());
     }
     Ok(address.cast())
@@ -71,7 +83,6 @@ pub unsafe extern "C" fn clEnqueueUnmapMemObject(
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         let memory = memory.get_in(submission.context(), "memobj")?;
         ensure!(memory.packets().is_none(), InvalidMemObject, "memobj is a pipe");
-        memory.unmap(address.cast())?;
-        submission.enqueue_empty(CL_COMMAND_UNMAP_MEM_OBJECT)
+        submission.enqueue(CL_COMMAND_UNMAP_MEM_OBJECT, memory.unmap(address.cast())?)
     })
 }

@@ -2,7 +2,7 @@
 
 use ferrocl_runtime::capacity::{self, Share};
 use ferrocl_runtime::heap::Allocation;
-use ferrocl_runtime::memory::{Attributes, HostMemory, Storage};
+use ferrocl_runtime::memory::{Attributes, Block, HostMemory, Place, Separate, Storage};
 
 use super::prelude::*;
 
@@ -117,20 +117,36 @@ pub fn counted(size: usize, make: impl FnOnce() -> Result<Memory>) -> Result<Arc
     Ok(Arc::new(memory))
 }
 
-/// An object on `size` bytes: the application's if the flags say so, or else new ones.
+/// An object on `size` bytes: the application's if the flags say so, or else new ones. If it is
+/// given contents, they are copied from the block `in_host` to the block `in_object`.
 pub unsafe fn on_storage(
     context: &Context,
     flags: cl_mem_flags,
-    host: *mut c_void,
-    size: usize,
+    (host, in_host): (*mut c_void, Block),
+    (size, in_object): (usize, Block),
     make: impl FnOnce(Storage) -> Result<Memory>,
 ) -> Result<Arc<Memory>> {
+    let lent = (flags & CL_MEM_USE_HOST_PTR != 0).then(|| HostMemory::new(host.cast(), size));
+    // An object on shared memory is that memory, on any device.
+    let is_separate = profile::get().has_separate_memory()
+        && (lent.is_none() || context.shared_memory.find(host.addr()).is_none());
+    let is_in_place = lent.is_some() && !is_separate;
     // A GPU leaves such an object in the host's memory.
     let on_device = if flags & CL_MEM_ALLOC_HOST_PTR == 0 { size } else { 0 };
-    counted(on_device, || match flags & CL_MEM_USE_HOST_PTR {
-        0 => make(Storage::Owned(allocate(context, size, 1)?)),
-        _ => make(Storage::Host(HostMemory::new(host.cast(), size))),
-    })
+    let memory = counted(on_device, || match lent {
+        _ if is_separate => {
+            make(Storage::Separate(Box::new(Separate::new(allocate(context, size, 1)?, lent)?)))
+        }
+        Some(lent) => make(Storage::Host(lent)),
+        None => make(Storage::Owned(allocate(context, size, 1)?)),
+    })?;
+    let revealed = (!host.is_null()).then(|| context.reveal(host.addr(), "host_ptr")).flatten();
+    if !host.is_null() && !is_in_place {
+        memory.initialise(in_object, Place::in_host(host, in_host).about("host_ptr")?)?;
+    } else if let Some(revealed) = revealed {
+        memory.destructors.push(move || drop(revealed));
+    }
+    Ok(memory)
 }
 
 /// What the host does with an object's contents.

@@ -19,7 +19,6 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
 ) -> cl_int {
     status("clGetMemObjectInfo", memory, || {
         let (memory, answer) = (memory.get()?, Answer::new(name, capacity, value, size)?);
-        let on_host_pointer = memory.attributes.flags & CL_MEM_USE_HOST_PTR != 0;
         match name {
             CL_MEM_TYPE => answer.value::<cl_mem_object_type>(match memory.image() {
                 Some(image) => image::object_type(image.shape),
@@ -29,8 +28,7 @@ pub unsafe extern "C" fn clGetMemObjectInfo(
             CL_MEM_FLAGS => answer.value::<cl_mem_flags>(memory.attributes.flags),
             CL_MEM_PROPERTIES => answer.array(&memory.attributes.properties),
             CL_MEM_SIZE => answer.value::<usize>(memory.size()),
-            CL_MEM_HOST_PTR if on_host_pointer => answer.value(memory.address()),
-            CL_MEM_HOST_PTR => answer.value(std::ptr::null::<c_void>()),
+            CL_MEM_HOST_PTR => answer.value(memory.lent_address().unwrap_or_default()),
             CL_MEM_MAP_COUNT => answer.value(memory.map_count() as cl_uint),
             CL_MEM_REFERENCE_COUNT => answer.value(memory.reference_count()),
             CL_MEM_CONTEXT => answer.object(&memory.context),

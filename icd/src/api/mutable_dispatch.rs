@@ -124,7 +124,7 @@ impl Update {
             kernel::set_shared_argument(arguments, setting.key, setting.value)?;
         }
         for setting in settings(2)? {
-            svm::check_execution_info(setting.key, setting.size, setting.value)?;
+            svm::set_execution_info(arguments, setting.key, setting.size, setting.value)?;
         }
         let given = launch::range(range.dimensions, self.offset, self.global, self.local)?;
         if !self.offset.is_null() {

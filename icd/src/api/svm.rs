@@ -1,4 +1,4 @@
-//! Shared virtual memory. Kernels can use any address, so only allocation has real work to do.
+//! Shared virtual memory.
 
 use std::fmt::Display;
 
@@ -6,7 +6,8 @@ use ferrocl_device::profile::Profile;
 use ferrocl_runtime::Scheduler;
 use ferrocl_runtime::capacity::Share;
 use ferrocl_runtime::heap::{SharedAllocation, Sharing};
-use ferrocl_runtime::memory::{Block, Fill, Place, Transfer};
+use ferrocl_runtime::kernel::Kernel;
+use ferrocl_runtime::memory::{Block, Fill, Place, Transfer, map_shared, unmap_shared};
 
 use super::prelude::*;
 use super::{buffer_commands, mapping, memory};
@@ -43,7 +44,10 @@ pub fn allocate(
     let share =
         Share::take(if sharing == Sharing::UnifiedHost { 0 } else { size }).map_err(no_room)?;
     let allocation = memory::allocate(context, size, alignment as usize).map_err(no_room)?;
-    let shared = SharedAllocation { allocation, sharing, device, flags, share };
+    let is_coarse = sharing.is_virtual() && flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
+    let shared =
+        SharedAllocation::new(&context.heap, allocation, sharing, is_coarse, device, flags, share)
+            .map_err(no_room)?;
     Ok(context.shared_memory.insert(shared).cast())
 }
 
@@ -243,10 +247,11 @@ pub unsafe extern "C" fn clEnqueueSVMMap(
 ) -> cl_int {
     status("clEnqueueSVMMap", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?.blocking(blocking);
-        mapping::check_flags(flags)?;
+        let mode = mapping::mode(flags)?;
         ensure!(size > 0, InvalidValue, "size is 0");
         shared_place(submission.context(), "svm_ptr", address, size)?;
-        submission.enqueue_empty(CL_COMMAND_SVM_MAP)
+        let command = map_shared(submission.context(), address.addr(), size, mode);
+        submission.enqueue(CL_COMMAND_SVM_MAP, command)
     })
 }
 
@@ -261,7 +266,8 @@ pub unsafe extern "C" fn clEnqueueSVMUnmap(
     status("clEnqueueSVMUnmap", queue, || {
         let submission = Submission::new(queue, wait_count, wait_list, event)?;
         ensure!(!address.is_null(), InvalidValue, "svm_ptr is NULL");
-        submission.enqueue_empty(CL_COMMAND_SVM_UNMAP)
+        let command = unmap_shared(submission.context(), address.addr());
+        submission.enqueue(CL_COMMAND_SVM_UNMAP, command)
     })
 }
 
@@ -289,8 +295,9 @@ pub unsafe extern "C" fn clEnqueueSVMMigrateMem(
     })
 }
 
-/// Checks a setting of `clSetKernelExecInfo`. Kernels reach all memory, so none needs remembering.
-pub unsafe fn check_execution_info(
+/// Takes a value of `clSetKernelExecInfo`. Only coarse-grain memory can be out of a kernel's reach.
+pub unsafe fn set_execution_info(
+    kernel: &Kernel,
     name: cl_kernel_exec_info,
     size: usize,
     value: *const c_void,
@@ -326,5 +333,9 @@ pub unsafe fn check_execution_info(
         InvalidOperation,
         "param_value is CL_TRUE, and the device lacks CL_DEVICE_SVM_FINE_GRAIN_SYSTEM"
     );
+    if name == CL_KERNEL_EXEC_INFO_SVM_PTRS {
+        let address = |index| value.cast::<usize>().add(index).read_unaligned();
+        kernel.set_indirect((0..size / size_of::<usize>()).map(address).collect());
+    }
     Ok(())
 }

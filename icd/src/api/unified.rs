@@ -131,7 +131,7 @@ unsafe extern "C" fn clGetMemAllocInfoINTEL(
                 answer.value(found.map_or(0, |found| found.addresses().start))
             }
             CL_MEM_ALLOC_SIZE_INTEL => {
-                answer.value(found.map_or(0, |found| found.allocation.size()))
+                answer.value(found.map_or(0, |found| found.addresses().len()))
             }
             CL_MEM_ALLOC_DEVICE_INTEL => {
                 answer.object(found.and_then(|found| found.device.as_ref()))

@@ -30,6 +30,7 @@ mod profiles;
 mod program;
 mod rules;
 mod scheduling;
+mod separate_memory;
 mod shared_memory;
 mod spirv;
 mod tiers;

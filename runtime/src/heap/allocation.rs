@@ -3,9 +3,10 @@
 use std::alloc::{self, Layout};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use ferrocl_device::profile;
 use ferrocl_ir::abi;
 use ferrocl_monitor::allocations::Registration;
-use ferrocl_system::settings;
+use ferrocl_system::{pattern, settings};
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
 use super::spare::{self, HeapId};
@@ -21,7 +22,12 @@ const MARGIN_BYTES: usize = 128;
 const STAGGER_BYTES: usize = 4096 + 5 * abi::ALIGN as usize;
 const STAGGERS: usize = 16;
 
-/// Where one context's memory comes from. New memory holds zeros, or what that context left in it.
+/// Each byte of new memory on a device that has its own. As an integer or a float of any size it is
+/// huge or NaN, so it shows in a sum or a maximum that was meant to start from zero.
+pub(crate) const PATTERN: u8 = 0x7f;
+
+/// Where one context's memory comes from. New memory holds zeros, [`PATTERN`], or what that context
+/// left in it.
 #[derive(Default)]
 pub struct Heap(HeapId);
 
@@ -69,7 +75,14 @@ impl Allocation {
         let registration = checks
             .in_kernels()
             .then(|| Registration::new(start..start + size, checks.uninitialized));
-        Ok(Self { address, size, source: Some(source), registration })
+        let allocation = Self { address, size, source: Some(source), registration };
+        if profile::get().has_separate_memory() {
+            // SAFETY: the bytes are new, and a large allocation is a mapping that is never kept.
+            unsafe { pattern::fill(address, size, PATTERN) }.map_err(|fault| {
+                error!(MemObjectAllocationFailure, "the system cannot fill {size} bytes: {fault}")
+            })?;
+        }
+        Ok(allocation)
     }
 
     fn on_heap(layout: Layout) -> Option<(*mut u8, Source)> {

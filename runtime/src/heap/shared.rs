@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use ferrocl_device::profile;
 use ferrocl_system::sync::Mutex;
 
-use super::Allocation;
+use super::allocation::{Allocation, Heap};
+use super::coarse::{Revealed, SharedBytes};
 use crate::capacity::Share;
+use crate::views::View;
 use crate::{Device, Result, ensure, error};
 
-/// What an allocation was made as. All kinds behave alike on this device.
+/// What an allocation was made as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
     Virtual,
@@ -31,18 +34,49 @@ impl Sharing {
     }
 }
 
+/// An open map of coarse-grain memory.
+pub(crate) struct SharedMap {
+    pub address: usize,
+    pub view: Option<View>,
+    pub _revealed: Option<Revealed>,
+}
+
 pub struct SharedAllocation {
-    pub allocation: Allocation,
+    /// Declared first, so that their views end before the bytes do.
+    pub(crate) maps: Mutex<Vec<SharedMap>>,
+    bytes: Arc<SharedBytes>,
     pub sharing: Sharing,
+    /// Whether the host must map it.
+    pub(crate) is_coarse: bool,
     pub device: Option<Arc<Device>>,
     pub flags: u64,
-    pub share: Option<Share>,
+    _share: Option<Share>,
 }
 
 impl SharedAllocation {
+    /// `flags` are only kept for queries.
+    pub fn new(
+        heap: &Heap,
+        allocation: Allocation,
+        sharing: Sharing,
+        is_coarse: bool,
+        device: Option<Arc<Device>>,
+        flags: u64,
+        share: Option<Share>,
+    ) -> Result<Self> {
+        let is_hidden = is_coarse && profile::get().has_separate_memory();
+        let hidden = is_hidden.then(|| Allocation::new(heap, allocation.size(), 1)).transpose()?;
+        let (maps, bytes) = (Mutex::default(), SharedBytes::new(allocation, hidden));
+        Ok(Self { maps, bytes, sharing, is_coarse, device, flags, _share: share })
+    }
+
     pub fn addresses(&self) -> Range<usize> {
-        let start = self.allocation.address().addr();
-        start..start + self.allocation.size()
+        let start = self.bytes.visible.address().addr();
+        start..start + self.bytes.visible.size()
+    }
+
+    pub(crate) fn reveal(&self) -> Option<Revealed> {
+        self.bytes.reveal()
     }
 }
 
@@ -52,9 +86,9 @@ pub struct SharedHeap(Mutex<BTreeMap<usize, Arc<SharedAllocation>>>);
 
 impl SharedHeap {
     pub fn insert(&self, shared: SharedAllocation) -> *mut u8 {
-        let address = shared.allocation.address();
+        let address = shared.bytes.visible.address();
         if shared.sharing != Sharing::UnifiedDevice {
-            super::assume_written(address, shared.allocation.size());
+            super::assume_written(address, shared.addresses().len());
         }
         self.0.lock().insert(address.addr(), Arc::new(shared));
         address

@@ -11,6 +11,9 @@ use memmap2::MmapRaw;
 /// The most that is kept, for all contexts together.
 const SPARE_BYTES: usize = 80 << 20;
 
+// A mapping that holds pages of a file is not worth keeping.
+const _: () = assert!(SPARE_BYTES / 2 <= ferrocl_system::pattern::WRITTEN_BYTES);
+
 /// The oldest comes first. The lock is only ever tried: a fork may leave it held.
 static SPARE: Mutex<Vec<(HeapId, MmapRaw)>> = Mutex::new(Vec::new());
 

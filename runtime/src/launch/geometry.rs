@@ -103,7 +103,7 @@ impl Range {
             "{subject} {shown:?} is not the reqd_work_group_size {required:?} of kernel '{name}'"
         );
         if let Some(required) = signature.required_sub_groups {
-            let count = items.div_ceil(kernel.traits()?.sub_group_size.into());
+            let count = items.div_ceil(kernel.summary()?.traits.sub_group_size.into());
             admit!(
                 count == u64::from(required),
                 GroupSize,

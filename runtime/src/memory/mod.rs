@@ -1,10 +1,13 @@
 //! Memory objects.
 //!
-//! Host and device share one memory, so an object has one home: a map returns its address, and an
-//! object made on the application's memory uses that in place.
+//! Host and device normally share one memory: a map returns an object's own address, and an object
+//! made on the application's memory uses that in place. Under the profile of a discrete GPU an
+//! object has [`Separate`] storage instead.
 
 mod image;
 mod mapping;
+mod separate;
+mod shared_maps;
 mod transfer;
 
 use std::sync::Arc;
@@ -13,8 +16,12 @@ use ferrocl_device::image::Descriptor;
 use ferrocl_support::Pipe;
 pub use image::{Image, Shape};
 use mapping::Mappings;
-pub use transfer::{Block, Fill, PATTERN_BYTES, Place, Transfer};
+pub use mapping::{MapCommand, NewMap, UnmapCommand};
+pub use separate::Separate;
+pub use shared_maps::{map_shared, unmap_shared};
+pub use transfer::{Fill, PATTERN_BYTES, Place, Transfer};
 
+pub use crate::block::Block;
 use crate::heap::{Allocation, assume_written};
 use crate::{Command, Context, Destructors, Header, Result, ensure, error};
 
@@ -23,6 +30,8 @@ pub enum Storage {
     Owned(Allocation),
     /// In the application's memory.
     Host(HostMemory),
+    /// In the memory of a device that has its own.
+    Separate(Box<Separate>),
     /// In another object, from this offset.
     Part {
         parent: Arc<Memory>,
@@ -35,6 +44,7 @@ impl Storage {
     fn extent(&self) -> (HostPointer, usize) {
         match self {
             Self::Owned(allocation) => (HostPointer(allocation.address()), allocation.size()),
+            Self::Separate(it) => (HostPointer(it.device.address()), it.device.size()),
             Self::Host(memory) => (memory.address, memory.size),
             Self::Part { parent, offset } => (
                 HostPointer(parent.address().wrapping_add(*offset)),
@@ -160,10 +170,48 @@ impl Memory {
     /// Copies the first contents into `block`, before any command can use the object.
     pub fn initialise(self: &Arc<Self>, block: Block, contents: Place) -> Result<()> {
         let transfer = Transfer::new(contents, Place::within(self, block)?)?;
-        transfer.run(self.context.devices[0].scheduler())
+        transfer.run(self.context.devices[0].scheduler())?;
+        if let Storage::Separate(separate) = &self.storage {
+            separate.initialised(&self.context, block);
+        }
+        Ok(())
     }
 
-    /// The address of the first byte.
+    /// The object that owns the bytes, and where in that this one starts.
+    fn root(&self) -> (&Self, usize) {
+        self.parent().map_or((self, 0), |(parent, offset)| {
+            let (root, start) = parent.root();
+            (root, start + offset)
+        })
+    }
+
+    /// Its storage and where in that it starts, if the host has a copy of its own.
+    fn separate(&self) -> Option<(&Separate, usize)> {
+        let (root, offset) = self.root();
+        if let Storage::Separate(separate) = &root.storage {
+            Some((separate, offset))
+        } else {
+            None
+        }
+    }
+
+    /// Where the object starts in the application's memory, if it was made on that.
+    pub fn lent_address(&self) -> Option<*mut u8> {
+        let (root, offset) = self.root();
+        let lent = match &root.storage {
+            Storage::Host(lent) => lent,
+            Storage::Separate(separate) => separate.lent.as_ref()?,
+            Storage::Owned(_) | Storage::Part { .. } => return None,
+        };
+        Some(lent.address.0.wrapping_add(offset))
+    }
+
+    /// The addresses of its bytes on the device. A pipe has none.
+    pub(crate) fn addresses(&self) -> Option<Block> {
+        Block::linear(self.address().addr(), self.addressable_bytes()).ok()
+    }
+
+    /// The address of the first byte, as kernels and commands see it.
     pub fn address(&self) -> *mut u8 {
         self.address.0
     }

@@ -1,0 +1,238 @@
+//! The `mapping` check: what the host may see of a context's memory, and the commands that clash.
+//!
+//! The host's writes are found by comparing digests, so the check needs no signal handler. It
+//! cannot see the host's reads.
+
+use std::collections::HashSet;
+use std::hash::Hasher;
+use std::sync::{Arc, Weak};
+
+use ferrocl_system::sync::Mutex;
+
+use crate::block::Block;
+
+/// Whether the `mapping` check is on.
+#[inline]
+pub(crate) fn is_checked() -> bool {
+    ferrocl_system::settings::get().checks.mapping
+}
+
+/// Whether it matters which memory commands use: for the check, or because the device has its own.
+#[inline]
+pub fn is_followed() -> bool {
+    is_checked() || ferrocl_device::profile::get().has_separate_memory()
+}
+
+/// What a command does with some bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    Writes,
+    /// They are a kernel's argument.
+    Unknown,
+}
+
+/// Bytes that a command uses.
+#[derive(Clone)]
+pub struct Use {
+    /// Their addresses.
+    pub(crate) block: Block,
+    pub(crate) effect: Effect,
+    /// Whether they are the device's, and not the host's end of a transfer.
+    pub(crate) is_on_device: bool,
+    /// What reports call the user, such as `argument 0 ('x') of kernel 'k'`.
+    pub(crate) user: String,
+}
+
+/// What a map is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MapMode {
+    Read,
+    Write,
+    /// Writing, with no need of the old contents.
+    Overwrite,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// There is no rule to check.
+    Idle,
+    MappedForWriting,
+    /// With the digest of the host's bytes, unless something may rightly change those.
+    MappedForReading(Option<u64>),
+    /// The host has a copy of its own with this digest, and no map is open.
+    Unmapped(u64),
+}
+
+/// The same bytes at the device's addresses and at the host's, which may be equal.
+struct Region {
+    device: Block,
+    host: Block,
+    /// Unless it is [`State::Idle`], both blocks are valid.
+    state: Mutex<State>,
+}
+
+impl Region {
+    fn set(&self, state: State) {
+        *self.state.lock() = state;
+    }
+}
+
+/// # Safety
+/// The block's addresses are valid.
+unsafe fn digest(block: &Block) -> u64 {
+    let mut hasher = rustc_hash::FxHasher::default();
+    for row in block.each_row() {
+        let start = std::ptr::with_exposed_provenance(row.start);
+        // SAFETY: the caller's promise.
+        hasher.write(unsafe { std::slice::from_raw_parts(start, row.len()) });
+    }
+    hasher.finish()
+}
+
+/// A region that is watched for as long as this lives.
+pub(crate) struct View(Arc<Region>);
+
+impl Drop for View {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+impl View {
+    /// From now on the host must leave its copy alone.
+    pub fn seal(&self) {
+        // SAFETY: promised to `Views::add`.
+        self.0.set(State::Unmapped(unsafe { digest(&self.0.host) }));
+    }
+
+    pub fn release(&self) {
+        self.0.set(State::Idle);
+    }
+
+    /// Ends a map. Gives a report if it was for reading, and the host has written through it.
+    pub fn end_map(&self, function: &str) -> Option<String> {
+        let state = std::mem::replace(&mut *self.0.state.lock(), State::Idle);
+        let State::MappedForReading(Some(before)) = state else { return None };
+        // SAFETY: promised to `Views::add`.
+        (unsafe { digest(&self.0.host) } != before).then(|| {
+            let size = self.0.host.size();
+            format!("{function}: the host has written through a map of {size} bytes that is only for reading")
+        })
+    }
+}
+
+/// A region that is mapped for reading and that a kernel may write, with its digest beforehand.
+pub(crate) struct Suspect<'a>(Arc<Region>, u64, &'a Use);
+
+impl Suspect<'_> {
+    /// Gives a report if the kernel has written to the region.
+    pub fn verdict(self) -> Option<String> {
+        let Self(region, before, Use { user, .. }) = self;
+        let mut state = region.state.lock();
+        // SAFETY: the region is not idle.
+        let has_changed = *state != State::Idle && unsafe { digest(&region.device) } != before;
+        has_changed.then(|| {
+            *state = State::MappedForReading(None);
+            format!("{user} is written while it is mapped for reading")
+        })
+    }
+}
+
+/// The watched regions of one context.
+#[derive(Default)]
+pub struct Views {
+    regions: Mutex<Vec<Weak<Region>>>,
+    reported: Mutex<HashSet<String>>,
+}
+
+impl Views {
+    /// Starts to watch a region, if the check is on.
+    ///
+    /// # Safety
+    /// Both blocks hold addresses that stay valid while the view is mapped or sealed.
+    pub(crate) unsafe fn add(&self, device: Block, host: Block) -> Option<View> {
+        is_checked().then(|| {
+            let region = Arc::new(Region { device, host, state: Mutex::new(State::Idle) });
+            let mut regions = self.regions.lock();
+            regions.retain(|region| region.strong_count() > 0);
+            regions.push(Arc::downgrade(&region));
+            View(region)
+        })
+    }
+
+    fn all(&self) -> Vec<Arc<Region>> {
+        self.regions.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Whether this is the first time that a report is made.
+    pub(crate) fn is_new(&self, report: &str) -> bool {
+        self.reported.lock().insert(report.into())
+    }
+
+    /// Notes that a map has been made, and its bytes are the host's.
+    pub(crate) fn begin_map(&self, View(own): &View, mode: MapMode) {
+        let mut is_written = mode != MapMode::Read;
+        for other in self.all().iter().filter(|other| other.host.overlaps(&own.host)) {
+            let mut state = other.state.lock();
+            match *state {
+                State::MappedForWriting => is_written = true,
+                State::MappedForReading(_) if mode != MapMode::Read => {
+                    *state = State::MappedForReading(None);
+                }
+                _ => {}
+            }
+        }
+        own.set(match mode {
+            // SAFETY: promised to `add`.
+            MapMode::Read => {
+                State::MappedForReading((!is_written).then(|| unsafe { digest(&own.host) }))
+            }
+            _ => State::MappedForWriting,
+        });
+    }
+
+    /// Checks a command that is about to run. Gives its reports, and what to check once it has run.
+    pub(crate) fn check<'a>(&self, uses: &'a [Use]) -> (Vec<String>, Vec<Suspect<'a>>) {
+        let (mut reports, mut suspects) = (Vec::new(), Vec::new());
+        for region in self.all() {
+            for used @ Use { block, effect, is_on_device, user } in uses {
+                if !block.overlaps(if *is_on_device { &region.device } else { &region.host }) {
+                    continue;
+                }
+                let mut state = region.state.lock();
+                match (*state, is_on_device, effect) {
+                    (State::MappedForWriting, true, _) => {
+                        reports.push(format!("{user} is used while it is mapped for writing"));
+                    }
+                    (State::MappedForReading(_), true, Effect::Writes) => {
+                        *state = State::MappedForReading(None);
+                        reports.push(format!("{user} is written while it is mapped for reading"));
+                    }
+                    (State::MappedForReading(_), true, Effect::Unknown) => {
+                        // SAFETY: the region is not idle.
+                        let before = unsafe { digest(&region.device) };
+                        suspects.push(Suspect(region.clone(), before, used));
+                    }
+                    // SAFETY: the region is not idle.
+                    (State::Unmapped(before), true, Effect::Unknown)
+                        if unsafe { digest(&region.host) } != before =>
+                    {
+                        *state = State::Idle;
+                        reports.push(format!(
+                            "{user} lacks what the host has written to its memory while that was not mapped"
+                        ));
+                    }
+                    // A map is the usual way to get pinned memory for a transfer, and a transfer
+                    // to or from `host_ptr` is the other way to bring the two copies into line.
+                    (State::MappedForReading(_), false, Effect::Writes) => {
+                        *state = State::MappedForReading(None);
+                    }
+                    (State::Unmapped(_), false, _) => *state = State::Idle,
+                    _ => {}
+                }
+            }
+        }
+        (reports, suspects)
+    }
+}
