@@ -40,7 +40,11 @@ functions! {
     clCreateContext(Address, u32, *const Handle, Address, Address, *mut i32) -> Handle;
     clCreateCommandQueue(Handle, Handle, u64, *mut i32) -> Handle;
     clCreateBuffer(Handle, u64, usize, Address, *mut i32) -> Handle;
-    clCreateImage2D(Handle, u64, *const [u32; 2], usize, usize, usize, Address, *mut i32) -> Handle;
+    clCreateImage(Handle, u64, *const [u32; 2], *const cl_image_desc, Address, *mut i32) -> Handle;
+    clGetImageInfo(Handle, u32, usize, *mut usize, *mut usize) -> i32;
+    clCreateSampler(Handle, u32, u32, u32, *mut i32) -> Handle;
+    clReleaseSampler(Handle) -> i32;
+    clCreateProgramWithIL(Handle, *const u8, usize, *mut i32) -> Handle;
     clCreateProgramWithSource(Handle, u32, *const *const u8, Sizes, *mut i32) -> Handle;
     clBuildProgram(Handle, u32, Address, Address, Address, Address) -> i32;
     clGetProgramBuildInfo(Handle, Handle, u32, usize, *mut u8, *mut usize) -> i32;
@@ -137,18 +141,50 @@ pub struct MemoryObject {
 impl Queue {
     /// A buffer, or with a width an RGBA image of normalised bytes.
     pub fn memory(&self, size: usize, image_width: Option<usize>) -> Result<MemoryObject> {
-        let region = image_width.map(|width| [width, size / 4 / width, 1]);
-        let (context, format) = (self.context, [CL_RGBA, CL_UNORM_INT8]);
-        let handle = match region {
-            Some([width, height, _]) => {
-                create!(
-                    self.loader,
-                    clCreateImage2D(context, CL_MEM_READ_WRITE, &format, width, height, 0, null())
-                )
-            }
-            None => create!(self.loader, clCreateBuffer(context, CL_MEM_READ_WRITE, size, null())),
-        }?;
-        Ok(MemoryObject { handle, size, region })
+        if let Some(width) = image_width {
+            return self.image([CL_RGBA, CL_UNORM_INT8], &[width, size / 4 / width]);
+        }
+        let handle =
+            create!(self.loader, clCreateBuffer(self.context, CL_MEM_READ_WRITE, size, null()))?;
+        Ok(MemoryObject { handle, size, region: None })
+    }
+
+    /// An image of one to three dimensions. The format is a channel order and a channel type.
+    pub fn image(&self, format: [u32; 2], size: &[usize]) -> Result<MemoryObject> {
+        let region = [0, 1, 2].map(|axis| size.get(axis).copied().unwrap_or(1));
+        let types = [CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D];
+        let description = cl_image_desc {
+            image_type: types[size.len() - 1],
+            image_width: region[0],
+            image_height: region[1],
+            image_depth: region[2],
+            image_array_size: 0,
+            image_row_pitch: 0,
+            image_slice_pitch: 0,
+            num_mip_levels: 0,
+            num_samples: 0,
+            buffer: null_mut(),
+        };
+        let (loader, flags, mut pixel) = (&self.loader, CL_MEM_READ_WRITE, 0);
+        let handle =
+            create!(loader, clCreateImage(self.context, flags, &format, &description, null()))?;
+        let (query, length) = (CL_IMAGE_ELEMENT_SIZE, size_of::<usize>());
+        call!(loader, clGetImageInfo(handle, query, length, &mut pixel, null_mut()))?;
+        let size = pixel * region.iter().product::<usize>();
+        Ok(MemoryObject { handle, size, region: Some(region) })
+    }
+
+    pub fn sampler(
+        &self,
+        is_normalised: bool,
+        addressing: u32,
+        filter: u32,
+    ) -> Result<Sampler<'_>> {
+        let handle = create!(
+            self.loader,
+            clCreateSampler(self.context, is_normalised.into(), addressing, filter)
+        )?;
+        Ok(Sampler { queue: self, handle })
     }
 
     /// Frees a memory object, which otherwise lives as long as its context.
@@ -217,11 +253,23 @@ impl Queue {
     }
 
     pub fn program(&self, source: &str, options: &str) -> Result<Program<'_>> {
-        let (loader, options) = (&self.loader, CString::new(options)?);
         let program = create!(
-            loader,
+            self.loader,
             clCreateProgramWithSource(self.context, 1, &source.as_ptr(), &source.len())
         )?;
+        self.built(program, options)
+    }
+
+    pub fn spirv_program(&self, module: &[u8], options: &str) -> Result<Program<'_>> {
+        let program = create!(
+            self.loader,
+            clCreateProgramWithIL(self.context, module.as_ptr(), module.len())
+        )?;
+        self.built(program, options)
+    }
+
+    fn built(&self, program: Handle, options: &str) -> Result<Program<'_>> {
+        let (loader, options) = (&self.loader, CString::new(options)?);
         if let Err(error) = call!(
             loader,
             clBuildProgram(program, 0, null(), options.as_ptr().cast(), null(), null())
@@ -246,6 +294,17 @@ impl Queue {
 
     pub fn finish(&self) -> Result<()> {
         call!(self.loader, clFinish(self.handle))
+    }
+}
+
+pub struct Sampler<'a> {
+    queue: &'a Queue,
+    handle: Handle,
+}
+
+impl Drop for Sampler<'_> {
+    fn drop(&mut self) {
+        let _ = call!(self.queue.loader, clReleaseSampler(self.handle));
     }
 }
 
@@ -287,6 +346,10 @@ impl Kernel<'_> {
 
     pub fn set_memory(&self, index: u32, memory: &MemoryObject) -> Result<()> {
         self.set_scalar(index, &memory.handle.expose_provenance().to_ne_bytes())
+    }
+
+    pub fn set_sampler(&self, index: u32, sampler: &Sampler) -> Result<()> {
+        self.set_scalar(index, &sampler.handle.expose_provenance().to_ne_bytes())
     }
 
     /// An empty `local` leaves the group size to the device.

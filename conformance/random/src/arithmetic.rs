@@ -1,12 +1,26 @@
 //! What OpenCL C's operators and functions give for one lane. `None` means undefined behaviour.
 //!
-//! Lanes are zero-extended bits. Integers are computed exactly and then checked or wrapped.
+//! Lanes are zero-extended bits. Integers are computed exactly and then wrapped: Ferrocl defines
+//! signed overflow, except in a division.
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use crate::syntax::{Class, Type};
+use half::f16;
 
-fn limits(ty: Type) -> (i128, i128) {
+use crate::types::{Class, Type};
+
+/// The atomic functions, and the operator or function that each applies.
+pub const ATOMICS: [(&str, &str); 7] = [
+    ("add", "+"),
+    ("sub", "-"),
+    ("and", "&"),
+    ("or", "|"),
+    ("xor", "^"),
+    ("min", "min"),
+    ("max", "max"),
+];
+
+pub fn limits(ty: Type) -> (i128, i128) {
     match ty.class {
         Class::Signed => (-(1 << (ty.bits - 1)), (1 << (ty.bits - 1)) - 1),
         _ => (0, (1 << ty.bits) - 1),
@@ -19,11 +33,16 @@ pub fn integer(ty: Type, bits: u64) -> i128 {
 }
 
 pub fn real(ty: Type, bits: u64) -> f64 {
-    if ty.bits == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+    match ty.bits {
+        16 => f16::from_bits(bits as u16).into(),
+        32 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
+    }
 }
 
 pub fn from_integer(ty: Type, number: i128) -> u64 {
     match (ty.class, ty.bits) {
+        (Class::Float, 16) => from_real(ty, number as f64),
         (Class::Float, 32) => (number as f32).to_bits().into(),
         (Class::Float, _) => (number as f64).to_bits(),
         _ => (number & ((1 << ty.bits) - 1)) as u64,
@@ -31,7 +50,27 @@ pub fn from_integer(ty: Type, number: i128) -> u64 {
 }
 
 pub fn from_real(ty: Type, number: f64) -> u64 {
-    if ty.bits == 32 { (number as f32).to_bits().into() } else { number.to_bits() }
+    match ty.bits {
+        16 => {
+            // `f16::from_f64` may round twice, by way of `f32`, so it gets a number that is exact.
+            let exponent = (number.abs().to_bits() >> 52) as i32 - 1023;
+            let unit = 2f64.powi(exponent.clamp(-14, 16) - 10);
+            f16::from_f64((number / unit).round_ties_even() * unit).to_bits().into()
+        }
+        32 => (number as f32).to_bits().into(),
+        _ => number.to_bits(),
+    }
+}
+
+/// The integer that leaves others as they are under an operator of [`ATOMICS`].
+pub fn identity(operator: &str, ty: Type) -> u64 {
+    let number = match operator {
+        "min" => limits(ty).1,
+        "max" => limits(ty).0,
+        "&" => -1,
+        _ => 0,
+    };
+    from_integer(ty, number)
 }
 
 pub fn is_nan(ty: Type, bits: u64) -> bool {
@@ -88,10 +127,10 @@ fn whole(name: &str, ty: Type, args: &[u64]) -> Option<i128> {
     };
     let amount = b & i128::from(promoted.bits - 1);
     Some(match name {
-        "-" if args.len() == 1 => checked(-a)?,
-        "+" => checked(a + b)?,
-        "-" => checked(a - b)?,
-        "*" => checked(a.wrapping_mul(b))?,
+        "-" if args.len() == 1 => -a,
+        "+" => a + b,
+        "-" => a - b,
+        "*" => a.wrapping_mul(b),
         "/" => checked(a.checked_div(b)?)?,
         "%" => a - b * checked(a.checked_div(b)?)?,
         "~" => !a,
@@ -128,6 +167,11 @@ fn fuses() -> bool {
 }
 
 fn float(name: &str, ty: Type, args: &[u64]) -> u64 {
+    if ty.bits == 16 {
+        // A `double` has so many more digits that rounding twice changes nothing.
+        let wide: Vec<_> = args.iter().map(|&bits| real(ty, bits).to_bits()).collect();
+        return from_real(ty, f64::from_bits(float(name, Type::scalar(Class::Float, 64), &wide)));
+    }
     macro_rules! compute {
         ($float:ty) => {{
             let [a, b, c] =

@@ -10,6 +10,8 @@ pub struct Undefined(pub usize);
 
 pub enum Action<'k> {
     Run(&'k Stmt),
+    /// Ends the body of a lock.
+    Unlock,
     Jump(usize),
     JumpUnless(&'k Expr, usize),
     /// Jumps to the label of the value, or else to the last one.
@@ -51,7 +53,7 @@ impl<'k> Steps<'k> {
         self.labels.len() - 1
     }
 
-    fn place(&mut self, label: usize) {
+    fn bind(&mut self, label: usize) {
         self.labels[label] = Some(self.actions.len());
     }
 
@@ -63,7 +65,7 @@ impl<'k> Steps<'k> {
     fn function(&mut self, body: &'k [Stmt]) -> Result<(), Undefined> {
         let on_return = self.label();
         self.body(body, Targets { on_break: None, on_continue: None, on_return })?;
-        self.place(on_return);
+        self.bind(on_return);
         Ok(())
     }
 
@@ -77,25 +79,25 @@ impl<'k> Steps<'k> {
         let emit = |steps: &mut Self, action| steps.actions.push((action, origin));
         let [start, middle, end] = [(); 3].map(|()| self.label());
         let in_loop = Targets { on_break: Some(end), on_continue: Some(middle), ..targets };
-        self.place(start);
+        self.bind(start);
         match &stmt.kind {
             Kind::If => {
                 emit(self, Action::JumpUnless(&stmt.exprs[0], middle));
                 self.body(&stmt.bodies[0], targets)?;
                 emit(self, Action::Jump(end));
-                self.place(middle);
+                self.bind(middle);
                 self.body(&stmt.bodies[1], targets)?;
             }
             Kind::For => {
                 emit(self, Action::JumpUnless(&stmt.exprs[0], end));
                 self.body(&stmt.bodies[0], in_loop)?;
-                self.place(middle);
+                self.bind(middle);
                 self.body(&stmt.bodies[1], in_loop)?;
                 emit(self, Action::Jump(start));
             }
             Kind::DoWhile => {
                 self.body(&stmt.bodies[0], in_loop)?;
-                self.place(middle);
+                self.bind(middle);
                 emit(self, Action::JumpUnless(&stmt.exprs[0], end));
                 emit(self, Action::Jump(start));
             }
@@ -105,11 +107,17 @@ impl<'k> Steps<'k> {
                 let numbered = labels.iter().filter_map(|&(case, label)| Some((case?, label)));
                 emit(self, Action::Select(&stmt.exprs[0], numbered.collect(), default));
                 for (&(_, label), body) in labels.iter().zip(&stmt.bodies) {
-                    self.place(label);
+                    self.bind(label);
                     self.body(body, Targets { on_break: Some(end), ..targets })?;
                 }
             }
             Kind::Call => self.function(&stmt.bodies[0])?,
+            Kind::Macro(_) => self.body(&stmt.bodies[0], targets)?,
+            Kind::Lock(..) => {
+                emit(self, Action::Run(stmt));
+                self.body(&stmt.bodies[0], targets)?;
+                emit(self, Action::Unlock);
+            }
             Kind::Break => emit(self, Action::Jump(targets.on_break.ok_or(origin)?)),
             Kind::Continue => emit(self, Action::Jump(targets.on_continue.ok_or(origin)?)),
             Kind::Return => emit(self, Action::Jump(targets.on_return)),
@@ -119,11 +127,11 @@ impl<'k> Steps<'k> {
             }
             &Kind::Label(name) => {
                 let label = self.named(targets, name);
-                self.place(label);
+                self.bind(label);
             }
             _ => emit(self, Action::Run(stmt)),
         }
-        self.place(end);
+        self.bind(end);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::compare::Case;
+use crate::case::Case;
 use crate::syntax::{Expr, Kernel, Kind, Op, Stmt, locate, statements};
 
 pub fn reduce(kernel: Kernel, fails: impl FnMut(Case) -> Result<bool>) -> Result<Kernel> {
@@ -37,11 +37,13 @@ impl<F: FnMut(Case) -> Result<bool>> Reducer<F> {
             let mut attempt = 0;
             loop {
                 let mut candidate = self.kernel.clone();
-                let Some((list, place)) = locate(&mut candidate.body, index) else { break };
-                let Some(new) = replacements(&list[place]).into_iter().nth(attempt) else { break };
+                let Some((list, position)) = locate(&mut candidate.body, index) else { break };
+                let Some(new) = replacements(&list[position]).into_iter().nth(attempt) else {
+                    break;
+                };
                 let is_same_statement =
-                    matches!(&new[..], [only] if only.bodies == list[place].bodies);
-                list.splice(place..=place, new);
+                    matches!(&new[..], [only] if only.bodies == list[position].bodies);
+                list.splice(position..=position, new);
                 if !self.adopt(candidate)? {
                     attempt += 1;
                     continue;
@@ -62,13 +64,12 @@ fn without_statement(stmt: &Stmt) -> Vec<Vec<Stmt>> {
 }
 
 fn with_simpler_expression(stmt: &Stmt) -> Vec<Vec<Stmt>> {
-    let has_place = matches!(stmt.kind, Kind::Assign | Kind::Atomic(_) | Kind::Collective(_));
+    let has_target = stmt.bodies.is_empty() || matches!(stmt.kind, Kind::Lock(..));
     let mut variants = Vec::new();
     for (position, expr) in stmt.exprs.iter().enumerate() {
-        let simpler = match expr.op {
-            _ if position > 0 || !has_place => simpler(expr),
-            Op::Element(..) => with_simpler_operand(expr),
-            _ => Vec::new(),
+        let simpler = match position == 0 && has_target && stmt.kind != Kind::CopyRecord {
+            true => simpler_target(expr),
+            false => simpler(expr),
         };
         variants.extend(simpler.into_iter().map(|expr| {
             let mut variant = stmt.clone();
@@ -79,12 +80,23 @@ fn with_simpler_expression(stmt: &Stmt) -> Vec<Vec<Stmt>> {
     variants
 }
 
+/// Smaller expressions that can still be assigned.
+fn simpler_target(target: &Expr) -> Vec<Expr> {
+    match target.op {
+        Op::Element(..) | Op::Pointee | Op::Pixel(_) => with_simpler_operand(target),
+        _ => Vec::new(),
+    }
+}
+
 /// Smaller expressions of the same type, the smallest first.
 fn simpler(expr: &Expr) -> Vec<Expr> {
     if matches!(expr.op, Op::Constant(_)) {
         return Vec::new();
     }
-    let mut variants = vec![Expr::number(expr.ty, 1), Expr::number(expr.ty, 0)];
+    let mut variants = Vec::new();
+    if !expr.ty.is_pointer() {
+        variants.extend([1, 0].map(|number| Expr::number(expr.ty, number)));
+    }
     let near = expr.args.iter().chain(expr.args.iter().flat_map(|arg| &arg.args));
     variants.extend(near.filter(|inner| inner.ty == expr.ty).cloned());
     variants.extend(with_simpler_operand(expr));
@@ -94,7 +106,9 @@ fn simpler(expr: &Expr) -> Vec<Expr> {
 fn with_simpler_operand(expr: &Expr) -> Vec<Expr> {
     let mut variants = Vec::new();
     for (position, arg) in expr.args.iter().enumerate() {
-        variants.extend(simpler(arg).into_iter().map(|arg| {
+        let is_target = position == 0 && matches!(expr.op, Op::Fetch(_));
+        let simpler = if is_target { simpler_target(arg) } else { simpler(arg) };
+        variants.extend(simpler.into_iter().map(|arg| {
             let mut variant = expr.clone();
             variant.args[position] = arg;
             variant
@@ -111,7 +125,7 @@ mod tests {
     #[test]
     fn only_what_the_failure_needs_is_left() {
         let fails = |kernel: &Kernel| kernel.to_string().contains("mul_hi");
-        let kernel = (0..).map(|seed| case(seed, 8).kernel).find(fails).unwrap();
+        let kernel = (0..).map(|seed| case(seed, 8, &[]).kernel).find(fails).unwrap();
         let reduced = reduce(kernel, |case| Ok(fails(&case.kernel))).unwrap();
         assert!(fails(&reduced) && statements(&reduced.body).len() <= 2, "{reduced}");
     }

@@ -1,94 +1,61 @@
-//! Writes a kernel as OpenCL C. It declares only the arrays and variables that it uses.
+//! Writes a kernel as OpenCL C.
 
-use std::collections::BTreeSet;
+mod expressions;
+mod macros;
+mod synchronisation;
+
 use std::fmt::{self, Display, Formatter};
 
 use crate::arithmetic::{integer, real};
-use crate::syntax::{Class, Expr, Home, Kernel, Kind, Op, Stmt, Style, Type, statements};
+use crate::image::{Addressing, Sampler, Usage};
+use crate::mentions::Mentions;
+use crate::syntax::{Expr, Home, Kernel, Kind, Op, Stmt};
+use crate::types::{Class, Space, Type};
 
-pub const BUILD_OPTIONS: &str = "-cl-std=CL3.0 -w";
-
-impl Display for Type {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let integer = ["char", "short", "int", "long"][self.bytes().ilog2() as usize];
-        match self.class {
-            Class::Signed => f.write_str(integer),
-            Class::Unsigned => write!(f, "u{integer}"),
-            Class::Float => f.write_str(if self.bits == 32 { "float" } else { "double" }),
-        }?;
-        if self.lanes == 1 { Ok(()) } else { write!(f, "{}", self.lanes) }
-    }
-}
-
-/// The indices of what some statements mention.
-#[derive(Default)]
-pub struct Mentions {
-    pub arrays: BTreeSet<usize>,
-    pub variables: BTreeSet<usize>,
-    has_records: bool,
-}
-
-impl Mentions {
-    pub fn of(kernel: &Kernel, body: &[Stmt]) -> Self {
-        let mut found = Self::default();
-        for stmt in statements(body) {
-            found.has_records |= stmt.kind == Kind::CopyRecord;
-            for expr in &stmt.exprs {
-                expr.visit(&mut |expr| match expr.op {
-                    Op::Variable(variable) => found.variables.extend([variable]),
-                    Op::Element(array, _) if kernel.arrays[array].home == Home::Field => {
-                        found.has_records = true;
-                    }
-                    Op::Element(array, _) => found.arrays.extend(array..array + expr.args.len()),
-                    Op::Ticket(array) => found.arrays.extend([array]),
-                    _ => {}
-                });
-            }
-        }
-        found
-    }
+/// A kernel's text. The texts of kernels with different seeds can be joined into one program.
+pub struct Source {
+    pub text: String,
+    /// The `-D` options that it needs.
+    pub options: Vec<String>,
 }
 
 impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let (seed, range) = (self.seed, &self.range);
-        let mut writer = Writer { kernel: self, functions: Vec::new(), is_in_function: false };
-        let body = writer.body(&self.body, 1);
-        let mentions = Mentions::of(self, &self.body);
+        f.write_str(&Source::of(self).text)
+    }
+}
+
+impl Source {
+    pub fn of(kernel: &Kernel) -> Self {
+        let (seed, range) = (kernel.seed, &kernel.range);
+        let mut writer =
+            Writer { kernel, definitions: Vec::new(), options: Vec::new(), is_in_function: false };
+        let body = writer.body(&kernel.body, 1);
+        let mentions = Mentions::of(kernel, &kernel.body);
         let [global, offset] =
             [&range.global, &range.offset].map(|sizes| &sizes[..range.dimensions]);
         let local = range.local.as_ref().map(|sizes| &sizes[..range.dimensions]);
-        writeln!(f, "// global {global:?}, offset {offset:?}, local {local:?}")?;
-        writeln!(f, "#pragma OPENCL FP_CONTRACT OFF")?;
+        let mut text = format!("// global {global:?}, offset {offset:?}, local {local:?}\n");
+        if !writer.options.is_empty() {
+            text += &format!("// {}\n", writer.options.join(" "));
+        }
+        text += "#pragma OPENCL FP_CONTRACT OFF\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
 
-        let (mut params, mut locals) = (Vec::new(), String::new());
-        for &index in &mentions.arrays {
-            let (array, pointer) = (&self.arrays[index], writer.pointer(index));
-            let (ty, length) = (array.ty, array.data.len());
-            let shape = format!("{ty} a{index}[{length}] __attribute__((aligned(128)))");
-            match array.home {
-                Home::LocalVariable => locals += &format!("  local {shape};\n"),
-                Home::Private => locals += &format!("  {ty} a{index}[{length}] = {{0}};\n"),
-                _ => params.push(format!("{pointer} /* {length} */")),
-            }
-        }
-        for &index in &mentions.variables {
-            let (ty, argument) = (self.variables[index].ty, self.variables[index].argument);
-            match argument {
-                Some(bits) => params.push(format!("{ty} v{index} /* {} */", constant(ty, bits))),
-                None => locals += &format!("  {ty} v{index} = 0;\n"),
-            }
-        }
+        let (params, mut locals) = writer.declarations(&mentions);
         if mentions.has_records {
-            let fields = || self.arrays.iter().enumerate().filter(|(_, a)| a.home == Home::Field);
+            let fields = || kernel.arrays.iter().enumerate().filter(|(_, a)| a.home == Home::Field);
             let members: String =
                 fields().map(|(index, a)| format!(" {} a{index};", a.ty)).collect();
-            writeln!(f, "struct record{seed} {{{members} }};")?;
+            text += &format!("struct record{seed} {{{members} }};\n");
             let length = fields().next().map_or(1, |(_, field)| field.data.len());
             locals += &format!("  struct record{seed} records[{length}] = {{0}};\n");
         }
-        let (functions, params) = (writer.functions.concat(), params.join(", "));
-        write!(f, "{functions}kernel void k{seed}({params}) {{\n{locals}{body}}}")
+        text.extend(writer.definitions);
+        if let Some(size) = kernel.required_sub_group_size {
+            text += &format!("__attribute__((intel_reqd_sub_group_size({size})))\n");
+        }
+        text += &format!("kernel void k{seed}({}) {{\n{locals}{body}}}", params.join(", "));
+        Self { text, options: writer.options }
     }
 }
 
@@ -98,6 +65,7 @@ fn constant(ty: Type, bits: u64) -> String {
         (Class::Float, _) if !real(ty, bits).is_finite() => {
             format!("as_{scalar}({})", constant(scalar.with_class(Class::Unsigned), bits))
         }
+        (Class::Float, 16) => format!("(half){:?}f", real(ty, bits) as f32),
         (Class::Float, 32) => format!("{:?}f", f32::from_bits(bits as u32)),
         (Class::Float, _) => format!("{:?}", f64::from_bits(bits)),
         (Class::Unsigned, 32) => format!("{bits}u"),
@@ -110,33 +78,97 @@ fn constant(ty: Type, bits: u64) -> String {
     if ty.lanes == 1 { number } else { format!("(({ty})({number}))") }
 }
 
+fn sampler_constant(sampler: Sampler) -> String {
+    let addressing = match sampler.addressing {
+        Addressing::None => "NONE",
+        Addressing::ClampToEdge => "CLAMP_TO_EDGE",
+        Addressing::Clamp => "CLAMP",
+        Addressing::Repeat => "REPEAT",
+        Addressing::MirroredRepeat => "MIRRORED_REPEAT",
+    };
+    let normalised = if sampler.is_normalised { "TRUE" } else { "FALSE" };
+    let filter = if sampler.is_linear { "LINEAR" } else { "NEAREST" };
+    format!("CLK_NORMALIZED_COORDS_{normalised} | CLK_ADDRESS_{addressing} | CLK_FILTER_{filter}")
+}
+
 struct Writer<'k> {
     kernel: &'k Kernel,
-    functions: Vec<String>,
+    /// The macros and functions so far, each before its first use.
+    definitions: Vec<String>,
+    options: Vec<String>,
     is_in_function: bool,
 }
 
 impl Writer<'_> {
-    fn space(&self, array: usize) -> &'static str {
-        match self.kernel.arrays[array].home {
-            Home::Input(qualifiers) => qualifiers,
-            Home::Output | Home::Loose => "global",
-            Home::LocalArgument | Home::LocalVariable => "local",
-            Home::Private | Home::Field => "private",
+    /// The parameter that passes an array.
+    fn parameter(&self, index: usize) -> String {
+        let array = &self.kernel.arrays[index];
+        match array.home {
+            Home::Image(image) => {
+                let access = match image.usage {
+                    Usage::ReadOnly(_) => "read_only",
+                    Usage::WriteOnly => "write_only",
+                    Usage::ReadWrite => "read_write",
+                };
+                format!("{access} image{}d_t a{index}", image.dimensions)
+            }
+            home => format!("{} *a{index}", array.ty.qualified(home.qualifiers())),
         }
     }
 
-    fn pointer(&self, array: usize) -> String {
-        format!("{} {} *a{array}", self.space(array), self.kernel.arrays[array].ty)
+    /// The kernel's parameters, and the declarations that start its body.
+    fn declarations(&self, mentions: &Mentions) -> (Vec<String>, String) {
+        let (mut params, mut locals) = (Vec::new(), String::new());
+        for &index in &mentions.arrays {
+            let (array, parameter) = (&self.kernel.arrays[index], self.parameter(index));
+            let (ty, length) = (array.ty, array.data.len());
+            let shape = format!("{ty} a{index}[{length}]");
+            match array.home {
+                Home::LocalVariable => {
+                    locals += &format!("  local {shape} __attribute__((aligned(128)));\n");
+                }
+                Home::Private if ty.is_pointer() => locals += &format!("  {shape};\n"),
+                Home::Private => locals += &format!("  {shape} = {{0}};\n"),
+                Home::Image(image) => {
+                    let (size, order) = (&image.size[..image.dimensions], image.order);
+                    let normalised = if image.is_normalised { "normalised " } else { "" };
+                    params.push(format!("{parameter} /* {size:?}, {order:?}, {normalised}{ty} */"));
+                    let Some(sampler) = image.sampler() else { continue };
+                    let value = sampler_constant(sampler);
+                    match sampler.is_argument {
+                        true => params.push(format!("sampler_t s{index} /* {value} */")),
+                        false => locals += &format!("  const sampler_t s{index} = {value};\n"),
+                    }
+                }
+                _ => params.push(format!("{parameter} /* {length} */")),
+            }
+        }
+        for &index in &mentions.variables {
+            let variable = &self.kernel.variables[index];
+            let ty = variable.ty;
+            match variable.argument {
+                Some(bits) => params.push(format!("{ty} v{index} /* {} */", constant(ty, bits))),
+                None => locals += &format!("  {ty} v{index} = 0;\n"),
+            }
+        }
+        (params, locals)
     }
 
     fn call(&mut self, body: &[Stmt]) -> String {
         let (kernel, mentions) = (self.kernel, Mentions::of(self.kernel, body));
-        let mut pairs: Vec<_> =
-            mentions.arrays.iter().map(|&a| (self.pointer(a), format!("a{a}"))).collect();
+        let mut pairs = Vec::new();
+        for &index in &mentions.arrays {
+            pairs.push((self.parameter(index), format!("a{index}")));
+            if matches!(kernel.arrays[index].home, Home::Image(image) if image.sampler().is_some())
+            {
+                pairs.push((format!("sampler_t s{index}"), format!("s{index}")));
+            }
+        }
         for &index in &mentions.variables {
-            let param = format!("private {} *v{index}", kernel.variables[index].ty);
-            pairs.push((param, format!("&{}", self.variable(index))));
+            let space = [Space::Private, Space::Generic][index % 2];
+            let param = format!("{} *v{index}", kernel.variables[index].ty.qualified(space));
+            let pointer = if self.is_in_function { "" } else { "&" };
+            pairs.push((param, format!("{pointer}v{index}")));
         }
         if mentions.has_records {
             pairs
@@ -145,9 +177,10 @@ impl Writer<'_> {
         let was_in_function = std::mem::replace(&mut self.is_in_function, true);
         let body = self.body(body, 1);
         self.is_in_function = was_in_function;
-        let name = format!("f{}_{}", kernel.seed, self.functions.len());
+        let name = format!("f{}_{}", kernel.seed, self.definitions.len());
+        let prefix = ["", "static ", "__attribute__((noinline)) "][(kernel.seed % 3) as usize];
         let (params, args): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-        self.functions.push(format!("void {name}({}) {{\n{body}}}\n", params.join(", ")));
+        self.definitions.push(format!("{prefix}void {name}({}) {{\n{body}}}\n", params.join(", ")));
         format!("{name}({});", args.join(", "))
     }
 
@@ -161,17 +194,60 @@ impl Writer<'_> {
         format!("{{\n{}{}}}", self.body(body, depth + 1), "  ".repeat(depth))
     }
 
+    /// Kernels with odd seeds write `x += y` and `x++` for `x = x + y` and `x = x + 1`.
+    fn assignment(&mut self, target: &Expr, value: &Expr) -> String {
+        if target.is_reached_by_call() {
+            let value = self.expr(value);
+            return self.store_by_call(target, &value);
+        }
+        let name = self.expr(target);
+        match (&value.op, &value.args[..]) {
+            (&Op::Operator(operator), [old, operand])
+                if self.kernel.seed % 2 == 1 && old == target && !value.is_test() =>
+            {
+                let is_step = operand.op == Op::Constant(1) && !target.ty.is_float();
+                match operator {
+                    "+" | "-" if is_step => format!("{name}{operator}{operator};"),
+                    _ => format!("{name} {operator}= {};", self.expr(operand)),
+                }
+            }
+            _ => format!("{name} = {};", self.expr(value)),
+        }
+    }
+
+    fn collective(&mut self, name: &str, exprs: &[Expr]) -> String {
+        let [result, value, guard, source] = [0, 1, 2, 3].map(|n| self.expr(&exprs[n]));
+        let call = match name.trim_start_matches("sub_group_") {
+            "any" | "all" | "non_uniform_any" | "non_uniform_all" => format!("!!{name}({value})"),
+            "elect" => format!("!!{name}()"),
+            "ballot" => format!("{name}({value}).x"),
+            "broadcast" | "shuffle" => format!("{name}({value}, {source})"),
+            _ => format!("{name}({value})"),
+        };
+        match exprs[2].op {
+            Op::Constant(1) => format!("{result} = {call};"),
+            _ => format!("if ({guard}) {result} = {call};"),
+        }
+    }
+
     fn stmt(&mut self, Stmt { kind, exprs, bodies }: &Stmt, depth: usize) -> String {
+        match *kind {
+            Kind::Assign => return self.assignment(&exprs[0], &exprs[1]),
+            Kind::Collective(name) => return self.collective(name, exprs),
+            _ => {}
+        }
         let [a, b] = [0, 1].map(|n| exprs.get(n).map(|expr| self.expr(expr)).unwrap_or_default());
-        match kind {
-            Kind::Assign => match a.strip_prefix("vload").and_then(|call| call.split_once('(')) {
-                Some((lanes, rest)) => format!("vstore{lanes}({b}, {rest};"),
-                None => format!("{a} = {b};"),
-            },
+        match *kind {
+            Kind::Assign | Kind::Collective(_) => unreachable!("these are written above"),
             Kind::Atomic(name) => format!("atomic_{name}(&{a}, {b});"),
-            Kind::Collective(name) => format!("{a} = work_group_{name}({b});"),
             Kind::CopyRecord => format!("records[{a}] = records[{b}];"),
             Kind::Barrier => "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);".into(),
+            Kind::Lock(form, atomics) => {
+                let body = self.block(&bodies[0], depth);
+                self.word(&exprs[0], &a, atomics).locked(form, &body)
+            }
+            Kind::Signal(atomics) => self.word(&exprs[0], &a, atomics).signal(),
+            Kind::Await(form, atomics) => self.word(&exprs[0], &a, atomics).awaited(form),
             Kind::If if bodies[1].is_empty() => {
                 format!("if ({a}) {}", self.block(&bodies[0], depth))
             }
@@ -181,14 +257,11 @@ impl Writer<'_> {
             }
             Kind::For => {
                 let steps = self.body(&bodies[1], 0).replace(";\n", ", ");
-                format!(
-                    "for (; {a}; {}) {}",
-                    steps.trim_end_matches(", "),
-                    self.block(&bodies[0], depth)
-                )
+                let steps = steps.trim_end_matches(", ");
+                format!("for (; {a}; {steps}) {}", self.block(&bodies[0], depth))
             }
             Kind::DoWhile => format!("do {} while ({a});", self.block(&bodies[0], depth)),
-            Kind::Switch(cases) => {
+            Kind::Switch(ref cases) => {
                 let indent = "  ".repeat(depth);
                 let arm = |(case, body): (&Option<u8>, &Vec<_>)| {
                     let label = case.map_or("default".into(), |case| format!("case {case}"));
@@ -198,62 +271,12 @@ impl Writer<'_> {
                 format!("switch ({a}) {{\n{arms}{indent}}}")
             }
             Kind::Call => self.call(&bodies[0]),
+            Kind::Macro(form) => self.statement_macro(form, &bodies[0], depth),
             Kind::Break => "break;".into(),
             Kind::Continue => "continue;".into(),
             Kind::Return => "return;".into(),
             Kind::Goto(label) => format!("goto label{label};"),
             Kind::Label(label) => format!("label{label}:;"),
-        }
-    }
-
-    fn variable(&self, index: usize) -> String {
-        if self.is_in_function { format!("(*v{index})") } else { format!("v{index}") }
-    }
-
-    fn element(&self, array: usize, style: Style, ty: Type, args: &[String]) -> String {
-        let (index, lanes) = (&args[0], ty.lanes);
-        let base = match args.get(1) {
-            Some(choice) => format!("({choice} ? a{array} : a{})", array + 1),
-            None => format!("a{array}"),
-        };
-        match style {
-            _ if self.kernel.arrays[array].home == Home::Field => {
-                format!("records[{index}].{base}")
-            }
-            Style::Unaligned if lanes == 1 => format!("(*({base} + {index}))"),
-            _ if lanes == 1 => format!("{base}[{index}]"),
-            Style::Index => format!("(({} {ty} *){base})[{index}]", self.space(array)),
-            Style::Packed => format!("vload{lanes}({index}, {base})"),
-            Style::Unaligned => format!("vload{lanes}(0, {base} + {index})"),
-        }
-    }
-
-    fn expr(&self, &Expr { ref op, ty, ref args }: &Expr) -> String {
-        let texts: Vec<_> = args.iter().map(|arg| self.expr(arg)).collect();
-        let list = texts.join(", ");
-        // C computes narrow scalars as `int`.
-        let cast = if ty.lanes == 1 && ty.bits < 32 { format!("({ty})") } else { String::new() };
-        match (op, &texts[..]) {
-            (Op::Constant(bits), _) => constant(ty, *bits),
-            (Op::Variable(index), _) => self.variable(*index),
-            (Op::Query(name, _), _) if name.contains("linear") => format!("get_{name}()"),
-            (Op::Query(name, axis), _) => format!("get_{name}({axis})"),
-            (Op::Element(array, style), _) => self.element(*array, *style, ty, &texts),
-            (Op::Swizzle(lanes), _) => {
-                format!("({list}).s{}", lanes.iter().map(|l| format!("{l:x}")).collect::<String>())
-            }
-            (Op::Literal, _) => format!("(({ty})({list}))"),
-            (Op::Convert, _) if ty.lanes == 1 => format!("({ty}){list}"),
-            (Op::Convert, _) => format!("convert_{ty}({list})"),
-            (Op::Saturate, _) => format!("convert_{ty}_sat({list})"),
-            (Op::Reinterpret, _) => format!("as_{ty}({list})"),
-            (Op::Operator(_), [condition, yes, no]) => {
-                format!("{cast}({condition} ? {yes} : {no})")
-            }
-            (Op::Operator(operator), [a, b]) => format!("{cast}({a} {operator} {b})"),
-            (Op::Operator(operator), _) => format!("{cast}({operator} {list})"),
-            (Op::Builtin(name) | Op::Inexact(name), _) => format!("{name}({list})"),
-            (Op::Ticket(array), _) => format!("atomic_inc(a{array})"),
         }
     }
 }

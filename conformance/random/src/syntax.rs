@@ -2,53 +2,12 @@
 //!
 //! Nodes keep their children in plain lists, so the reducer needs to know few of their kinds.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    Signed,
-    Unsigned,
-    Float,
-}
+use crate::arithmetic::from_integer;
+use crate::image::{Image, Usage};
+use crate::types::{Space, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Type {
-    pub class: Class,
-    pub bits: u8,
-    pub lanes: u8,
-}
-
-impl Type {
-    pub const INT: Self = Self::scalar(Class::Signed, 32);
-    pub const UINT: Self = Self::scalar(Class::Unsigned, 32);
-    pub const LONG: Self = Self::scalar(Class::Signed, 64);
-    pub const ULONG: Self = Self::scalar(Class::Unsigned, 64);
-    pub const FLOAT: Self = Self::scalar(Class::Float, 32);
-
-    pub const fn scalar(class: Class, bits: u8) -> Self {
-        Self { class, bits, lanes: 1 }
-    }
-
-    pub fn with_lanes(self, lanes: u8) -> Self {
-        Self { lanes, ..self }
-    }
-
-    pub fn with_class(self, class: Class) -> Self {
-        Self { class, ..self }
-    }
-
-    pub fn is_float(self) -> bool {
-        self.class == Class::Float
-    }
-
-    /// The bytes of one lane.
-    pub fn bytes(self) -> usize {
-        usize::from(self.bits / 8)
-    }
-
-    /// The type of a comparison of two values of this type.
-    pub fn truth(self) -> Self {
-        if self.lanes == 1 { Self::INT } else { self.with_class(Class::Signed) }
-    }
-}
+/// The size of a sub-group where a kernel requires none, as the manual gives it.
+const DEFAULT_SUB_GROUP_SIZE: usize = 8;
 
 /// How memory is reached.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +18,78 @@ pub enum Style {
     Packed,
     /// `vloadN(0, a + i)`, or `*(a + i)`.
     Unaligned,
+    /// `vload_halfN(0, a + i)`, which gives `float`.
+    Half,
+    /// As `Index`, through a pointer into this space. Work-items may share the vector.
+    Components(Space),
+}
+
+impl Style {
+    /// How many scalars one step of the index passes.
+    pub fn stride(self, lanes: u8) -> u8 {
+        match self {
+            Self::Index | Self::Packed => lanes,
+            Self::Unaligned | Self::Half => 1,
+            Self::Components(_) => lanes.next_power_of_two(),
+        }
+    }
+}
+
+/// How components are named: `.s01`, `.xy`, `.rg`, `.lo` or `->xy`. Where a spelling cannot name
+/// them, they get numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spelling {
+    Numbers,
+    Letters,
+    Colours,
+    Halves,
+    Arrow,
+}
+
+/// The kinds of macro. Where a kind does not suit, the macro is a plain name for the text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MacroForm {
+    Plain,
+    /// The operands are its arguments.
+    Function,
+    Variadic,
+    /// Its name is made with `##`.
+    Pasted,
+    /// It is defined again under `#if`.
+    Conditional,
+    /// A constant that `-D` gives.
+    BuildOption,
+}
+
+/// The functions that a lock or a flag is written with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Atomics {
+    /// Those of OpenCL C 1.2, with fences.
+    Legacy,
+    /// The same, with volatile loads and stores where they will do.
+    Volatile,
+    Sequential,
+    AcquireRelease,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LockForm {
+    Spin,
+    /// Loads until the lock is free, and only then tries to take it.
+    SpinOnLoad,
+    /// The critical section stands inside the loop.
+    UntilDone,
+    /// The same in a loop that counts its attempts.
+    Counted,
+    /// A ticket lock.
+    Queue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WaitForm {
+    Spin,
+    Counted,
+    ThroughVariable,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +101,19 @@ pub enum Op {
     Query(&'static str, usize),
     /// `(index)`, or `(index, choice)`, which picks the next array instead when it is zero.
     Element(usize, Style),
-    Swizzle(Vec<u8>),
+    /// `(index)`: a pointer to an element of an array.
+    Address(usize),
+    /// `(index, pointer)`
+    Pointee,
+    /// `(pointer)`: the same pointer, after a cast to an integer and back.
+    ThroughInteger,
+    /// `(pointer)`: whether a generic pointer points into this space.
+    IsIn(Space),
+    /// A pixel of an image, with an operand for each coordinate.
+    Pixel(usize),
+    Swizzle(Vec<u8>, Spelling),
+    /// `(vector, index)`
+    Lane,
     /// A vector of scalars, or of one scalar in every lane.
     Literal,
     Convert,
@@ -81,8 +124,13 @@ pub enum Op {
     Builtin(&'static str),
     /// A function whose last bits are the device's choice. It is only ever stored to a loose array.
     Inexact(&'static str),
-    /// Increments the first element of an array and gives the old value.
-    Ticket(usize),
+    /// `(element, value)`: an atomic function, which gives the old value.
+    Fetch(&'static str),
+    /// `(index)`: hands on that element of the next array and increments this array's first. It
+    /// gives whether that has reached the count.
+    IsLast(usize, usize),
+    /// `(value)`, written with a macro.
+    Macro(MacroForm),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,15 +142,23 @@ pub struct Expr {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
-    /// `(place, value)`
+    /// `(target, value)`
     Assign,
     /// `(element, value)`
     Atomic(&'static str),
-    /// `(variable, value)`: a work-group function that all work-items meet.
+    /// `(variable, value, guard, source lane)`: a work-group or sub-group function. The whole group
+    /// meets the statement, and those that pass the guard make the call.
     Collective(&'static str),
     /// `(to, from)`: copies one record of the array of structs to another.
     CopyRecord,
     Barrier,
+    /// `(element)`, with a body that runs under that lock. It guards the elements with the same
+    /// index in the next two arrays.
+    Lock(LockForm, Atomics),
+    /// `(element)`: sets a flag, which hands on the element with the same index in the next array.
+    Signal(Atomics),
+    /// `(element)`: waits for a flag.
+    Await(WaitForm, Atomics),
     /// `(condition)`, with two bodies.
     If,
     /// `(condition)`, with a body and then the statements that end each turn.
@@ -113,6 +169,8 @@ pub enum Kind {
     Switch(Vec<Option<u8>>),
     /// A body that stands in a function of its own, and reaches variables through pointers.
     Call,
+    /// A body that is written with a macro.
+    Macro(MacroForm),
     Break,
     Continue,
     Return,
@@ -134,6 +192,9 @@ pub enum Home {
     Output,
     /// An output that is compared between the tiers alone.
     Loose,
+    /// A buffer of locks, flags or counters, whose last state is not compared.
+    Flags,
+    Image(Image),
     LocalArgument,
     LocalVariable,
     Private,
@@ -142,8 +203,29 @@ pub enum Home {
 }
 
 impl Home {
+    pub fn is_input(self) -> bool {
+        matches!(self, Self::Input(_) | Self::Image(Image { usage: Usage::ReadOnly(_), .. }))
+    }
+
     pub fn is_output(self) -> bool {
-        matches!(self, Self::Output | Self::Loose)
+        matches!(self, Self::Output | Self::Loose | Self::Image(_)) && !self.is_input()
+    }
+
+    pub fn space(self) -> Space {
+        match self {
+            Self::Input("constant") => Space::Constant,
+            Self::LocalArgument | Self::LocalVariable => Space::Local,
+            Self::Private | Self::Field => Space::Private,
+            _ => Space::Global,
+        }
+    }
+
+    pub fn qualifiers(self) -> String {
+        if let Self::Input(qualifiers) = self {
+            qualifiers.into()
+        } else {
+            self.space().to_string()
+        }
     }
 
     pub fn is_local(self) -> bool {
@@ -152,10 +234,6 @@ impl Home {
 
     pub fn is_private(self) -> bool {
         matches!(self, Self::Private | Self::Field)
-    }
-
-    pub fn is_argument(self) -> bool {
-        !self.is_private() && self != Self::LocalVariable
     }
 }
 
@@ -186,9 +264,16 @@ pub struct Range {
 pub struct Kernel {
     pub seed: u64,
     pub range: Range,
+    pub required_sub_group_size: Option<usize>,
     pub variables: Vec<Variable>,
     pub arrays: Vec<Array>,
     pub body: Vec<Stmt>,
+}
+
+impl Kernel {
+    pub fn sub_group_size(&self) -> usize {
+        self.required_sub_group_size.unwrap_or(DEFAULT_SUB_GROUP_SIZE)
+    }
 }
 
 impl Expr {
@@ -197,7 +282,12 @@ impl Expr {
     }
 
     pub fn number(ty: Type, number: i64) -> Self {
-        Self::new(Op::Constant(crate::arithmetic::from_integer(ty, number.into())), ty, [])
+        Self::new(Op::Constant(from_integer(ty, number.into())), ty, [])
+    }
+
+    pub fn query(name: &'static str, axis: usize) -> Self {
+        let ty = if name.contains("sub_group") { Type::UINT } else { Type::ULONG };
+        Self::new(Op::Query(name, axis), ty, [])
     }
 
     pub fn to(self, ty: Type) -> Self {
@@ -205,9 +295,28 @@ impl Expr {
     }
 
     pub fn infix(self, operator: &'static str, other: Self) -> Self {
-        let is_test = matches!(operator, "==" | "!=" | "<" | "<=" | ">" | ">=" | "&&" | "||");
-        let ty = if is_test { self.ty.truth() } else { self.ty };
-        Self::new(Op::Operator(operator), ty, [self, other])
+        let mut expr = Self::new(Op::Operator(operator), self.ty, [self, other]);
+        if expr.is_test() {
+            expr.ty = expr.ty.truth();
+        }
+        expr
+    }
+
+    pub fn is_test(&self) -> bool {
+        matches!(self.op, Op::Operator("==" | "!=" | "<" | "<=" | ">" | ">=" | "&&" | "||"))
+    }
+
+    pub fn is_shared_vector(&self) -> bool {
+        matches!(self.op, Op::Element(_, Style::Components(_)))
+    }
+
+    /// Whether this is memory that functions such as `vload` and `vstore` reach, and so no lvalue.
+    pub fn is_reached_by_call(&self) -> bool {
+        match self.op {
+            Op::Pixel(_) | Op::Element(_, Style::Half) => true,
+            Op::Pointee | Op::Element(_, Style::Packed | Style::Unaligned) => self.ty.lanes > 1,
+            _ => false,
+        }
     }
 
     /// An infix operator with a number on its right.
@@ -235,12 +344,27 @@ impl Stmt {
         Self { kind, exprs: exprs.into(), bodies: Vec::new() }
     }
 
-    pub fn assign(place: Expr, value: Expr) -> Self {
-        Self::new(Kind::Assign, [place, value])
+    pub fn assign(target: Expr, value: Expr) -> Self {
+        Self::new(Kind::Assign, [target, value])
     }
 
     pub fn when(condition: Expr, body: Vec<Stmt>) -> Self {
         Self::new(Kind::If, [condition]).with([body, Vec::new()])
+    }
+
+    /// `for (counter = first; condition; counter = next) body`
+    pub fn repeat(
+        counter: &Expr,
+        first: Expr,
+        condition: Expr,
+        next: Expr,
+        body: Vec<Stmt>,
+    ) -> Vec<Self> {
+        let step = vec![Self::assign(counter.clone(), next)];
+        vec![
+            Self::assign(counter.clone(), first),
+            Self::new(Kind::For, [condition]).with([body, step]),
+        ]
     }
 
     pub fn with(self, bodies: impl Into<Vec<Vec<Stmt>>>) -> Self {
@@ -258,15 +382,15 @@ pub fn statements(body: &[Stmt]) -> Vec<&Stmt> {
     all
 }
 
-/// The list that holds the statement with this index in [`statements`], and its place there.
+/// The list that holds the statement with this index in [`statements`], and its position there.
 pub fn locate(body: &mut Vec<Stmt>, mut index: usize) -> Option<(&mut Vec<Stmt>, usize)> {
-    for place in 0..body.len() {
-        let Some(inner) = index.checked_sub(1) else { return Some((body, place)) };
+    for position in 0..body.len() {
+        let Some(inner) = index.checked_sub(1) else { return Some((body, position)) };
         index = inner;
-        for branch in 0..body[place].bodies.len() {
-            match index.checked_sub(statements(&body[place].bodies[branch]).len()) {
+        for branch in 0..body[position].bodies.len() {
+            match index.checked_sub(statements(&body[position].bodies[branch]).len()) {
                 Some(rest) => index = rest,
-                None => return locate(&mut body[place].bodies[branch], index),
+                None => return locate(&mut body[position].bodies[branch], index),
             }
         }
     }

@@ -10,15 +10,19 @@ use ferrocl_client::{Device, Program, Queue};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 
-use crate::source::BUILD_OPTIONS;
-
-/// How long a program may take before it counts as hung.
-const PATIENCE: Duration = Duration::from_secs(60);
-
 #[derive(Serialize, Deserialize)]
 pub enum Argument {
-    Input(ByteBuf),
-    Output(ByteBuf),
+    /// A buffer, or an image with its format and size.
+    Memory {
+        bytes: ByteBuf,
+        image: Option<([u32; 2], Vec<usize>)>,
+        is_output: bool,
+    },
+    Sampler {
+        is_normalised: bool,
+        addressing: u32,
+        filter: u32,
+    },
     Local(usize),
     Value(ByteBuf),
 }
@@ -26,11 +30,23 @@ pub enum Argument {
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     pub name: String,
-    pub source: String,
     pub arguments: Vec<Argument>,
     pub offset: Vec<usize>,
     pub global: Vec<usize>,
     pub local: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Code {
+    Source { text: String, options: String },
+    Spirv(ByteBuf),
+}
+
+/// A program, and a launch of each of its kernels.
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub code: Code,
+    pub launches: Vec<Launch>,
 }
 
 /// For each launch of a program its output buffers, or what stopped the program.
@@ -54,9 +70,12 @@ fn receive<T: DeserializeOwned>(from: &mut impl Read) -> Result<T> {
 /// The child's side: answers programs until its input ends.
 pub fn serve() -> Result<()> {
     let queue = Device::first()?.queue()?;
-    while let Ok(launches) = receive::<Vec<Launch>>(&mut io::stdin()) {
-        let source: Vec<_> = launches.iter().map(|launch| &*launch.source).collect();
-        let outputs = queue.program(&source.join("\n"), BUILD_OPTIONS).and_then(|program| {
+    while let Ok(Request { code, launches }) = receive(&mut io::stdin()) {
+        let program = match code {
+            Code::Source { text, options } => queue.program(&text, &options),
+            Code::Spirv(module) => queue.spirv_program(&module, ""),
+        };
+        let outputs = program.and_then(|program| {
             launches.iter().map(|launch| run(&queue, &program, launch)).collect()
         });
         let answer: Answer = outputs.map_err(|error| error.to_string());
@@ -67,20 +86,29 @@ pub fn serve() -> Result<()> {
 
 fn run(queue: &Queue, program: &Program, launch: &Launch) -> Result<Vec<ByteBuf>> {
     let kernel = program.kernel(&launch.name)?;
-    let mut buffers = Vec::new();
+    let (mut buffers, mut samplers) = (Vec::new(), Vec::new());
     for (index, argument) in (0..).zip(&launch.arguments) {
         match argument {
-            Argument::Input(bytes) | Argument::Output(bytes) => {
-                let buffer = queue.memory(bytes.len(), None)?;
+            Argument::Memory { bytes, image, is_output } => {
+                let buffer = match image {
+                    Some((format, size)) => queue.image(*format, size)?,
+                    None => queue.memory(bytes.len(), None)?,
+                };
                 queue.write(&buffer, bytes)?;
                 kernel.set_memory(index, &buffer)?;
-                buffers.push((buffer, matches!(argument, Argument::Output(_))));
+                buffers.push((buffer, *is_output));
+            }
+            &Argument::Sampler { is_normalised, addressing, filter } => {
+                let sampler = queue.sampler(is_normalised, addressing, filter)?;
+                kernel.set_sampler(index, &sampler)?;
+                samplers.push(sampler);
             }
             Argument::Local(size) => kernel.set_local(index, *size)?,
             Argument::Value(bytes) => kernel.set_scalar(index, bytes)?,
         }
     }
     kernel.enqueue_at(&launch.offset, &launch.global, &launch.local)?;
+    queue.finish()?;
     let outputs = buffers.iter().filter(|(_, is_output)| *is_output);
     let outputs = outputs.map(|(buffer, _)| Ok(queue.read(buffer)?.into())).collect();
     buffers.into_iter().try_for_each(|(buffer, _)| queue.release(buffer))?;
@@ -105,10 +133,10 @@ impl Worker {
     }
 
     /// After an error the worker may be gone.
-    pub fn ask(&mut self, launches: &[Launch]) -> Result<Answer> {
+    pub fn ask(&mut self, request: &Request, timeout: Duration) -> Result<Answer> {
         // A worker that takes no input has ended, which the wait for its answer reports.
-        let _ = send(self.child.stdin.as_mut().context("the worker has no input")?, &launches);
-        Ok(match self.answers.recv_timeout(PATIENCE) {
+        let _ = send(self.child.stdin.as_mut().context("the worker has no input")?, request);
+        Ok(match self.answers.recv_timeout(timeout) {
             Ok(answer) => answer,
             Err(RecvTimeoutError::Timeout) => Err("the program hangs".into()),
             Err(RecvTimeoutError::Disconnected) => {

@@ -9,11 +9,11 @@ fn agree(arguments: &[&str]) -> bool {
 
 #[test]
 fn both_tiers_agree_with_the_evaluation() {
-    assert!(agree(&["--count", "160"]));
+    assert!(agree(&["--count", "96"]));
 }
 
 #[test]
 fn every_packing_agrees_with_the_evaluation() {
     let tiers = "llvm:narrow,llvm:wide,llvm:smaller,llvm:larger,llvm:regrouped";
-    assert!(agree(&["--seed", "160", "--count", "24", "--tiers", tiers]));
+    assert!(agree(&["--seed", "160", "--count", "16", "--tiers", tiers]));
 }

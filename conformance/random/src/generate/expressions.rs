@@ -1,7 +1,8 @@
 //! Random expressions of a given type. A uniform one has the same value for a whole group.
 
-use super::{Generator, Role};
-use crate::syntax::{Class, Expr, Op, Type};
+use super::{Feature, Generator, Role};
+use crate::syntax::{Expr, MacroForm, Op};
+use crate::types::{Class, Type};
 
 impl Generator {
     pub(super) fn variable_with(&mut self, accept: impl Fn(Role, Type) -> bool) -> Option<Expr> {
@@ -12,11 +13,18 @@ impl Generator {
     }
 
     /// Makes a value of any type into one of this type.
-    fn adapt(&mut self, mut value: Expr, ty: Type) -> Expr {
+    pub(super) fn adapt(&mut self, mut value: Expr, ty: Type) -> Expr {
         let lanes = value.ty.lanes;
         if lanes > 1 && lanes != ty.lanes {
             let picked = (0..ty.lanes).map(|_| self.rng.u8(..lanes)).collect();
-            value = Expr::new(Op::Swizzle(picked), value.ty.with_lanes(ty.lanes), [value]);
+            value = match ty.lanes == 1 && self.has(Feature::Components) && self.rng.bool() {
+                true => {
+                    // Only a uniform index keeps a uniform value so.
+                    let index = self.below(lanes.into(), true);
+                    self.subscript(value, index)
+                }
+                false => self.swizzle(value, picked),
+            };
         }
         let converted = ty.with_lanes(value.ty.lanes);
         let saturates = if value.ty.is_float() { !self.one_in(10) } else { self.one_in(12) };
@@ -27,8 +35,19 @@ impl Generator {
         if converted == ty { value } else { Expr::new(Op::Literal, ty, [value]) }
     }
 
-    fn constant(&mut self, ty: Type) -> Expr {
-        Expr::new(Op::Constant(self.bits(ty)), ty, [])
+    pub(super) fn constant(&mut self, ty: Type) -> Expr {
+        let constant = Expr::new(Op::Constant(self.bits(ty)), ty, []);
+        if !self.has(Feature::Macros) || self.rng.bool() {
+            return constant;
+        }
+        let letter =
+            (ty == Type::INT && self.rng.bool()).then(|| Expr::number(ty, self.rng.i64(65..91)));
+        Expr::new(Op::Macro(MacroForm::BuildOption), ty, [letter.unwrap_or(constant)])
+    }
+
+    pub(super) fn macro_form(&mut self) -> MacroForm {
+        use MacroForm::{Conditional, Function, Pasted, Plain, Variadic};
+        self.pick(&[Plain, Function, Function, Function, Variadic, Pasted, Conditional])
     }
 
     fn leaf(&mut self, ty: Type, is_uniform: bool) -> Expr {
@@ -37,6 +56,13 @@ impl Generator {
             (if is_uniform { Role::Uniform } else { Role::Data }, !self.one_in(4));
         let value = match self.rng.u8(..10) {
             0 => None,
+            5 | 6 if !is_uniform && self.pointers.is_some() && self.rng.bool() => {
+                self.pointers.clone().map(|pointers| self.pointee(&pointers, ty.lanes))
+            }
+            7 if !self.images.is_empty() => {
+                let image = self.pick(&self.images.clone());
+                Some(self.read_pixel(image, is_uniform))
+            }
             1..6 => (self.variable_with(|own, of| own == role && (of == ty || !is_exact)))
                 .or_else(|| self.variable_with(|own, _| own == role)),
             _ => {
@@ -68,7 +94,7 @@ impl Generator {
                 let bits = self.pick(&[8, 16, 32, 64]);
                 let lanes = u32::from(ty.bits) * u32::from(ty.lanes) / u32::from(bits);
                 let from = match lanes {
-                    1..=16 => Type { class: Class::Unsigned, bits, lanes: lanes as u8 },
+                    1..=16 => Type::scalar(Class::Unsigned, bits).with_lanes(lanes as u8),
                     _ => ty.with_class(Class::Signed),
                 };
                 let is_float = from.bits >= 32 && self.one_in(3);
@@ -97,7 +123,11 @@ impl Generator {
                 if ty.is_float() { self.float(a, b, is_uniform) } else { self.integer(a, b) }
             }
         };
-        self.adapt(value, ty)
+        let value = self.adapt(value, ty);
+        match self.has(Feature::Macros) && self.rng.bool() {
+            true => Expr::new(Op::Macro(self.macro_form()), ty, [value]),
+            false => value,
+        }
     }
 
     fn float(&mut self, a: Expr, b: Expr, is_uniform: bool) -> Expr {
@@ -109,7 +139,9 @@ impl Generator {
             2 => Expr::builtin("sqrt", [Expr::builtin("fabs", [a])]),
             3 | 4 => {
                 let c = self.leaf(a.ty, is_uniform);
-                Expr::builtin(self.pick(&["fma", "mad"]), [a, b, c])
+                // How `mad` rounds a `half` is the device's choice.
+                let name = if a.ty.bits == 16 { "fma" } else { self.pick(&["fma", "mad"]) };
+                Expr::builtin(name, [a, b, c])
             }
             _ => a.infix(self.pick(&["+", "+", "-", "*", "*", "/"]), b),
         }
@@ -136,9 +168,9 @@ impl Generator {
                 .by(">>", (ty.bits / 2 + 1).into())
                 .infix(self.pick(&["+", "-", "*"]), b.by("&", 7)),
             _ => {
-                // Narrow scalars are computed as `int`, where only a product can overflow.
-                let wide = if ty.lanes == 1 && ty.bits == 16 { Type::UINT } else { unsigned };
-                a.to(wide).infix(self.pick(&["+", "+", "-", "*"]), b.to(wide))
+                let ty =
+                    if self.has(Feature::Overflow) { ty.with_class(Class::Signed) } else { ty };
+                a.to(ty).infix(self.pick(&["+", "+", "-", "*"]), b.to(ty))
             }
         }
         .to(ty)

@@ -1,18 +1,15 @@
 //! Ids, the arithmetic that kernels do on them, and the array elements that they select.
 
-use super::{Generator, Owned, Role};
-use crate::syntax::{Class, Expr, Home, Kind, Op, Stmt, Style, Type};
-
-fn query(name: &'static str, axis: usize) -> Expr {
-    Expr::new(Op::Query(name, axis), Type::ULONG, [])
-}
+use super::{Generator, Owned, Role, needs_groups};
+use crate::syntax::{Expr, Home, Kind, Op, Stmt, Style};
+use crate::types::{Class, Type};
 
 impl Generator {
     /// A size that the kernel asks for, gets as an argument, or has written in it.
     fn size(&mut self, name: &'static str, axis: usize, known: usize) -> Expr {
         let ty = self.index_type;
         match self.rng.u8(..3) {
-            0 => query(name, axis).to(ty),
+            0 => Expr::query(name, axis).to(ty),
             1 => Expr::number(ty, known as i64),
             _ => self.variable(Role::UniformIndex, ty, Some(known as u64)),
         }
@@ -23,18 +20,19 @@ impl Generator {
         let (ty, range) = (self.index_type, self.kernel.range.clone());
         let wrapping =
             if range.offset[axis] > 1 << 30 { ty.with_class(Class::Unsigned) } else { ty };
-        let id = query("global_id", axis);
+        let id = Expr::query("global_id", axis);
         match (range.local, range.offset[axis]) {
             (Some(local), _) if self.one_in(5) => {
                 let is_uniform = range.global[axis].is_multiple_of(local[axis]);
                 let name = if is_uniform { "local_size" } else { "enqueued_local_size" };
-                let first =
-                    query("group_id", axis).to(ty).infix("*", self.size(name, axis, local[axis]));
-                first.infix("+", query("local_id", axis).to(ty))
+                let first = Expr::query("group_id", axis)
+                    .to(ty)
+                    .infix("*", self.size(name, axis, local[axis]));
+                first.infix("+", Expr::query("local_id", axis).to(ty))
             }
             (_, 0) => id.to(ty),
             (_, offset) if self.rng.bool() => id.to(wrapping).by("-", offset as i64).to(ty),
-            _ => id.to(wrapping).infix("-", query("global_offset", axis).to(wrapping)).to(ty),
+            _ => id.to(wrapping).infix("-", Expr::query("global_offset", axis).to(wrapping)).to(ty),
         }
     }
 
@@ -57,19 +55,23 @@ impl Generator {
             });
         }
         let linear = linear.filter(|_| !self.one_in(12));
-        self.id = self.define(Role::Index, linear.unwrap_or(query("global_linear_id", 0).to(ty)));
+        self.id =
+            self.define(Role::Index, linear.unwrap_or(Expr::query("global_linear_id", 0).to(ty)));
 
-        if range.local.is_some() && !self.one_in(4) {
+        if range.local.is_some()
+            && (needs_groups(&self.features, range.dimensions) || !self.one_in(4))
+        {
             let last = range.dimensions - 1;
             let [id, size] =
-                ["local_id", "local_size"].map(|name| move |axis| query(name, axis).to(ty));
+                ["local_id", "local_size"].map(|name| move |axis| Expr::query(name, axis).to(ty));
             let linear =
                 (0..last).rfold(id(last), |outer, a| outer.infix("*", size(a)).infix("+", id(a)));
-            let linear = if self.one_in(6) { query("local_linear_id", 0).to(ty) } else { linear };
+            let linear =
+                if self.one_in(6) { Expr::query("local_linear_id", 0).to(ty) } else { linear };
             let count = (0..last).fold(size(last), |count, axis| count.infix("*", size(axis)));
             self.group =
                 Some((self.define(Role::Index, linear), self.define(Role::UniformIndex, count)));
-            self.has_barriers = !self.one_in(3);
+            self.has_barriers = self.rng.u8(..5) < 3;
         }
     }
 
@@ -111,7 +113,7 @@ impl Generator {
         match self.variable_with(|own, _| own == role) {
             _ if !is_uniform && self.one_in(3) => self.id.clone(),
             Some(variable) if !self.one_in(5) => variable,
-            _ => query(self.pick(names), axis),
+            _ => Expr::query(self.pick(names), axis),
         }
         .to(ty)
     }
@@ -171,9 +173,12 @@ impl Generator {
     }
 
     fn style(&mut self, array: usize, lanes: u8) -> Style {
-        // Only these are sure to be aligned for a vector.
         let home = self.kernel.arrays[array].home;
+        if self.kernel.arrays[array].ty == Type::HALF && home != Home::Field && self.one_in(3) {
+            return Style::Half;
+        }
         let style = self.pick(&[Style::Index, Style::Index, Style::Packed, Style::Unaligned]);
+        // A private array may not be aligned for a vector.
         if style == Style::Index && (lanes == 3 || home.is_private()) {
             Style::Packed
         } else {
@@ -182,11 +187,8 @@ impl Generator {
     }
 
     pub(super) fn element(&self, array: usize, style: Style, lanes: u8, index: Expr) -> Expr {
-        Expr::new(
-            Op::Element(array, style),
-            self.kernel.arrays[array].ty.with_lanes(lanes),
-            [index],
-        )
+        let ty = if style == Style::Half { Type::FLOAT } else { self.kernel.arrays[array].ty };
+        Expr::new(Op::Element(array, style), ty.with_lanes(lanes), [index])
     }
 
     /// Some of a work-item's own elements, at most `lanes` of them.
@@ -194,7 +196,7 @@ impl Generator {
         let &Owned { array, stride, ref first } = owned;
         let lanes = if lanes <= stride { lanes } else { 1 };
         let style = self.style(array, lanes);
-        if lanes == stride && style != Style::Unaligned {
+        if lanes == stride && matches!(style, Style::Index | Style::Packed) {
             return self.element(array, style, lanes, first.clone());
         }
         let mut index = first.clone().by("*", stride.into());
@@ -202,7 +204,12 @@ impl Generator {
             index =
                 index.infix("+", self.below(usize::from(stride - lanes + 1), false).to(first.ty));
         }
-        self.element(array, Style::Unaligned, lanes, index)
+        self.element(
+            array,
+            if style == Style::Half { style } else { Style::Unaligned },
+            lanes,
+            index,
+        )
     }
 
     /// Any elements of an array, at most `lanes` of them.

@@ -1,47 +1,19 @@
 //! Random statements: control flow, stores, atomics, and the phases between barriers.
 
-use super::{Generator, Role};
-use crate::evaluate::ATOMICS;
-use crate::syntax::{Expr, Home, Kind, Op, Stmt, Style, Type, statements};
-
-/// What the statements in some place may do.
-#[derive(Clone, Copy)]
-pub(super) struct Scope {
-    depth: u8,
-    /// Whether the whole group gets here together, so a barrier may stand here.
-    is_uniform: bool,
-    may_break: bool,
-    may_continue: bool,
-    may_return: bool,
-    /// The first of the two labels that may be jumped to.
-    labels: Option<usize>,
-}
-
-impl Scope {
-    pub const KERNEL: Self = Self {
-        depth: 0,
-        is_uniform: true,
-        may_break: false,
-        may_continue: false,
-        may_return: true,
-        labels: None,
-    };
-}
+use super::{Feature, Generator, Role, Scope};
+use crate::arithmetic::ATOMICS;
+use crate::syntax::{Expr, Home, Kind, Op, Stmt, Style, statements};
+use crate::types::Type;
 
 fn barrier() -> Stmt {
     Stmt::new(Kind::Barrier, [])
 }
 
-fn repeat(counter: &Expr, first: Expr, condition: Expr, next: Expr, body: Vec<Stmt>) -> Vec<Stmt> {
-    let step = vec![Stmt::assign(counter.clone(), next)];
-    vec![Stmt::assign(counter.clone(), first), Stmt::new(Kind::For, [condition]).with([body, step])]
-}
-
 impl Generator {
     /// The scope inside a construct. Work-items that part ways must not jump past a barrier.
-    fn enter(&self, outer: Scope, is_uniform: bool) -> Scope {
+    pub(super) fn enter(&self, outer: Scope, is_uniform: bool) -> Scope {
         let (depth, is_uniform) = (outer.depth + 1, outer.is_uniform && is_uniform);
-        match self.has_barriers && outer.is_uniform && !is_uniform {
+        match self.has_meetings() && outer.is_uniform && !is_uniform {
             true => Scope { depth, is_uniform, may_return: false, ..Scope::KERNEL },
             false => Scope { depth, is_uniform, ..outer },
         }
@@ -54,10 +26,10 @@ impl Generator {
     pub(super) fn statement(&mut self, scope: Scope) -> Vec<Stmt> {
         let may_nest = self.budget > 0 && scope.depth < 4;
         self.budget = self.budget.saturating_sub(1);
-        let meets = self.has_barriers && scope.is_uniform;
+        let meets = self.has_meetings() && scope.is_uniform;
         let is_uniform = self.one_in(if meets { 2 } else { 4 });
         let inner = self.enter(scope, is_uniform);
-        match self.rng.u8(..32) {
+        let body = match self.rng.u8(..40) {
             0..5 if may_nest => {
                 let (condition, yes) =
                     (self.condition(self.richness.min(2), is_uniform), self.body(inner));
@@ -76,16 +48,80 @@ impl Generator {
                 })])]
             }
             13..18 if scope.depth > 0 => self.jump(scope, is_uniform || meets),
-            18..24 if meets && (may_nest || self.rng.bool()) => self.phase(scope),
+            18..24 if meets && self.has_barriers && (may_nest || self.rng.bool()) => {
+                self.phase(scope)
+            }
+            28.. if scope.depth > 0 => {
+                let feature = self.pick(&self.features.clone());
+                self.with_feature(feature, scope)
+            }
             _ => vec![self.simple(scope)],
+        };
+        self.perhaps_in_macro(body)
+    }
+
+    /// A few statements that use a feature.
+    pub(super) fn with_feature(&mut self, feature: Feature, scope: Scope) -> Vec<Stmt> {
+        match feature {
+            Feature::Pointers => self.use_pointers(),
+            Feature::Components => self.share_vectors(),
+            Feature::Overflow => self.overflow(scope),
+            Feature::Locks => self.lock(scope),
+            Feature::Waits => self.wait(scope),
+            Feature::Atomics => self.load_after_atomic(scope),
+            Feature::Images => self.use_images(),
+            Feature::SubGroups => self.sub_group_function(scope),
+            Feature::Macros => {
+                vec![Stmt::new(Kind::Macro(self.macro_form()), []).with([vec![self.simple(scope)]])]
+            }
+            Feature::Half => {
+                let value = self.expr(self.palette[0], 2, false);
+                vec![self.keep(value)]
+            }
         }
     }
 
-    fn simple(&mut self, scope: Scope) -> Stmt {
+    pub(super) fn perhaps_in_macro(&mut self, body: Vec<Stmt>) -> Vec<Stmt> {
+        match self.has(Feature::Macros) && self.rng.bool() {
+            true => vec![Stmt::new(Kind::Macro(self.macro_form()), []).with([body])],
+            false => body,
+        }
+    }
+
+    /// Makes a value matter: it goes into a variable that is stored at the end, or to a new output.
+    pub(super) fn keep(&mut self, value: Expr) -> Stmt {
+        let suits =
+            |role, ty: Type| role == Role::Data && !ty.is_float() && ty.lanes >= value.ty.lanes;
+        match self.variable_with(suits).filter(|_| !value.ty.is_float() && self.rng.bool()) {
+            Some(variable) => {
+                let value = self.adapt(value, variable.ty);
+                Stmt::assign(variable.clone(), variable.infix("+", value))
+            }
+            None => {
+                let output = self.output(Home::Output, value.ty, value.ty.lanes);
+                let own = self.owned_element(&output, value.ty.lanes);
+                Stmt::assign(own.clone(), self.adapt(value, own.ty))
+            }
+        }
+    }
+
+    /// Assigns a random value, or combines one with the old value.
+    pub(super) fn update(&mut self, target: Expr) -> Stmt {
+        let value = match self.rng.u8(..6) {
+            0 => target.clone().by(self.pick(&["+", "-"]), 1),
+            1..3 => {
+                target.clone().infix(self.pick(&["+", "-", "*"]), self.expr(target.ty, 0, false))
+            }
+            _ => self.expr(target.ty, 1, false),
+        };
+        Stmt::assign(target, value)
+    }
+
+    pub(super) fn simple(&mut self, scope: Scope) -> Stmt {
         let is_private = |&array: &usize| self.kernel.arrays[array].home.is_private();
         let private: Vec<_> = self.readable.iter().copied().filter(is_private).collect();
         let lanes = self.usual_type().lanes;
-        let place = match self.rng.u8(..20) {
+        let target = match self.rng.u8(..20) {
             0..4 => {
                 let output = self.pick(&self.outputs.clone());
                 self.owned_element(&output, lanes)
@@ -106,25 +142,32 @@ impl Generator {
             11 | 12 if scope.is_uniform => return self.assign_variable(Role::Uniform),
             _ => return self.assign_variable(Role::Data),
         };
-        let value = self.expr(place.ty, self.richness.min(2), false);
-        Stmt::assign(place, value)
+        let value = self.expr(target.ty, self.richness.min(2), false);
+        Stmt::assign(target, value)
     }
 
-    fn assign_variable(&mut self, role: Role) -> Stmt {
-        let mut place = self.variable_with(|own, _| own == role).expect("each role has a variable");
-        if place.ty.lanes > 1 && self.one_in(3) {
+    pub(super) fn assign_variable(&mut self, role: Role) -> Stmt {
+        let mut target =
+            self.variable_with(|own, _| own == role).expect("each role has a variable");
+        if target.ty.lanes > 1 && self.one_in(3) {
             let count = self.rng.u8(1..=2);
-            let lanes = self.rng.choose_multiple(0..place.ty.lanes, count.into());
-            place = Expr::new(Op::Swizzle(lanes), place.ty.with_lanes(count), [place]);
+            let lanes = self.rng.choose_multiple(0..target.ty.lanes, count.into());
+            target = match self.has(Feature::Components) && self.rng.bool() {
+                true => {
+                    let index = self.below(target.ty.lanes.into(), role == Role::Uniform);
+                    self.subscript(target, index)
+                }
+                false => self.swizzle(target, lanes),
+            };
         }
         let (depth, is_uniform) =
             (self.rng.u8(..=self.richness.clamp(1, 2)), role == Role::Uniform || self.one_in(10));
-        let value = self.expr(place.ty, depth, is_uniform);
-        let value = if value == place { value.by("/", 3) } else { value };
+        let value = self.expr(target.ty, depth, is_uniform);
+        let value = if value == target { value.by("/", 3) } else { value };
         // Most assignments keep a trace of the old value, so an earlier fault stays visible.
-        let operator = if place.ty.is_float() { "+" } else { "^" };
-        let value = if self.one_in(4) { value } else { place.clone().infix(operator, value) };
-        Stmt::assign(place, value)
+        let operator = if target.ty.is_float() { "+" } else { "^" };
+        let value = if self.one_in(4) { value } else { target.clone().infix(operator, value) };
+        Stmt::assign(target, value)
     }
 
     /// A store to a uniform address by one work-item.
@@ -143,9 +186,10 @@ impl Generator {
         let value = match self.rng.u8(..4) {
             // The order of the tickets is open, but not their set.
             0 => {
-                let ticket = Expr::new(Op::Ticket(self.array(Home::Output, ty, 1)), ty, []);
-                let sum = self.element(array, Style::Index, 1, Expr::number(ty, 0));
-                return Stmt::new(Kind::Atomic("add"), [sum, ticket.by("^", 0x55)]);
+                let (next, zero) = (self.array(Home::Output, ty, 1), Expr::number(ty, 0));
+                let next = self.element(next, Style::Index, 1, zero);
+                let ticket = Expr::new(Op::Fetch("add"), ty, [next, Expr::number(ty, 1)]);
+                return self.sum_of_tickets(ticket);
             }
             choice => self.expr(ty, 1, choice == 1),
         };
@@ -179,26 +223,26 @@ impl Generator {
         let first = self.labels;
         self.labels += 2;
         let scope = Scope { labels: Some(first), ..scope };
-        let is_uniform = self.has_barriers && scope.is_uniform;
+        let is_uniform = self.has_meetings() && scope.is_uniform;
         let parts = [self.jump(scope, is_uniform), self.body(scope), self.jump(scope, is_uniform)];
         let mut body = parts.concat();
         for label in [first, first + 1] {
             let mut list = &mut body;
-            let place = loop {
-                let place = self.rng.usize(..=list.len());
+            let position = loop {
+                let position = self.rng.usize(..=list.len());
                 let is_open = |stmt: &Stmt| {
                     let has_barrier =
                         || statements(&stmt.bodies[0]).iter().any(|s| s.kind == Kind::Barrier);
                     !stmt.bodies.is_empty()
-                        && stmt.kind != Kind::Call
+                        && !matches!(stmt.kind, Kind::Call | Kind::Lock(..))
                         && (!is_uniform || has_barrier())
                 };
-                if !list.get(place).is_some_and(is_open) || self.rng.bool() {
-                    break place;
+                if !list.get(position).is_some_and(is_open) || self.rng.bool() {
+                    break position;
                 }
-                list = &mut list[place].bodies[0];
+                list = &mut list[position].bodies[0];
             };
-            list.insert(place, Stmt::new(Kind::Label(label), []));
+            list.insert(position, Stmt::new(Kind::Label(label), []));
         }
         body
     }
@@ -225,7 +269,7 @@ impl Generator {
         let own = || counter.clone();
         let mut body = self.body(Scope { may_break: true, may_continue: true, ..scope });
         match self.rng.u8(..8) {
-            0 => repeat(&counter, count, own().by(">", 0), own().by("-", 1), body),
+            0 => Stmt::repeat(&counter, count, own().by(">", 0), own().by("-", 1), body),
             1 => {
                 body.insert(0, Stmt::assign(own(), own().by("+", 1)));
                 let turns = Stmt::new(Kind::DoWhile, [own().infix("<", count)]).with([body]);
@@ -233,14 +277,26 @@ impl Generator {
             }
             2 => {
                 let condition = own().by("<", 5).infix("&&", self.condition(1, is_uniform));
-                repeat(&counter, zero, condition, own().by("+", 1), body)
+                Stmt::repeat(&counter, zero, condition, own().by("+", 1), body)
             }
             3 | 4 if !is_uniform => {
                 let condition = own().by("<", self.rng.i64(0..4 * stride));
                 let step = self.variable(Role::UniformIndex, ty, Some(stride as u64));
-                repeat(&counter, self.id.clone().to(ty), condition, own().infix("+", step), body)
+                Stmt::repeat(
+                    &counter,
+                    self.id.clone().to(ty),
+                    condition,
+                    own().infix("+", step),
+                    body,
+                )
             }
-            _ => repeat(&counter, zero, own().infix("<", count.by("+", 1)), own().by("+", 1), body),
+            _ => Stmt::repeat(
+                &counter,
+                zero,
+                own().infix("<", count.by("+", 1)),
+                own().by("+", 1),
+                body,
+            ),
         }
     }
 
@@ -253,14 +309,12 @@ impl Generator {
         let Some((id, _)) = self.group.clone().filter(|_| self.has_barriers) else {
             return Vec::new();
         };
-        let length = self.kernel.range.local.iter().flatten().product();
         let (mut arrays, mut body) = (Vec::new(), Vec::new());
         for _ in 0..=self.rng.u8(..=self.richness.min(1)) {
-            let (home, ty) =
-                (self.pick(&[Home::LocalArgument, Home::LocalVariable]), self.usual_type());
-            let array = self.array(home, ty, length);
-            let place = self.element(array, Style::Index, 1, id.clone());
-            body.push(Stmt::assign(place, self.expr(ty.with_lanes(1), 0, false)));
+            let ty = self.usual_type();
+            let array = self.local_array(ty, self.group_size());
+            let target = self.element(array, Style::Index, 1, id.clone());
+            body.push(Stmt::assign(target, self.expr(ty.with_lanes(1), 0, false)));
             arrays.push(array);
         }
         self.readable.extend(arrays.repeat(2));
@@ -291,7 +345,7 @@ impl Generator {
                     Stmt::when(id.infix("<", half.clone()), vec![Stmt::assign(own, sum)]),
                     barrier(),
                 ];
-                repeat(
+                Stmt::repeat(
                     &half,
                     size.by("/", 2),
                     half.clone().by(">", 0),
@@ -305,21 +359,17 @@ impl Generator {
                     index.clone().infix("+", size.clone()),
                     Stmt::assign(at(self, index.clone()), value),
                 );
-                repeat(&index, id, index.clone().infix("<", size.by("/", 2)), next, vec![store])
+                Stmt::repeat(
+                    &index,
+                    id,
+                    index.clone().infix("<", size.by("/", 2)),
+                    next,
+                    vec![store],
+                )
             }
             7 => {
-                let name = self.pick(&[
-                    "reduce_add",
-                    "reduce_max",
-                    "scan_inclusive_add",
-                    "scan_inclusive_min",
-                ]);
-                let value = self.expr(Type::UINT, 1, false);
-                let place = self.variable_with(|role, ty| role == Role::Data && ty == Type::UINT);
                 self.readable = readable;
-                return Vec::from_iter(
-                    place.map(|place| Stmt::new(Kind::Collective(name), [place, value])),
-                );
+                return self.work_group_function();
             }
             _ => vec![Stmt::assign(own, value)],
         };
@@ -337,7 +387,8 @@ impl Generator {
         let store = |array| {
             let value = self.any_element(array, 1, false);
             let output = self.output(Home::Output, value.ty, 1);
-            Stmt::assign(self.owned_element(&output, 1), value)
+            let own = self.owned_element(&output, 1);
+            Stmt::assign(own.clone(), value.to(own.ty))
         };
         arrays.into_iter().map(store).collect()
     }
