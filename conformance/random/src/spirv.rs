@@ -5,6 +5,13 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+/// `llvm-spirv-15` gives a sampler two types and then aborts, unless the first sampler that it meets
+/// is a kernel's argument.
+const PRELUDE: &str = "kernel void first_sampler(image1d_t i, sampler_t s, global int4 *out) {
+  *out = read_imagei(i, s, 0);
+}
+";
+
 /// Runs a program from its standard input to its standard output.
 fn filter(program: &str, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     let mut command = Command::new(program);
@@ -26,7 +33,7 @@ pub fn compile(source: &str, options: &[String], uses_phis: bool) -> Result<Vec<
     arguments.extend(["-Xclang", "-disable-O0-optnone", "-Xclang", "-no-opaque-pointers"]);
     arguments.extend(options.iter().map(String::as_str));
     arguments.extend(["-emit-llvm", "-c", "-o", "-", "-"]);
-    let bitcode = filter("clang-15", &arguments, source.as_bytes())?;
+    let bitcode = filter("clang-15", &arguments, [PRELUDE, source].concat().as_bytes())?;
     let phis = format!("--spirv-mem2reg={uses_phis}");
     filter("llvm-spirv-15", &["--spirv-fp-contract=off", &phis, "-o", "-", "-"], &bitcode)
 }
