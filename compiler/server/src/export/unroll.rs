@@ -103,5 +103,10 @@ pub(super) fn loops_that_index_slots(function: &Function, cfg: &Cfg) -> Vec<Vec<
         let before = cfg.predecessors(loops.header(cycle)).iter().copied();
         before.filter(|&block| loops.contains(cycle, block)).collect()
     };
+    // Each copy of a barrier would start a region of its own, and an array that lives across
+    // barriers is in memory anyway.
+    let has_barrier =
+        |block: &Block| function.blocks[*block].insts.iter().any(|it| it.op == Op::Barrier);
+    wanted.retain(|&cycle| !loops.blocks(cycle).iter().any(has_barrier));
     wanted.into_iter().map(latches).collect()
 }

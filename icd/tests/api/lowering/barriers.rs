@@ -110,3 +110,37 @@ fn private_arrays_of_mixed_types_survive_a_barrier_in_a_square_group() {
         assert_eq!(run(rig, body, [&[12, 8], &[6, 4]], &input, 9, 96), expected);
     });
 }
+
+#[test]
+fn a_pointer_may_take_any_shared_steps_between_barriers() {
+    in_every_tier(|rig| {
+        let body = "
+            global const uint *at = in + i;
+            uint sum = 0, index = i;
+            for (uint turn = 0; turn < n; turn++) {
+                sum += *at, at += n;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                for (uint k = 0; k < turn; k++) sum += *at, at += k + 1;
+                if (turn & 1) at -= 2, index += 5;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                #pragma unroll
+                for (uint k = 0; k < 20; k++) sum += in[index], index += n;
+            }
+            out[i] = sum + *at;";
+        let input = numbers(400, 1000);
+        let expected = table(32, |i| {
+            let (mut at, mut index, mut sum) = (i as usize, i as usize, 0);
+            for turn in 0..4 {
+                for step in std::iter::once(4).chain(1..=turn) {
+                    (sum, at) = (sum + input[at], at + step);
+                }
+                (at, index) = (at - 2 * (turn & 1), index + 5 * (turn & 1));
+                for _ in 0..20 {
+                    (sum, index) = (sum + input[index], index + 4);
+                }
+            }
+            sum + input[at]
+        });
+        assert_eq!(run(rig, body, [&[32], &[32]], &input, 4, 32), expected);
+    });
+}
