@@ -40,6 +40,11 @@ fn added_constants(kernel: &Module, program: &Module) -> BTreeMap<Name, Variable
     added.map(|(name, variable)| (name.clone(), variable.clone())).collect()
 }
 
+/// Adds what the kernel's traits have told the runtime, which chooses its tiles accordingly.
+fn with_waiting(module: &Module, facts: Specialisation) -> Specialisation {
+    Specialisation { never_waits: !ferrocl_vectoriser::may_wait(module), ..facts }
+}
+
 /// Has the helper vectorise and compile a kernel for launches that keep to `facts`.
 pub(crate) fn optimise(
     config: &Config,
@@ -47,7 +52,7 @@ pub(crate) fn optimise(
     facts: Specialisation,
     Effort { is_patient, dumps }: Effort,
 ) -> Result<Optimised, CompileError> {
-    let (cpu, verify) = (config.cpu()?, config.verify);
+    let (cpu, verify, facts) = (config.cpu()?, config.verify, with_waiting(&module, facts));
     let request = OptimiseRequest { module, facts, cpu, dumps, is_patient, verify };
     Ok(ferrocl_protocol::optimise(request)?)
 }
@@ -59,7 +64,7 @@ impl Relocatable {
         module: Module,
         program: &Module,
     ) -> Result<Self, CompileError> {
-        let (cpu, facts) = (config.cpu()?, Specialisation::default());
+        let (cpu, facts) = (config.cpu()?, with_waiting(&module, Specialisation::default()));
         let (target, verify) = (cpu.target(), config.verify);
         let options = Options { facts: &facts, target, goal: Goal::Latency, verify };
         let module = ferrocl_pipeline::prepare(module, &options)?;

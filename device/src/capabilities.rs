@@ -118,6 +118,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_subgroup_rotate"),
     language("cl_khr_subgroup_shuffle"),
     language("cl_khr_subgroup_shuffle_relative"),
+    language("cl_khr_subgroups"),
     api("cl_khr_suggested_local_work_size"),
 ];
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use ferrocl_instrument::Plan;
-use ferrocl_ir::{AtomicOp, CompileError, Conversion, Function, Module, Name, Op, Scalar, Space};
+use ferrocl_ir::{
+    BlockData, CompileError, Conversion, Function, Inst, Module, Name, Op, Scalar, Space, Value,
+};
 use ferrocl_vectoriser::{Traits, inspect};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -64,15 +66,32 @@ fn declared_local_bytes(module: &Module) -> u64 {
     locals.map(|it| it.size).fold(0, u64::saturating_add)
 }
 
+/// Linux maps nothing below this address. Smaller constants stand for samplers, events and null.
+const LOWEST_ADDRESS: u64 = 4096;
+
+/// Whether a function loads a pointer, makes one from a number, or names an address outright.
 fn makes_pointers(function: &Function) -> bool {
-    function.insts().any(|inst| {
-        let is_source = match inst.op {
-            Op::Convert(Conversion::Bitcast, _) => !function.is_constant(inst.args[0]),
-            Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(AtomicOp::Load) => true,
-            _ => false,
-        };
-        is_source && function.ty(inst.result()).scalar == Scalar::Ptr
-    })
+    let is_pointer = |value: Value| function.ty(value).scalar == Scalar::Ptr;
+    let is_address =
+        |value| function.lanes(value).is_some_and(|it| it.iter().any(|&it| it >= LOWEST_ADDRESS));
+    // Null plus an offset is an old way to write a cast.
+    let constant_casts = function.insts().filter(|inst| {
+        matches!(inst.op, Op::Convert(Conversion::Bitcast, _)) && function.is_constant(inst.args[0])
+    });
+    let constant_casts: BTreeSet<Value> = constant_casts.map(Inst::result).collect();
+    let is_source = |inst: &Inst| match inst.op {
+        Op::Convert(Conversion::Bitcast, _) => {
+            !function.is_constant(inst.args[0]) || is_address(inst.args[0])
+        }
+        Op::Offset { .. } => {
+            function.is_constant(inst.args[0]) || constant_casts.contains(&inst.args[0])
+        }
+        Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(_) => true,
+        _ => false,
+    };
+    let mut operands = function.blocks.values().flat_map(BlockData::uses);
+    operands.any(|value| is_pointer(value) && is_address(value))
+        || function.insts().any(|it| it.results.iter().any(|&it| is_pointer(it)) && is_source(it))
 }
 
 /// Finds out whether the program's own code has pointers that come from no argument.

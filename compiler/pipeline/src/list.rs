@@ -28,6 +28,8 @@ pub const PREPARE: &[Pass<Lowering>] = &[
     Pass::new("apply_facts", |it| vectoriser::apply_facts(&mut it.module, &it.facts)),
     Pass::new("promote", |it| promote(kernel(it))),
     SIMPLIFY,
+    Pass::<Lowering>::new("mark_polls", |it| vectoriser::mark_polls(kernel(it)))
+        .only_if(|it| it.goal == Goal::Speed && !it.facts.never_waits),
 ];
 
 /// Between [`PREPARE`] and [`LOWER`], the helper has LLVM simplify a kernel that is not huge.
@@ -35,6 +37,7 @@ pub const SIMPLIFY_WITH_LLVM: &str = "simplify_with_llvm";
 
 /// From a prepared kernel to the entry function.
 pub const LOWER: &[Pass<Lowering>] = &[
+    Pass::new("unmark_polls", |it| vectoriser::unmark_polls(kernel(it))),
     Pass::new("make_inputs_explicit", vectoriser::make_inputs_explicit),
     // Each way to run the kernel in packets is worked out far enough to estimate its cost.
     Pass::new("propose_candidates", vectoriser::propose_candidates).needs("make_inputs_explicit"),
@@ -43,19 +46,20 @@ pub const LOWER: &[Pass<Lowering>] = &[
     RELOCATE_PRIVATE,
     SPLIT_VECTORS,
     CUT_AT_BARRIERS,
+    YIELD_IN_WAITING_LOOPS,
     SPLIT_VECTORS,
     Pass::new("canonicalise", vectoriser::canonicalise).needs("propose_candidates"),
     Pass::new("choose_geometry", vectoriser::choose_geometry).needs("canonicalise"),
     Pass::new("outline_retries", vectoriser::outline_retries).needs("canonicalise"),
-    Pass::new("find_waiting_loops", vectoriser::find_waiting_loops).needs("canonicalise"),
     Pass::new("unroll_walks", vectoriser::unroll_walks).needs("canonicalise"),
     Pass::new("coalesce", vectoriser::coalesce).needs("canonicalise"),
     Pass::new("prefetch", vectoriser::prefetch).needs("canonicalise"),
     Pass::new("choose_packets", vectoriser::choose_packets).needs("canonicalise"),
     Pass::new("choose_candidate", vectoriser::choose_candidate).needs("choose_packets"),
-    // If width 1 has won, its candidate is new and still needs these two.
+    // If width 1 has won, its candidate is new and still needs these three.
     RELOCATE_PRIVATE,
     CUT_AT_BARRIERS,
+    YIELD_IN_WAITING_LOOPS,
     Pass::new("widen", vectoriser::widen).needs("choose_candidate"),
     Pass::new("unlock_local_atomics", vectoriser::unlock_local_atomics).needs("widen"),
     Pass::new("scalarise_callees", vectoriser::scalarise_callees).needs("choose_candidate"),
@@ -76,6 +80,9 @@ const RELOCATE_PRIVATE: Pass<Lowering> =
     Pass::new("relocate_private", vectoriser::relocate_private).needs("propose_candidates");
 const CUT_AT_BARRIERS: Pass<Lowering> =
     Pass::new("cut_at_barriers", vectoriser::cut_at_barriers).needs("propose_candidates");
+const YIELD_IN_WAITING_LOOPS: Pass<Lowering> =
+    Pass::new("yield_in_waiting_loops", vectoriser::yield_in_waiting_loops)
+        .needs("cut_at_barriers");
 
 fn is_for_cranelift(lowering: &Lowering) -> bool {
     lowering.goal == Goal::Latency

@@ -24,6 +24,9 @@ pub struct Specialisation {
     /// The dimensions in which the range is too short to fill a vector. This is only a hint.
     pub thin: [bool; 3],
     pub packing: Packing,
+    /// The kernel is [known not to wait](crate::Traits::may_wait), so no loop needs to yield. Its
+    /// tiles may then be too large to keep every work-item's state.
+    pub never_waits: bool,
 }
 
 /// A packing that gives other code than the estimated one, and may prove faster.

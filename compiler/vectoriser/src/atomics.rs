@@ -1,4 +1,5 @@
-//! Atomics that need no lock: those on local memory.
+//! Turns atomics on local memory into plain accesses. One thread runs a whole group, so no other
+//! thread can touch that memory.
 
 use ferrocl_ir::{AtomicOp, BinaryOp, Builder, Function, Op, Predicate, Type, Value};
 use ferrocl_passes::Replacements;
@@ -7,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::definitions::{Definitions, rewrite_insts};
 use crate::item::{Input, ItemFunction};
 
-/// The addresses of atomics that lie in local memory, which one thread alone touches.
+/// The addresses of atomics that are known to lie in local memory.
 pub fn local_addresses(item: &ItemFunction) -> FxHashSet<Value> {
     let mut atomics = item.function.insts().filter(|i| matches!(i.op, Op::Atomic(_))).peekable();
     if atomics.peek().is_none() {

@@ -14,7 +14,7 @@ use crate::regions::scalar_cycles;
 use crate::remark::{Remark, RemarkKind};
 use crate::traits::{is_sub_group_op, sub_group_size};
 use crate::vector::{Choice, Costs, Geometry};
-use crate::{barrier, private};
+use crate::{barrier, private, waiting};
 
 /// Takes the kernel out of the module, as a function whose ids and local variables are parameters.
 pub fn make_inputs_explicit(lowering: &mut Lowering) {
@@ -26,7 +26,8 @@ pub fn make_inputs_explicit(lowering: &mut Lowering) {
     let has_barriers = barrier::has_barriers(&item.function);
     let private_bytes =
         item.function.slots.values().map(|slot| slot.size).fold(0, u64::saturating_add);
-    lowering.kernel = Some(TakenKernel { item, sub_group, has_barriers, private_bytes });
+    let may_wait = !lowering.facts.never_waits && waiting::has_waiting_loop(&item);
+    lowering.kernel = Some(TakenKernel { item, sub_group, has_barriers, may_wait, private_bytes });
 }
 
 /// Makes a copy of the kernel for each way to run it in packets, if packets are wanted.
@@ -67,7 +68,8 @@ fn choices(candidate: &Candidate) -> impl Iterator<Item = &Choice> {
 
 /// The estimate for one work-item, in the estimated packing.
 fn cycles(candidate: &Candidate) -> f64 {
-    choices(candidate).map(|choice| choice.cycles).sum()
+    let usual = candidate.regions.iter().filter(|region| !region.is_resumer);
+    usual.flat_map(|region| &region.choice).map(|choice| choice.cycles).sum()
 }
 
 /// The estimate for one work-item at width 1, with the kernel's own vector types.

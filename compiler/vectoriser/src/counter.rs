@@ -38,7 +38,7 @@ impl Step {
         steps.into_iter().filter_map(step).collect()
     }
 
-    /// The step that leads from a block parameter to a value.
+    /// The single step that leads from a block parameter to a value.
     pub fn between(
         function: &Function,
         definitions: &Definitions,

@@ -7,7 +7,7 @@ use ferrocl_ir::{Linkage, Module, Name};
 
 use crate::assumptions::Goal;
 use crate::atomics;
-use crate::entry::{self, Callee, Code, Plan};
+use crate::entry::{self, Callee, EntryPlan, RegionCode, RegionPlan};
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region, Style};
 use crate::remark::{Remark, SourceLine};
@@ -73,11 +73,11 @@ pub fn build_entry(lowering: &mut Lowering) {
 
     module.functions.extend(outlined);
     let regions = regions.into_iter().enumerate();
-    let plan = Plan {
+    let plan = EntryPlan {
         regions: regions.map(|(index, region)| add_region(module, index, region)).collect(),
         geometry,
         small_range: facts.small_range,
-        packet_copies: (!taken.has_barriers).then_some(layout.width.into()),
+        packet_copies: (!taken.keeps_work_items()).then_some(layout.width.into()),
         private_bytes,
         kept_bytes,
         shared_bytes,
@@ -99,7 +99,8 @@ pub fn inline_regions(module: &mut Module) {
 }
 
 /// Adds the functions of a region to the module. Returns how to call them, and what may follow.
-fn add_region(module: &mut Module, index: usize, region: Region) -> (Code, Vec<u32>) {
+fn add_region(module: &mut Module, index: usize, region: Region) -> RegionPlan {
+    let (successors, resumption) = (region.successors.clone(), region.resumption);
     let mut add = |version: &str, function| {
         let name = Name::from(format!("{REGION_PREFIX}{index}_{version}"));
         module.functions.insert(name.clone(), function);
@@ -110,7 +111,11 @@ fn add_region(module: &mut Module, index: usize, region: Region) -> (Code, Vec<u
         let inputs = inputs.into_iter().map(|input| (input, 0)).collect();
         let name = add("narrow", function);
         let general = Callee { name, inputs, lanes: 1, rows: 1, guarded: false, partial: false };
-        return (Code { fast: None, general: Some(general) }, region.successors);
+        return RegionPlan {
+            code: RegionCode { fast: None, general: Some(general) },
+            successors,
+            resumption,
+        };
     }
     let mut callee = |version, widened: Widened| Callee {
         name: add(version, widened.function),
@@ -122,5 +127,5 @@ fn add_region(module: &mut Module, index: usize, region: Region) -> (Code, Vec<u
     };
     let fast = region.fast.map(|widened| callee("fast", widened));
     let general = region.general.map(|widened| callee("general", widened));
-    (Code { fast, general }, region.successors)
+    RegionPlan { code: RegionCode { fast, general }, successors, resumption }
 }

@@ -3,26 +3,27 @@
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::abi::GROUP_SCRATCH_BYTES;
 use ferrocl_ir::{
-    ArgumentKind, BinaryOp, Block, Builder, Flags, Function, Module, Name, Op, Query, Space, Type,
-    Value,
+    ArgumentKind, BinaryOp, Block, Builder, Flags, Function, Inst, Module, Name, Op, Query, Space,
+    Type, Value,
 };
 use ferrocl_passes::Replacements;
 use rustc_hash::FxHashMap;
 
-use crate::Specialisation;
-use crate::definitions::rewrite_insts;
+use crate::assumptions::Specialisation;
+use crate::definitions::{Definitions, rewrite_insts};
 use crate::traits::local_footprint;
 
 /// What the entry function passes for a parameter of an item function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
-    /// A kernel argument, or one component of it, and whether it points to local memory.
-    Argument { position: usize, part: u16, local: bool },
+    /// A kernel argument, or one component of it. It may point to local memory, or to memory that
+    /// nothing writes during a launch.
+    Argument { position: usize, part: u16, local: bool, constant: bool },
     /// The answer to a query that is the same for the whole tile.
     Query(Query),
     /// The global id of the tile's first work-item.
     Origin(u8),
-    /// The work-item's place in the tile.
+    /// The work-item's coordinate in the tile.
     Position(u8),
     /// The work-item's number in the tile, in the order of the loops.
     Item,
@@ -40,6 +41,8 @@ pub enum Input {
     Shared,
     /// What was at this offset of [`Input::Shared`] when the region began.
     SharedValue(u64),
+    /// How often the work-items that yielded in this region have been resumed before.
+    Round,
 }
 
 impl Input {
@@ -66,7 +69,13 @@ impl ItemFunction {
         let function = module.functions.remove(&kernel.name).expect("a kernel has a function");
         let arguments = kernel.arguments.iter().enumerate().map(|(position, argument)| {
             let local = argument.kind == ArgumentKind::Pointer(Space::Local);
-            Input::Argument { position, part: 0, local }
+            let constant = matches!(
+                argument.kind,
+                ArgumentKind::Pointer(Space::Constant)
+                    | ArgumentKind::Aggregate { .. }
+                    | ArgumentKind::Image
+            );
+            Input::Argument { position, part: 0, local, constant }
         });
         let mut item =
             Self { function, inputs: arguments.collect(), frequencies: FxHashMap::default() };
@@ -106,6 +115,16 @@ impl ItemFunction {
         self.params().find(|&(_, param)| param == value).map(|(input, _)| input)
     }
 
+    /// Whether an instruction is a plain load from an argument's memory that nothing writes: constant
+    /// memory, a struct that is passed by value, or an image's descriptor.
+    pub fn reads_constant_memory(&self, definitions: &Definitions, inst: &Inst) -> bool {
+        let is_constant = |&root: &Value| {
+            matches!(self.input_of(root), Some(Input::Argument { constant: true, .. }))
+        };
+        matches!(inst.op, Op::Load(access) if !access.volatile)
+            && definitions.roots(inst.args[0]).iter().all(is_constant)
+    }
+
     /// The parameter for an input, added if it is new.
     pub fn input(&mut self, input: Input) -> Value {
         parameter(&mut self.function, &mut self.inputs, input)
@@ -115,8 +134,8 @@ impl ItemFunction {
     pub fn split_vectors(&mut self) {
         let parts = self.params().flat_map(|(input, param)| {
             (0..self.function.ty(param).lanes).map(move |part| match input {
-                Input::Argument { position, local, .. } if part > 0 => {
-                    Input::Argument { position, part, local }
+                Input::Argument { position, local, constant, .. } if part > 0 => {
+                    Input::Argument { position, part, local, constant }
                 }
                 _ => input,
             })
@@ -144,7 +163,7 @@ impl ItemFunction {
     }
 }
 
-/// The parameter for an input, added if it is new. Memory of our own is `restrict`.
+/// The parameter for an input, added if it is new. The memory that lowering itself adds is `restrict`.
 pub fn parameter(function: &mut Function, inputs: &mut Vec<Input>, input: Input) -> Value {
     if let Some(position) = inputs.iter().position(|&other| other == input) {
         return function.params()[position];

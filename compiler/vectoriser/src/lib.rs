@@ -14,10 +14,13 @@ mod barrier;
 mod candidates;
 mod counter;
 mod definitions;
+mod dependence;
 mod entry;
 mod finish;
+mod inspect;
 mod item;
 mod lowering;
+mod observations;
 mod prepare;
 mod private;
 mod regions;
@@ -25,15 +28,18 @@ mod remark;
 pub mod report;
 pub mod size;
 mod traits;
+mod trip_counts;
 mod vector;
 mod waiting;
 
 pub use assumptions::{Goal, Packing, Rival, Specialisation, Target};
 pub use barrier::may_part;
 pub use definitions::Definitions;
+pub use inspect::inspect;
 pub use lowering::{Layout, Lowered, Lowering};
 pub use remark::{Remark, RemarkKind, SourceLine};
-pub use traits::{Traits, inspect};
+pub use traits::Traits;
+pub use waiting::may_wait;
 
 /// The steps from a kernel to its entry function.
 pub mod passes {
@@ -44,7 +50,8 @@ pub mod passes {
     pub use crate::prepare::{apply_facts, inline_calls, settle};
     pub use crate::regions::{
         canonicalise, choose_geometry, choose_packets, coalesce, cut_at_barriers,
-        expand_memory_ops, find_waiting_loops, outline_retries, prefetch, relocate_private,
-        split_vectors, unroll_walks,
+        expand_memory_ops, outline_retries, prefetch, relocate_private, split_vectors,
+        unroll_walks, yield_in_waiting_loops,
     };
+    pub use crate::waiting::{mark_polls, unmark_polls};
 }

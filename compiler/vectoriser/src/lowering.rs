@@ -5,6 +5,7 @@ use ferrocl_ir::{Function, Module, Name};
 use serde::{Deserialize, Serialize};
 
 use crate::assumptions::{Goal, Rival, Specialisation, Target};
+use crate::entry::Resumption;
 use crate::item::ItemFunction;
 use crate::remark::Remark;
 use crate::vector::{Choice, Geometry, Widened};
@@ -31,7 +32,15 @@ pub(crate) struct TakenKernel {
     /// The size of a sub-group, if the kernel uses sub-group functions.
     pub sub_group: Option<u16>,
     pub has_barriers: bool,
+    pub may_wait: bool,
     pub private_bytes: u64,
+}
+
+impl TakenKernel {
+    /// Whether a work-item may stop before its end, so that each needs private memory of its own.
+    pub fn keeps_work_items(&self) -> bool {
+        self.has_barriers || self.may_wait
+    }
 }
 
 /// How a candidate treats work-items and the source's vector types.
@@ -63,6 +72,12 @@ pub(crate) struct Region {
     pub item: ItemFunction,
     /// The regions that may follow; 0 stands for the end.
     pub successors: Vec<u32>,
+    /// How the work-items that yield in this region go on, if any can.
+    pub resumption: Option<Resumption>,
+    /// Whether the region only resumes the work-items of another. Estimates leave it out.
+    pub is_resumer: bool,
+    /// Whether it must run one work-item at a time.
+    pub takes_turns: bool,
     /// The function before the changes that only help packets, in case it gets width 1.
     pub plain: Option<ItemFunction>,
     pub choice: Option<Choice>,
@@ -142,7 +157,17 @@ impl Candidate {
 
 impl Region {
     pub fn new(item: ItemFunction, successors: Vec<u32>) -> Self {
-        Self { item, successors, plain: None, choice: None, fast: None, general: None }
+        Self {
+            item,
+            successors,
+            resumption: None,
+            is_resumer: false,
+            takes_turns: false,
+            plain: None,
+            choice: None,
+            fast: None,
+            general: None,
+        }
     }
 
     pub fn is_wide(&self) -> bool {

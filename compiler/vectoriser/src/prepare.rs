@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::assumptions::{Goal, Specialisation, Target};
 use crate::definitions::rewrite_insts;
+use crate::observations::synchronises;
 use crate::traits::{is_sub_group_op, sub_group_size};
 
 /// A function with more private memory than this is inlined, which moves it off the stack.
@@ -131,7 +132,8 @@ fn summarise_body(module: &Module, function: &Function) -> Summary {
     });
     let stack = function.slots.values().map(|slot| slot.size).fold(0, u64::saturating_add);
     let size = function.insts().count() as u64;
-    Summary { needs_context: uses_context || stack > STACK_BYTES, size, least_size: size }
+    let needs_context = uses_context || stack > STACK_BYTES || synchronises(function);
+    Summary { needs_context, size, least_size: size }
 }
 
 /// Replaces the arguments and queries that the launch's facts answer by constants.

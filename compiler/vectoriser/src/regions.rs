@@ -1,7 +1,8 @@
 //! The passes that work on each candidate, from a copy of the kernel to regions with their packets.
 
 use crate::assumptions::{Specialisation, Target};
-use crate::barrier::{self, Regions};
+use crate::barrier::{self, Regions, Yielding};
+use crate::entry::Resumption;
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region, Style, TakenKernel};
 use crate::vector::{self, Analysis, Choice, Geometry, Limits};
@@ -81,7 +82,7 @@ pub fn split_vectors(lowering: &mut Lowering) {
 /// Moves private variables to the worker's arena, in the candidates that are not yet cut.
 pub fn relocate_private(lowering: &mut Lowering) {
     let Some(kernel) = &lowering.kernel else { return };
-    let fits_stack = !kernel.has_barriers && kernel.private_bytes <= STACK_BYTES;
+    let fits_stack = !kernel.keeps_work_items() && kernel.private_bytes <= STACK_BYTES;
     for candidate in lowering.candidates.iter_mut().filter(|candidate| !candidate.is_cut) {
         let has_packets = candidate.style != Style::Scalar;
         if has_packets || !fits_stack {
@@ -103,6 +104,31 @@ pub fn cut_at_barriers(lowering: &mut Lowering) {
     }
 }
 
+/// Makes the loops that may wait yield, and adds a region that resumes each region with such loops.
+pub fn yield_in_waiting_loops(lowering: &mut Lowering) {
+    let Some(kernel) = lowering.kernel.as_ref().filter(|kernel| kernel.may_wait) else { return };
+    let is_new =
+        |it: &&mut Candidate| it.regions.iter().all(|it| it.choice.is_none() && !it.is_resumer);
+    for candidate in lowering.candidates.iter_mut().filter(is_new) {
+        // All work-items finish a region before any starts the next, so regions share the memory.
+        let (kept, shared) = (candidate.kept_bytes, candidate.shared_bytes);
+        for index in 0..candidate.regions.len() {
+            let (resumer, region) = (candidate.regions.len(), &mut candidate.regions[index]);
+            let Some(yielding) = barrier::add_yields(&region.item, kernel.sub_group, kept, shared)
+            else {
+                continue;
+            };
+            let Yielding { takes_turns, pending, kept_bytes, shared_bytes, .. } = yielding;
+            (region.item, region.resumption) =
+                (yielding.first, Some(Resumption { resumer, pending }));
+            let resumer = Region::new(yielding.resumer, Vec::new());
+            candidate.regions.push(Region { is_resumer: true, takes_turns, ..resumer });
+            candidate.kept_bytes = candidate.kept_bytes.max(kept_bytes);
+            candidate.shared_bytes = candidate.shared_bytes.max(shared_bytes);
+        }
+    }
+}
+
 /// Brings control flow into the form that the analysis needs, and drops unused inputs.
 pub fn canonicalise(lowering: &mut Lowering) {
     each_region(lowering, |region, _, _| {
@@ -115,7 +141,8 @@ pub fn canonicalise(lowering: &mut Lowering) {
 pub fn choose_geometry(lowering: &mut Lowering) {
     let thin = lowering.facts.thin;
     each_candidate(lowering, |candidate, limits| {
-        let items: Vec<_> = candidate.regions.iter().map(|region| &region.item).collect();
+        let usual = candidate.regions.iter().filter(|region| !region.is_resumer);
+        let items: Vec<_> = usual.map(|region| &region.item).collect();
         candidate.geometry = vector::choose_geometry(&items, candidate.geometry, thin, limits);
     });
 }
@@ -133,17 +160,6 @@ pub fn outline_retries(lowering: &mut Lowering) {
             candidate.outlined.extend(retries);
         }
     }
-}
-
-/// Gives width 1 to the regions with a loop that would never end in lock-step.
-pub fn find_waiting_loops(lowering: &mut Lowering) {
-    each_region(lowering, |region, _, limits| {
-        if limits.sub_group.is_none() && waiting::may_wait(&region.item.function) {
-            let cycles =
-                scalar_cycles(region.plain.as_ref().unwrap_or(&region.item), limits.target);
-            region.choice = Some(Choice::narrow("a loop may wait for another work-item", cycles));
-        }
-    });
 }
 
 /// Unrolls the loops in which each work-item walks along memory of its own.
@@ -171,7 +187,10 @@ pub fn prefetch(lowering: &mut Lowering) {
 pub fn choose_packets(lowering: &mut Lowering) {
     each_region(lowering, |region, geometry, limits| {
         let cycles = scalar_cycles(region.plain.as_ref().unwrap_or(&region.item), limits.target);
-        region.choice = Some(vector::choose(&region.item, geometry, limits, cycles));
+        region.choice = Some(match region.takes_turns {
+            true => Choice::narrow("it resumes work-items that wait for each other", cycles),
+            false => vector::choose(&region.item, geometry, limits, cycles),
+        });
     });
 }
 

@@ -1,9 +1,8 @@
-//! What the runtime needs to know about a kernel before any code exists.
+//! What the runtime needs to know about a kernel before any code exists, and the tests of single
+//! functions and instructions that the passes share with [`inspect`](crate::inspect()).
 
-use ferrocl_ir::abi::{
-    ACCESS_PREFIX, ALIGN, GROUP_SCRATCH_BYTES, HOST_PREFIX, RARE_PREFIX, SUB_GROUP_SIZE,
-};
-use ferrocl_ir::{ArgumentKind, BlockData, Function, Inst, Module, Op, Query, Space, Variable};
+use ferrocl_ir::abi::{ACCESS_PREFIX, ALIGN, RARE_PREFIX, SUB_GROUP_SIZE};
+use ferrocl_ir::{BlockData, Function, Inst, Module, Op, Variable};
 use ferrocl_passes::Cfg;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +12,11 @@ pub struct Traits {
     pub observes_groups: bool,
     pub has_barriers: bool,
     pub has_loops: bool,
+    /// Whether some loop may go round until another work-item, another group or the host ends it.
+    /// The work-items of a tile then take turns, and each keeps its private memory meanwhile.
     pub may_wait: bool,
+    /// Whether some loop's trip count may depend on anything but ids, sizes, constants and scalar
+    /// integer arguments. It holds whenever `may_wait` does.
     pub has_data_loops: bool,
     pub calls_host: bool,
     pub sub_group_size: u32,
@@ -22,39 +25,6 @@ pub struct Traits {
     /// The private variables of one work-item that need memory.
     pub private_bytes: u64,
     pub instructions: u64,
-}
-
-pub fn inspect(module: &Module) -> Traits {
-    let kernel = &module.kernels[0];
-    let ops = || module.functions.values().flat_map(Function::insts).map(|inst| &inst.op);
-    let variables = module.variables.values().filter(|variable| variable.space == Space::Local);
-    let scratch = ops().any(|op| *op == Op::Query(Query::GroupScratch));
-    let local_bytes = variables
-        .map(local_footprint)
-        .fold(if scratch { GROUP_SCRATCH_BYTES } else { 0 }, u64::saturating_add);
-    let has_local_arguments = kernel
-        .arguments
-        .iter()
-        .any(|argument| argument.kind == ArgumentKind::Pointer(Space::Local));
-    let observes = |op: &Op| match op {
-        Op::Query(Query::LocalSize(_)) => !kernel.uniform_groups,
-        Op::Query(Query::LocalId(_) | Query::GroupId(_) | Query::LocalLinearId) => true,
-        op => *op == Op::Barrier || is_sub_group_op(op),
-    };
-    let slots = module.functions.values().flat_map(|function| function.slots.values());
-    Traits {
-        observes_groups: local_bytes > 0 || has_local_arguments || ops().any(observes),
-        has_barriers: ops().any(|op| *op == Op::Barrier),
-        has_loops: module.functions.values().any(has_cycle),
-        may_wait: module.functions.values().any(has_cycle)
-            && ops().any(|op| matches!(op, Op::Atomic(_))),
-        has_data_loops: module.functions.values().any(has_cycle),
-        calls_host: ops().any(|op| matches!(op, Op::Call(name) if name.starts_with(HOST_PREFIX))),
-        sub_group_size: sub_group_size(module),
-        local_bytes,
-        private_bytes: slots.map(|slot| slot.size).fold(0, u64::saturating_add),
-        instructions: ops().count() as u64,
-    }
 }
 
 pub(crate) fn tells_of_access(inst: &Inst) -> bool {

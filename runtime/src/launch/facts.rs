@@ -168,6 +168,7 @@ impl Assumptions {
                 .collect(),
             thin,
             packing: self.packing,
+            ..Specialisation::default()
         }
     }
 }

@@ -112,9 +112,14 @@ fn a_walk_along_rows_is_transposed() {
 }
 
 #[test]
-fn a_loop_that_waits_on_an_atomic_runs_one_work_item_at_a_time() {
+fn a_lock_is_first_tried_in_packets_and_then_one_work_item_at_a_time() {
     let lowered = lowered(
-        "jump wait
+        "from: ptr = offset scale 4 in, x
+          value: f32 = load align 4 from
+          root: f32 = sqrt value
+          quotient: f32 = fdiv value, root
+          store align 4 from, quotient
+          jump wait
         wait:
           seen: i32 = atomic exchange out, i32 1
           taken: bool = ne seen, i32 0
@@ -122,8 +127,8 @@ fn a_loop_that_waits_on_an_atomic_runs_one_work_item_at_a_time() {
         done:
           return",
     );
-    assert_eq!(lowered.layout.width, 1);
-    assert!(lowered.remarks[0].text.contains("may wait"));
+    assert!(lowered.layout.width > 1, "{:?}", lowered.remarks);
+    assert!(lowered.remarks[1].text.contains("wait for each other"), "{:?}", lowered.remarks);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use ferrocl_ir::{Block, Function, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::live::{Crossing, Plan};
+use super::live::{Crossing, CrossingPlan};
 use crate::item::ItemFunction;
 
 pub struct Excerpt {
@@ -20,7 +20,7 @@ pub struct Excerpt {
 }
 
 /// The blocks that `start` reaches without passing a barrier.
-fn reachable(function: &Function, start: Block, plan: &Plan) -> Vec<Block> {
+fn reachable(function: &Function, start: Block, plan: &CrossingPlan) -> Vec<Block> {
     let mut body = vec![start];
     let mut seen = FxHashSet::from_iter([start]);
     let mut next = 0;
@@ -44,7 +44,7 @@ fn counterparts<T: Copy + Ord + std::hash::Hash>(
 }
 
 impl Excerpt {
-    pub fn new(kernel: &ItemFunction, plan: &Plan, start: Block) -> Self {
+    pub fn new(kernel: &ItemFunction, plan: &CrossingPlan, start: Block) -> Self {
         let whole = &kernel.function;
         let body = reachable(whole, start, plan);
         let code = || body.iter().map(|&block| &whole.blocks[block]);

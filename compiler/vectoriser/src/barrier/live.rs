@@ -1,10 +1,11 @@
 //! Finds the values that live across each barrier, and decides how each one gets across.
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{BinaryOp, Block, Function, Inst, Op, Scalar, Type, UnaryOp, Value};
+use ferrocl_ir::{BinaryOp, Block, Function, Inst, Op, Type, UnaryOp, Value};
 use ferrocl_passes::Cfg;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::storage::reserve;
 use crate::definitions::Definitions;
 use crate::item::ItemFunction;
 use crate::vector::Analysis;
@@ -23,7 +24,7 @@ pub enum Crossing {
     Recomputed(Inst),
 }
 
-pub struct Plan {
+pub struct CrossingPlan {
     /// The block after each barrier.
     pub resumes: Vec<Block>,
     /// The number of the region that starts at each of them.
@@ -37,13 +38,13 @@ pub struct Plan {
     pub shared_bytes: u64,
 }
 
-impl Plan {
+impl CrossingPlan {
     pub fn new(item: &ItemFunction, analysis: &Analysis, resumes: &[Block]) -> Self {
         let function = &item.function;
         let cfg = Cfg::new(function);
         let definitions = Definitions::new(function);
-        let costs = recompute_costs(function, &cfg, analysis);
-        let mut layout = Layout::new(function);
+        let costs = recompute_costs(function, &cfg, |value| analysis.shape(value).is_uniform());
+        let mut layout = Offsets::new(function);
         let mut crossings = Vec::new();
         for live in live_values(function, &cfg, &definitions, resumes) {
             let mut crossing = Vec::new();
@@ -81,12 +82,12 @@ impl Plan {
 }
 
 /// Whether every region has the value as it is.
-fn is_everywhere(function: &Function, value: Value) -> bool {
+pub fn is_everywhere(function: &Function, value: Value) -> bool {
     function.is_constant(value) || function.params().contains(&value)
 }
 
 /// The values that are live at the start of each of the blocks.
-fn live_values(
+pub fn live_values(
     function: &Function,
     cfg: &Cfg,
     definitions: &Definitions,
@@ -124,11 +125,12 @@ fn live_values(
 
 /// The cost of each value that is better computed again than kept.
 ///
-/// These are ids, indices and addresses: keeping them would hide their strides.
-fn recompute_costs(
+/// These are ids, indices and addresses: keeping them would hide their strides. `is_shared` says
+/// which values can be kept once for the whole group.
+pub fn recompute_costs(
     function: &Function,
     cfg: &Cfg,
-    analysis: &Analysis,
+    is_shared: impl Fn(Value) -> bool,
 ) -> SecondaryMap<Value, Option<u32>> {
     let mut costs = SecondaryMap::<Value, Option<u32>>::new();
     for inst in cfg.order().iter().flat_map(|&block| &function.blocks[block].insts) {
@@ -137,14 +139,13 @@ fn recompute_costs(
             continue;
         }
         let result = inst.result();
-        let is_uniform = analysis.shape(result).is_uniform();
+        let is_uniform = is_shared(result);
         let operand = |&arg: &Value| match costs[arg] {
             _ if is_everywhere(function, arg) => Some(0),
-            Some(cost) => {
-                Some(if !is_uniform && analysis.shape(arg).is_uniform() { 0 } else { cost })
-            }
-            // A shared value may stand under a work-item's own, but is not worth a second one.
-            None => (!is_uniform && analysis.shape(arg).is_uniform()).then_some(0),
+            Some(cost) => Some(if !is_uniform && is_shared(arg) { 0 } else { cost }),
+            // A work-item's own value may be computed from a shared one that is kept. A shared
+            // value gains nothing from that, as it can be kept itself.
+            None => (!is_uniform && is_shared(arg)).then_some(0),
         };
         let own = if function.ty(result).scalar.is_float() { RECOMPUTE_LIMIT / 3 } else { 1 };
         let cost = inst.args.iter().map(operand).sum::<Option<u32>>().map(|cost| cost + own);
@@ -153,21 +154,9 @@ fn recompute_costs(
     costs
 }
 
-/// The type in which a value is kept in memory.
-pub fn stored_type(ty: Type) -> Type {
-    if ty.scalar == Scalar::Bool { ty.with_scalar(Scalar::I32) } else { ty }
-}
-
-fn reserve(end: &mut u64, ty: Type) -> u64 {
-    let ty = stored_type(ty);
-    let offset = end.next_multiple_of(ty.scalar.bytes().into());
-    *end = offset + u64::from(ty.bytes());
-    offset
-}
-
-/// Gives values their places. The versions of one variable share an array, so that a region
+/// Gives values their offsets. The versions of one variable share an array, so that a region
 /// which only passes the variable on has nothing to copy.
-struct Layout<'f> {
+struct Offsets<'f> {
     function: &'f Function,
     /// A union-find forest that joins block parameters with their arguments.
     variables: SecondaryMap<Value, Option<Value>>,
@@ -177,7 +166,7 @@ struct Layout<'f> {
     shared_bytes: u64,
 }
 
-impl<'f> Layout<'f> {
+impl<'f> Offsets<'f> {
     fn new(function: &'f Function) -> Self {
         let mut layout = Self {
             function,

@@ -7,17 +7,25 @@
 //!
 //! A value that lives across a barrier is computed again if that is cheap, kept once if the whole
 //! group agrees on it, and otherwise kept in an array with an element for each work-item.
+//!
+//! Within a region, a loop that may wait for another work-item yields to the rest of the group.
 
 mod excerpt;
 mod induction;
 mod live;
 mod region;
+mod storage;
+mod suspension;
+mod unsteady;
+mod yielding;
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Builder, Function, Module, Op};
 use ferrocl_passes::{Cfg, Dominators, Loops};
 
-use crate::Specialisation;
+pub use yielding::{Yielding, add_yields};
+
+use crate::assumptions::Specialisation;
 use crate::definitions::Definitions;
 use crate::item::ItemFunction;
 use crate::vector::Analysis;
@@ -53,15 +61,16 @@ pub fn may_part(module: &Module) -> bool {
     crate::prepare::flatten(&mut module);
     let mut item = ItemFunction::take_kernel(&mut module, &facts, false);
     crate::private::relocate(&mut item, false);
+    let unsteady = unsteady::unsteady_loads(&item);
     let resumes = cut_blocks(&mut item.function);
     crate::vector::canonicalise(&mut item.function);
     forward_through_latches(&mut item.function);
-    let analysis = Analysis::across_group(&item);
+    let analysis = Analysis::across_barriers(&item, &unsteady);
     resumes.iter().any(|&resume| !analysis.flow.is_converged(resume))
 }
 
-/// A latch that both sides of a divergent branch give the same value blends nothing, but its
-/// parameter would look as if it did.
+/// Replaces each parameter of a latch that gets the same value on every edge. After a divergent
+/// branch, the analysis would take the parameter to differ between work-items.
 fn forward_through_latches(function: &mut Function) {
     let cfg = Cfg::new(function);
     let loops = Loops::new(function, &cfg, &Dominators::new(&cfg));
@@ -87,13 +96,14 @@ pub fn split(mut item: ItemFunction) -> Regions {
         let regions = vec![Region { item, successors: vec![0] }];
         return Regions { regions, kept_bytes: 0, shared_bytes: 0 };
     }
+    let unsteady = unsteady::unsteady_loads(&item);
     let resumes = cut_blocks(&mut item.function);
     crate::vector::canonicalise(&mut item.function);
-    let mut analysis = Analysis::across_group(&item);
+    let mut analysis = Analysis::across_barriers(&item, &unsteady);
     if induction::separate_uniform_steps(&mut item.function, &analysis) {
-        analysis = Analysis::across_group(&item);
+        analysis = Analysis::across_barriers(&item, &unsteady);
     }
-    let live = live::Plan::new(&item, &analysis, &resumes);
+    let live = live::CrossingPlan::new(&item, &analysis, &resumes);
     let regions = (0..=resumes.len()).map(|index| region::build(&item, &live, index)).collect();
     Regions { regions, kept_bytes: live.kept_bytes, shared_bytes: live.shared_bytes }
 }
@@ -109,7 +119,7 @@ fn cut_blocks(function: &mut Function) -> Vec<Block> {
             let data = &mut function.blocks[block];
             let (rest, location) = (data.insts.split_off(at + 1), data.location);
             let terminator = std::mem::take(&mut data.terminator);
-            // One barrier does the work of several in a row.
+            // Several barriers in a row need only one cut.
             while data.insts.pop_if(|inst| inst.op == Op::Barrier).is_some() {}
             let data = &mut function.blocks[resume];
             (data.insts, data.terminator, data.location) = (rest, terminator, location);

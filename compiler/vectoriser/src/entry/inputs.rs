@@ -9,14 +9,14 @@ use ferrocl_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Callee, Code, PADDING_ITEMS, Plan, Tile, triple};
-use crate::Specialisation;
+use super::{Callee, EntryPlan, PADDING_ITEMS, RegionCode, Tile, triple};
+use crate::assumptions::Specialisation;
 use crate::item::Input;
 use crate::private::align_up;
 
 pub struct Inputs<'a> {
     module: &'a Module,
-    plan: &'a Plan,
+    plan: &'a EntryPlan,
     values: FxHashMap<Input, Value>,
     offsets: [Value; 3],
     pub tile_size: [Value; 3],
@@ -25,7 +25,7 @@ pub struct Inputs<'a> {
     pub extents: [Value; 3],
 }
 
-impl Code {
+impl RegionCode {
     fn callees(&self) -> impl Iterator<Item = &Callee> {
         self.fast.iter().chain(&self.general)
     }
@@ -59,7 +59,7 @@ impl<'a> Inputs<'a> {
         builder: &mut Builder,
         module: &'a Module,
         kernel: &Kernel,
-        plan: &'a Plan,
+        plan: &'a EntryPlan,
         [launch, local, private]: [Value; 3],
     ) -> Self {
         let tile_size = match plan.geometry.size {
@@ -88,7 +88,7 @@ impl<'a> Inputs<'a> {
         let layout = ArgumentLayout::of(kernel);
 
         let mut values = FxHashMap::default();
-        for (input, ty) in plan.regions.iter().flat_map(|(code, _)| code.inputs(module)) {
+        for (input, ty) in plan.regions.iter().flat_map(|region| region.code.inputs(module)) {
             if values.contains_key(&input) {
                 continue;
             }
@@ -160,7 +160,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// Reads what the group kept, before the region's first packet can change it.
-    pub fn enter_region(&mut self, builder: &mut Builder, code: &Code) {
+    pub fn enter_region(&mut self, builder: &mut Builder, code: &RegionCode) {
         for (input, ty) in code.inputs(self.module) {
             if let Input::SharedValue(offset) = input {
                 let address = builder.offset_bytes(self.shared, offset as i64);
@@ -169,7 +169,11 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// The arguments for the packet that starts at this place along the axes.
+    pub fn enter_round(&mut self, round: Value) {
+        self.values.insert(Input::Round, round);
+    }
+
+    /// The arguments for the packet that starts at this position along the axes.
     pub fn arguments(
         &self,
         builder: &mut Builder,
@@ -177,20 +181,20 @@ impl<'a> Inputs<'a> {
         [lane, row, layer]: [Value; 3],
     ) -> Vec<Value> {
         let argument = |&(input, offset): &(Input, u16)| {
-            let place = |builder: &mut Builder| {
+            let coordinates = |builder: &mut Builder| {
                 let offset = builder.constant(Type::I64, offset.into());
                 [lane, add(builder, row, offset), layer]
             };
             match (input, self.plan.packet_copies) {
                 (Input::Position(dimension), _) => {
                     let axis = self.plan.geometry.axes.iter().position(|&axis| axis == dimension);
-                    place(builder)[axis.expect("every dimension is an axis")]
+                    coordinates(builder)[axis.expect("every dimension is an axis")]
                 }
                 (Input::Copy, Some(_)) => {
                     builder.constant(Type::I64, u64::from(offset) * callee.lanes)
                 }
                 (Input::Item | Input::Copy, _) => {
-                    let [lane, row, layer] = place(builder);
+                    let [lane, row, layer] = coordinates(builder);
                     let rows = multiply(builder, layer, self.extents[1]);
                     let rows = add(builder, rows, row);
                     let items = multiply(builder, rows, self.extents[0]);

@@ -12,7 +12,7 @@ use ferrocl_ir::{
 };
 use inputs::Inputs;
 
-use crate::Specialisation;
+use crate::assumptions::Specialisation;
 use crate::barrier::NEXT_REGION;
 use crate::item::Input;
 use crate::vector::Geometry;
@@ -35,14 +35,29 @@ pub struct Callee {
 }
 
 /// The versions of a region. There is a general one unless the fast one takes every packet.
-pub struct Code {
+pub struct RegionCode {
     pub fast: Option<Callee>,
     pub general: Option<Callee>,
 }
 
-pub struct Plan {
-    /// Each region's code, and the regions that may follow it.
-    pub regions: Vec<(Code, Vec<u32>)>,
+/// How the suspended work-items of a region go on.
+#[derive(Clone, Copy)]
+pub struct Resumption {
+    /// The region whose code resumes them. No barrier leads to it.
+    pub resumer: usize,
+    /// The offset in the shared memory of the `I32` that says whether any is suspended.
+    pub pending: i64,
+}
+
+pub struct RegionPlan {
+    pub code: RegionCode,
+    /// The regions that may follow; 0 stands for the end.
+    pub successors: Vec<u32>,
+    pub resumption: Option<Resumption>,
+}
+
+pub struct EntryPlan {
+    pub regions: Vec<RegionPlan>,
     pub geometry: Geometry,
     pub small_range: bool,
     /// How many copies of private variables a packet needs, if the whole group needs no more.
@@ -52,7 +67,7 @@ pub struct Plan {
     pub shared_bytes: u64,
 }
 
-impl Plan {
+impl EntryPlan {
     /// Shows the back end a bound that a small range keeps, so that it can drop the narrowing of
     /// ids to `int` and back.
     fn bounded(&self, builder: &mut Builder, value: Value, most: u64) -> Value {
@@ -77,7 +92,7 @@ struct Tile {
     extent: [Value; 3],
 }
 
-pub fn build(module: &Module, kernel: &Kernel, plan: &Plan) -> (Function, Frame) {
+pub fn build(module: &Module, kernel: &Kernel, plan: &EntryPlan) -> (Function, Frame) {
     let mut function = Function::new(&[Type::PTR, Type::PTR, Type::PTR, Type::I64, Type::I64], &[]);
     let &[launch, local, private, first, end] = function.params() else { unreachable!() };
     let entry = function.entry();
@@ -151,27 +166,56 @@ fn advance(builder: &mut Builder, index: [Value; 3], counts: [Value; 3]) -> [Val
 }
 
 /// Runs the first region, then whichever the work-items stopped before, until they return.
-fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &Plan, done: Block) {
+fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, done: Block) {
     let starts: Vec<Block> = plan.regions.iter().map(|_| builder.function.add_block()).collect();
     let start_of = |region: u32| if region == 0 { done } else { starts[region as usize] };
     builder.jump(starts[0]);
-    for ((code, successors), &start) in plan.regions.iter().zip(&starts) {
+    for (region, &start) in plan.regions.iter().zip(&starts) {
+        let successors = &region.successors;
         builder.block = start;
-        inputs.enter_region(builder, code);
         if successors.len() < 2 {
-            packets::run(builder, inputs, code, &plan.geometry);
+            run_region(builder, inputs, plan, region);
             builder.jump(start_of(successors.first().copied().unwrap_or(0)));
             continue;
         }
         let next = builder.offset_bytes(inputs.shared, NEXT_REGION);
         let none = builder.constant(Type::I32, 0);
         builder.store(next, none);
-        packets::run(builder, inputs, code, &plan.geometry);
+        run_region(builder, inputs, plan, region);
         let value = builder.load(Type::I32, next);
-        // The lowest successor is the default, since the end is not written down.
+        // The lowest successor is the default, since a work-item that returns stores no number.
         let cases = successors[1..].iter().map(|&region| region.into()).collect();
         let targets = successors[1..].iter().chain(&successors[..1]);
         let edges = targets.map(|&region| start_of(region).into()).collect();
         builder.terminate(Terminator::Switch { value, cases, edges });
     }
+}
+
+/// Runs a region for every work-item, and then resumes those that yielded until none is left.
+fn run_region(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, region: &RegionPlan) {
+    inputs.enter_region(builder, &region.code);
+    let Some(Resumption { resumer, pending }) = region.resumption else {
+        return packets::run(builder, inputs, &region.code, &plan.geometry);
+    };
+    let resumer = &plan.regions[resumer].code;
+    inputs.enter_region(builder, resumer);
+    let (pending, none) =
+        (builder.offset_bytes(inputs.shared, pending), builder.constant(Type::I32, 0));
+    let [again, done] = [(); 2].map(|()| builder.function.add_block());
+    let run = |builder: &mut Builder, inputs: &Inputs, code, next_round| {
+        builder.store(pending, none);
+        packets::run(builder, inputs, code, &plan.geometry);
+        let flag = builder.load(Type::I32, pending);
+        let is_pending = builder.compare(Predicate::Ne, flag, none);
+        builder.branch(is_pending, Edge::new(again, [next_round]), done);
+    };
+    let first_round = builder.constant(Type::I64, 0);
+    run(builder, inputs, &region.code, first_round);
+
+    builder.block = again;
+    let round = builder.function.add_param(again, Type::I64);
+    inputs.enter_round(round);
+    let next_round = builder.binary_constant(BinaryOp::Add, round, 1);
+    run(builder, inputs, resumer, next_round);
+    builder.block = done;
 }

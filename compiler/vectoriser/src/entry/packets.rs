@@ -3,10 +3,10 @@
 use ferrocl_ir::{BinaryOp, Builder, Conversion, Edge, Flags, Predicate, Type, Value};
 
 use super::inputs::Inputs;
-use super::{Callee, Code};
+use super::{Callee, RegionCode};
 use crate::vector::Geometry;
 
-pub fn run(builder: &mut Builder, inputs: &Inputs, code: &Code, geometry: &Geometry) {
+pub fn run(builder: &mut Builder, inputs: &Inputs, code: &RegionCode, geometry: &Geometry) {
     let main = code.fast.as_ref().or(code.general.as_ref()).expect("a region has a version");
     let zero = builder.constant(Type::I64, 0);
     let [width, height, depth] = inputs.extents;
@@ -37,11 +37,11 @@ fn fast_or_general(
     inputs: &Inputs,
     [fast, general]: [&Callee; 2],
     geometry: &Geometry,
-    place: [Value; 3],
+    position: [Value; 3],
 ) {
     let mut is_whole = builder.constant(Type::BOOL, 1);
     let ends = [(0, fast.lanes), (1, fast.rows)].map(|(axis, step)| {
-        let end = advance(builder, place[axis], step);
+        let end = advance(builder, position[axis], step);
         if step == 1 || geometry.extent(axis).is_some_and(|extent| u64::from(extent) % step == 0) {
             return end;
         }
@@ -53,15 +53,15 @@ fn fast_or_general(
     builder.branch(is_whole, attempt, fall_back);
 
     builder.block = attempt;
-    match call(builder, inputs, fast, place) {
+    match call(builder, inputs, fast, position) {
         Some(ran) => builder.branch(ran, done, fall_back),
         None => builder.jump(done),
     }
 
     builder.block = fall_back;
-    repeat(builder, place[1], ends[1], 1, |builder, row| {
-        repeat(builder, place[0], ends[0], general.lanes, |builder, lane| {
-            call_until(builder, inputs, general, [lane, row, place[2]], ends[0]);
+    repeat(builder, position[1], ends[1], 1, |builder, row| {
+        repeat(builder, position[0], ends[0], general.lanes, |builder, lane| {
+            call_until(builder, inputs, general, [lane, row, position[2]], ends[0]);
         });
     });
     builder.jump(done);
@@ -72,22 +72,22 @@ fn call(
     builder: &mut Builder,
     inputs: &Inputs,
     callee: &Callee,
-    place: [Value; 3],
+    position: [Value; 3],
 ) -> Option<Value> {
-    call_until(builder, inputs, callee, place, inputs.extents[0])
+    call_until(builder, inputs, callee, position, inputs.extents[0])
 }
 
-/// Runs the packet at a place, with no lane from `end` on. Returns whether a guarded one ran.
+/// Runs the packet at a position, with no lane from `end` on. Returns whether a guarded one ran.
 fn call_until(
     builder: &mut Builder,
     inputs: &Inputs,
     callee: &Callee,
-    place: [Value; 3],
+    position: [Value; 3],
     end: Value,
 ) -> Option<Value> {
-    let mut arguments = inputs.arguments(builder, callee, place);
+    let mut arguments = inputs.arguments(builder, callee, position);
     if callee.partial {
-        let rest = builder.binary(BinaryOp::Sub, end, place[0]);
+        let rest = builder.binary(BinaryOp::Sub, end, position[0]);
         let count = builder.binary_constant(BinaryOp::UMin, rest, callee.lanes);
         arguments.push(builder.convert(Conversion::Truncate, count, Type::I32));
     }

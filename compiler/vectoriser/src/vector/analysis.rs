@@ -1,7 +1,7 @@
 //! Finds the shapes of values and the flow of control together, since each depends on the other.
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{Block, Function, Inst, Op, Type, Value};
+use ferrocl_ir::{AtomicOp, Block, Function, Inst, Op, Type, Value};
 use ferrocl_passes::Cfg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -85,13 +85,21 @@ impl Analysis {
         (is_column && is_scattered && has_one_mask).then(|| ty.with_lanes(rows))
     }
 
-    /// Tells the values that a whole work-group agrees on from the others.
+    /// Tells the values that a whole work-group agrees on from the others, as an estimate: it takes
+    /// every plain load from one address to give one value.
     pub fn across_group(item: &ItemFunction) -> Self {
-        let seed = |input| match input {
-            Input::Position(_) | Input::Item | Input::Copy => Shape::VARYING,
-            _ => Shape::UNIFORM,
-        };
-        Solver::solve(item, seed, Scope::Group, None)
+        Self::across_barriers(item, &FxHashSet::default())
+    }
+
+    /// The same exactly, given the results of the loads whose memory may change between work-items.
+    pub fn across_barriers(item: &ItemFunction, unsteady: &FxHashSet<Value>) -> Self {
+        Solver::solve(item, own_or_shared, Scope::Group { unsteady }, None)
+    }
+
+    /// Tells the values that any work-items in lock-step agree on from the others.
+    pub fn in_lock_step(item: &ItemFunction) -> Self {
+        let scope = Scope::Packet { has_rows: false, small_objects: false };
+        Solver::solve(item, own_or_shared, scope, None)
     }
 
     pub fn is_whole(&self, value: Value) -> bool {
@@ -100,6 +108,13 @@ impl Analysis {
 
     pub fn shape(&self, value: Value) -> Shape {
         self.shapes[value]
+    }
+}
+
+fn own_or_shared(input: Input) -> Shape {
+    match input {
+        Input::Position(_) | Input::Item | Input::Copy => Shape::VARYING,
+        _ => Shape::UNIFORM,
     }
 }
 
@@ -126,12 +141,12 @@ fn whole_vectors(function: &Function) -> SecondaryMap<Value, bool> {
     whole
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Scope {
+#[derive(Clone, Copy)]
+enum Scope<'f> {
     /// Work-items that run in lock-step.
     Packet { has_rows: bool, small_objects: bool },
     /// Work-items that run at different times.
-    Group,
+    Group { unsteady: &'f FxHashSet<Value> },
 }
 
 /// Sweeps the blocks in order until nothing changes. Only the shapes of block parameters and what
@@ -141,7 +156,7 @@ struct Solver<'f> {
     analysis: Analysis,
     /// The block parameters that some edge has given a shape.
     reached: SecondaryMap<Value, bool>,
-    scope: Scope,
+    scope: Scope<'f>,
     speculator: Option<Speculator<'f>>,
     changed: bool,
 }
@@ -150,7 +165,7 @@ impl<'f> Solver<'f> {
     fn solve(
         item: &'f ItemFunction,
         seed: impl Fn(Input) -> Shape,
-        scope: Scope,
+        scope: Scope<'f>,
         speculator: Option<Speculator<'f>>,
     ) -> Analysis {
         let function = &item.function;
@@ -221,10 +236,16 @@ impl<'f> Solver<'f> {
         let Analysis { shapes, guards, .. } = &mut self.analysis;
         let per_row = inst.args.iter().any(|&arg| shapes[arg].per_row);
         let is_flat = inst.args.iter().all(|&arg| shapes[arg].is_flat());
-        let in_lock_step = self.scope != Scope::Group;
+        let in_lock_step = matches!(self.scope, Scope::Packet { .. });
         let flat_if = |flat| if flat { Shape::UNIFORM } else { Shape::VARYING }.with_rows(per_row);
         match inst.op {
-            Op::Load(access) => flat_if(is_flat && (in_lock_step || !access.volatile)),
+            Op::Load(access) => flat_if(match self.scope {
+                Scope::Packet { .. } => is_flat,
+                Scope::Group { unsteady } => {
+                    is_flat && !access.volatile && !unsteady.contains(&inst.result())
+                }
+            }),
+            Op::Atomic(AtomicOp::Load) if is_flat && in_lock_step => flat_if(true),
             Op::SubGroupBallot => flat_if(in_lock_step),
             Op::SubGroupShuffle => {
                 flat_if(in_lock_step && inst.args.iter().any(|&arg| shapes[arg].is_flat()))

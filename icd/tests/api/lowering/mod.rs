@@ -3,6 +3,7 @@
 mod barriers;
 mod divergence;
 mod memory;
+mod waiting;
 
 use crate::harness::*;
 

@@ -231,6 +231,9 @@ impl Widener<'_> {
     }
 
     pub(super) fn atomic(&mut self, inst: &Inst, op: AtomicOp) {
+        if op == AtomicOp::Load && self.shape(inst.args[0]).is_flat() {
+            return self.shared_atomic_load(inst);
+        }
         match atomics::arithmetic(op).filter(|_| self.shape(inst.args[0]).is_flat()) {
             Some(arithmetic) => self.merged_atomic(inst, op, arithmetic),
             None => {
@@ -238,6 +241,17 @@ impl Widener<'_> {
                 self.per_lane(inst, |this, args, types| this.one_atomic(inst, op, args, types));
             }
         }
+    }
+
+    /// The lanes of a row read one address at one time, so a single load serves them all.
+    fn shared_atomic_load(&mut self, inst: &Inst) {
+        let (ty, rows) = (self.source.ty(inst.result()), self.rows_of(self.shape(inst.args[0])));
+        let load = |row| {
+            let address = self.wanted_address(inst.args[0], row, rows);
+            self.one_atomic(inst, AtomicOp::Load, &[address], &[ty])[0]
+        };
+        let scalars = (0..rows).map(load).collect();
+        self.forms[inst.result()] = Form { scalars, ..Form::default() };
     }
 
     /// One atomic operation for a whole row. Each lane sees what the lanes before it have done.
