@@ -110,6 +110,7 @@ impl Arguments {
             self.kernel.signature(),
             self.kernel.summary()?,
             &self.bindings,
+            self.kernel.variables.span(),
             range,
             geometry,
         );

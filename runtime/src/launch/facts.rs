@@ -49,15 +49,15 @@ fn object(binding: &Binding) -> Option<&ops::Range<usize>> {
     }
 }
 
-/// The buffer arguments whose addresses no other argument covers.
-fn disjoint_buffers(kernel: &Kernel, bindings: &[Binding]) -> u64 {
+/// The buffer arguments whose addresses no other argument covers, nor any program-scope variable.
+fn disjoint_buffers(kernel: &Kernel, bindings: &[Binding], variables: ops::Range<usize>) -> u64 {
     let objects = || bindings.iter().enumerate().filter_map(|(at, it)| Some((at, object(it)?)));
     let declared = &kernel.arguments;
     let mut disjoint = 0;
     for (position, own) in objects().take_while(|&(position, _)| position < 64) {
-        let overlaps = objects().any(|(other, theirs)| {
-            other != position && own.start < theirs.end && theirs.start < own.end
-        });
+        let others = objects().filter(|&(other, _)| other != position).map(|(_, theirs)| theirs);
+        let overlaps =
+            others.chain([&variables]).any(|it| own.start < it.end && it.start < own.end);
         let is_buffer = matches!(
             declared[position].kind,
             ArgumentKind::Pointer(Space::Global | Space::Constant)
@@ -72,6 +72,7 @@ impl Facts {
         kernel: &Kernel,
         summary: &Summary,
         bindings: &[Binding],
+        variables: ops::Range<usize>,
         range: &Range,
         geometry: &Geometry,
     ) -> Self {
@@ -86,7 +87,7 @@ impl Facts {
             small_range: (0..3)
                 .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
-            disjoint: if is_closed { disjoint_buffers(kernel, bindings) } else { 0 },
+            disjoint: if is_closed { disjoint_buffers(kernel, bindings, variables) } else { 0 },
             thin: [0, 1, 2].map(|dimension| {
                 let is_used = dimension < range.dimensions as usize;
                 let is_tiled = !summary.traits.observes_groups && geometry.items >= THIN.pow(3);

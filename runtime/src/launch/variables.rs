@@ -9,7 +9,7 @@ use memmap2::{MmapMut, MmapRaw};
 #[derive(Debug, Default)]
 pub struct Variables {
     addresses: BTreeMap<Name, usize>,
-    _memory: Option<MmapRaw>,
+    memory: Option<MmapRaw>,
 }
 
 impl Variables {
@@ -44,7 +44,12 @@ impl Variables {
                     target.wrapping_add_signed(relocation.addend).to_le_bytes();
             }
         }
-        Some(Self { addresses, _memory: Some(memory.into()) })
+        Some(Self { addresses, memory: Some(memory.into()) })
+    }
+
+    /// The addresses of all the variables. A kernel can hand one out, and get it back as an argument.
+    pub fn span(&self) -> std::ops::Range<usize> {
+        self.memory.as_ref().map_or(0..0, |it| it.as_ptr().addr()..it.as_ptr().addr() + it.len())
     }
 
     pub fn address(&self, name: &str) -> Option<usize> {

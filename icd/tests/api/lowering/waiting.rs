@@ -95,3 +95,26 @@ fn an_address_in_the_source_may_be_that_of_an_argument() {
         cl!(clSVMFree(rig.context.raw, data));
     });
 }
+
+#[test]
+fn a_program_scope_variable_may_come_back_as_an_argument() {
+    in_own_process(&[("FERROCL_TIER", "llvm"), ("FERROCL_CACHE_DIR", "off")], || {
+        let rig = Rig::new();
+        let source = "
+            global int table[64] __attribute__((aligned(128)));
+            kernel void reveal(global ulong *out) { *out = (ulong)table; }
+            kernel void alias(global int *data, global int *out) {
+                size_t i = get_global_id(0);
+                data[i] = 1;
+                table[i] = 2;
+                out[i] = data[i];
+            }";
+        let (program, address) = (rig.build(source, "-cl-std=CL3.0"), rig.zeros::<u64>(1));
+        rig.run(&program.kernel("reveal"), &[1], &[], &[&address]);
+        let table = std::ptr::with_exposed_provenance_mut(rig.read(&address)[0] as usize);
+        let data = cl_create!(clCreateBuffer(rig.context.raw, CL_MEM_USE_HOST_PTR, 256, table));
+        let (data, out) = (Owned::memory(data.unwrap()), rig.zeros::<i32>(64));
+        rig.run(&program.kernel("alias"), &[64], &[], &[&data, &out]);
+        assert_eq!(rig.read(&out), [2; 64]);
+    });
+}
