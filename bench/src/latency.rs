@@ -93,8 +93,8 @@ fn timed(count: usize, work: impl FnMut(usize) -> Result<()>) -> Result<f64> {
 
 /// Runs in a new process, which was started at the given time.
 pub fn probe(started: SystemTime) -> Result<Probe> {
-    // SAFETY: this only makes a helper that detaches itself a child of this process again.
-    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+    // A helper that detaches itself becomes a child of this process again.
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let start = Instant::now();
     let device = Device::first()?;
     device.name()?;

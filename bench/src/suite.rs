@@ -1,12 +1,14 @@
 //! Runs the kernel suite on each device and prints the comparison.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use ferrocl_system::trace::Event;
 
-use crate::devices::{Selection, Vendor, ask};
+use crate::devices::{Driver, Selection, Vendor, ask};
+use crate::job::Job;
 use crate::kernels;
 use crate::report::{Figures, cells, geometric_mean, header, speed_up};
 
@@ -33,10 +35,15 @@ pub struct Options {
     verbose: bool,
 }
 
-/// The last vector width that Ferrocl's log names.
-fn width(log: &str) -> Option<u32> {
-    let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-    log.split("width ").skip(1).filter_map(number).last()
+/// The vector width that a kernel ends on. A trace slows launches, so this takes a run of its own,
+/// which finds the measured run's code and verdicts in the cache.
+fn width(driver: &Driver, job: &Job, cache: &Path) -> Result<Option<u32>> {
+    let trace = tempfile::NamedTempFile::new()?;
+    let mut command = driver.command("measure", cache)?;
+    let request = postcard::to_stdvec(&(job, Duration::ZERO))?;
+    drop(ask::<f64>(command.env("FERROCL_TRACE", trace.path()), &request)?);
+    let events = std::fs::read_to_string(trace)?;
+    Ok(events.lines().rev().filter_map(Event::parse).find_map(|event| event.details.width))
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -52,17 +59,18 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut ratios, mut failures) = (Vec::new(), 0);
     println!("{:<22}{}{:>7}", "milliseconds", header(), "width");
     for case in cases {
-        let request = postcard::to_stdvec(&(case.job(), Duration::from_millis(options.patience)))?;
+        let job = case.job();
+        let request = postcard::to_stdvec(&(&job, Duration::from_millis(options.patience)))?;
         let figures = times.entry(case.kernel.into()).or_default();
         let (mut notes, mut lanes) = (String::new(), None);
         for driver in &drivers {
             let mut command = driver.command("measure", cache.path())?;
-            if std::env::var_os("FERROCL_LOG").is_none() {
+            if options.verbose && std::env::var_os("FERROCL_LOG").is_none() {
                 command.env("FERROCL_LOG", "1");
             }
             let (seconds, log) = ask::<f64>(&mut command, &request)?;
             if driver.vendor == Vendor::Ferrocl {
-                lanes = width(&log);
+                lanes = width(driver, &job, cache.path())?;
                 failures += usize::from(seconds.is_err());
             }
             if options.verbose {

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{log, settings};
+use crate::{log, machine, settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -68,10 +68,7 @@ pub struct Span(Option<Box<Event>>);
 
 /// Microseconds on a clock that all processes share.
 fn now() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: writes `time` only.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as f64 * 1e6 + time.tv_nsec as f64 / 1e3
+    machine::now() as f64 / 1e3
 }
 
 /// Starts an event, if a trace is wanted.
@@ -83,8 +80,7 @@ pub fn span(category: Category, name: impl FnOnce() -> String) -> Span {
 impl Event {
     #[cold]
     fn start(category: Category, name: String) -> Box<Self> {
-        // SAFETY: `gettid` has no preconditions.
-        let (process, thread) = (std::process::id(), unsafe { libc::gettid() });
+        let (process, thread) = (std::process::id(), rustix::thread::gettid().as_raw_pid());
         let (details, start_microseconds) = (Details::default(), now());
         Box::new(Self {
             name,
