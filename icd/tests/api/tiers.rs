@@ -1,6 +1,6 @@
 //! When LLVM's code is made, and that no variant runs a launch that it does not suit.
 
-use crate::cache::{entries, passes};
+use crate::cache::{entries, passes, without_helper};
 use crate::harness::*;
 
 /// Runs `body` in a process with an empty cache, and gives the parent the log.
@@ -211,5 +211,33 @@ fn the_next_process_starts_on_the_variant_with_the_constants_that_this_one_found
             second.contains("constants: [(1, 300)]") && !second.contains("Cranelift"),
             "{second}"
         );
+    }
+}
+
+#[test]
+fn a_failure_of_the_llvm_tier_fails_launches_only_where_the_compiler_is_verified() {
+    if is_child() {
+        let rig = Rig::new();
+        let (kernel, cells) = (rig.kernel(MIX), rig.zeros::<u32>(1 << 16));
+        set_arguments(&kernel, &[&cells, &300i32]);
+        let fails = || rig.launch(&kernel, &[], &[1 << 16], &[]).and_then(|it| wait(&it)).is_err();
+        let is = |name, value| std::env::var(name).is_ok_and(|own| own == value);
+        return match is("FERROCL_TIER", "auto") && is("FERROCL_VERIFY", "1") {
+            true => eventually(fails),
+            false => assert!((0..20).all(|_| !fails())),
+        };
+    }
+    for verify in ["0", "1"] {
+        let (folder, mut helperless) = without_helper();
+        let run = |command: &mut std::process::Command, tier| {
+            command.envs([
+                ("FERROCL_TIER", tier),
+                ("FERROCL_LOG", "1"),
+                ("FERROCL_VERIFY", verify),
+            ]);
+            passes(command.env("FERROCL_CACHE_DIR", folder.path().join("cache")))
+        };
+        run(&mut child(), "cranelift");
+        assert!(run(&mut helperless, "auto").contains("mix: no code from LLVM"));
     }
 }
