@@ -109,8 +109,9 @@ fn a_wrong_answer_is_named_with_its_line() {
 fn what_is_missing_is_never_passed_over_in_silence() {
     let cut = &SAMPLE[..SAMPLE.find("[OLD/1]   CL_DEVICE_LOCAL_MEM_SIZE").unwrap()];
     assert_eq!(Profile::parse(cut, None).unwrap_err().line, cut.lines().count());
-    let for_people = "\nNumber of platforms  1\n  Device Name  Example\n";
-    assert_eq!(Profile::parse(for_people, None).unwrap_err().line, 2);
+    let ordinary = "\nNumber of platforms  1\n  Device Name  Example\n";
+    assert_eq!(Profile::parse(ordinary, None).unwrap_err().line, 3);
+    assert_eq!(Profile::parse("\nclinfo: command not found\n", None).unwrap_err().line, 2);
     let (_, assumptions) = Profile::parse(&SAMPLE.replace("CONSTANT_ARGS", "X"), None).unwrap();
     assert!(assumptions[0].ends_with("CL_DEVICE_MAX_CONSTANT_ARGS 8"));
 }
