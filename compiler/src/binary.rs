@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ferrocl_device::limits;
 use ferrocl_system::process;
 
+use crate::options::MathOptions;
 use crate::unit::{Unit, UnitKind, verified_part};
 
 const MAGIC: &[u8; 8] = b"FERROCL\0";
@@ -16,6 +17,7 @@ const KINDS: [(UnitKind, u32); 3] =
 
 const RELAXED_MATH: u32 = 1;
 const UNIFORM_GROUPS: u32 = 2;
+const FLUSHES_DENORMALS: u32 = 4;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BinaryError {
@@ -45,8 +47,9 @@ impl Unit {
         let kind = KINDS.iter().find(|row| row.0 == self.kind).map_or(0, |row| row.1);
         // A unit's kernels say it for the whole unit, if it has any.
         let is_uniform = self.uniform_groups && self.module.kernels.is_empty();
-        let flags = if self.relaxed_math { RELAXED_MATH } else { 0 }
-            | if is_uniform { UNIFORM_GROUPS } else { 0 };
+        let flags = if self.math.is_relaxed { RELAXED_MATH } else { 0 }
+            | if is_uniform { UNIFORM_GROUPS } else { 0 }
+            | if self.math.flushes_denormals { FLUSHES_DENORMALS } else { 0 };
         let text = self.module.to_string();
         seal(&[&kind.to_le_bytes(), &flags.to_le_bytes(), text.as_bytes()].concat())
     }
@@ -66,8 +69,8 @@ impl Unit {
             return Err(BinaryError::Damaged);
         }
         let (kind, flags) = (take_word(&mut body)?, take_word(&mut body)?);
-        let kind =
-            KINDS.iter().find(|row| row.1 == kind && flags & !(RELAXED_MATH | UNIFORM_GROUPS) == 0);
+        let known = RELAXED_MATH | UNIFORM_GROUPS | FLUSHES_DENORMALS;
+        let kind = KINDS.iter().find(|row| row.1 == kind && flags & !known == 0);
         let kind = kind.ok_or_else(|| invalid(&"its type or a flag is unknown"))?.0;
         let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
         let module = process::on_large_stack(|| {
@@ -75,9 +78,10 @@ impl Unit {
             ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
             Ok(Arc::new(verified_part(module)))
         })?;
-        let [relaxed_math, uniform_groups] =
-            [RELAXED_MATH, UNIFORM_GROUPS].map(|it| flags & it != 0);
-        Ok(Self { kind, module, relaxed_math, uniform_groups, digest })
+        let [is_relaxed, uniform_groups, flushes_denormals] =
+            [RELAXED_MATH, UNIFORM_GROUPS, FLUSHES_DENORMALS].map(|it| flags & it != 0);
+        let math = MathOptions { is_relaxed, flushes_denormals };
+        Ok(Self { kind, module, math, uniform_groups, digest })
     }
 }
 

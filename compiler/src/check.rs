@@ -1,5 +1,6 @@
-//! What makes a module unfit to run: recursion, names that nothing defines, and what an imitated
-//! device lacks and the front end lets through, or never sees in a binary.
+//! What makes a module unfit to run: recursion, names that nothing defines, code that could not be
+//! translated, and what an imitated device lacks and the front end lets through, or never sees in
+//! a binary.
 //!
 //! Only what a kernel reaches counts, as with a C linker that drops unused code.
 
@@ -8,6 +9,7 @@ use std::fmt::Write;
 
 use ferrocl_device::limits;
 use ferrocl_device::profile::Profile;
+use ferrocl_idioms::REFUSAL_PREFIX;
 use ferrocl_ir::{ArgumentKind, Kernel, Location, Module, Name, Op, Scalar, Space};
 
 /// The faults of a module as lines of a build log, or nothing.
@@ -60,6 +62,10 @@ impl<'a> Walk<'a> {
                     (None, Some(function)) => {
                         self.on_path.insert(name, true);
                         path.push((name, function.insts()));
+                    }
+                    (None, None) if let Some(line) = name.strip_prefix(REFUSAL_PREFIX) => {
+                        self.on_path.insert(name, false);
+                        let _ = writeln!(self.log, "{line}");
                     }
                     (None, None) => {
                         self.on_path.insert(name, false);

@@ -33,6 +33,8 @@ pub struct Summary {
     /// The size of its local variables, without the padding and scratch space that we add.
     pub declared_local_bytes: u64,
     pub stack_bytes: u64,
+    /// Whether its code is to run in the mode of the CPU that takes subnormal numbers for zero.
+    pub flushes_denormals: bool,
     /// What is compiled in besides the program, if anything.
     pub plan: Option<Plan>,
 }
@@ -127,19 +129,30 @@ impl Kernel {
     }
 
     fn key(&self, kind: &str, facts: Option<&Specialisation>) -> Key {
-        self.compiler.key(kind, &(self.unit.digest, self.unit.relaxed_math, self.index, facts))
+        self.compiler.key(kind, &(self.unit.digest, self.unit.math, self.index, facts))
     }
 
     /// The kernel alone, with its built-ins and with what the configuration compiles in.
     fn link(&self) -> Result<(Module, Summary), CompileError> {
         let config = self.compiler.config();
-        let builtins = ferrocl_builtins::Options { relaxed_math: self.unit.relaxed_math };
+        let builtins = ferrocl_builtins::Options { relaxed_math: self.unit.math.is_relaxed };
         let options = LinkOptions { builtins, instrumentation: config.instrumentation };
         let (program, name) = (&self.unit.module, &self.signature().name);
         let Linked { module, traits, makes_pointers, declared_local_bytes, plan } =
             ferrocl_pipeline::link(program, name, options, config.verify)?;
         let stack_bytes = ferrocl_pipeline::stack_bytes(&module);
-        Ok((module, Summary { traits, makes_pointers, declared_local_bytes, stack_bytes, plan }))
+        let flushes_denormals = self.unit.math.flushes_denormals;
+        Ok((
+            module,
+            Summary {
+                traits,
+                makes_pointers,
+                declared_local_bytes,
+                stack_bytes,
+                flushes_denormals,
+                plan,
+            },
+        ))
     }
 
     fn study(&self) -> Result<&Study, CompileError> {

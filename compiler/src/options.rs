@@ -2,6 +2,7 @@
 
 use ferrocl_device::capabilities::Capability;
 use ferrocl_device::profile::Profile;
+use serde::Serialize;
 
 /// An option string that cannot be used.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,7 +25,7 @@ const STANDARDS: [&str; 9] =
 /// What becomes of an option that takes no value.
 #[derive(Clone, Copy, PartialEq)]
 enum Effect {
-    /// It only permits something that we do not do, or asks for something that we always do.
+    /// The front end does not need it.
     None,
     /// The front end gets it.
     Forwarded,
@@ -56,11 +57,20 @@ const FLAGS: &[(&str, Effect, bool)] = &[
     ("-O3", Effect::None, false),
 ];
 
+/// The options that stay with a compiled program, since they matter when its code is made or run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct MathOptions {
+    /// Whether the relaxed forms of the math functions may be used.
+    pub is_relaxed: bool,
+    /// Whether arithmetic takes subnormal operands and results for zero.
+    pub flushes_denormals: bool,
+}
+
 /// The options of `clBuildProgram` and `clCompileProgram`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CompileOptions {
     forwarded: Vec<String>,
-    pub(crate) relaxed_math: bool,
+    pub(crate) math: MathOptions,
     pub(crate) uniform_groups: bool,
     /// The last `-cl-std`.
     standard: Option<&'static str>,
@@ -78,7 +88,8 @@ impl CompileOptions {
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             if let Some(&(_, effect, _)) = FLAGS.iter().find(|flag| flag.0 == word) {
-                options.relaxed_math |= effect == Effect::Relaxing;
+                options.math.is_relaxed |= effect == Effect::Relaxing;
+                options.math.flushes_denormals |= word == "-cl-denorms-are-zero";
                 options.uniform_groups |= word == "-cl-uniform-work-group-size";
                 options.rounds_division_correctly |=
                     word == "-cl-fp32-correctly-rounded-divide-sqrt";
@@ -88,6 +99,7 @@ impl CompileOptions {
                 let value = if word == flag { words.next() } else { Some(word[2..].to_owned()) };
                 let value = value.filter(|value| !value.is_empty());
                 let value = value.ok_or(InvalidOption::MissingValue(word))?;
+                let value = if flag == "-D" { quote_header(value) } else { value };
                 options.forwarded.extend([flag.to_owned(), value]);
             } else if let Some(standard) = word.strip_prefix("-cl-std=") {
                 let known = STANDARDS.iter().find(|known| known.eq_ignore_ascii_case(standard));
@@ -156,6 +168,16 @@ impl CompileOptions {
     }
 }
 
+/// Turns the definition `H=</a/b.h>` into `H="/a/b.h"`. Both name the same header, but the first is
+/// read as tokens, so `//` would start a comment and a folder's name could be taken for a macro.
+fn quote_header(definition: String) -> String {
+    let parts = definition.strip_suffix('>').and_then(|rest| rest.split_once('='));
+    match parts.and_then(|(name, body)| Some((name, body.strip_prefix("</")?))) {
+        Some((name, path)) if !path.contains(['"', '>']) => format!("{name}=\"/{path}\""),
+        _ => definition,
+    }
+}
+
 /// The options of `clLinkProgram`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LinkOptions {
@@ -183,44 +205,64 @@ impl LinkOptions {
 
 /// Splits options at blanks outside quotation marks.
 ///
-/// This is not a shell's grammar, because macro bodies are C: `#` starts no comment, a character
-/// constant keeps its marks, and a backslash escapes only a blank or a quotation mark.
+/// This is not a shell's grammar, because macro bodies are C and paths come unquoted: `#` starts
+/// no comment, a character constant keeps its marks, an apostrophe within a name is a letter, and
+/// a backslash escapes only a blank or a quotation mark.
 fn split(text: &str) -> Result<Vec<String>, InvalidOption> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
     let mut quote = None;
     let mut rest = text;
-    loop {
-        let mut characters = rest.chars();
-        let Some(first) = characters.next() else { break };
+    while let Some(first) = rest.chars().next() {
+        let (before, after) = (&text[..text.len() - rest.len()], &rest[first.len_utf8()..]);
         let mut used = first.len_utf8();
-        let in_macro = quote.is_none() && word.as_ref().is_some_and(|word| word.contains('='));
+        let so_far = word.as_deref().unwrap_or_default();
+        let constant = character_constant(rest).filter(|_| quote.is_none() && so_far.contains('='));
+        let opens = match first {
+            '"' => true,
+            '\'' if ["", "-D", "-I", "-U"].contains(&so_far) => true,
+            '\'' => !before.ends_with(char::is_alphanumeric) && after.contains('\''),
+            _ => false,
+        };
+        // As in '/home/o'brien/my headers', where a later apostrophe ends the quotation.
+        let is_within_name = first == '\''
+            && before.ends_with(char::is_alphanumeric)
+            && after.starts_with(char::is_alphanumeric)
+            && after.contains('\'');
         let mut keep = |text: &str| word.get_or_insert_default().push_str(text);
-        match (first, characters.next(), characters.next(), characters.next()) {
-            ('\\', Some(' ' | '"' | '\''), ..) => {
-                used = 2;
-                keep(&rest[1..used]);
-            }
-            ('\'', Some('\\'), Some(escaped), Some('\'')) if in_macro => {
-                used = 3 + escaped.len_utf8();
-                keep(&rest[..used]);
-            }
-            ('\'', Some(plain), Some('\''), _) if in_macro => {
-                used = 2 + plain.len_utf8();
-                keep(&rest[..used]);
-            }
-            _ if quote == Some(first) => quote = None,
-            ('"' | '\'', ..) if quote.is_none() => {
-                quote = Some(first);
-                keep("");
-            }
-            _ if quote.is_none() && first.is_ascii_whitespace() => words.extend(word.take()),
-            _ => keep(&rest[..used]),
+        if first == '\\' && after.starts_with([' ', '"', '\'']) {
+            used = 2;
+            keep(&after[..1]);
+        } else if let Some(constant) = constant {
+            used = constant.len();
+            keep(constant);
+        } else if quote == Some(first) && !is_within_name {
+            quote = None;
+        } else if quote.is_none() && opens {
+            quote = Some(first);
+            keep("");
+        } else if quote.is_none() && first.is_ascii_whitespace() {
+            words.extend(word.take());
+        } else {
+            keep(&rest[..used]);
         }
         rest = &rest[used..];
     }
     words.extend(word);
     if quote.is_some() { Err(InvalidOption::OpenQuote) } else { Ok(words) }
+}
+
+/// The constant of one character that a text starts with, such as `'a'`, `'\n'` or `'\x41'`.
+fn character_constant(text: &str) -> Option<&str> {
+    let mut characters = text.strip_prefix('\'')?.chars();
+    let rest = match characters.next()? {
+        '\\' => {
+            characters.next()?;
+            characters.as_str().trim_start_matches(|digit: char| digit.is_ascii_hexdigit())
+        }
+        _ => characters.as_str(),
+    };
+    rest.strip_prefix('\'').map(|rest| &text[..text.len() - rest.len()])
 }
 
 #[cfg(test)]
@@ -244,7 +286,24 @@ mod tests {
         for body in ["S(x)=#x", "C='a'", "C=' '", r"C='\n'", r"C='\''", "C='\"'", "C='.'"] {
             assert_eq!(forwarded(&format!("-D {body}")), ["-D", body]);
         }
+        for body in [r"C='\x41'", r"C='\101'", r"C='\u00e9'", r"C='\\'", r"F(c)=c-'\x30'+'a'"] {
+            assert_eq!(forwarded(&format!("-D{body} -w")), ["-D", body, "-w"]);
+        }
+        assert_eq!(forwarded("-DH=</a/b.h> -DN='1 + 2'"), ["-D", "H=\"/a/b.h\"", "-D", "N=1 + 2"]);
         assert_eq!(forwarded(r#"-DS=\"a\n\""#), ["-D", r#"S="a\n""#]);
+    }
+
+    #[test]
+    fn an_apostrophe_may_be_part_of_a_path() {
+        for path in ["/ann's", "/o'brien/ann's/", "/james'/x", "/james'", "/'tis"] {
+            assert_eq!(forwarded(&format!("-I {path} -w")), ["-I", path, "-w"]);
+        }
+        assert_eq!(forwarded("-I/ann's/a -I/ann's/b"), ["-I", "/ann's/a", "-I", "/ann's/b"]);
+        for quoted in
+            [r#""ann's b""#, "'ann's b'", r#"'ann'"'"'s b'"#, r"'ann'\''s b'", r"ann\'s\ b"]
+        {
+            assert_eq!(forwarded(&format!("-I {quoted}")), ["-I", "ann's b"], "{quoted}");
+        }
     }
 
     #[test]

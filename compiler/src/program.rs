@@ -39,12 +39,9 @@ impl Compiler {
             options.front_end_arguments(&self.config().profile),
         ) {
             Ok(Translation { module, digest, log, .. }) => {
-                let (kind, relaxed_math) = (UnitKind::Object, options.relaxed_math);
+                let (kind, math) = (UnitKind::Object, options.math);
                 let uniform_groups = options.source_needs_uniform_groups();
-                Built {
-                    product: Some(Unit { kind, module, relaxed_math, uniform_groups, digest }),
-                    log,
-                }
+                Built { product: Some(Unit { kind, module, math, uniform_groups, digest }), log }
             }
             Err(log) => Built { product: None, log },
         }
@@ -70,7 +67,9 @@ impl Compiler {
                 for kernel in &mut module.kernels {
                     kernel.uniform_groups |= options.uniform_groups;
                 }
-                let unit = Unit::new(UnitKind::Object, verified_part(module), options.relaxed_math);
+                let mut module = verified_part(module);
+                module.functions.values_mut().for_each(ferrocl_idioms::narrow_stores);
+                let unit = Unit::new(UnitKind::Object, module, options.math);
                 let log = omissions.iter().map(|it| format!("warning: {it}\n")).collect();
                 Built {
                     product: Some(Unit { uniform_groups: options.uniform_groups, ..unit }),

@@ -6,7 +6,7 @@ use ferrocl_ir::Module;
 use ferrocl_system::process;
 
 use crate::cache::{self, Digest};
-use crate::options::CompileOptions;
+use crate::options::{CompileOptions, MathOptions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnitKind {
@@ -20,8 +20,7 @@ pub enum UnitKind {
 pub struct Unit {
     pub(crate) kind: UnitKind,
     pub(crate) module: Arc<Module>,
-    /// Whether the relaxed forms of the math functions may be used.
-    pub(crate) relaxed_math: bool,
+    pub(crate) math: MathOptions,
     /// Whether its functions were compiled for uniform work-groups only. Kernels say that themselves.
     pub(crate) uniform_groups: bool,
     /// Equal digests mean equal modules.
@@ -61,9 +60,9 @@ pub(crate) fn verified_part(mut module: Module) -> Module {
 }
 
 impl Unit {
-    pub(crate) fn new(kind: UnitKind, module: Module, relaxed_math: bool) -> Self {
+    pub(crate) fn new(kind: UnitKind, module: Module, math: MathOptions) -> Self {
         let digest = cache::digest(&module);
-        Self { kind, digest, module: Arc::new(module), relaxed_math, uniform_groups: false }
+        Self { kind, digest, module: Arc::new(module), math, uniform_groups: false }
     }
 
     pub fn kind(&self) -> UnitKind {
@@ -81,15 +80,15 @@ impl Unit {
             Ok(module) => module,
             Err(error) => return Built::failure(error),
         };
-        let relaxed_math = inputs.iter().all(|input| input.relaxed_math);
+        let math = MathOptions {
+            is_relaxed: inputs.iter().all(|input| input.math.is_relaxed),
+            flushes_denormals: inputs.iter().all(|input| input.math.flushes_denormals),
+        };
         // Code that was compiled for uniform groups may be called from any kernel.
         let uniform_groups = inputs.iter().any(|input| input.uniform_groups)
             || module.kernels.iter().any(|kernel| kernel.uniform_groups);
         module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = uniform_groups);
-        Built::success(Self {
-            uniform_groups,
-            ..Self::new(UnitKind::Library, module, relaxed_math)
-        })
+        Built::success(Self { uniform_groups, ..Self::new(UnitKind::Library, module, math) })
     }
 
     /// A binary's unit as `clBuildProgram` leaves it: the options can only ask for uniform groups.
@@ -99,6 +98,6 @@ impl Unit {
         }
         let mut module = Arc::unwrap_or_clone(self.module);
         module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = true);
-        Self::new(self.kind, module, self.relaxed_math)
+        Self::new(self.kind, module, self.math)
     }
 }

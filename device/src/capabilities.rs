@@ -82,9 +82,14 @@ pub const EXTENSIONS: &[Capability] = &[
     api("cl_ext_cxx_for_opencl"),
     language("cl_ext_float_atomics"),
     language("cl_intel_required_subgroup_size"),
+    language("cl_intel_subgroup_local_block_io"),
     language("cl_intel_subgroups"),
+    language("cl_intel_subgroups_char"),
+    language("cl_intel_subgroups_long"),
+    language("cl_intel_subgroups_short"),
     Capability { version: Version::new(1, 1, 0), ..api("cl_intel_unified_shared_memory") },
     language("cl_khr_3d_image_writes"),
+    language("cl_khr_async_work_group_copy_fence"),
     language("cl_khr_byte_addressable_store"),
     Capability { version: Version::new(0, 9, 8), ..api("cl_khr_command_buffer") },
     Capability { version: Version::new(0, 9, 5), ..api("cl_khr_command_buffer_mutable_dispatch") },
@@ -92,6 +97,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_depth_images"),
     api("cl_khr_device_uuid"),
     api("cl_khr_expect_assume"),
+    language("cl_khr_extended_async_copies"),
     language("cl_khr_extended_bit_ops"),
     api("cl_khr_extended_versioning"),
     language("cl_khr_fp16"),
@@ -120,6 +126,7 @@ pub const EXTENSIONS: &[Capability] = &[
     language("cl_khr_subgroup_shuffle_relative"),
     language("cl_khr_subgroups"),
     api("cl_khr_suggested_local_work_size"),
+    language("cl_khr_work_group_uniform_arithmetic"),
 ];
 
 pub const FEATURES: &[Capability] = &[

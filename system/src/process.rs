@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
 use std::{env, io, ptr};
 
-pub use ferrocl_cpu::NeutralFloatMode;
+pub use ferrocl_cpu::{FlushingFloatMode, NeutralFloatMode};
 use once_cell::race::OnceBox;
 use rustix::process::{Resource, getrlimit};
 

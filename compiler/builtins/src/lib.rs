@@ -119,7 +119,7 @@ fn define(module: &mut Module, key: &Name) -> Result<(), Undefined> {
                 module.functions.insert(key, function);
             }
             Err(variable) => {
-                wanted.extend(variable.relocations.iter().map(|place| place.target.clone()));
+                wanted.extend(variable.relocations.iter().map(|it| it.target.clone()));
                 module.variables.insert(key, variable);
             }
         }

@@ -46,8 +46,9 @@ fn every_stored_definition_is_valid_and_finds_what_it_calls() {
         if let Op::Call(name) = &inst.op {
             assert!(
                 !name.starts_with(HOST_PREFIX)
-// The driver has these.
-|| name.starts_with("__ferrocl_host_enqueue_") || ferrocl_support::lookup(name).is_some(),
+                    // The runtime has these.
+                    || name.starts_with("__ferrocl_host_enqueue_")
+                    || ferrocl_support::lookup(name).is_some(),
                 "{name}"
             );
         }
@@ -81,9 +82,8 @@ fn a_declaration_with_other_types_is_undefined() {
 
 /// The extensions and features of clang's whose functions the library leaves out.
 const LEFT_OUT: &str = "-cl_khr_gl_msaa_sharing,-cl_khr_mipmap_image,-cl_khr_mipmap_image_writes,\
-    -cl_amd_media_ops,-cl_amd_media_ops2,-cl_intel_subgroups_short,-cl_intel_subgroups_char,\
-    -cl_intel_bfloat16_conversions,-cl_intel_subgroups_long,\
-    -cl_intel_subgroup_buffer_prefetch,-cl_intel_subgroup_local_block_io,\
+    -cl_amd_media_ops,-cl_amd_media_ops2,\
+    -cl_intel_bfloat16_conversions,-cl_intel_subgroup_buffer_prefetch,\
     -cl_intel_device_side_avc_motion_estimation,-__opencl_c_device_enqueue";
 
 #[test]

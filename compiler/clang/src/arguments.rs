@@ -15,9 +15,12 @@ const FIXED: &[&str] = &[
     // Relaxed math would mark whole expressions for fusing, which our IR cannot say.
     "-ffp-contract=on",
     // These leave LLVM less that it may call undefined.
+    "-fwrapv",
     "-fno-strict-float-cast-overflow",
     "-fno-finite-loops",
     "-no-enable-noundef-analysis",
+    // OpenCL only reserves `long double`, which programs meet as the suffix of `1.0L`.
+    "-mlong-double-64",
     "-DCL_VERSION_3_1=310",
 ];
 
@@ -36,8 +39,16 @@ pub const NO_LOCATIONS: &str = "-g0";
 /// structs get their names.
 pub const AS_WRITTEN: &str = "-disable-llvm-passes";
 
-/// The arguments for a request. Intel's functions take time to declare, so that is optional.
-pub fn command_line(request: &Request, declares_intel: bool) -> Vec<String> {
+/// Whether a command line gives the device an extension. It has all unless they are taken away.
+pub fn offers(command_line: &[String], extension: &str) -> bool {
+    let lists = command_line.iter().filter_map(|argument| argument.strip_prefix("-cl-ext="));
+    let is_about = |change: &&str| change.get(1..).is_some_and(|it| it == "all" || it == extension);
+    let last = lists.flat_map(|list| list.split(',')).rfind(is_about);
+    last.is_none_or(|change| change.starts_with('+'))
+}
+
+/// The arguments for a request.
+pub fn command_line(request: &Request) -> Vec<String> {
     let given = || request.arguments.iter().map(String::as_str);
     let mut line = FIXED.to_vec();
     if !given().any(|argument| argument == "-Werror") {
@@ -60,9 +71,6 @@ pub fn command_line(request: &Request, declares_intel: bool) -> Vec<String> {
         if argument.eq_ignore_ascii_case("-cl-std=CL3.1") { "-cl-std=CL3.0" } else { argument }
     }));
     line.extend(["-I.", "-include", files::BASE_HEADER]);
-    if declares_intel {
-        line.extend(["-include", files::INTEL_HEADER]);
-    }
     line.extend(["-x", if standard.starts_with("CLC++") { "clcpp" } else { "cl" }]);
 
     // clang passes over the extensions that it does not know.

@@ -12,18 +12,13 @@ use rustc_hash::FxHashMap;
 use crate::{MAX_SOURCE_BYTES, Output};
 
 pub const BASE_HEADER: &str = "/<built-in>/opencl-c-base.h";
-pub const INTEL_HEADER: &str = "/<built-in>/intel_sub_groups.h";
 
-macro_rules! system_header {
-    ($($path:expr),+) => {
-        concat!("#pragma clang system_header\n", $(include_str!($path),)+ "\0").as_bytes()
-    };
-}
-
-const PRELUDE: [(&str, &[u8]); 2] = [
-    (BASE_HEADER, system_header!(env!("OPENCL_C_BASE_HEADER"), "null_handles.h")),
-    (INTEL_HEADER, system_header!("intel_sub_groups.h")),
-];
+const PRELUDE: &str = concat!(
+    "#pragma clang system_header\n",
+    include_str!(env!("OPENCL_C_BASE_HEADER")),
+    include_str!("null_handles.h"),
+    "\0"
+);
 
 /// The device number in the identity of what is not on disk.
 const IN_MEMORY: u64 = u64::MAX;
@@ -44,8 +39,8 @@ pub enum Node {
 
 /// Source text as clang wants it, ending in one NUL.
 ///
-/// A length may have counted a NUL or DOS's end mark, and files that were joined leave their
-/// UTF-8 marks at the starts of lines.
+/// A length may have counted a NUL or DOS's end-of-file character, and files that were joined leave their
+/// byte order marks at the starts of lines.
 pub fn terminated(text: &[u8]) -> Vec<u8> {
     let end = text.iter().rposition(|byte| !b"\0\x1a".contains(byte)).map_or(0, |last| last + 1);
     let mut clean = Vec::with_capacity(end + 1);
@@ -81,9 +76,7 @@ impl Files {
     pub fn new(directory: PathBuf, headers: &[(String, Vec<u8>)]) -> Self {
         let (in_memory, on_disk) = Default::default();
         let mut files = Self { directory, in_memory, on_disk, notes: String::new() };
-        for (name, text) in PRELUDE {
-            files.embed(Path::new(name), text.into());
-        }
+        files.embed(Path::new(BASE_HEADER), PRELUDE.as_bytes().into());
         for (name, text) in headers {
             files.embed(Path::new(name), terminated(text).into());
         }

@@ -5,9 +5,12 @@
 //! This crate links LLVM, so the library that applications load never depends on it.
 
 mod arguments;
+mod components;
+mod extensions;
 mod files;
 mod import;
 mod intrinsics;
+mod recursion;
 mod session;
 mod shim;
 mod tidy;

@@ -1,25 +1,22 @@
 //! Runs of clang, each on its own thread.
 //!
-//! For a small kernel, half of clang's time goes into setting up, the prelude and tearing down.
+//! For a small kernel, half of clang's time goes into invocation up, the prelude and tearing down.
 //! None of that needs the source, so a [`Compiler`] can do it while nobody waits.
 
-use std::ffi::CString;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use crate::files::{Files, terminated};
-use crate::shim::{Run, STACK_BYTES};
-use crate::{MAX_SOURCE_BYTES, Output, Request, arguments};
+use parking_lot::Mutex;
 
-/// What the names in `intel_sub_groups.h` start with.
-const INTEL_PREFIX: &str = "intel_sub_group_";
+use crate::files::{Files, terminated};
+use crate::shim::{ClangRun, STACK_BYTES};
+use crate::{MAX_SOURCE_BYTES, Output, Request, arguments};
 
 /// All that a run without embedded headers needs before its source.
 #[derive(Clone, PartialEq)]
-struct Setting {
-    command_line: Vec<CString>,
+struct Invocation {
+    command_line: Vec<String>,
     directory: PathBuf,
 }
 
@@ -32,23 +29,21 @@ struct Session {
 
 impl Session {
     fn start(
-        setting: Setting,
+        invocation: Invocation,
         headers: &[(String, Vec<u8>)],
         is_ahead: bool,
     ) -> std::io::Result<Self> {
         let ((source, source_end), (output_end, output)) = (channel(), channel());
-        let files = Files::new(setting.directory, headers);
-        let is_as_written =
-            setting.command_line.iter().any(|it| it.as_bytes() == arguments::AS_WRITTEN.as_bytes());
-        let run = Run {
+        let files = Files::new(invocation.directory, headers);
+        let run = ClangRun {
             files,
             source: Some(source_end),
             output: Some(output_end),
             is_ahead,
-            is_as_written,
+            command_line: invocation.command_line,
         };
         let thread = std::thread::Builder::new().name("clang".into()).stack_size(STACK_BYTES);
-        let thread = thread.spawn(move || run.run(&setting.command_line))?;
+        let thread = thread.spawn(move || run.run())?;
         Ok(Self { source: Some(source), output, thread: Some(thread) })
     }
 
@@ -67,8 +62,8 @@ impl Drop for Session {
 
 #[derive(Default)]
 struct State {
-    last: Option<Setting>,
-    /// A run with the last setting that waits for a source.
+    last: Option<Invocation>,
+    /// A run with the last invocation that waits for a source.
     ready: Option<Session>,
     /// Runs that are tearing down.
     ending: Vec<Session>,
@@ -97,32 +92,19 @@ impl Compiler {
                 MAX_SOURCE_BYTES >> 20
             ));
         }
-        let prefix = INTEL_PREFIX.as_bytes();
-        let declares_intel = request.source.windows(prefix.len()).any(|window| window == prefix);
-        let output = self.attempt(request, declares_intel);
-        // The name may also come from a header or a macro.
-        if !declares_intel && output.module.is_none() && output.log.contains(INTEL_PREFIX) {
-            return self.attempt(request, true);
-        }
-        output
-    }
-
-    fn attempt(&self, request: &Request, declares_intel: bool) -> Output {
-        let command_line =
-            arguments::command_line(request, declares_intel).into_iter().map(CString::new);
-        let Ok(command_line) = command_line.collect() else {
-            return Output::failure("an option holds a NUL");
+        let command_line = arguments::command_line(request);
+        let invocation = Invocation {
+            command_line,
+            directory: request.directory.unwrap_or(Path::new(".")).into(),
         };
-        let setting =
-            Setting { command_line, directory: request.directory.unwrap_or(Path::new(".")).into() };
         if self.works_ahead
             && request.headers.is_empty()
             && let Some(output) =
-                self.exchange(&setting, request.source).and_then(|ready| self.finish(ready))
+                self.exchange(&invocation, request.source).and_then(|ready| self.finish(ready))
         {
             return output;
         }
-        match Session::start(setting, request.headers, false) {
+        match Session::start(invocation, request.headers, false) {
             Ok(session) => {
                 session.begin(request.source);
                 self.finish(session)
@@ -134,25 +116,25 @@ impl Compiler {
         }
     }
 
-    /// Gives the source to the run that waits, if it fits. Starts the next one once a setting
+    /// Gives the source to the run that waits, if it fits. Starts the next one once an invocation
     /// comes twice, so a process that builds one program, or never repeats its options, wastes nothing.
-    fn exchange(&self, setting: &Setting, source: &[u8]) -> Option<Session> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+    fn exchange(&self, invocation: &Invocation, source: &[u8]) -> Option<Session> {
+        let mut state = self.state.lock();
         let mut ready = state.ready.take();
-        if state.last.as_ref() != Some(setting) {
-            state.last = Some(setting.clone());
+        if state.last.as_ref() != Some(invocation) {
+            state.last = Some(invocation.clone());
             ready.iter_mut().for_each(|session| session.source = None);
             state.ending.extend(ready);
             return None;
         }
         ready.iter().for_each(|session| session.begin(source));
-        state.ready = Session::start(setting.clone(), &[], true).ok();
+        state.ready = Session::start(invocation.clone(), &[], true).ok();
         ready
     }
 
     fn finish(&self, session: Session) -> Option<Output> {
         let output = session.output.recv().ok();
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.lock();
         state
             .ending
             .retain(|session| session.thread.as_ref().is_some_and(|thread| !thread.is_finished()));

@@ -2,7 +2,8 @@
 //
 // Nothing here touches the disk, the terminal or global state: files come from `Host::open`, and
 // the module and the diagnostics go to `Host::finish`. The source is opened only once the prelude
-// is parsed, so all that can happen before it exists. The structs mirror those of `shim.rs`.
+// is parsed, so all that can happen before it exists. The structs mirror those of `shim.rs`
+// and `extensions.rs`.
 
 #include <clang/AST/Attr.h>
 #include <clang/Basic/TargetInfo.h>
@@ -12,6 +13,9 @@
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/ExternalSemaSource.h>
+#include <clang/Sema/Lookup.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 
 using namespace clang;
@@ -26,12 +30,23 @@ struct Entry {
   size_t size;
 };
 
+struct Parameter {
+  uint8_t base;
+  uint8_t lanes;
+  enum : uint8_t { Value, GlobalPointer, LocalPointer } passing;
+  bool is_const;
+};
+
+using AddOverload = void (*)(void *lookup, const Parameter *signature, size_t count);
+
 struct Host {
   void *state;
   Entry (*open)(void *state, const char *path, size_t size);
   void (*finish)(void *state, llvm::Module *, const char *log, size_t size, bool uses_time);
+  void (*declare)(void *state, const char *name, size_t size, void *lookup, AddOverload);
   const char *source_name;
   uint64_t max_tokens;
+  uint64_t tokens_per_byte;
   uint64_t max_depth;
   uint64_t max_parser_stack;
   bool track_locations;
@@ -79,6 +94,44 @@ public:
   llvm::ErrorOr<std::string> getCurrentWorkingDirectory() const override { return std::string(); }
 };
 
+// Our target has no registers, so clang would refuse assembly that names those of a real machine,
+// even in a function that nothing calls. This makes each such constraint a general one.
+class ConstraintMender {
+  bool in_assembly = false;
+  unsigned depth = 0;
+  // The colons so far: outputs follow the first, inputs the second and clobbers the third.
+  unsigned colons = 0;
+
+  std::string mended(std::string literal) const {
+    if (colons > 2)
+      return literal == "\"memory\"" ? literal : "\"cc\"";
+    for (char &letter : literal) {
+      if (letter == '[')
+        break;
+      if (llvm::isAlpha(letter) && !StringRef("gimnX").contains(letter))
+        letter = 'r';
+    }
+    return literal;
+  }
+
+public:
+  void see(Preprocessor &preprocessor, Token &token) {
+    if (token.is(tok::kw_asm))
+      in_assembly = true, depth = colons = 0;
+    else if (!in_assembly)
+      return;
+    else if (token.is(tok::l_paren))
+      ++depth;
+    else if (token.is(tok::r_paren))
+      in_assembly = depth-- > 1;
+    else if (depth == 1 && token.isOneOf(tok::colon, tok::coloncolon))
+      colons += token.is(tok::colon) ? 1 : 2;
+    else if (depth == 1 && colons > 0 && token.is(tok::string_literal))
+      preprocessor.CreateString(mended(preprocessor.getSpelling(token)), token, token.getLocation(),
+                                token.getLocation());
+  }
+};
+
 // Follows the preprocessor: lets the source in after the prelude, and ends the input at a limit.
 class Watcher : public PPCallbacks {
   Preprocessor &preprocessor;
@@ -86,12 +139,15 @@ class Watcher : public PPCallbacks {
   const Host &host;
   uintptr_t stack_top = uintptr_t(__builtin_frame_address(0));
   uint64_t tokens = 0;
+  uint64_t max_tokens = host.max_tokens;
+  llvm::DenseSet<const FileEntry *> entered;
   unsigned parsed = 0;
   // The operators so far in the expression at each open bracket, and their sum. Chains of binary
   // operators are parsed by a loop, yet give trees as deep as they are long.
   std::vector<uint64_t> chains{0};
   uint64_t depth = 0;
   bool stopped = false;
+  ConstraintMender constraints;
 
   void follow(const Token &token) {
     if (token.isOneOf(tok::l_paren, tok::l_square, tok::l_brace)) {
@@ -114,7 +170,7 @@ class Watcher : public PPCallbacks {
   }
 
   void count(const Token &token) {
-    if (++tokens > host.max_tokens)
+    if (++tokens > max_tokens)
       stop(token.getLocation(), "the program has too many tokens once its macros are expanded");
   }
 
@@ -129,6 +185,7 @@ public:
     count(token);
     if (std::exchange(parsed, preprocessor.getTokenCount()) != preprocessor.getTokenCount()) {
       follow(token);
+      constraints.see(preprocessor, token);
       // The input ends in the empty file that stood in for the source.
       if (token.is(tok::eof))
         token.setLocation(sources.getLocForEndOfFile(sources.getMainFileID()));
@@ -156,8 +213,11 @@ public:
       identifier->setHasMacroDefinition(false);
   }
 
-  void FileChanged(SourceLocation, FileChangeReason reason, SrcMgr::CharacteristicKind,
+  void FileChanged(SourceLocation where, FileChangeReason reason, SrcMgr::CharacteristicKind,
                    FileID previous) override {
+    const FileEntry *file = sources.getFileEntryForID(sources.getFileID(where));
+    if (reason == EnterFile && file && entered.insert(file).second)
+      max_tokens += host.tokens_per_byte * file->getSize();
     if (reason != ExitFile || previous != preprocessor.getPredefinesFileID())
       return;
     auto source = preprocessor.getFileManager().getOptionalFileRef(host.source_name);
@@ -166,6 +226,60 @@ public:
     preprocessor.markIncluded(*source);
     sources.setMainFileID(sources.createFileID(*source, {}, SrcMgr::C_User));
     preprocessor.EnterSourceFile(sources.getMainFileID(), nullptr, {});
+  }
+};
+
+// Declares the functions of extensions when their names are looked up, as clang does with its own.
+struct ExtensionFunctions : ExternalSemaSource {
+  const Host &host;
+
+  explicit ExtensionFunctions(const Host &host) : host(host) {}
+
+  static QualType type_of(ASTContext &c, Parameter parameter) {
+    QualType bases[] = {c.VoidTy,          c.CharTy,         c.UnsignedCharTy, c.ShortTy,
+                        c.UnsignedShortTy, c.IntTy,          c.UnsignedIntTy,  c.LongTy,
+                        c.UnsignedLongTy,  c.HalfTy,         c.FloatTy,        c.DoubleTy,
+                        c.OCLEventTy,      c.OCLImage2dROTy, c.OCLImage2dWOTy, c.OCLImage2dRWTy};
+    QualType type = bases[parameter.base];
+    if (parameter.passing == Parameter::Value)
+      return parameter.lanes > 1 ? c.getExtVectorType(type, parameter.lanes) : type;
+    bool is_local = parameter.passing == Parameter::LocalPointer;
+    type = c.getAddrSpaceQualType(type, is_local ? LangAS::opencl_local : LangAS::opencl_global);
+    return c.getPointerType(parameter.is_const ? type.withConst() : type);
+  }
+
+  static void add(void *lookup, const Parameter *signature, size_t count) {
+    auto &result = *static_cast<LookupResult *>(lookup);
+    ASTContext &context = result.getSema().getASTContext();
+    std::vector<QualType> types;
+    for (size_t index = 1; index < count; ++index)
+      types.push_back(type_of(context, signature[index]));
+    FunctionProtoType::ExtProtoInfo convention(context.getTargetInfo().getDefaultCallingConv());
+    auto *function = FunctionDecl::Create(
+        context, context.getTranslationUnitDecl(), result.getNameLoc(), result.getNameLoc(),
+        result.getLookupName(),
+        context.getFunctionType(type_of(context, signature[0]), types, convention), nullptr,
+        SC_Extern);
+    std::vector<ParmVarDecl *> parameters;
+    for (QualType type : types) {
+      parameters.push_back(
+          ParmVarDecl::Create(context, function, {}, {}, nullptr, type, nullptr, SC_None, nullptr));
+      parameters.back()->setScopeInfo(0, parameters.size() - 1);
+    }
+    function->setParams(parameters);
+    function->setImplicit();
+    if (!context.getLangOpts().CPlusPlus)
+      function->addAttr(OverloadableAttr::CreateImplicit(context));
+    result.addDecl(function);
+  }
+
+  bool LookupUnqualified(LookupResult &result, Scope *) override {
+    const IdentifierInfo *name = result.getLookupName().getAsIdentifierInfo();
+    if (!name || result.getLookupKind() != Sema::LookupOrdinaryName || result.isForRedeclaration())
+      return false;
+    host.declare(host.state, name->getNameStart(), name->getLength(), &result, add);
+    result.resolveKind();
+    return !result.empty();
   }
 };
 
@@ -276,6 +390,7 @@ extern "C" void ferrocl_clang_compile(const Host *host, llvm::LLVMContext *conte
     compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
     log.enable_colors(compiler.getDiagnosticOpts().ShowColors);
     compiler.createDiagnostics(new TextDiagnosticPrinter(log, compiler.getDiagnosticOpts()));
+    compiler.setExternalSemaSource(llvm::makeIntrusiveRefCnt<ExtensionFunctions>(*host));
     compiler.setVerboseOutputStream(std::make_unique<llvm::raw_null_ostream>());
     compiler.ExecuteAction(action);
   }

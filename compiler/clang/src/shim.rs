@@ -9,12 +9,17 @@ use std::sync::mpsc::{Receiver, Sender};
 use ferrocl_llvm::{Context, Unit};
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
+use crate::extensions::{self, Parameter};
 use crate::files::{Files, Node};
 use crate::import::Origin;
 use crate::{Output, arguments, import, tidy};
 
 /// The most tokens, counting each macro that is expanded and its arguments at each level.
+/// This stops macros that multiply without end.
 const MAX_TOKENS: u64 = 4_000_000;
+
+/// Each byte of the source and its headers allows this many more, so that long tables build.
+const TOKENS_PER_BYTE: u64 = 4;
 
 /// The most operators in one expression that are not set apart by brackets or commas.
 const MAX_DEPTH: u64 = 16_000;
@@ -37,27 +42,32 @@ struct Entry {
     size: usize,
 }
 
+/// Adds a function with this result and these parameters to a lookup.
+type AddOverload = unsafe extern "C" fn(*mut c_void, *const Parameter, usize);
+
 #[repr(C)]
 struct Host {
     state: *mut c_void,
     open: unsafe extern "C" fn(*mut c_void, *const u8, usize) -> Entry,
     finish: unsafe extern "C" fn(*mut c_void, LLVMModuleRef, *const u8, usize, bool),
+    declare: unsafe extern "C" fn(*mut c_void, *const u8, usize, *mut c_void, AddOverload),
     source_name: *const c_char,
     max_tokens: u64,
+    tokens_per_byte: u64,
     max_depth: u64,
     max_parser_stack: u64,
     track_locations: bool,
 }
 
 /// One run of clang. It gives no output if its source never comes.
-pub struct Run {
+pub struct ClangRun {
     pub files: Files,
+    pub command_line: Vec<String>,
     /// The source with a NUL at its end, which is asked for once the prelude is parsed.
     pub source: Option<Receiver<Vec<u8>>>,
     pub output: Option<Sender<Output>>,
     /// Whether the run starts before its request, and so must give up if the disk changes.
     pub is_ahead: bool,
-    pub is_as_written: bool,
 }
 
 unsafe extern "C" {
@@ -72,7 +82,7 @@ unsafe extern "C" {
 unsafe extern "C" fn open(state: *mut c_void, path: *const u8, size: usize) -> Entry {
     // SAFETY: the shim passes back the state that it was given, and a string of its own.
     let (run, name) =
-        unsafe { (&mut *state.cast::<Run>(), std::slice::from_raw_parts(path, size)) };
+        unsafe { (&mut *state.cast::<ClangRun>(), std::slice::from_raw_parts(path, size)) };
     let path = Path::new(OsStr::from_bytes(name));
     if let Some(source) = run.source.take_if(|_| name == SOURCE_NAME.to_bytes()) {
         match source.recv() {
@@ -90,6 +100,23 @@ unsafe extern "C" fn open(state: *mut c_void, path: *const u8, size: usize) -> E
     Entry { kind, identity, text: text.as_ptr(), size: text.len() - 1 }
 }
 
+unsafe extern "C" fn declare(
+    state: *mut c_void,
+    name: *const u8,
+    size: usize,
+    lookup: *mut c_void,
+    add: AddOverload,
+) {
+    // SAFETY: as in `open`.
+    let (run, name) =
+        unsafe { (&*state.cast::<ClangRun>(), std::slice::from_raw_parts(name, size)) };
+    let offers = |extension: &str| arguments::offers(&run.command_line, extension);
+    for signature in extensions::overloads(&String::from_utf8_lossy(name), &offers) {
+        // SAFETY: the lookup is the shim's own, and the pointer and length are those of a vector.
+        unsafe { add(lookup, signature.as_ptr(), signature.len()) }
+    }
+}
+
 unsafe extern "C" fn finish(
     state: *mut c_void,
     module: LLVMModuleRef,
@@ -98,16 +125,18 @@ unsafe extern "C" fn finish(
     uses_time: bool,
 ) {
     // SAFETY: as in `open`.
-    let (run, log) = unsafe { (&mut *state.cast::<Run>(), std::slice::from_raw_parts(log, size)) };
+    let (run, log) =
+        unsafe { (&mut *state.cast::<ClangRun>(), std::slice::from_raw_parts(log, size)) };
     let Some(sender) = run.output.take() else { return };
     let mut output =
         Output { log: String::from_utf8_lossy(log).into(), uses_time, ..Output::default() };
     run.files.report(&mut output);
     if !module.is_null() {
         // SAFETY: clang has given the module up, and its context lives until clang returns.
-        let (unit, is_as_written) = (unsafe { Unit::new(module) }, run.is_as_written);
+        let unit = unsafe { Unit::new(module) };
+        let is_as_written = run.command_line.iter().any(|it| it == arguments::AS_WRITTEN);
         match catch_unwind(AssertUnwindSafe(|| {
-            tidy::prepare(unit);
+            tidy::prepare(unit, is_as_written)?;
             // What our IR cannot say may be gone once LLVM has simplified it.
             if is_as_written && let Ok(module) = import::module(unit, Origin::AsWritten) {
                 return Ok(module);
@@ -124,22 +153,28 @@ unsafe extern "C" fn finish(
     sender.send(output).ok();
 }
 
-impl Run {
+impl ClangRun {
     /// Needs a stack of [`STACK_BYTES`].
-    pub fn run(mut self, command_line: &[CString]) {
-        let is_own =
-            |argument: &&CString| argument.as_bytes() == arguments::NO_LOCATIONS.as_bytes();
-        let pointers = command_line.iter().filter(|argument| !is_own(argument));
-        let pointers: Vec<_> = pointers.map(|argument| argument.as_ptr()).collect();
+    pub fn run(mut self) {
+        let passed = self.command_line.iter().filter(|it| *it != arguments::NO_LOCATIONS);
+        let Ok(passed) = passed.map(|it| CString::new(it.as_str())).collect::<Result<Vec<_>, _>>()
+        else {
+            self.output.and_then(|it| it.send(Output::failure("an option holds a NUL")).ok());
+            return;
+        };
+        let pointers: Vec<_> = passed.iter().map(|argument| argument.as_ptr()).collect();
+        let track_locations = pointers.len() == self.command_line.len();
         let host = Host {
             state: (&raw mut self).cast(),
             open,
             finish,
+            declare,
             source_name: SOURCE_NAME.as_ptr(),
             max_tokens: MAX_TOKENS,
+            tokens_per_byte: TOKENS_PER_BYTE,
             max_depth: MAX_DEPTH,
             max_parser_stack: MAX_PARSER_STACK,
-            track_locations: pointers.len() == command_line.len(),
+            track_locations,
         };
         let context = Context::new();
         // SAFETY: every pointer outlives the call.

@@ -4,17 +4,18 @@
 use ferrocl_llvm::{Shape, Ty, Unit, Val};
 use llvm_sys::{LLVMOpcode, LLVMValueKind};
 
-use crate::{Error, intrinsics};
+use crate::{Error, components, intrinsics, recursion};
 
 /// clang puts a kernel's body in a function with this prefix, which other kernels can call.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
 const PASSES: &str = "lower-expect,sroa,early-cse,simplifycfg<no-switch-to-lookup;keep-loops>";
 
-/// Gives kernels their form, and every operation a result.
-pub fn prepare(unit: Unit) {
+/// Gives kernels their form and every operation a result, and mends what clang gets wrong.
+pub fn prepare(unit: Unit, is_as_written: bool) -> Result<(), Error> {
     name_blocks(unit);
     merge_kernels_with_bodies(unit);
+    components::narrow(unit, is_as_written);
     let mut risky = Vec::new();
     for instruction in unit.functions().flat_map(Val::blocks).flat_map(|block| block.instructions())
     {
@@ -22,6 +23,7 @@ pub fn prepare(unit: Unit) {
         risky.extend(total_form(instruction).map(|name| (instruction, name)));
     }
     unit.replace_by_calls(&risky);
+    recursion::remove_tail_calls(unit).map_err(|error| Error::new(error.to_string()))
 }
 
 pub fn simplify(unit: Unit) -> Result<(), Error> {

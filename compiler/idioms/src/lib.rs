@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod blocks;
+mod components;
 mod known;
 
 use ferrocl_ir::BinaryOp::{self, *};
@@ -13,6 +14,11 @@ use ferrocl_ir::{Access, AtomicOp, Builder, Edge, Op, Predicate, Scalar, Type, V
 /// arguments, and the host API does not list them.
 pub const CONSTRUCTOR_PREFIX: &str = "__ferrocl_constructor_";
 
+/// A call of a function with this prefix stands for code that could not be translated. The rest of
+/// the name is the line of the build log that a kernel which reaches the call gets.
+pub const REFUSAL_PREFIX: &str = "__ferrocl_refusal_";
+
+pub use components::{lane_runs, narrow_stores};
 pub use known::{Known, evaluate};
 
 /// `int (format, records, count)`: the library's `printf`.

@@ -3,7 +3,7 @@
 use ferrocl_ir::{Inst, Op};
 
 use crate::emit::{Mark, callee};
-use crate::protocol::{ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE};
+use crate::protocol::{ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE, ORDERS_ASYNC_COPIES};
 
 const BOTH_FENCES: u64 = LOCAL_FENCE | GLOBAL_FENCE;
 
@@ -25,12 +25,13 @@ pub enum Flags {
 }
 
 /// The built-ins, by the start of their names. The first row that fits counts.
-const FUNCTIONS: [(&str, Kind, Flags); 17] = {
+const FUNCTIONS: [(&str, Kind, Flags); 21] = {
     use {Flags::*, Kind::*};
     [
         ("barrier", Group, FirstOperand),
         ("work_group_barrier", Group, FirstOperand),
         ("wait_group_events", Group, Fixed(LOCAL_FENCE | ENDS_ASYNC_COPIES)),
+        ("async_work_group_copy_fence", Group, Fixed(ORDERS_ASYNC_COPIES)),
         ("work_group_", Group, Fixed(BOTH_FENCES)),
         ("sub_group_barrier", SubGroup, FirstOperand),
         ("sub_group_reduce_", SubGroup, Fixed(BOTH_FENCES)),
@@ -40,6 +41,9 @@ const FUNCTIONS: [(&str, Kind, Flags); 17] = {
         ("sub_group_broadcast_first", Exchange, Fixed(BOTH_FENCES)),
         ("sub_group_broadcast", SubGroup, Fixed(BOTH_FENCES)),
         ("sub_group_", Exchange, Fixed(BOTH_FENCES)),
+        ("intel_sub_group_broadcast", SubGroup, Fixed(BOTH_FENCES)),
+        ("intel_sub_group_reduce_", SubGroup, Fixed(BOTH_FENCES)),
+        ("intel_sub_group_scan_", SubGroup, Fixed(BOTH_FENCES)),
         ("intel_sub_group_shuffle", Exchange, Fixed(BOTH_FENCES)),
         ("mem_fence", Fence, FirstOperand),
         ("read_mem_fence", Fence, FirstOperand),

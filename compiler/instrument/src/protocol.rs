@@ -19,6 +19,8 @@ pub const HOLDS_POINTERS: u64 = 1 << 31;
 pub const LOCAL_FENCE: u64 = 1;
 pub const GLOBAL_FENCE: u64 = 2;
 pub const ENDS_ASYNC_COPIES: u64 = 1 << 32;
+/// In place of all others: no barrier, but later async copies wait for earlier ones.
+pub const ORDERS_ASYNC_COPIES: u64 = 1 << 33;
 
 /// The arguments that follow the kernel's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -112,6 +112,16 @@ impl Val {
         }
     }
 
+    pub fn remove_attribute(self, name: &str) {
+        if self.has(name) {
+            llvm!(LLVMRemoveEnumAttributeAtIndex(
+                self.function(),
+                LLVMAttributeFunctionIndex,
+                kind(name)
+            ));
+        }
+    }
+
     pub fn keep_from_passes(self) {
         self.set_attributes(&[Attribute::OptimiseNone]);
     }

@@ -114,6 +114,35 @@ impl Val {
             .then(|| llvm!(Self::optional(LLVMGetAggregateElement(self.raw(), index))))?
     }
 
+    /// The words of an integer constant of more than 64 bits, lowest first.
+    pub fn words(self) -> Option<Vec<u64>> {
+        let Shape::Integer(bits @ 65..) = self.ty().shape() else { return None };
+        (self.kind() == LLVMValueKind::LLVMConstantIntValueKind).then(|| {
+            llvm! {
+                // The C API reads no wide constant, but a builder folds shifts of one.
+                let context = LLVMGetTypeContext(self.ty().raw());
+                let builder = LLVMCreateBuilderInContext(context);
+                let word = |start: u32| {
+                    let by = LLVMConstInt(self.ty().raw(), start.into(), 0);
+                    let shifted = LLVMBuildLShr(builder, self.raw(), by, c"".as_ptr());
+                    LLVMConstIntGetZExtValue(LLVMConstTrunc(shifted, LLVMInt64TypeInContext(context)))
+                };
+                let words = (0..bits).step_by(64).map(word).collect();
+                LLVMDisposeBuilder(builder);
+                words
+            }
+        })
+    }
+
+    /// The text and the constraints of inline assembly.
+    pub fn assembly(self) -> [String; 2] {
+        assert_eq!(self.kind(), LLVMValueKind::LLVMInlineAsmValueKind);
+        [LLVMGetInlineAsmAsmString, LLVMGetInlineAsmConstraintString].map(|get| {
+            let mut size = 0;
+            llvm!(copy_text(get(self.raw(), &mut size), size))
+        })
+    }
+
     pub fn has_uses(self) -> bool {
         !llvm!(LLVMGetFirstUse(self.raw())).is_null()
     }

@@ -113,6 +113,13 @@ pub fn link_builtins(linking: &mut Linking) -> Result<(), CompileError> {
         .map_err(CompileError::unsupported)
 }
 
+/// Checks and coverage see a table where the program put it.
+pub fn share_tables(linking: &mut Linking) {
+    if linking.options.instrumentation.is_none() {
+        ferrocl_passes::share_tables(&mut linking.module);
+    }
+}
+
 pub fn instrument(linking: &mut Linking) -> Result<(), CompileError> {
     let Some(options) = linking.options.instrumentation else { return Ok(()) };
     let module = &mut linking.module;

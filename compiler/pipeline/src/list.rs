@@ -3,8 +3,8 @@
 //! A pass that `needs` another makes no sense before that one has run. The order here sees to that,
 //! and [`run_by_name`](crate::run_by_name) uses it to run one pass on its own.
 
-use ferrocl_ir::Function;
-use ferrocl_passes::{promote, scalarise, simplify};
+use ferrocl_ir::{Function, Module};
+use ferrocl_passes::{promote, scalarise, simplify, widen_indices, wrap_integers};
 use ferrocl_vectoriser::{Goal, Lowering, passes as vectoriser};
 
 use crate::limits;
@@ -13,8 +13,10 @@ use crate::pass::Pass;
 
 /// From a kernel of a program to a module that holds all its code. It runs in the application.
 pub const LINK: &[Pass<Linking>] = &[
+    Pass::new("wrap_integers", |it| each_function(&mut it.module, wrap_integers)),
     Pass::new("find_pointer_sources", linking::find_pointer_sources),
     Pass::fallible("link_builtins", linking::link_builtins),
+    Pass::new("share_tables", linking::share_tables).needs("link_builtins"),
     Pass::fallible("check_size", |it| limits::check_size(&it.module)),
     Pass::fallible("instrument", linking::instrument).needs("link_builtins"),
 ];
@@ -64,6 +66,8 @@ pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("unlock_local_atomics", vectoriser::unlock_local_atomics).needs("widen"),
     Pass::new("scalarise_callees", vectoriser::scalarise_callees).needs("choose_candidate"),
     Pass::new("build_entry", vectoriser::build_entry).needs("widen"),
+    Pass::<Lowering>::new("widen_indices", |it| each_function(&mut it.module, widen_indices))
+        .only_if(|it| it.goal == Goal::Speed && it.facts.small_objects),
     // Cranelift inlines nothing, and gets no vectors.
     Pass::<Lowering>::new("inline_regions", |it| vectoriser::inline_regions(&mut it.module))
         .needs("build_entry")
@@ -90,6 +94,10 @@ fn is_for_cranelift(lowering: &Lowering) -> bool {
 
 fn kernel(Lowering { module, .. }: &mut Lowering) -> &mut Function {
     module.functions.get_mut(&module.kernels[0].name).expect("a kernel has a function")
+}
+
+fn each_function(module: &mut Module, pass: fn(&mut Function)) {
+    module.functions.values_mut().for_each(pass);
 }
 
 fn scalarise_all(lowering: &mut Lowering) {

@@ -17,8 +17,7 @@ const SPIRV_EXTENSIONS: &str = "--spirv-ext=+SPV_EXT_shader_atomic_float16_add,\
     +SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_shader_clock,\
     +SPV_KHR_subgroup_rotate";
 
-const INTEL_HEADER: &str =
-    concat!(env!("CARGO_MANIFEST_DIR"), "/../compiler/clang/src/intel_sub_groups.h");
+const INTEL_HEADER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/intel_sub_groups.h");
 
 impl Language {
     pub const ALL: [Self; 2] = [Self::OpenclC, Self::Spirv];

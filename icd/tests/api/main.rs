@@ -30,6 +30,7 @@ mod profiles;
 mod program;
 mod rules;
 mod scheduling;
+mod semantics;
 mod separate_memory;
 mod shared_memory;
 mod spirv;

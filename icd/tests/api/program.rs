@@ -149,7 +149,7 @@ fn an_unknown_option_is_named_in_the_log() {
 fn recursion_and_undefined_names_fail_the_build_with_their_line() {
     let faults = [
         (
-            "int f(int);\nint g(int x) { return f(x); }\nint f(int x) { return x ? g(x - 1) : 0; }",
+            "int f(int);\nint g(int x) { return f(x); }\nint f(int x) { return x ? g(x - 1) / 2 : 9; }",
             ":2:",
             "'f' is recursive",
         ),

@@ -6,7 +6,9 @@
 //! atomic, and the later one afterwards used the result of an atomic. Which atomics those were is
 //! not compared, which can hide a race but never makes one up.
 
-use ferrocl_instrument::protocol::{ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE};
+use ferrocl_instrument::protocol::{
+    ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE, ORDERS_ASYNC_COPIES,
+};
 
 use crate::record::{COPIER, Format, Moment, Numbering};
 use crate::releases::{Log, NOTHING_RELEASED, Release, Releases};
@@ -91,6 +93,8 @@ pub struct Order<'a> {
     is_copying: bool,
     /// The end of the last wait for async copies.
     waited: u64,
+    /// The time of the last fence between async copies.
+    copies_fenced: u64,
     /// The flags of the fences since the last barrier, which add to those of the next.
     fences: u64,
     /// The latest barrier that a release has covered.
@@ -127,6 +131,7 @@ impl<'a> Order<'a> {
             has_met: false,
             is_copying: false,
             waited: 0,
+            copies_fenced: 0,
             fences: 0,
             released: 0,
             acquired: [0; 2],
@@ -138,7 +143,7 @@ impl<'a> Order<'a> {
     pub fn start(&mut self, group: u64) {
         (self.group, self.now, self.passed, self.acquired) = (group, 0, [0; 2], [0; 2]);
         (self.number, self.base) = (self.numbering.fitting(group), 0);
-        (self.waited, self.fences, self.released) = (0, 0, 0);
+        (self.waited, self.copies_fenced, self.fences, self.released) = (0, 0, 0, 0);
         (self.accessed, self.has_met, self.is_copying) = (0, false, false);
         if std::mem::take(&mut self.has_items) {
             self.items.fill(Item::default());
@@ -207,6 +212,10 @@ impl<'a> Order<'a> {
 
     pub fn barrier(&mut self, flags: u64) {
         self.tick();
+        if flags == ORDERS_ASYNC_COPIES {
+            self.copies_fenced = self.now;
+            return;
+        }
         advance(&mut self.passed, flags | std::mem::take(&mut self.fences), self.now);
         if flags & ENDS_ASYNC_COPIES != 0 {
             (self.waited, self.is_copying) = (self.now, false);
@@ -285,7 +294,7 @@ impl<'a> Order<'a> {
         }
         let other = self.format.local(record);
         if other == COPIER {
-            return clock < self.waited;
+            return clock < self.waited || (local == COPIER && clock < self.copies_fenced);
         }
         let first = local & self.sub_group_mask;
         other == local

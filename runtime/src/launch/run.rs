@@ -13,6 +13,7 @@ use ferrocl_ir::abi;
 use ferrocl_monitor::Enter;
 use ferrocl_support::ThreadMemory;
 use ferrocl_system::process;
+use ferrocl_system::process::FlushingFloatMode;
 use ferrocl_system::trace::{self, Category};
 
 use super::arena::Arenas;
@@ -166,9 +167,11 @@ impl<'a> Runner<'a> {
     unsafe fn call(&mut self, tiles: Range<u64>) {
         let (run, code) = (self.run, self.code);
         let (local, private) = (self.arenas.local(), self.arenas.private());
-        // SAFETY: the code suits the launch, and the caller answers for the memory.
-        let mut entry =
-            || unsafe { code.entry()(&run.abi, local, private, tiles.start, tiles.end) };
+        let mut entry = || {
+            let _mode = run.summary.flushes_denormals.then(FlushingFloatMode::enter);
+            // SAFETY: the code suits the launch, and the caller answers for the memory.
+            unsafe { code.entry()(&run.abi, local, private, tiles.start, tiles.end) }
+        };
         let mut call = || match run.enter {
             None => entry(),
             Some(enter) => enter(local, &mut entry),

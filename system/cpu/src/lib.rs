@@ -9,7 +9,10 @@ compile_error!("Ferrocl generates code for x86-64 only");
 mod x86;
 
 use serde::{Deserialize, Serialize};
-pub use x86::{Cpu, Level, NeutralFloatMode, UnknownLevel, UnsupportedCpu, copy_streaming, escape};
+pub use x86::{
+    Cpu, FlushingFloatMode, Level, NeutralFloatMode, UnknownLevel, UnsupportedCpu, copy_streaming,
+    escape,
+};
 
 /// For each kind of masked access that has instructions, the bits in the narrowest lane they take.
 #[derive(Clone, Copy, Debug)]

@@ -7,30 +7,30 @@
 #define ORDER __ATOMIC_SEQ_CST
 
 #define SWAP_IF(U)                                                             \
-    HELPER U swap_if(volatile U *place, U expected, U desired) {               \
-        __atomic_compare_exchange_n(place, &expected, desired, false, ORDER, ORDER); \
+    HELPER U swap_if(volatile U *object, U expected, U desired) {               \
+        __atomic_compare_exchange_n(object, &expected, desired, false, ORDER, ORDER); \
         return expected;                                                       \
     }
 SWAP_IF(ushort) SWAP_IF(uint) SWAP_IF(ulong)
 
 #define OLD_FETCH(T, prefix, op) \
-    BUILTIN T prefix##_##op(volatile T *place, T x) { return __atomic_fetch_##op(place, x, ORDER); }
+    BUILTIN T prefix##_##op(volatile T *object, T x) { return __atomic_fetch_##op(object, x, ORDER); }
 
 #define OLD(T, U, prefix)                                                                        \
     OLD_FETCH(T, prefix, add) OLD_FETCH(T, prefix, sub) OLD_FETCH(T, prefix, min)                \
     OLD_FETCH(T, prefix, max) OLD_FETCH(T, prefix, and) OLD_FETCH(T, prefix, or)                 \
     OLD_FETCH(T, prefix, xor)                                                                    \
-    BUILTIN T prefix##_inc(volatile T *place) { return __atomic_fetch_add(place, 1, ORDER); }    \
-    BUILTIN T prefix##_dec(volatile T *place) { return __atomic_fetch_sub(place, 1, ORDER); }    \
-    BUILTIN T prefix##_xchg(volatile T *place, T x) { return __atomic_exchange_n(place, x, ORDER); } \
-    BUILTIN T prefix##_cmpxchg(volatile T *place, T expected, T x) {                             \
-        return swap_if((volatile U *)place, (U)expected, (U)x);                                  \
+    BUILTIN T prefix##_inc(volatile T *object) { return __atomic_fetch_add(object, 1, ORDER); }    \
+    BUILTIN T prefix##_dec(volatile T *object) { return __atomic_fetch_sub(object, 1, ORDER); }    \
+    BUILTIN T prefix##_xchg(volatile T *object, T x) { return __atomic_exchange_n(object, x, ORDER); } \
+    BUILTIN T prefix##_cmpxchg(volatile T *object, T expected, T x) {                             \
+        return swap_if((volatile U *)object, (U)expected, (U)x);                                  \
     }
 OLD(int, uint, atomic) OLD(uint, uint, atomic)
 OLD(int, uint, atom) OLD(uint, uint, atom) OLD(long, ulong, atom) OLD(ulong, ulong, atom)
 
-BUILTIN float atomic_xchg(volatile float *place, float x) {
-    return as_float(__atomic_exchange_n((volatile uint *)place, as_uint(x), ORDER));
+BUILTIN float atomic_xchg(volatile float *object, float x) {
+    return as_float(__atomic_exchange_n((volatile uint *)object, as_uint(x), ORDER));
 }
 
 // The three forms of a C11 function.
@@ -44,26 +44,26 @@ BUILTIN float atomic_xchg(volatile float *place, float x) {
 #define C11(R, name, parameters, ...) FORMS(R, name, parameters, (memory_order order), __VA_ARGS__)
 
 #define COMPARE_EXCHANGE(T, U, name)                                      \
-    FORMS(bool, name, (volatile T *place, T *expected, T x),              \
+    FORMS(bool, name, (volatile T *object, T *expected, T x),              \
           (memory_order success, memory_order failure),                   \
-          return compare_exchange((volatile U *)place, (U *)expected, as_##U(x)))
+          return compare_exchange((volatile U *)object, (U *)expected, as_##U(x)))
 
 #define COMPARE_EXCHANGE_BITS(U)                                          \
-    HELPER bool compare_exchange(volatile U *place, U *expected, U x) {   \
-        U hoped = *expected, found = swap_if(place, hoped, x);            \
+    HELPER bool compare_exchange(volatile U *object, U *expected, U x) {   \
+        U hoped = *expected, found = swap_if(object, hoped, x);            \
         if (found != hoped) *expected = found;                            \
         return found == hoped;                                            \
     }
 COMPARE_EXCHANGE_BITS(uint) COMPARE_EXCHANGE_BITS(ulong)
 
 #define ACCESS(T, U)                                                                       \
-    BUILTIN void atomic_init(volatile T *place, T x) { *(T *)place = x; }                  \
-    C11(T, atomic_load, (volatile T *place),                                               \
-        return as_##T(__atomic_load_n((volatile U *)place, ORDER)))                        \
-    C11(void, atomic_store, (volatile T *place, T x),                                      \
-        __atomic_store_n((volatile U *)place, as_##U(x), ORDER))                           \
-    C11(T, atomic_exchange, (volatile T *place, T x),                                      \
-        return as_##T(__atomic_exchange_n((volatile U *)place, as_##U(x), ORDER)))
+    BUILTIN void atomic_init(volatile T *object, T x) { *(T *)object = x; }                  \
+    C11(T, atomic_load, (volatile T *object),                                               \
+        return as_##T(__atomic_load_n((volatile U *)object, ORDER)))                        \
+    C11(void, atomic_store, (volatile T *object, T x),                                      \
+        __atomic_store_n((volatile U *)object, as_##U(x), ORDER))                           \
+    C11(T, atomic_exchange, (volatile T *object, T x),                                      \
+        return as_##T(__atomic_exchange_n((volatile U *)object, as_##U(x), ORDER)))
 
 #define ANY_TYPE(T, U)                                       \
     ACCESS(T, U)                                             \
@@ -74,7 +74,7 @@ ANY_TYPE(long, ulong) ANY_TYPE(ulong, ulong) ANY_TYPE(double, ulong)
 ACCESS(half, ushort)
 
 #define FETCH(T, M, op) \
-    C11(T, atomic_fetch_##op, (volatile T *place, M x), return __atomic_fetch_##op(place, x, ORDER))
+    C11(T, atomic_fetch_##op, (volatile T *object, M x), return __atomic_fetch_##op(object, x, ORDER))
 #define FETCHES(T, M)                                                 \
     FETCH(T, M, add) FETCH(T, M, sub) FETCH(T, M, min) FETCH(T, M, max) \
     FETCH(T, M, and) FETCH(T, M, or) FETCH(T, M, xor)
@@ -83,16 +83,16 @@ FETCHES(int, int) FETCHES(uint, uint) FETCHES(long, long) FETCHES(ulong, ulong)
 FETCHES(ulong, long) FETCHES(long, ulong)
 
 #define FLOAT_FETCH(T, U, op, update)                                         \
-    SHARED T fetch_##op(volatile T *place, T x) {                             \
-        U found = __atomic_load_n((volatile U *)place, ORDER), hoped;         \
+    SHARED T fetch_##op(volatile T *object, T x) {                             \
+        U found = __atomic_load_n((volatile U *)object, ORDER), hoped;         \
         do {                                                                  \
             hoped = found;                                                    \
             T old = as_##T(hoped);                                            \
-            found = swap_if((volatile U *)place, hoped, as_##U((T)(update))); \
+            found = swap_if((volatile U *)object, hoped, as_##U((T)(update))); \
         } while (found != hoped);                                             \
         return as_##T(found);                                                 \
     }                                                                         \
-    C11(T, atomic_fetch_##op, (volatile T *place, T x), return fetch_##op(place, x))
+    C11(T, atomic_fetch_##op, (volatile T *object, T x), return fetch_##op(object, x))
 
 // Unlike `fmin` and `fmax`, the atomic forms put -0 below +0.
 #define FLOAT_FETCHES(T, S, U)                                                \

@@ -69,6 +69,7 @@ MASK(gt, ~lanes_below(lane() + 1))
     SHUFFLE(T, sub_group_shuffle_xor, lane() ^ n)                                             \
     SHUFFLE(T, sub_group_shuffle_up, lane() - n)                                              \
     SHUFFLE(T, sub_group_shuffle_down, lane() + n)                                            \
+    SHUFFLE(T, intel_sub_group_broadcast, n)                                                  \
     SHUFFLE(T, intel_sub_group_shuffle, n)                                                    \
     SHUFFLE(T, intel_sub_group_shuffle_xor, lane() ^ n)                                       \
     BUILTIN T sub_group_broadcast_first(T x) { return from_lane(x, first_active()); }         \
@@ -89,45 +90,3 @@ MASK(gt, ~lanes_below(lane() + 1))
     }
 EACH_INTEGER(SHUFFLES)
 EACH_FLOAT(SHUFFLES)
-
-// A block in an image is a column of words for each lane, whatever the format. Its x is in bytes.
-// A read beyond the image repeats the edge, and a write there does nothing.
-HELPER uint block_word(Image image, int2 c, int row) {
-    int last = (image->width << size_logarithm(image->layout)) - 4;
-    int x = op_min(op_max(c.x + 4 * (int)lane(), 0), last);
-    int y = op_min(op_max(c.y + row, 0), image->height - 1);
-    return last < 0 ? 0 : *(const Pixel32 *)(row_of(image, y, 0) + x);
-}
-
-HELPER void set_block_word(Image image, int2 c, int row, uint word) {
-    int last = (image->width << size_logarithm(image->layout)) - 4;
-    int x = c.x + 4 * (int)lane(), y = c.y + row;
-    if ((x >= 0) & (x <= last) & ((uint)y < (uint)image->height))
-        *(Pixel32 *)(row_of(image, y, 0) + x) = word;
-}
-
-#define ROWS_(M) M(x, 0)
-#define ROWS_2(M) M(x.s0, 0), M(x.s1, 1)
-#define ROWS_4(M) ROWS_2(M), M(x.s2, 2), M(x.s3, 3)
-#define ROWS_8(M) ROWS_4(M), M(x.s4, 4), M(x.s5, 5), M(x.s6, 6), M(x.s7, 7)
-#define LOAD_ROW(word, row) word = block[lane() + row * lanes()]
-#define STORE_ROW(word, row) block[lane() + row * lanes()] = word
-#define READ_ROW(word, row) word = block_word((Image)image, c, row)
-#define WRITE_ROW(word, row) set_block_word((Image)image, c, row, word)
-
-#define BLOCKS(N)                                                                       \
-    BUILTIN uint##N intel_sub_group_block_read##N(const uint *block) {                  \
-        uint##N x = 0;                                                                  \
-        return ROWS_##N(LOAD_ROW), x;                                                   \
-    }                                                                                   \
-    BUILTIN uint##N intel_sub_group_block_read##N(IMAGE(image2d), int2 c) {             \
-        uint##N x = 0;                                                                  \
-        return ROWS_##N(READ_ROW), x;                                                   \
-    }                                                                                   \
-    BUILTIN void intel_sub_group_block_write##N(uint *block, uint##N x) {               \
-        ROWS_##N(STORE_ROW);                                                            \
-    }                                                                                   \
-    BUILTIN void intel_sub_group_block_write##N(IMAGE(image2d), int2 c, uint##N x) {    \
-        ROWS_##N(WRITE_ROW);                                                            \
-    }
-BLOCKS() BLOCKS(2) BLOCKS(4) BLOCKS(8)

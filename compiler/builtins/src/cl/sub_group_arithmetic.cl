@@ -58,6 +58,12 @@ EACH_NARROW_RANGE(ARITHMETIC)
 EACH_WIDE_RANGE(ARITHMETIC)
 EACH_FLOAT_RANGE(ARITHMETIC)
 
+#define INTEL_FORM(T, name) BUILTIN T intel_sub_group_##name(T x) { return sub_group_##name(x); }
+#define INTEL_FORMS(T, op) \
+    INTEL_FORM(T, reduce_##op) INTEL_FORM(T, scan_inclusive_##op) INTEL_FORM(T, scan_exclusive_##op)
+#define INTEL_ARITHMETIC(T, ...) INTEL_FORMS(T, add) INTEL_FORMS(T, min) INTEL_FORMS(T, max)
+EACH_NARROW_RANGE(INTEL_ARITHMETIC)
+
 #define BITWISE(T, ...) NON_UNIFORM(T, and, (T)-1) NON_UNIFORM(T, or, 0) NON_UNIFORM(T, xor, 0)
 EACH_INTEGER(BITWISE)
 

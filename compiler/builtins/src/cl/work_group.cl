@@ -59,6 +59,7 @@
 #define COLLECTIVES(T, LEAST, MOST)                                                    \
     REDUCE(T, add, 0) REDUCE(T, min, MOST) REDUCE(T, max, LEAST)                       \
     SCAN(T, add, 0) SCAN(T, min, MOST) SCAN(T, max, LEAST)                             \
+    REDUCE(T, mul, 1) SCAN(T, mul, 1)                                                  \
     BUILTIN T work_group_broadcast(T value, size_t id) {                               \
         if (SELDOM(__ferrocl_local_linear_id() == id)) *BROADCAST(T) = value;          \
         __ferrocl_barrier();                                                           \
@@ -74,6 +75,16 @@
     }
 EACH_WIDE_RANGE(COLLECTIVES)
 EACH_FLOAT_RANGE(COLLECTIVES)
+
+#define BITWISE(T, ...)                                    \
+    REDUCE(T, and, -1) REDUCE(T, or, 0) REDUCE(T, xor, 0)  \
+    SCAN(T, and, -1) SCAN(T, or, 0) SCAN(T, xor, 0)
+EACH_WIDE_RANGE(BITWISE)
+
+#define LOGICAL(form, op) \
+    BUILTIN int work_group_##form##_logical_##op(int x) { return work_group_##form##_##op((int)(x != 0)) & 1; }
+#define LOGICAL_FORMS(op) LOGICAL(reduce, op) LOGICAL(scan_inclusive, op) LOGICAL(scan_exclusive, op)
+LOGICAL_FORMS(and) LOGICAL_FORMS(or) LOGICAL_FORMS(xor)
 
 BUILTIN int work_group_any(int predicate) { return work_group_reduce_max((uint)(predicate != 0)); }
 BUILTIN int work_group_all(int predicate) { return work_group_reduce_min((uint)(predicate != 0)); }

@@ -208,10 +208,14 @@ impl Body<'_> {
                 Err(mut edges) => Terminator::Jump(edges.remove(0)),
             },
             LLVMSwitch => {
-                let value = self.single(source.operand(0))?;
-                let value = self.as_number(value);
-                let cases = (1..edges.len() as u32).filter_map(|edge| source.case(edge).bits());
-                let cases = cases.collect();
+                let successors = 1..edges.len() as u32;
+                let (value, cases) = if Plain::of(source.operand(0).ty())?.is_wide() {
+                    (self.wide_case(source, successors.end)?, successors.map(u64::from).collect())
+                } else {
+                    let value = self.single(source.operand(0))?;
+                    let cases = successors.filter_map(|edge| source.case(edge).bits());
+                    (self.as_number(value), cases.collect())
+                };
                 edges.rotate_left(1);
                 Terminator::Switch { value, cases, edges }
             }

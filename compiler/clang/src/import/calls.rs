@@ -1,7 +1,7 @@
 //! Calls: of functions, of our own intrinsics, and of what clang invents for OpenCL C.
 
 use ferrocl_ir::{Conversion, Flags, Op, Predicate, Scalar, Type, Value};
-use ferrocl_llvm::Val;
+use ferrocl_llvm::{Shape, Val};
 use llvm_sys::LLVMValueKind::*;
 use smallvec::smallvec;
 
@@ -18,7 +18,7 @@ impl Body<'_> {
         }
         match callee.kind() {
             LLVMFunctionValueKind => {}
-            LLVMInlineAsmValueKind => return Err(Error::unsupported("inline assembly")),
+            LLVMInlineAsmValueKind => return self.empty_assembly(call),
             _ => return Err(Error::unsupported("a call through a pointer")),
         }
         let name = callee.name();
@@ -34,7 +34,12 @@ impl Body<'_> {
         }
         let mut arguments = Vec::new();
         for argument in call.arguments() {
-            arguments.extend(self.parts(argument)?);
+            let mut parts = self.parts(argument)?;
+            // A format's `ll` means 64 bits, as in C, though `long long` has 128.
+            if name == "printf" && matches!(argument.ty().shape(), Shape::Integer(_)) {
+                parts.truncate(1);
+            }
+            arguments.extend(parts);
         }
         match (&*name, &arguments[..]) {
             _ if !callee.is_declaration() => check_signature(call, callee)?,
@@ -79,7 +84,7 @@ impl Body<'_> {
             let operands = self.singles::<3>(call)?;
             self.builder.inst(Op::MulAdd, &operands, results)
         } else if name.starts_with(intrinsics::TO_INT_IN_RANGE) {
-            smallvec![self.float_to_integer(call, true, Flags::NO_SIGNED_WRAP)?]
+            self.float_to_integer(call, true, Flags::NO_SIGNED_WRAP)?
         } else {
             return Ok(None);
         }))

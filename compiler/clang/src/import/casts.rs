@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::body::Body;
 use super::types::{Parts, Plain, container, low_bits};
-use super::{Error, Result, arithmetic};
+use super::{Result, arithmetic};
 
 impl Body<'_> {
     pub fn cast(&mut self, opcode: LLVMOpcode, source: Val) -> Result<Parts> {
@@ -31,8 +31,11 @@ impl Body<'_> {
                 self.builder.convert(Bitcast, address, to.ty)
             }
             LLVMFPTrunc | LLVMFPExt => self.builder.convert(FloatResize, parts[0], to.ty),
-            LLVMFPToSI => self.float_to_integer(source, true, Flags::NO_SIGNED_WRAP)?,
-            LLVMFPToUI => self.float_to_integer(source, false, Flags::NONE)?,
+            LLVMFPToSI => return self.float_to_integer(source, true, Flags::NO_SIGNED_WRAP),
+            LLVMFPToUI => return self.float_to_integer(source, false, Flags::NONE),
+            LLVMSIToFP | LLVMUIToFP if from.is_wide() => {
+                self.wide_to_float(source, opcode == LLVMSIToFP)?
+            }
             LLVMSIToFP | LLVMUIToFP => {
                 // Signed conversions are the cheap ones.
                 let signed = opcode == LLVMSIToFP || source.is_non_negative();
@@ -53,10 +56,10 @@ impl Body<'_> {
     }
 
     /// Converts the first operand to the instruction's type, saturating unless `flags` excuse it.
-    pub fn float_to_integer(&mut self, source: Val, signed: bool, flags: Flags) -> Result<Value> {
+    pub fn float_to_integer(&mut self, source: Val, signed: bool, flags: Flags) -> Result<Parts> {
         let to = Plain::of(source.ty())?;
         if to.is_wide() {
-            return Err(Error::unsupported(format_args!("conversion to {} bits", to.bits)));
+            return self.float_to_wide(source, signed);
         }
         let [number] = self.singles(source)?;
         let conversion = if signed { FloatToSigned } else { FloatToUnsigned };
@@ -70,7 +73,7 @@ impl Body<'_> {
             let minimum = if signed { BinaryOp::SMin } else { BinaryOp::UMin };
             value = self.builder.binary_constant(minimum, value, largest);
         }
-        Ok(self.wrap(value, to.bits))
+        Ok(smallvec![self.wrap(value, to.bits)])
     }
 
     /// Floats and pointers as integers of their size.

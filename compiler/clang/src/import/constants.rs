@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::body::Body;
 use super::memory::{Step, steps};
-use super::types::{Parts, Plain, low_bits, members, part_types};
+use super::types::{Parts, Plain, members, part_types};
 use super::{Error, Result};
 
 fn unsupported(constant: Val) -> Error {
@@ -19,22 +19,9 @@ fn element(constant: Val, index: u32) -> Result<Val> {
     constant.element(index).ok_or_else(|| unsupported(constant))
 }
 
-/// The words of a wide integer. The C API gives its value only as text, such as `i128 -5`.
-fn words(constant: Val, bits: u32) -> Vec<u64> {
-    let text = constant.print();
-    let number = text.rsplit(' ').next().unwrap_or_default();
-    let mut words = vec![0u64; bits.div_ceil(64) as usize];
-    let sign = if number.starts_with('-') { -1 } else { 1 };
-    for digit in number.chars().filter_map(|digit| digit.to_digit(10)) {
-        let mut carry = sign * i128::from(digit);
-        for word in &mut words {
-            carry += i128::from(*word) * 10;
-            *word = carry as u64;
-            carry >>= 64;
-        }
-    }
-    words[(bits as usize - 1) / 64] &= low_bits((bits - 1) % 64 + 1);
-    words
+/// The words of a wide integer, lowest first.
+fn words(constant: Val) -> Result<Vec<u64>> {
+    constant.words().ok_or_else(|| unsupported(constant))
 }
 
 impl Body<'_> {
@@ -77,7 +64,7 @@ impl Body<'_> {
                 }
             }
             (LLVMConstantIntValueKind, _) if plain.is_wide() => {
-                let words = words(constant, plain.bits).into_iter();
+                let words = words(constant)?.into_iter();
                 return Ok(words.map(|word| self.builder.constant(Type::I64, word)).collect());
             }
             _ => {
@@ -143,7 +130,7 @@ fn write(unit: Unit, variable: &mut Variable, constant: Val, offset: u64) -> Res
                 write(unit, variable, element(constant, lane)?, offset + u64::from(lane * size))
             });
         }
-        _ if plain.is_wide() && constant.opcode().is_none() => words(constant, plain.bits),
+        _ if plain.is_wide() && constant.opcode().is_none() => words(constant)?,
         _ => match evaluate(unit, constant)? {
             (None, bits) => vec![bits as u64],
             (Some(target), addend) if size == 8 => {

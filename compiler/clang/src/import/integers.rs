@@ -5,9 +5,9 @@ use ferrocl_ir::Conversion::{SignExtend, ZeroExtend};
 use ferrocl_ir::{Predicate, Scalar, Type, Value};
 use smallvec::smallvec;
 
+use super::Result;
 use super::body::Body;
 use super::types::{Parts, container, low_bits};
-use super::{Error, Result};
 
 impl Body<'_> {
     /// An integer in a type that has arithmetic, which `Bool` has not.
@@ -116,7 +116,7 @@ impl Body<'_> {
                 let (if_less, otherwise) = if matches!(op, SMin | UMin) { (a, b) } else { (b, a) };
                 self.select_parts(less, if_less, otherwise)
             }
-            _ => return Err(Error::unsupported(format_args!("division of {bits}-bit integers"))),
+            _ => self.wide_division(op, a, b, bits)?,
         };
         Ok(self.wrap_words(&words, bits))
     }

@@ -90,7 +90,7 @@ impl Body<'_> {
             }
             ("is", "fpclass") => self.float_class(call)?,
             ("fptosi" | "fptoui", "sat") => {
-                self.float_to_integer(call, first == "fptosi", Flags::NONE)?
+                return self.float_to_integer(call, first == "fptosi", Flags::NONE);
             }
             ("memcpy" | "memmove" | "memset", _) => return self.bulk(first == "memset", call),
             ("prefetch", _) => {
@@ -112,10 +112,16 @@ impl Body<'_> {
                     "sub" => Sub,
                     _ => Mul,
                 };
+                if second == "with" && Plain::of(call.operand(0).ty())?.is_wide() {
+                    return self.wide_overflowing(op, signed, call);
+                }
                 return self.overflowing(op, signed, second == "sat", call);
             }
             ("fshl" | "fshr", _) => self.funnel_shift(first == "fshl", call)?,
             ("abs" | "ctlz" | "cttz" | "ctpop" | "bswap" | "bitreverse", _) => {
+                if Plain::of(call.ty())?.is_wide() {
+                    return self.wide_function(first, call);
+                }
                 self.integer_function(first, call)?
             }
             _ => return Err(Error::unsupported(format_args!("the intrinsic 'llvm.{name}'"))),

@@ -177,7 +177,13 @@ impl Body<'_> {
         self.write(value.ty(), &parts, address, access)
     }
 
-    fn write(&mut self, ty: Ty, mut parts: &[Value], address: Value, access: Access) -> Result<()> {
+    pub fn write(
+        &mut self,
+        ty: Ty,
+        mut parts: &[Value],
+        address: Value,
+        access: Access,
+    ) -> Result<()> {
         if let Some(members) = members(self.unit, ty) {
             for (member, offset) in members {
                 let (own, rest) = parts.split_at(part_types(self.unit, member)?.len());

@@ -4,6 +4,7 @@
 //! instruction for is spelled out in those that it has. Undefined values and poison are zero.
 
 mod arithmetic;
+mod assembly;
 mod body;
 mod calls;
 mod casts;
@@ -14,16 +15,21 @@ mod llvm_intrinsics;
 mod memory;
 mod types;
 mod vectors;
+mod wide;
 
-use ferrocl_ir::{Linkage, Location, Module};
+use std::collections::BTreeMap;
+
+use ferrocl_idioms::REFUSAL_PREFIX;
+use ferrocl_ir::{Builder, Function, Linkage, Location, Module, Name, Op};
 use ferrocl_llvm::{Unit, Val};
 use llvm_sys::LLVMLinkage;
+use rustc_hash::FxHashSet;
 
 /// Something that our IR cannot express. It prints as a line of a build log.
 #[derive(Debug, thiserror::Error)]
-#[error("{place}error: {message}")]
+#[error("{location}error: {message}")]
 pub struct Error {
-    place: String,
+    location: String,
     message: String,
 }
 
@@ -31,26 +37,26 @@ type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(message: String) -> Self {
-        Self { place: String::new(), message }
+        Self { location: String::new(), message }
     }
 
     fn unsupported(what: impl std::fmt::Display) -> Self {
         Self::new(format!("{what} is not supported"))
     }
 
-    /// Blames an instruction, if its line is known and no place is yet.
+    /// Blames an instruction, if its line is known and the error has no location yet.
     fn at(mut self, instruction: Val) -> Self {
         let (line, column) = instruction.position();
-        if line != 0 && self.place.is_empty() {
-            self.place = format!("{}:{line}:{column}: ", instruction.file());
+        if line != 0 && self.location.is_empty() {
+            self.location = format!("{}:{line}:{column}: ", instruction.file());
         }
         self
     }
 
-    /// Blames a function or variable, if no place is yet.
+    /// Blames a function or variable, if the error has no location yet.
     fn within(mut self, global: Val) -> Self {
-        if self.place.is_empty() {
-            self.place = format!("in '{}': ", global.name());
+        if self.location.is_empty() {
+            self.location = format!("in '{}': ", global.name());
         }
         self
     }
@@ -93,13 +99,56 @@ pub(crate) fn module(unit: Unit, origin: Origin) -> Result<Module> {
             module.variables.insert(name.into(), data);
         }
     }
+    let mut refused = BTreeMap::new();
     for function in unit.functions().filter(|function| !function.is_declaration()) {
         let blame = |error: Error| error.within(function);
-        let body = body::function(unit, function, &mut module.files, origin).map_err(blame)?;
-        module.functions.insert(function.name().into(), body);
+        let name = Name::from(function.name());
+        let body = body::function(unit, function, &mut module.files, origin).map_err(blame);
+        let body = body.unwrap_or_else(|error| {
+            let stand_in = stand_in(unit, function, &error);
+            refused.insert(name.clone(), error);
+            stand_in
+        });
+        module.functions.insert(name, body);
         module.kernels.extend(kernels::kernel(unit, function).map_err(blame)?);
     }
-    Ok(module)
+    // Without a kernel of its own, any function of a module may be one that a link needs.
+    let is_lenient =
+        origin == Origin::Simplified || (origin == Origin::AsWritten && !module.kernels.is_empty());
+    let fault = match is_lenient {
+        true => first_reached(&module, refused),
+        false => refused.into_values().next(),
+    };
+    fault.map_or(Ok(module), Err)
+}
+
+/// Takes the place of a function that cannot be translated. That is an error only if a kernel
+/// reaches the function, which a later link may still bring about.
+fn stand_in(unit: Unit, source: Val, error: &Error) -> Function {
+    let parts = |ty| types::part_types(unit, ty).unwrap_or_default();
+    let parameters: Vec<_> = source.parameters().flat_map(|it| parts(it.ty())).collect();
+    let mut function = Function::new(&parameters, &parts(source.result_type()));
+    function.linkage = linkage(source);
+    let (entry, marker) = (function.entry(), format!("{REFUSAL_PREFIX}{error}"));
+    Builder::new(&mut function, entry).call(marker.into(), &[], &[]);
+    function
+}
+
+fn first_reached(module: &Module, mut refused: BTreeMap<Name, Error>) -> Option<Error> {
+    let mut pending: Vec<&Name> = module.kernels.iter().map(|kernel| &kernel.name).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(name) = pending.pop().filter(|_| !refused.is_empty()) {
+        if let Some(error) = refused.remove(name) {
+            return Some(error);
+        }
+        let function = module.functions.get(name).filter(|_| seen.insert(name));
+        for inst in function.into_iter().flat_map(Function::insts) {
+            if let Op::Call(callee) = &inst.op {
+                pending.push(callee);
+            }
+        }
+    }
+    None
 }
 
 fn linkage(global: Val) -> Linkage {

@@ -176,7 +176,8 @@ fn a_file_may_be_named_by_a_number() {
 
 #[test]
 fn strict_arithmetic_is_refused_and_not_taken_for_a_hint() {
-    let source = "#pragma clang fp exceptions(strict)\nfloat f(float x) { return x + x; }";
+    let source =
+        "#pragma clang fp exceptions(strict)\nkernel void k(global float *x) { *x += *x; }";
     assert_refused(source, "", "constrained.fadd");
 }
 
@@ -222,7 +223,10 @@ fn intel_sub_group_functions_are_declared_however_they_are_spelled() {
                   kernel void k(global float4 *p) { *p = CALL(sub_group_shuffle_xor)(*p, 1); }";
     assert_has(compile(direct, ""), "intel_sub_group_block_read2");
     assert_has(compile(pasted, ""), "intel_sub_group_shuffle_xor");
+    assert_has(compile(direct, "-cl-std=CLC++"), "intel_sub_group_block_read2");
     assert_refused(direct, "-cl-ext=-all", "undeclared identifier");
+    let own = "int intel_sub_group_shuffle(int x) { return x; } int f() { return intel_sub_group_shuffle(1); }";
+    assert_has(compile(own, ""), "call @intel_sub_group_shuffle");
 }
 
 #[test]

@@ -32,6 +32,12 @@ fn long_programs_build() {
 }
 
 #[test]
+fn a_long_source_may_have_more_tokens_than_a_short_one_may_expand_to() {
+    let module = compile(format!("constant char table[] = {{ {} }};", "+1,".repeat(1_400_000)), "");
+    assert_eq!(module.variables["table"].bytes, [1; 1_400_000]);
+}
+
+#[test]
 fn macros_that_explode_are_an_error() {
     let levels = (1..60).map(|level| format!("#define M{level} M{0} M{0}\n", level - 1));
     let by_name = format!("#define M0\n{}M59", levels.collect::<String>());

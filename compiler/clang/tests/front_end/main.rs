@@ -1,5 +1,6 @@
 //! OpenCL C or LLVM IR in, verified IR out.
 
+mod components;
 mod files;
 mod language;
 mod limits;

@@ -37,6 +37,14 @@ fn inst(op: Op, args: &[Value]) -> Option<Rewrite> {
     Some(Rewrite::Inst(op, args.into()))
 }
 
+fn is_subnormal(scalar: Scalar, bits: u64) -> bool {
+    match scalar {
+        Scalar::F32 => f32::from_bits(bits as u32).is_subnormal(),
+        Scalar::F64 => f64::from_bits(bits).is_subnormal(),
+        _ => false,
+    }
+}
+
 pub(super) fn commutes(op: &Op) -> bool {
     use BinaryOp::{Add, And, FAdd, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor};
     matches!(
@@ -124,7 +132,10 @@ impl<'a> Identities<'a> {
             _ if op.is_elementwise(operand.lanes, result.lanes) => {
                 let fold_lane = |lane| {
                     let bits: SmallVec<[_; 3]> = args.iter().map(|&arg| at(arg, lane)).collect();
+                    // Whether these are flushed to zero is up to the mode that the kernel runs in.
                     eval::lane(op, operand.scalar, result.scalar, &bits)
+                        .filter(|&folded| !is_subnormal(result.scalar, folded))
+                        .filter(|_| !bits.iter().any(|&bits| is_subnormal(operand.scalar, bits)))
                 };
                 (0..result.lanes).map(fold_lane).collect::<Option<_>>()?
             }

@@ -144,7 +144,14 @@ impl Body<'_, '_> {
     }
 
     fn inst(&mut self, inst: &Inst) {
-        let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
+        let mut args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
+        // LLVM's builder would fold constants with no regard to a mode that flushes subnormal ones.
+        if inst.op.is_elementwise(1, 1)
+            && args.iter().all(|arg| arg.is_constant())
+            && args[0].ty().holds_floats()
+        {
+            args[0] = self.llvm.freeze(args[0]);
+        }
         let result = match &inst.op {
             _ if self.is_opaque(inst) => Some(self.opaque(inst, args)),
             Op::Call(callee) => Some(self.call(callee, inst, &args)),

@@ -124,6 +124,8 @@ impl<'a> Exporter<'a> {
             Attribute::NoUnwind,
             // Samplers and offsets travel as pointers, and a stray access must fault, not vanish.
             Attribute::NullPointerIsValid,
+            // The kernel may run in a mode that flushes, so LLVM must not fold subnormal numbers.
+            Attribute::Text("denormal-fp-math", "dynamic,dynamic"),
             Attribute::Text("no-builtins", ""),
             Attribute::Text("probe-stack", "inline-asm"),
             Attribute::Text("tune-cpu", self.cpu.llvm_tuning()),

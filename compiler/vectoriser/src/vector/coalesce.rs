@@ -5,6 +5,7 @@
 //! accesses and a transposition instead. The function must be for small objects.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use ferrocl_ir::{Access, Block, Builder, Conversion, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -31,6 +32,8 @@ struct Group {
     room: i64,
     /// Positions in the block, by byte offset.
     members: BTreeMap<i64, usize>,
+    /// The bytes that were stored since a group of loads began. A load of those cannot join it.
+    overwritten: Vec<Range<i64>>,
 }
 
 /// Members of a group that become one access: their components and positions.
@@ -73,11 +76,17 @@ impl Finder<'_> {
 
             // Loads move up to the first of their group, and stores down to the last.
             let conflicts = |group: &mut Group| match is_relative(group) {
+                true if !is_store && !group.is_store => {
+                    group.overwritten.iter().any(|it| it.start < start + size && start < it.end)
+                }
                 _ if !is_store && !group.is_store => false,
                 true if group.is_store => {
                     group.members.range(start - group.size + 1..start + size).next().is_some()
                 }
-                true => true,
+                true => {
+                    group.overwritten.push(start..start + size);
+                    false
+                }
                 false => self.may_overlap(group.address.root, address.root),
             };
             open.extract_if(.., conflicts).for_each(|group| group.cut(&mut runs));
@@ -102,7 +111,14 @@ impl Finder<'_> {
                         open.remove(0).cut(&mut runs);
                     }
                     let members = BTreeMap::from([(start, position)]);
-                    open.push(Group { address, is_store, size, room, members });
+                    open.push(Group {
+                        address,
+                        is_store,
+                        size,
+                        room,
+                        members,
+                        overwritten: Vec::new(),
+                    });
                 }
             }
         }

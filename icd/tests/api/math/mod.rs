@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod conversion;
+mod edges;
 mod format;
 mod geometric;
 

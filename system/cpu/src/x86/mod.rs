@@ -4,7 +4,7 @@ pub mod escape;
 mod float_mode;
 mod streaming;
 
-pub use float_mode::NeutralFloatMode;
+pub use float_mode::{FlushingFloatMode, NeutralFloatMode};
 pub use streaming::copy_streaming;
 
 use std::fmt;

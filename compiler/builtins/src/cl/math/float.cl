@@ -24,7 +24,7 @@ HELPER float quick_sine(float x, float n, float shifted) {
     return flip_sign(within(r * NATIVE_SIN_FACTOR(square), 1), parity(shifted));
 }
 
-// Zero and infinity give large and small finite numbers.
+// For positive normal numbers.
 HELPER float quick_rsqrt(float x) {
     float y = guess_rsqrt(x);
     float error = MAD(x * y, -y, 1);
@@ -37,12 +37,25 @@ BUILTIN float native_exp10(float x) { return quick_exp2(x * (float)(M_LN10 / M_L
 BUILTIN float native_log2(float x) { return quick_log(x, 1, LOG2_E); }
 BUILTIN float native_log(float x) { return quick_log(x, LN2, 1); }
 BUILTIN float native_log10(float x) { return quick_log(x, M_LN2 / M_LN10, LOG10_E); }
-BUILTIN float native_powr(float x, float y) { return quick_exp2(y * log2(x)); }
 BUILTIN float native_divide(float x, float y) { return x / y; }
 BUILTIN float native_recip(float x) { return 1 / x; }
 BUILTIN float native_sqrt(float x) { return SQRT(x); }
-BUILTIN float native_rsqrt(float x) { return quick_rsqrt(x); }
 BUILTIN float native_tan(float x) { return tangent(quadrant_of(x)); }
+
+BUILTIN float native_powr(float x, float y) {
+    float result = quick_exp2(y * log2_of(split_normal(x, SQRT_HALF)));
+    if (SELDOM(!is_finite_from(x, LEAST_NORMAL))) {
+        float power = y * log2_of(split_anything(x)), whole = RINT(power);
+        result = scale_anywhere(EXP2(power - whole), whole);
+    }
+    return result;
+}
+
+BUILTIN float native_rsqrt(float x) {
+    float result = quick_rsqrt(x);
+    if (SELDOM(!is_finite_from(x, LEAST_NORMAL))) result = special_rsqrt(x);
+    return result;
+}
 
 BUILTIN float native_sin(float x) {
     float shifted = MAD(x, INVERSE_PI, SHIFTER);
@@ -88,11 +101,15 @@ BUILTIN float __relaxed_pow(float x, float y) {
     return flip_sign(half_powr(ABS(x), y), bits_of(choose(is_odd(y), x, 0)));
 }
 
-// The guess for zero is finite, so the zero vector stays as it is.
+// Where the squares underflow, the zero vector among them, the specification takes the vector itself.
+HELPER float normalising_factor(float square) {
+    return choose(square < LEAST_NORMAL, 1, quick_rsqrt(square));
+}
+
 #define DEFINE_FAST_LENGTHS(vector)                                                \
     BUILTIN float fast_length(vector p) { return SQRT(dot(p, p)); }                \
     BUILTIN float fast_distance(vector p, vector q) { return fast_length(p - q); } \
-    BUILTIN vector fast_normalize(vector p) { return p * quick_rsqrt(dot(p, p)); }
+    BUILTIN vector fast_normalize(vector p) { return p * normalising_factor(dot(p, p)); }
 DEFINE_FAST_LENGTHS(float)
 DEFINE_FAST_LENGTHS(float2)
 DEFINE_FAST_LENGTHS(float3)

@@ -23,15 +23,18 @@ HELPER real normal_rsqrt(real x) {
     return y;
 }
 
+// For any x that is not a positive normal number. `1 / sqrt(x)` would look so cheap to the
+// optimiser that every lane would run it.
+HELPER real special_rsqrt(real x) {
+    bool tiny = x < LEAST_NORMAL;
+    real scaled = normal_rsqrt(x * choose(tiny, power_of_two(64), 1));
+    real special = choose(x == 0, COPYSIGN(INFINITY, x), choose(x > 0, 0, REAL_NAN));
+    return choose(tiny & (x > 0), scaled * power_of_two(32), special);
+}
+
 BUILTIN real rsqrt(real x) {
     real result = normal_rsqrt(x);
-    if (SELDOM(!is_finite_from(x, LEAST_NORMAL))) {
-        // `1 / sqrt(x)` would look so cheap to the optimiser that every lane would run it.
-        bool tiny = x < LEAST_NORMAL;
-        real scaled = normal_rsqrt(x * choose(tiny, power_of_two(64), 1));
-        real special = choose(x == 0, COPYSIGN(INFINITY, x), choose(x > 0, 0, REAL_NAN));
-        result = choose(tiny & (x > 0), scaled * power_of_two(32), special);
-    }
+    if (SELDOM(!is_finite_from(x, LEAST_NORMAL))) result = special_rsqrt(x);
     return result;
 }
 

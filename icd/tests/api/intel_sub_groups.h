@@ -1,5 +1,4 @@
-
-// The functions of cl_intel_subgroups, which clang's table lacks.
+// The functions of cl_intel_subgroups, for the clang that makes SPIR-V of the tests' sources.
 #ifdef cl_intel_subgroups
 #define __DECLARE __attribute__((overloadable, convergent))
 

@@ -1,0 +1,47 @@
+//! The quicker forms of the math functions at the edges of their domains.
+
+use super::{assert_none, evaluate};
+
+const EDGES: [f32; 7] = [0.0, 1.0, 1e-45, 3e-39, f32::MIN_POSITIVE, f32::INFINITY, f32::NAN];
+
+const UNARY: [&str; 11] =
+    ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan"];
+
+/// A zero or an infinity must be that very number, and anything else close.
+fn agrees(quick: f64, exact: f64) -> bool {
+    let is_close = exact != 0.0 && exact.is_finite() && (quick / exact - 1.0).abs() < 1e-4;
+    is_close || quick.to_bits() == exact.to_bits() || (quick.is_nan() && exact.is_nan())
+}
+
+#[test]
+fn native_and_half_forms_agree_with_the_exact_functions() {
+    let edges = || EDGES.into_iter().flat_map(|x| [x, -x]).map(f64::from);
+    let rows: Vec<[f64; 2]> = edges().flat_map(|x| edges().map(move |y| [x, y])).collect();
+    let mut forms: Vec<[String; 2]> =
+        UNARY.iter().map(|name| [0; 2].map(|_| format!("{name}(x)"))).collect();
+    let others = [["recip(x)", "1 / x"], ["divide(x, y)", "x / y"], ["powr(x, y)"; 2]];
+    forms.extend(others.map(|pair| pair.map(String::from)));
+    let expressions = forms.iter().flat_map(|[quick, exact]| {
+        [exact.clone(), format!("native_{quick}"), format!("half_{quick}")]
+    });
+    let expressions: Vec<String> = expressions.collect();
+    let expressions: Vec<&str> = expressions.iter().map(String::as_str).collect();
+    let columns = evaluate("", "float x = IN(0), y = IN(1);", &expressions, &rows);
+    let mut faults = Vec::new();
+    for (index, column) in columns.iter().enumerate() {
+        for ((&quick, &exact), row) in column.iter().zip(&columns[index / 3 * 3]).zip(&rows) {
+            if !agrees(quick, exact) {
+                faults
+                    .push(format!("{} of {row:?} is {quick:e}, not {exact:e}", expressions[index]));
+            }
+        }
+    }
+    assert_none(faults);
+}
+
+#[test]
+fn fast_normalize_keeps_a_vector_whose_squares_underflow() {
+    let rows = [[0.0], [f64::from(1e-25_f32)], [f64::from(-3e-20_f32)]];
+    let columns = evaluate("", "", &["fast_normalize((float2)(IN(0), 0)).x"], &rows);
+    assert_eq!(columns[0], rows.as_flattened());
+}
