@@ -6,6 +6,7 @@ mod doctor;
 mod installation;
 mod manual;
 mod run;
+mod summary;
 mod terminal;
 mod timeline;
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -10,9 +10,11 @@ use anyhow::{Context, Result};
 use clap::ValueHint;
 use ferrocl_device::profile::{self, Profile};
 use ferrocl_system::report::Record;
-use ferrocl_system::settings::{self, Settings};
-use ferrocl_system::supervise;
+use ferrocl_system::settings::{self, Checks, Settings};
+use ferrocl_system::suppression_file::{self, Rules};
+use ferrocl_system::{supervise, tally};
 
+use crate::summary::{ReportFile, Summary};
 use crate::{installation, terminal, timeline};
 
 /// Runs a program with Ferrocl as its only OpenCL device
@@ -23,10 +25,26 @@ use crate::{installation, terminal, timeline};
 /// it is not found.
 #[derive(clap::Args)]
 pub struct Options {
-    /// Reports mistakes: all, or those in a list of bounds, barrier, race, uninitialized, mapping and api
+    /// Reports mistakes: all, or those in a list of bounds, barrier, race, uninitialized, alignment,
+    /// undefined, mapping and api
     #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "1", value_parser = accepted_by("FERROCL_CHECK"))]
     check: Option<OsString>,
+    /// Lets a launch succeed although it is reported, so that the rest of the program is checked too
+    #[arg(long)]
+    keep_going: bool,
+    /// Sets aside the reports that a file lists by kind, kernel and source path
+    #[arg(long, value_name = "FILE", value_parser = readable_suppressions)]
+    suppress: Option<PathBuf>,
+    /// Adds every report to a file of suppressions, in place of failing
+    #[arg(long, value_name = "FILE")]
+    write_suppressions: Option<PathBuf>,
+    /// Writes the reports as SARIF (.sarif, .json) or as JUnit XML (.xml). It may be repeated
+    #[arg(long, value_name = "FILE", value_parser = ReportFile::parse)]
+    report: Vec<ReportFile>,
+    /// Does not fail a checked run for launching no kernel
+    #[arg(long)]
+    allow_no_launches: bool,
     /// Takes on the limits of a device: gpu, or a file with the output of `clinfo`
     #[arg(long, value_hint = ValueHint::FilePath)]
     profile: Option<PathBuf>,
@@ -59,6 +77,25 @@ fn accepted_by(name: &'static str) -> impl Fn(&str) -> Result<OsString, String> 
     }
 }
 
+fn readable_suppressions(name: &str) -> Result<PathBuf, String> {
+    Rules::load(name.as_ref())?;
+    path::absolute(name).map_err(|error| error.to_string())
+}
+
+/// Makes sure that a file of suppressions exists, and can be read and added to.
+fn writable_suppressions(file: &Path) -> Result<PathBuf> {
+    let prepare = || {
+        let mut opened = OpenOptions::new().append(true).create(true).open(file)?;
+        if opened.metadata()?.len() == 0 {
+            opened.write_all(suppression_file::HEADING.as_bytes())?;
+        }
+        path::absolute(file)
+    };
+    let absolute = prepare().with_context(|| format!("cannot write to {}", file.display()))?;
+    Rules::load(file).map_err(anyhow::Error::msg)?;
+    Ok(absolute)
+}
+
 /// A profile that can be read, under a name that holds in every working directory.
 pub fn lasting_profile(choice: &Path) -> Result<PathBuf> {
     Profile::load(choice)?;
@@ -80,6 +117,14 @@ impl Options {
         installation::confine(command.args(&self.command[1..]))?;
         command.envs(self.check.iter().map(|list| ("FERROCL_CHECK", list)));
         command.envs(self.timeout.iter().map(|seconds| ("FERROCL_TIMEOUT", seconds)));
+        command.envs(self.keep_going.then_some(("FERROCL_KEEP_GOING", "1")));
+        let suppress = self.suppress.as_ref().or(settings.suppress.as_ref());
+        command.envs(suppress.map(|file| ("FERROCL_SUPPRESS", file)));
+        if let Some(file) =
+            self.write_suppressions.as_ref().or(settings.write_suppressions.as_ref())
+        {
+            command.env("FERROCL_WRITE_SUPPRESSIONS", writable_suppressions(file)?);
+        }
         if let Some(choice) = self.profile.as_ref().or(settings.profile.as_ref()) {
             command.env("FERROCL_PROFILE", lasting_profile(choice)?);
         }
@@ -101,8 +146,8 @@ impl Options {
     }
 }
 
-/// Shows the reports that the program's own standard error kept from us, and counts all.
-fn review(file: &Path, outer: Option<&Path>) -> Result<usize> {
+/// Shows the reports that the program's own standard error kept from us, and gives all.
+fn review(file: &Path, outer: Option<&Path>) -> Result<Vec<Record>> {
     let records = Record::read_all(file).context("cannot read the reports")?;
     for record in &records {
         if !record.was_shown_here() {
@@ -114,7 +159,7 @@ fn review(file: &Path, outer: Option<&Path>) -> Result<usize> {
                 .with_context(|| format!("cannot write to {}", outer.display()))?;
         }
     }
-    Ok(records.len())
+    Ok(records)
 }
 
 pub fn main(options: Options) -> Result<ExitCode> {
@@ -124,13 +169,23 @@ pub fn main(options: Options) -> Result<ExitCode> {
         File::create(path).with_context(|| format!("cannot write to {}", path.display()))
     };
     let trace = options.trace.as_deref().map(create).transpose()?;
+    options.report.iter().try_for_each(|file| file.write(None))?;
+    let picked = options.check.as_ref().and_then(|list| Checks::parse(list.to_str()?));
+    let checks = picked.unwrap_or(settings.checks);
+    let needs_checks =
+        options.keep_going || options.write_suppressions.is_some() || !options.report.is_empty();
+    if needs_checks && checks == Checks::default() {
+        terminal::warn("no check is turned on; add --check");
+    }
     let is_timed = options.stats || trace.is_some();
 
     // A container's file system may be read-only but for its shared memory.
     let named = tempfile::Builder::new().prefix("ferrocl-run-").clone();
     let scratch = named.tempdir().or_else(|error| named.tempdir_in("/dev/shm").map_err(|_| error));
     let scratch = scratch.context("cannot make a temporary folder; set TMPDIR")?;
-    let [reports, events] = ["reports.jsonl", "trace"].map(|name| scratch.path().join(name));
+    let [reports, counts, events] =
+        ["reports.jsonl", "tally", "trace"].map(|name| scratch.path().join(name));
+    command.env("FERROCL_TALLY", &counts);
     command.env("FERROCL_REPORTS", &reports).envs(is_timed.then_some(("FERROCL_TRACE", &events)));
 
     let status = match supervise::run(&mut command) {
@@ -149,13 +204,21 @@ pub fn main(options: Options) -> Result<ExitCode> {
     if options.stats {
         terminal::tell(timeline::statistics(&events).context("cannot read the launches")?);
     }
-    let count = review(&reports, settings.reports.as_deref())?;
-    if count > 0 {
-        terminal::complain(format_args!(
-            "the run has {}",
-            terminal::count(count, ["report", "reports"])
-        ));
-    }
+    let summary = Summary {
+        records: review(&reports, settings.reports.as_deref())?,
+        tally: tally::read(&counts).context("cannot read the number of launches")?,
+        is_checked: checks.in_kernels(),
+        allows_no_launches: options.allow_no_launches,
+        status,
+    };
     drop(scratch);
-    Ok(if count > 0 && status.success() { ExitCode::FAILURE } else { supervise::end_like(status) })
+    if let Some(outer) = &settings.tally {
+        let pass_on = |(what, &count)| tally::append(outer, what, count).map(drop);
+        let passed = summary.tally.iter().try_for_each(pass_on);
+        passed.with_context(|| format!("cannot write to {}", outer.display()))?;
+    }
+    summary.print();
+    options.report.iter().try_for_each(|file| file.write(Some(&summary)))?;
+    let fails = summary.has_failed() && status.success();
+    Ok(if fails { ExitCode::FAILURE } else { supervise::end_like(status) })
 }

@@ -11,9 +11,10 @@ use ferrocl_system::settings::{self, Checks, Settings};
 
 /// What the settings have compiled into kernels, if anything.
 pub fn instrumentation(settings: &Settings) -> Option<Options> {
-    let Checks { bounds, barrier, race, uninitialized, .. } = settings.checks;
+    let Checks { bounds, barrier, race, uninitialized, alignment, undefined, .. } = settings.checks;
     let (timeout, coverage) = (settings.timeout.is_some(), settings.coverage.is_some());
-    let options = Options { bounds, barrier, race, uninitialized, timeout, coverage };
+    let options =
+        Options { bounds, barrier, race, uninitialized, alignment, undefined, timeout, coverage };
     (options != Options::default()).then_some(options)
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ferrocl_system::report::Subject;
+
 use crate::heap::{Heap, Revealed, SharedHeap};
 use crate::queue_list::{DefaultQueues, QueueList};
 use crate::views::Views;
@@ -50,7 +52,12 @@ impl Context {
     /// callback on this thread. Hold no lock, and end the command only afterwards: from then on
     /// the application may free what its callback uses.
     pub fn report(&self, report: &str) {
-        let text = ferrocl_system::report::deliver(report);
+        self.report_about(None, report);
+    }
+
+    /// As [`Self::report`], for a report that may have a subject.
+    pub fn report_about(&self, subject: Option<Subject>, report: &str) {
+        let text = ferrocl_system::report::deliver_about(subject, report);
         if let Some(listener) = &self.listener {
             listener(&text);
         }

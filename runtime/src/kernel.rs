@@ -189,7 +189,8 @@ impl Kernel {
                 Value::Memory(None) => arguments.set_pointer(position, 0, Reach::Object(0..0)),
                 Value::Memory(Some(memory)) => {
                     let start = memory.address().addr();
-                    let reach = Reach::Object(start..start + memory.size());
+                    let reach = if memory.is_read_only() { Reach::ReadOnly } else { Reach::Object };
+                    let reach = reach(start..start + memory.size());
                     let pointer = memory.argument();
                     if memory.is_image() {
                         // SAFETY: an image's argument is its descriptor, which never changes.

@@ -65,7 +65,11 @@ impl Command for Launch {
     }
 
     fn run_with_children(&self, scheduler: &Scheduler, own_end: &dyn Fn()) -> Result<()> {
-        let report = |text: &str| self.context.iter().for_each(|context| context.report(text));
+        let report = |subject, text: &str| {
+            if let Some(context) = &self.context {
+                context.report_about(subject, text);
+            }
+        };
         // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any
         // memory, are the application's to answer for.
         let result = unsafe { self.launch.run_with_family(scheduler.pool(), &report, own_end) };

@@ -9,7 +9,10 @@ pub mod report;
 pub mod settings;
 pub mod stdout;
 pub mod supervise;
+pub mod suppress;
+pub mod suppression_file;
 pub mod sync;
+pub mod tally;
 pub mod trace;
 
 pub use ferrocl_cpu as cpu;

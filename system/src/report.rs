@@ -8,6 +8,29 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings;
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceLocation {
+    pub path: String,
+    pub line: u32,
+    pub column: u16,
+    /// The text of the line, if it is known.
+    pub text: Option<String>,
+}
+
+/// What a check's report is about, for suppressions and summaries.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    pub kind: String,
+    /// The kernel, or the function of the API.
+    pub function: String,
+    /// The buffer or variable, as the report calls it.
+    pub object: Option<String>,
+    /// Where the fault is, and then any other location that the report names.
+    pub locations: Vec<SourceLocation>,
+    /// The name of the code that a function of the API gave.
+    pub error_code: Option<String>,
+}
+
 /// A report as the file of `FERROCL_REPORTS` keeps it.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
@@ -16,6 +39,8 @@ pub struct Record {
     stream: String,
     /// Starts with `ferrocl: `, and has no line end after its last line.
     pub text: String,
+    /// `None` unless the report is a check's.
+    pub subject: Option<Subject>,
 }
 
 /// A name for this process's standard error that is the same in all processes that share it.
@@ -32,7 +57,7 @@ impl Record {
 
     /// Adds the report to a file: as one line of JSON if its name ends in `.jsonl`, or else as text.
     pub fn append_to(&self, path: &Path) -> io::Result<()> {
-        let Self { process, stream, text } = self;
+        let Self { process, stream, text, .. } = self;
         let entry = match path.extension().is_some_and(|it| it == "jsonl") {
             true => serde_json::to_string(self)? + "\n",
             false => format!("# process {process}, standard error {stream}\n{text}\n"),
@@ -57,9 +82,14 @@ impl Record {
 /// `report` starts with its kind, as in `out-of-bounds: ...`. It may have several lines, and has
 /// no line end after the last.
 pub fn deliver(report: &str) -> String {
+    deliver_about(None, report)
+}
+
+/// As [`deliver`], for a report that may have a subject.
+pub fn deliver_about(subject: Option<Subject>, report: &str) -> String {
     settings::write_line(format_args!("{report}"));
     let text = format!("ferrocl: {report}");
-    let record = Record { process: std::process::id(), stream: stream(), text };
+    let record = Record { process: std::process::id(), stream: stream(), text, subject };
     if let Some(path) = &settings::get().reports
         && let Err(error) = record.append_to(path)
     {

@@ -11,6 +11,7 @@ use ferrocl_cpu::Level;
 use serde::{Deserialize, Serialize};
 
 use crate::process::Lazy;
+use crate::suppression_file::Rules;
 
 /// Which back end makes the code that runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +58,8 @@ pub struct Checks {
     pub barrier: bool,
     pub race: bool,
     pub uninitialized: bool,
+    pub alignment: bool,
+    pub undefined: bool,
     /// Whether the rules of mapped memory are checked.
     pub mapping: bool,
     /// Whether the error codes of API calls are explained.
@@ -69,6 +72,8 @@ impl Checks {
         barrier: true,
         race: true,
         uninitialized: true,
+        alignment: true,
+        undefined: true,
         mapping: true,
         api: true,
     };
@@ -84,6 +89,8 @@ impl Checks {
                 "barrier" | "barrier-divergence" => checks.barrier = true,
                 "race" | "data-race" => checks.race = true,
                 "uninitialized" => checks.uninitialized = true,
+                "alignment" => checks.alignment = true,
+                "undefined" => checks.undefined = true,
                 "mapping" => checks.mapping = true,
                 "api" => checks.api = true,
                 _ => return None,
@@ -94,7 +101,7 @@ impl Checks {
 
     /// Whether any check is compiled into kernels.
     pub fn in_kernels(self) -> bool {
-        self.bounds || self.barrier || self.race || self.uninitialized
+        Self { api: false, mapping: false, ..self } != Self::default()
     }
 }
 
@@ -115,6 +122,15 @@ pub struct Settings {
     /// The one packing to use. With none, packings compete.
     pub packing: Option<Packing>,
     pub checks: Checks,
+    /// Whether a launch succeeds although a check has reported a mistake in it.
+    pub keep_going: bool,
+    /// The file that says which reports are set aside, and its rules.
+    pub suppress: Option<PathBuf>,
+    pub suppressions: Rules,
+    /// The file that gets a rule for each report.
+    pub write_suppressions: Option<PathBuf>,
+    /// The file in which checked launches are counted.
+    pub tally: Option<PathBuf>,
     /// How long one launch may run.
     pub timeout: Option<Duration>,
     /// The name of a built-in profile, or the path of a file.
@@ -229,11 +245,35 @@ pub const TABLE: &[Variable] = &[
     },
     Variable {
         name: "FERROCL_CHECK",
-        values: "0, 1, or a list of bounds, barrier, race, uninitialized, mapping and api with commas",
+        values: "0, 1, or a list of bounds, barrier, race, uninitialized, alignment, undefined, mapping and api with commas",
         meaning: "Which mistakes of a program are reported",
         apply: |settings, value| {
             Checks::parse(value.to_str()?).map(|checks| settings.checks = checks)
         },
+    },
+    Variable {
+        name: "FERROCL_KEEP_GOING",
+        values: "0 or 1",
+        meaning: "Whether a launch succeeds although a check has reported it",
+        apply: |settings, value| switch(value).map(|wanted| settings.keep_going = wanted),
+    },
+    Variable {
+        name: "FERROCL_SUPPRESS",
+        values: "a file",
+        meaning: "Which reports are set aside",
+        apply: |settings, value| path(value).map(|file| settings.suppress = file),
+    },
+    Variable {
+        name: "FERROCL_WRITE_SUPPRESSIONS",
+        values: "a file",
+        meaning: "Where every report is recorded as a suppression, in place of failing anything",
+        apply: |settings, value| path(value).map(|file| settings.write_suppressions = file),
+    },
+    Variable {
+        name: "FERROCL_TALLY",
+        values: "a file",
+        meaning: "Where every process counts its checked launches, for the summary of `ferrocl run`",
+        apply: |settings, value| path(value).map(|file| settings.tally = file),
     },
     Variable {
         name: "FERROCL_TIMEOUT",
@@ -366,6 +406,12 @@ impl Settings {
                 settings
                     .bad_values
                     .push(format!("{name}={value} is not understood: it takes {values}"));
+            }
+        }
+        match settings.suppress.as_deref().map(Rules::load).transpose() {
+            Ok(rules) => settings.suppressions = rules.unwrap_or_default(),
+            Err(fault) => {
+                settings.bad_values.push(format!("cannot read the suppressions: {fault}"))
             }
         }
         complaints.retain(|complaint| !settings.quiet.contains(&complaint.variable));

@@ -1,5 +1,6 @@
 //! The `ferrocl` command, beside the library and the helper of the same build.
 
+mod adoption;
 mod compile;
 mod profiles;
 mod run;

@@ -38,8 +38,9 @@ fn signals_reach_the_program_and_its_death_is_passed_on() {
 #[test]
 fn a_report_fails_the_run_from_any_process_and_is_shown_once() {
     let place = Place::new();
-    assert_eq!(place.run("ferrocl run --check $CLIENT").is(0, &[]).errors, "");
-    assert_eq!(place.run("MISUSE=1 ferrocl run --check=bounds $CLIENT").is(0, &[]).errors, "");
+    let summary = "ferrocl: checked 3 launches of 1 kernel\n";
+    assert_eq!(place.run("ferrocl run --check $CLIENT").is(0, &[]).errors, summary);
+    assert_eq!(place.run("MISUSE=1 ferrocl run --check=bounds $CLIENT").is(0, &[]).errors, summary);
     for (script, code) in [
         ("ferrocl run --check $CLIENT", 1),
         ("ferrocl run --check sh -c 'cd /; $CLIENT 2>/dev/null; true'", 1),

@@ -12,6 +12,7 @@ use ferrocl_ir::{
 use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashMap;
 
+use crate::alignment::Alignments;
 use crate::emit::{Mark, callee, either, rewrite, word};
 use crate::emitter::Emitter;
 use crate::objects::{Objects, Origins};
@@ -27,6 +28,7 @@ pub fn check(function: &mut Function, objects: &mut Objects, emitter: &mut Emitt
     let addresses: Vec<Value> = touched.map(|touch| touch.address).collect();
     let origins = addresses.iter().map(|&it| (it, objects.origins(function, &definitions, it)));
     let origins: FxHashMap<Value, Origins> = origins.collect();
+    let alignments = Alignments::new(function, &definitions, &addresses);
     let watcher = Watcher::new(function);
     let mut provenance = Provenance::new(function, objects, &addresses);
     let mut results = FxHashMap::default();
@@ -43,7 +45,7 @@ pub fn check(function: &mut Function, objects: &mut Objects, emitter: &mut Emitt
             origins: &origins[&touch.address],
         });
         let targets: Vec<Target> = targets.collect();
-        let mut checker = Checker { objects, emitter, watcher: &watcher };
+        let mut checker = Checker { objects, emitter, watcher: &watcher, alignments: &alignments };
         let values = match (&targets[..], image) {
             (_, Some(object)) => checker.image_write(builder, &inst, object),
             (&[target], _) => checker.single(builder, &inst, target),
@@ -64,6 +66,7 @@ struct Checker<'a> {
     objects: &'a mut Objects,
     emitter: &'a mut Emitter,
     watcher: &'a Watcher,
+    alignments: &'a Alignments,
 }
 
 /// Appends an instruction with results of its own.
@@ -109,6 +112,8 @@ impl Checker<'_> {
                     .map(|&it| builder.constant(builder.ty(it), 0))
                     .collect();
             }
+            let inst = &mut inst.clone();
+            this.alignments.check(builder, this.objects, this.emitter, inst, target);
             this.watcher.before(builder, this.objects, this.emitter, inst, target);
             let results = perform(builder, inst);
             this.watcher.after(builder, this.objects, this.emitter, inst, target);
@@ -126,6 +131,10 @@ impl Checker<'_> {
             }
             either(builder, can_read[0], |builder, can_read| {
                 if can_read {
+                    let inst = &mut inst.clone();
+                    for target in [to, from] {
+                        this.alignments.check(builder, this.objects, this.emitter, inst, target);
+                    }
                     this.watcher.before_copy(builder, this.objects, this.emitter, to, from);
                     return perform(builder, inst);
                 }
@@ -139,7 +148,7 @@ impl Checker<'_> {
     }
 
     fn image_write(&mut self, builder: &mut Builder, inst: &Inst, object: Value) -> Vec<Value> {
-        let (image, place) = (inst.args[0], inst.args[1]);
+        let (image, position) = (inst.args[0], inst.args[1]);
         let is_1d_array = matches!(&inst.op, Op::Call(key) if key.contains(".image1d_array."));
         let sizes = [
             offset_of!(Descriptor, width),
@@ -152,9 +161,9 @@ impl Checker<'_> {
         ];
         let mut is_inside = builder.constant(Type::BOOL, 1);
         let mut coordinates = [word(builder, 0); 3];
-        for (lane, size) in (0..builder.ty(place).lanes).zip(sizes) {
+        for (lane, size) in (0..builder.ty(position).lanes).zip(sizes) {
             let (coordinate, size) =
-                (builder.extract(place, lane), builder.offset_bytes(image, size as i64));
+                (builder.extract(position, lane), builder.offset_bytes(image, size as i64));
             let size = builder.load(Type::I32, size);
             let fits = builder.compare(Predicate::ULt, coordinate, size);
             is_inside = builder.binary(BinaryOp::And, is_inside, fits);
@@ -168,7 +177,7 @@ impl Checker<'_> {
             let [x, y, z] = coordinates;
             let y = builder.binary_constant(BinaryOp::Shl, y, 32);
             let both = builder.binary(BinaryOp::Or, x, y);
-            let dimensions = builder.ty(place).lanes.min(3).into();
+            let dimensions = builder.ty(position).lanes.min(3).into();
             let tag = self.emitter.tag(builder, Action::ImageWrite, dimensions, object);
             self.emitter.report(builder, Hook::Stray, &[tag, both, z]);
             Vec::new()

@@ -17,11 +17,23 @@ pub enum Mark {
     Count,
     /// `(is within bounds) -> may go ahead`
     Check,
+    /// `(address)`: a private variable is unset from here on. It also keeps the variable in memory.
+    Unset,
+    /// `(condition, fault, bytes, a, b)`: a fault is to be reported if the condition holds.
+    Fault,
 }
 
 impl Mark {
     fn name(self) -> &'static str {
-        ["mark keep", "mark order", "mark copy", "mark count", "mark check"][self as usize]
+        match self {
+            Self::Keep => "mark keep",
+            Self::Order => "mark order",
+            Self::AsyncCopy => "mark copy",
+            Self::Count => "mark count",
+            Self::Check => "mark check",
+            Self::Unset => "mark unset",
+            Self::Fault => "mark fault",
+        }
     }
 
     pub fn op(self) -> Op {

@@ -5,14 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::SecondaryMap;
 use ferrocl_ir::abi::VARIABLE_PREFIX;
-use ferrocl_ir::{Access, AtomicOp, Function, Inst, Module, Name, Op, Slot, Type, Value};
-use ferrocl_vectoriser::Definitions;
+use ferrocl_ir::{Access, ArgumentKind, AtomicOp, Function, Module, Name, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::emit::{Mark, callee, rewrite};
-use crate::{Options, ordering};
+use crate::variables::{self, SlotNames};
+use crate::{Options, ordering, undefined, unset};
 
 /// A built-in this small is inlined, so that what it does to an index can be followed.
 const TINY_FUNCTION: usize = 24;
@@ -38,16 +37,30 @@ const ORDERED: [(&str, usize); 7] = [
 #[error("the kernel is too large to be checked: over {MAX_INSTRUCTIONS} instructions once inlined")]
 pub struct TooLarge;
 
-/// Returns the names of the kernel's slots.
+pub struct Names {
+    pub slots: SlotNames,
+    /// As [`Plan::unset`](crate::Plan::unset).
+    pub unset: Vec<String>,
+}
+
 pub fn flatten(
     module: &mut Module,
     own: &BTreeSet<Name>,
     options: Options,
-) -> Result<SecondaryMap<Slot, String>, TooLarge> {
-    let checks = options.bounds || options.watches();
+) -> Result<Names, TooLarge> {
+    // Only a program that clang has not optimised keeps its text.
+    let is_as_written = (0..=u16::MAX).map_while(|at| module.file(at)).any(|it| it.text.is_some());
     for (name, function) in &mut module.functions {
         if own.contains(name) {
+            let names = variables::take_names(function);
+            if options.uninitialized && is_as_written {
+                variables::mark_unset(function);
+            }
             ferrocl_passes::promote(function);
+            if options.undefined {
+                undefined::mark(function, is_as_written);
+            }
+            variables::put_names(function, &names);
             if options.race {
                 mark_orders(function, own);
             }
@@ -67,8 +80,19 @@ pub fn flatten(
     ferrocl_passes::inline(module, &root, |name| inlined.contains(name));
 
     let function = module.functions.get_mut(&root).expect("a kernel has a function");
+    let mut names = variables::take_names(function);
     ferrocl_passes::promote(function);
-    if checks {
+    let params = function.params().to_vec();
+    let unset = unset::follow(function, &mut names, |root, op| match op {
+        Some(Op::Address(name)) => Some(module.variables.get(name)?.space),
+        _ => match module.kernels[0].arguments[params.iter().position(|&it| it == root)?].kind {
+            ArgumentKind::Pointer(space) => Some(space),
+            _ => None,
+        },
+    });
+    ferrocl_passes::promote(function);
+    variables::put_names(function, &names);
+    if options.checks_accesses() {
         // Neither a load that nothing uses nor an index that overflows may be optimised away.
         rewrite(function, |builder, mut inst| {
             inst.op = inst.op.without_promises();
@@ -78,9 +102,9 @@ pub fn flatten(
         });
     }
     ferrocl_passes::simplify(function);
-    let names = take_slot_names(function);
+    let slots = variables::take_names(function);
     ferrocl_passes::prune(module, &[root]);
-    Ok(names)
+    Ok(Names { slots, unset })
 }
 
 /// Whether a built-in is inlined.
@@ -127,21 +151,6 @@ fn mark_orders(function: &mut Function, own: &BTreeSet<Name>) {
         }
         builder.push(inst);
     });
-}
-
-fn take_slot_names(function: &mut Function) -> SecondaryMap<Slot, String> {
-    fn named(inst: &Inst) -> Option<&str> {
-        if let Op::Call(name) = &inst.op { name.strip_prefix(VARIABLE_PREFIX) } else { None }
-    }
-    let (mut names, definitions) = (SecondaryMap::new(), Definitions::new(function));
-    for inst in function.insts() {
-        let address = named(inst).and_then(|_| definitions.inst(*inst.args.first()?));
-        if let Some((name, &Inst { op: Op::SlotAddress(slot), .. })) = named(inst).zip(address) {
-            names[slot] = name.to_owned();
-        }
-    }
-    function.blocks.values_mut().for_each(|data| data.insts.retain(|inst| named(inst).is_none()));
-    names
 }
 
 /// Undoes the marks of this module that are left.

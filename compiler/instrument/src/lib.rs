@@ -6,10 +6,12 @@
 #![forbid(unsafe_code)]
 
 mod accesses;
+mod alignment;
 mod casts;
 mod counters;
 mod emit;
 mod emitter;
+mod faults;
 mod flatten;
 mod lanes;
 mod objects;
@@ -22,6 +24,9 @@ pub mod protocol;
 mod provenance;
 mod synchronisation;
 mod touches;
+mod undefined;
+mod unset;
+mod variables;
 mod watch;
 
 use std::collections::BTreeSet;
@@ -31,7 +36,7 @@ use ferrocl_ir::{Module, Name};
 pub use counters::{Branch, Counters, Line};
 pub use flatten::TooLarge;
 pub use options::Options;
-pub use plan::{Action, Object, ObjectKind, Plan, Site, Usage};
+pub use plan::{Action, Fault, Object, ObjectKind, Plan, Site, Usage};
 pub use proof::Proof;
 
 /// Instruments the only kernel of a module whose built-ins are linked. `own` names the functions
@@ -42,17 +47,18 @@ pub fn instrument(
     options: Options,
 ) -> Result<Plan, TooLarge> {
     let coverage = if options.coverage { counters::mark(module, own) } else { Vec::new() };
-    let slot_names = flatten::flatten(module, own, options)?;
+    let flatten::Names { slots: slot_names, unset } = flatten::flatten(module, own, options)?;
     let may_part = (options.barrier || options.race) && ferrocl_vectoriser::may_part(module);
 
     let kernel = module.kernels[0].clone();
     let mut function = module.functions.remove(&kernel.name).expect("a kernel has a function");
     let mut objects = objects::Objects::new(module, own, &function, slot_names);
     let mut emitter = emitter::Emitter::new(&mut function, &kernel, options);
-    if options.bounds || options.watches() {
+    if options.checks_accesses() {
         casts::restore_pointers(&mut function);
         accesses::check(&mut function, &mut objects, &mut emitter);
     }
+    faults::lower(&mut function, &mut emitter);
     synchronisation::check(&mut function, &mut emitter, may_part);
     flatten::remove_marks(&mut function);
     ferrocl_passes::simplify(&mut function);
@@ -68,5 +74,5 @@ pub fn instrument(
     module.files.iter_mut().for_each(|file| file.truncate(file.find('\0').unwrap_or(file.len())));
     module.kernels[0] = protocol::signature(&kernel, options);
     let (objects, foreign) = objects.finish();
-    Ok(Plan { options, sites: emitter.sites, objects, foreign, proof, coverage })
+    Ok(Plan { options, sites: emitter.sites, objects, foreign, unset, proof, coverage })
 }

@@ -40,7 +40,14 @@ impl Objects {
     ) -> Self {
         let mut all = Vec::new();
         let mut add = |kind, name: String, space, size| {
-            all.push(Object { kind, name, space, size, usage: Usage::default() });
+            all.push(Object {
+                kind,
+                name,
+                space,
+                size,
+                usage: Usage::default(),
+                is_restrict: false,
+            });
             all.len() - 1
         };
         let mut parameters = FxHashMap::default();
@@ -66,6 +73,7 @@ impl Objects {
         for (slot, data) in &function.slots {
             add(ObjectKind::Slot, slot_names[slot].clone(), Space::Private, Some(data.size));
         }
+        function.restrict.iter().for_each(|&position| all[position as usize].is_restrict = true);
         Self { all, trusted, null, first_slot, variables, parameters, foreign: Usage::default() }
     }
 

@@ -9,6 +9,8 @@ pub struct Options {
     pub barrier: bool,
     pub race: bool,
     pub uninitialized: bool,
+    pub alignment: bool,
+    pub undefined: bool,
     pub timeout: bool,
     pub coverage: bool,
 }
@@ -16,6 +18,10 @@ pub struct Options {
 impl Options {
     /// Whether the host is told of accesses that are within bounds.
     pub fn watches(self) -> bool {
-        self.race || self.uninitialized
+        self.race || self.uninitialized || self.undefined
+    }
+
+    pub(crate) fn checks_accesses(self) -> bool {
+        self.bounds || self.alignment || self.watches()
     }
 }

@@ -13,12 +13,15 @@ pub struct Plan {
     pub objects: Vec<Object>,
     /// What is done through pointers whose object is only found while the kernel runs.
     pub foreign: Usage,
+    /// The private variables that may be used before they are set. Bit `n` of a set of them stands
+    /// for those whose position is `n` modulo 64. A name is empty if it is not known.
+    pub unset: Vec<String>,
     pub proof: Proof,
     /// The program's functions, in the order of their counters.
     pub coverage: Vec<Counters>,
 }
 
-/// A place in the source that calls the host.
+/// A source location that calls the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Site {
     pub location: Location,
@@ -44,6 +47,49 @@ pub enum Action {
     SubGroupBarrier,
     Start,
     Loop,
+    Fault(Fault),
+}
+
+/// A mistake in a value, which the kernel finds by itself. Each says what its two operands are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Fault {
+    /// The divisor: 0, or -1 if the quotient overflows.
+    Division,
+    /// The bits of a float of the site's size, and the width of the integer.
+    FloatToSigned,
+    FloatToUnsigned,
+    /// The factor of `mul24` or `mad24`.
+    WideFactor,
+    /// The coordinates, as for [`Hook::Stray`](crate::protocol::Hook::Stray).
+    ImageRead,
+    /// The set of variables that the value may come from, as for those below.
+    UnsetBranch,
+    UnsetAddress,
+    UnsetResult,
+    /// Also the address in local memory. It is a mistake only once that is read.
+    UnsetInLocalMemory,
+}
+
+impl Fault {
+    pub(crate) const ALL: [Self; 9] = {
+        use Fault::*;
+        [
+            Division,
+            FloatToSigned,
+            FloatToUnsigned,
+            WideFactor,
+            ImageRead,
+            UnsetBranch,
+            UnsetAddress,
+            UnsetResult,
+            UnsetInLocalMemory,
+        ]
+    };
+
+    pub fn is_of_unset_value(self) -> bool {
+        use Fault::*;
+        matches!(self, UnsetBranch | UnsetAddress | UnsetResult | UnsetInLocalMemory)
+    }
 }
 
 impl Action {
@@ -78,6 +124,7 @@ pub struct Object {
     /// The size, unless the launch decides it.
     pub size: Option<u64>,
     pub usage: Usage,
+    pub is_restrict: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

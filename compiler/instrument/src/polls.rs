@@ -29,11 +29,11 @@ pub fn insert(function: &mut Function, emitter: &mut Emitter) {
             && is_short(function, &definitions, &cfg, header, latch)
     };
     let polled = headers.iter().filter(|header| !is_exempt(header));
-    let mut places: Vec<_> =
+    let mut polls: Vec<_> =
         polled.map(|&it| (it, Action::Loop, location(function, &cfg, it))).collect();
-    places.push((function.entry(), Action::Start, location(function, &cfg, function.entry())));
+    polls.push((function.entry(), Action::Start, location(function, &cfg, function.entry())));
 
-    for (block, action, location) in places {
+    for (block, action, location) in polls {
         prepend(function, block, |builder| {
             let load = Op::Load(Access { align: 4, volatile: true });
             let flag = builder.value(load, &[emitter.hidden.get(Hidden::Stop)], Type::I32);
@@ -46,12 +46,12 @@ pub fn insert(function: &mut Function, emitter: &mut Emitter) {
     }
 }
 
-/// The first place in the source that is reached from the start of a block.
+/// The first source location that is reached from the start of a block.
 fn location(function: &Function, cfg: &Cfg, block: Block) -> Location {
     let onward = cfg.order()[cfg.position(block)..].iter().map(|&block| &function.blocks[block]);
-    let mut places =
+    let mut locations =
         onward.flat_map(|data| data.insts.iter().map(|it| it.location).chain([data.location]));
-    places.find(|location| location.line != 0).unwrap_or_default()
+    locations.find(|location| location.line != 0).unwrap_or_default()
 }
 
 /// Whether a loop is `for (i = a; i < b; i += c)` with small constants.

@@ -29,6 +29,8 @@ pub enum Hidden {
     Watched,
     /// Bit `n` is set if the bounds checks whose number is `n` modulo 64 cannot fail.
     Proven,
+    /// 1 if a pointer argument may be off the alignment of buffers, and otherwise 0.
+    Skewed,
     /// The address of a 32-bit word that is set when the launch must end.
     Stop,
     /// Local memory with a 64-bit word for each coverage counter.
@@ -45,12 +47,14 @@ impl Hidden {
         let arguments = kernel.arguments.iter().enumerate();
         let pointers = arguments.filter(|(_, it)| matches!(it.kind, ArgumentKind::Pointer(_)));
         let bounds = pointers.flat_map(|(at, _)| [Self::Offset(at), Self::Size(at)]);
-        [Self::Watched, Self::Proven, Self::Stop, Self::Counters].into_iter().chain(bounds)
+        [Self::Watched, Self::Proven, Self::Skewed, Self::Stop, Self::Counters]
+            .into_iter()
+            .chain(bounds)
     }
 
     /// Whether it seldom changes, and code gains much by assuming it.
     pub fn is_mode(self) -> bool {
-        matches!(self, Self::Watched | Self::Proven)
+        matches!(self, Self::Watched | Self::Proven | Self::Skewed)
     }
 
     pub(crate) fn kind(self, counts: bool) -> ArgumentKind {
@@ -92,6 +96,10 @@ pub enum Hook {
     /// `(tag, offset, bytes, x, y, z)`: an access is out of bounds. For an image, `offset` holds
     /// two 32-bit coordinates and `bytes` the third.
     Stray,
+    /// `(tag, offset, alignment, x, y, z)`: an access is not aligned for its type.
+    Misaligned,
+    /// `(site, a, b, x, y, z)`: the site's [`Fault`](crate::Fault) has happened, with these operands.
+    Fault,
     /// `(site, x, y, z)`: only a part of a sub-group is at its barrier.
     Parted,
     /// `(site, x, y, z)`: leaves the kernel, and never returns.
@@ -124,17 +132,17 @@ pub enum Hook {
 }
 
 impl Hook {
-    const ALL: [Self; 15] = {
+    const ALL: [Self; 17] = {
         use Hook::*;
         [
-            Stray, Parted, Stop, Resolve, Access, Write, Fill, Copy, Release, Acquire, Fence, Meet,
-            Pass, Arrive, Resume,
+            Stray, Misaligned, Fault, Parted, Stop, Resolve, Access, Write, Fill, Copy, Release,
+            Acquire, Fence, Meet, Pass, Arrive, Resume,
         ]
     };
 
     pub(crate) fn symbol(self) -> Name {
         let prefix = match self {
-            Self::Stray | Self::Parted | Self::Stop => RARE_PREFIX,
+            Self::Stray | Self::Misaligned | Self::Fault | Self::Parted | Self::Stop => RARE_PREFIX,
             Self::Access | Self::Write => ACCESS_PREFIX,
             _ => HOST_PREFIX,
         };

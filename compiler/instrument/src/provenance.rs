@@ -173,8 +173,8 @@ impl Provenance {
         match inst.op {
             _ if self.holders.is_empty() => {}
             Op::Store(_) if moves_pointer(builder.function, inst) => {
-                let (place, stored) = (of(builder, 0), of(builder, 1));
-                store_planes(builder, inst, place, stored);
+                let (holder, stored) = (of(builder, 0), of(builder, 1));
+                store_planes(builder, inst, holder, stored);
             }
             Op::Copy(access) => {
                 let (to, from) = (of(builder, 0), of(builder, 1));
@@ -203,8 +203,8 @@ impl Provenance {
                     self.of_object(builder.function, objects, objects.trusted)
                 }
                 (Op::Load(_), _) if !self.holders.is_empty() => {
-                    let place = of(builder, 0);
-                    load_planes(builder, inst, place)
+                    let holder = of(builder, 0);
+                    load_planes(builder, inst, holder)
                 }
                 _ => resolve(builder, pointer),
             };
@@ -242,12 +242,12 @@ impl Provenance {
     }
 }
 
-fn store_planes(builder: &mut Builder, store: &Inst, place: Bounds, stored: Bounds) {
+fn store_planes(builder: &mut Builder, store: &Inst, holder: Bounds, stored: Bounds) {
     let bytes = word(builder, 8);
-    let has_planes = place.have_planes(builder, bytes);
+    let has_planes = holder.have_planes(builder, bytes);
     when(builder, has_planes, |builder| {
         for (plane, value) in (0..).zip([store.args[1]].into_iter().chain(stored.parts())) {
-            let address = place.plane(builder, store.args[0], plane);
+            let address = holder.plane(builder, store.args[0], plane);
             builder.effect(store.op.clone(), &[address, value]);
         }
     });
@@ -268,13 +268,13 @@ fn copy_planes(builder: &mut Builder, copy: &Inst, access: Access, to: Bounds, f
 }
 
 /// The bounds of a loaded pointer: from the planes, if they were written for that very pointer.
-fn load_planes(builder: &mut Builder, load: &Inst, place: Bounds) -> Bounds {
+fn load_planes(builder: &mut Builder, load: &Inst, holder: Bounds) -> Bounds {
     let read = |builder: &mut Builder, plane, ty| {
-        let address = place.plane(builder, load.args[0], plane);
+        let address = holder.plane(builder, load.args[0], plane);
         builder.value(load.op.clone(), &[address], ty)
     };
     let bytes = word(builder, 8);
-    let has_planes = place.have_planes(builder, bytes);
+    let has_planes = holder.have_planes(builder, bytes);
     let are_current = either(builder, has_planes, |builder, has_planes| {
         if !has_planes {
             return vec![builder.constant(Type::BOOL, 0)];

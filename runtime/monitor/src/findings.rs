@@ -1,6 +1,9 @@
 //! The faults that a launch has shown, each with the first work-item that showed it.
 
+use ferrocl_instrument::Fault;
 use rustc_hash::FxHashMap;
+
+use crate::arguments::Breach;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
@@ -8,7 +11,24 @@ pub enum Kind {
     BarrierDivergence,
     DataRace,
     Uninitialized,
+    Alignment,
+    Undefined,
     Timeout,
+}
+
+impl Kind {
+    /// What its reports start with.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "out-of-bounds",
+            Self::BarrierDivergence => "barrier-divergence",
+            Self::DataRace => "data-race",
+            Self::Uninitialized => "uninitialized",
+            Self::Alignment => "alignment",
+            Self::Undefined => "undefined",
+            Self::Timeout => "timeout",
+        }
+    }
 }
 
 /// A work-item at a site.
@@ -57,6 +77,13 @@ pub enum Detail {
         lacks_flag: bool,
     },
     Unwritten(Aim),
+    Misaligned {
+        aim: Aim,
+        alignment: u64,
+    },
+    Breach(Aim, Breach),
+    /// With the operands that the fault has.
+    Fault(Fault, [u64; 2]),
     Stopped,
 }
 
@@ -67,12 +94,29 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The object of the plan that it is about, if there is one.
+    pub fn object(&self) -> Option<usize> {
+        let aim = match self.detail {
+            Detail::Image { object, .. } => return Some(object),
+            Detail::Stray(aim)
+            | Detail::Race { aim, .. }
+            | Detail::Unwritten(aim)
+            | Detail::Misaligned { aim, .. }
+            | Detail::Breach(aim, _) => aim,
+            _ => return None,
+        };
+        if let Subject::Planned(object) = aim.subject { Some(object) } else { None }
+    }
+
     pub fn kind(&self) -> Kind {
         match self.detail {
             Detail::Stray(_) | Detail::Image { .. } => Kind::OutOfBounds,
             Detail::Parted { .. } | Detail::PartedSubGroup => Kind::BarrierDivergence,
             Detail::Race { .. } => Kind::DataRace,
             Detail::Unwritten(_) => Kind::Uninitialized,
+            Detail::Fault(fault, _) if fault.is_of_unset_value() => Kind::Uninitialized,
+            Detail::Fault(..) | Detail::Breach(..) => Kind::Undefined,
+            Detail::Misaligned { .. } => Kind::Alignment,
             Detail::Stopped => Kind::Timeout,
         }
     }

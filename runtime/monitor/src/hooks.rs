@@ -36,6 +36,8 @@ pub fn lookup(symbol: &str) -> Option<usize> {
     }
     let address = match Hook::find(symbol)? {
         Hook::Stray => stray as *const u8,
+        Hook::Misaligned => misaligned as *const u8,
+        Hook::Fault => fault as *const u8,
         Hook::Parted => parted as *const u8,
         Hook::Stop => stop as *const u8,
         Hook::Resolve => resolve as *const u8,
@@ -78,6 +80,14 @@ hooks! {
     fn stray(worker, tag: u64, offset: u64, bytes: u64, x: u64, y: u64, z: u64) {
         // SAFETY: this frame owns nothing.
         unsafe { obey(worker.stray(tag, offset, bytes, [x, y, z]), worker) };
+    }
+
+    fn misaligned(worker, tag: u64, offset: u64, alignment: u64, x: u64, y: u64, z: u64) {
+        worker.misaligned(tag, offset, alignment, [x, y, z]);
+    }
+
+    fn fault(worker, site: usize, a: u64, b: u64, x: u64, y: u64, z: u64) {
+        worker.fault(site, [a, b], [x, y, z]);
     }
 
     fn parted(worker, site: usize, x: u64, y: u64, z: u64) {

@@ -11,18 +11,17 @@ use ferrocl_ir::{Kernel, Module, abi};
 use ferrocl_system::append_map::PerThread;
 use ferrocl_system::settings;
 use ferrocl_system::sync::Mutex;
+use ferrocl_system::tally::{self, Counted};
 
 use crate::coverage::{self, Sources};
-use crate::findings::Findings;
+use crate::findings::{Findings, Kind};
 use crate::monitor::Monitor;
-use crate::report::Reporter;
+use crate::report::Writer;
+use crate::reporter::{Report, Reporter};
 use crate::setup::{Extent, Setup};
 use crate::watchdog::{self, Watch};
 use crate::worker::Worker;
 use crate::{allocations, hooks};
-
-/// Takes the text of a report.
-pub type Report<'a> = dyn Fn(&str) + 'a;
 
 /// Calls code that runs tiles with this local arena. It may end the call early.
 pub type Enter<'a> = dyn Fn(*mut u8, &mut dyn FnMut()) + Sync + 'a;
@@ -31,8 +30,10 @@ pub type Enter<'a> = dyn Fn(*mut u8, &mut dyn FnMut()) + Sync + 'a;
 pub enum ArgumentMemory {
     /// This many bytes of local memory.
     Local(u64),
-    /// The addresses of a buffer.
-    Buffer(Range<usize>),
+    Buffer {
+        addresses: Range<usize>,
+        is_read_only: bool,
+    },
     /// A value, or a pointer to shared memory.
     Other,
 }
@@ -75,22 +76,26 @@ impl MonitoredLaunch<'_> {
     /// Where the object at a position of the plan is.
     fn extent(&self, position: usize, object: &Object) -> Extent {
         let address = || (self.argument)(position, 8) as usize;
-        let sized = |start, size| Extent { start, size, offset: 0 };
+        let sized = |start, size| Extent { start, size, offset: 0, is_read_only: false };
         let placed = |all: Range<usize>| Extent {
             start: (!all.is_empty()).then_some(all.start),
             size: all.len() as u64,
             offset: (address() - all.start) as u64,
+            is_read_only: false,
         };
-        let unbounded = Extent { start: None, size: UNBOUNDED, offset: UNBOUNDED / 2 };
+        let unbounded = |skew| Extent { offset: UNBOUNDED / 2 + skew, ..sized(None, UNBOUNDED) };
         match (&object.kind, object.size) {
             (ObjectKind::Variable(name), Some(size)) => sized((self.variable)(name), size),
             (_, Some(size)) => sized(None, size),
             (ObjectKind::Argument, None) => match (self.memory)(position) {
                 ArgumentMemory::Local(size) => sized(None, size),
-                ArgumentMemory::Buffer(addresses) => placed(addresses),
-                ArgumentMemory::Other => allocations::around(address()).map_or(unbounded, placed),
+                ArgumentMemory::Buffer { addresses, is_read_only } => {
+                    Extent { is_read_only, ..placed(addresses) }
+                }
+                ArgumentMemory::Other => allocations::around(address())
+                    .map_or(unbounded(address() as u64 % abi::ALIGN), placed),
             },
-            _ => unbounded,
+            _ => unbounded(0),
         }
     }
 
@@ -99,6 +104,7 @@ impl MonitoredLaunch<'_> {
         let word = |hidden| match hidden {
             Hidden::Watched => monitor.watched(),
             Hidden::Proven => 0,
+            Hidden::Skewed => setup.extents.iter().any(|it| it.offset % abi::ALIGN != 0).into(),
             Hidden::Stop => std::ptr::from_ref(setup.stop).expose_provenance() as u64,
             Hidden::Counters => self.local_bytes,
             Hidden::Offset(argument) => setup.extents[argument].offset,
@@ -127,7 +133,8 @@ pub unsafe fn follow<R>(
     launch: &MonitoredLaunch,
     run: impl FnOnce(Prepared) -> R,
 ) -> Result<R, Failure> {
-    let (plan, limit) = (launch.plan, settings::get().timeout);
+    let settings = settings::get();
+    let (plan, limit) = (launch.plan, settings.timeout);
     let watch = Arc::new(Watch::new(limit));
     let abi::Launch { global_offset, global_size, local_size, .. } = *launch.abi;
     let setup = Setup {
@@ -169,17 +176,29 @@ pub unsafe fn follow<R>(
         coverage::add(launch.sources, &plan.coverage, &counts);
     }
     let (findings, name) = (findings.into_vec(), &launch.signature.name);
-    let reports =
-        launch.reporter.reports(&findings, name, plan, launch.module, limit.unwrap_or_default());
-    reports.iter().for_each(|text| (launch.report)(text));
+    if settings.checks.in_kernels() {
+        tally::count(Counted::Launch(name.to_string()));
+    }
+    let writer =
+        Writer { kernel: name, plan, module: launch.module, limit: limit.unwrap_or_default() };
+    let cause = monitor.cause.get().copied();
+    let is_faulty = launch.reporter.report(&findings, cause, &writer, launch.report);
     if monitor.numbering.is_exhausted() {
-        (launch.report)(&format!(
-            "incomplete: kernel '{name}': the launch has more work-groups and barriers than the \
+        (launch.report)(
+            None,
+            &format!(
+                "incomplete: kernel '{name}': the launch has more work-groups and barriers than the \
              race check can tell apart, so a part of it was not checked for races"
-        ));
+            ),
+        );
     }
     if monitor.lacks_memory.load(Relaxed) {
         return Err(Failure::OutOfMemory);
     }
-    if findings.is_empty() { Ok(result) } else { Err(Failure::Fault) }
+    let is_cut_short = cause.is_some() || findings.iter().any(|it| it.kind() == Kind::Timeout);
+    if is_cut_short || (is_faulty && !settings.keep_going) {
+        Err(Failure::Fault)
+    } else {
+        Ok(result)
+    }
 }

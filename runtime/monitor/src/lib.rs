@@ -5,6 +5,7 @@
 //! which bytes of each buffer have been written. `docs/internals/checks.md` has the methods.
 
 pub mod allocations;
+mod arguments;
 mod barriers;
 pub mod coverage;
 mod findings;
@@ -17,6 +18,7 @@ mod record;
 mod regions;
 mod releases;
 mod report;
+mod reporter;
 mod rows;
 mod setup;
 mod shadow;
@@ -26,5 +28,5 @@ mod worker;
 mod zeroed;
 
 pub use hooks::lookup;
-pub use launch::{ArgumentMemory, Enter, Failure, MonitoredLaunch, Prepared, Report, follow};
-pub use report::Reporter;
+pub use launch::{ArgumentMemory, Enter, Failure, MonitoredLaunch, Prepared, follow};
+pub use reporter::{Report, Reporter};

@@ -1,9 +1,12 @@
 //! What the threads of one instrumented launch share.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use ferrocl_ir::Space;
 
+use crate::arguments::ArgumentRules;
+use crate::findings::Kind;
 use crate::record::Numbering;
 use crate::regions::Regions;
 use crate::releases::Releases;
@@ -13,9 +16,12 @@ use crate::setup::Setup;
 pub struct Monitor<'a> {
     pub setup: Setup<'a>,
     pub regions: Regions<'a>,
+    pub rules: ArgumentRules,
     pub numbering: Numbering,
     pub releases: Releases,
     pub lacks_memory: AtomicBool,
+    /// The kind of fault after which the launch could not go on.
+    pub cause: OnceLock<Kind>,
 }
 
 impl<'a> Monitor<'a> {
@@ -23,18 +29,24 @@ impl<'a> Monitor<'a> {
     pub fn new(setup: Setup<'a>) -> Option<Self> {
         Some(Self {
             regions: Regions::new(setup.plan, &setup.extents)?,
+            rules: ArgumentRules::new(setup.plan, &setup.extents)?,
             numbering: Numbering::new(setup.plan.sites.len(), setup.groups().iter().product()),
             releases: Releases::default(),
             lacks_memory: false.into(),
+            cause: OnceLock::new(),
             setup,
         })
     }
 
     /// The value of [`Hidden::Watched`](ferrocl_instrument::protocol::Hidden::Watched).
     pub fn watched(&self) -> u64 {
-        let objects = self.setup.plan.objects.iter().zip(&self.regions.shadows).take(63);
-        let is_watched =
-            objects.map(|(object, shadow)| object.space == Space::Local || shadow.is_needed());
+        let (plan, shadows) = (self.setup.plan, &self.regions.shadows);
+        let has_shadows = plan.options.race || plan.options.uninitialized;
+        let is_watched = plan.objects.iter().enumerate().take(63).map(|(at, object)| {
+            (object.space == Space::Local && has_shadows)
+                || shadows[at].is_needed()
+                || self.rules.concern(at)
+        });
         (0..)
             .zip(is_watched)
             .fold(u64::MAX, |mask, (at, is_watched)| mask ^ u64::from(!is_watched) << at)

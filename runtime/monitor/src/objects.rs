@@ -42,6 +42,12 @@ pub struct Objects<'a> {
     own_pages: FxHashSet<usize>,
 }
 
+/// The number of a tag's object.
+#[inline]
+pub fn number(tag: u64) -> usize {
+    (tag >> 32 & !HOLDS_POINTERS) as usize
+}
+
 fn is_mapped(page: usize) -> bool {
     // SAFETY: with this flag the call only checks the range, and changes nothing.
     let outcome = unsafe { msync(std::ptr::without_provenance_mut(page), 1, MsyncFlags::ASYNC) };
@@ -92,10 +98,18 @@ impl<'a> Objects<'a> {
         unsafe { self.local.shadow.forget_writes() };
     }
 
+    /// Makes some bytes of local memory unwritten again.
+    pub fn unwrite_local(&self, address: usize, bytes: usize) {
+        // SAFETY: we hold the storage.
+        if let Some(span) = unsafe { self.all[self.arena].shadow.span(address, bytes) } {
+            span.set_unwritten();
+        }
+    }
+
     /// The object of a tag. Its shadow is valid for as long as `self` lives.
     #[inline]
     pub fn get(&self, tag: u64) -> &Object {
-        self.all.get((tag >> 32 & !HOLDS_POINTERS) as usize).unwrap_or(&self.all[self.unknown])
+        self.all.get(number(tag)).unwrap_or(&self.all[self.unknown])
     }
 
     pub fn aim(&self, tag: u64, offset: u64, bytes: u64) -> Aim {

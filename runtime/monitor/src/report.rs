@@ -1,70 +1,32 @@
-//! The text of reports, and the rule that a source location is reported once.
+//! The text of reports.
 
 use std::fmt::Write;
 use std::time::Duration;
 
-use ferrocl_instrument::{Action, Object, ObjectKind, Plan};
+use ferrocl_instrument::{Action, Fault, Object, ObjectKind, Plan};
 use ferrocl_ir::{Location, Module, Space};
-use ferrocl_system::sync::Mutex;
-use rustc_hash::FxHashSet;
+use ferrocl_system::report::{self, SourceLocation};
 
-use crate::findings::{Aim, Detail, Finding, Kind, Party, Subject};
+use crate::arguments::Breach;
+use crate::findings::{Aim, Detail, Finding, Party, Subject};
 use crate::sources;
 
 /// The most characters of a source line that are shown.
 const LONGEST_LINE: usize = 200;
 
-/// The locations of one kernel that have been reported.
-#[derive(Default)]
-pub struct Reporter(Mutex<FxHashSet<(Kind, Location)>>);
+/// The most variables that a report names as the possible origin of an unset value.
+const MOST_NAMES: usize = 4;
 
-struct Writer<'a> {
-    kernel: &'a str,
-    plan: &'a Plan,
-    module: &'a Module,
-    limit: Duration,
+/// Puts the findings of one kernel into words.
+pub struct Writer<'a> {
+    pub kernel: &'a str,
+    pub plan: &'a Plan,
+    pub module: &'a Module,
+    /// The time limit.
+    pub limit: Duration,
 }
 
-impl Reporter {
-    /// The reports of a launch's faults that name a new location. `limit` is the launch's time limit.
-    pub fn reports(
-        &self,
-        findings: &[Finding],
-        kernel: &str,
-        plan: &Plan,
-        module: &Module,
-        limit: Duration,
-    ) -> Vec<String> {
-        let writer = Writer { kernel, plan, module, limit };
-        let mut findings: Vec<Finding> = findings.iter().map(|&it| writer.oriented(it)).collect();
-
-        // A missing barrier is one fault, although it also makes a read come too early.
-        let races = findings.iter().filter(|finding| finding.kind() == Kind::DataRace);
-        let racing: Vec<Location> = races.flat_map(|race| writer.locations(race)).collect();
-        findings.retain(|it| {
-            it.kind() != Kind::Uninitialized || !racing.contains(&writer.locations(it)[0])
-        });
-        // A loop says more than the start of a work-item that came too late.
-        let stops = findings.iter().filter(|finding| finding.kind() == Kind::Timeout);
-        let stop = stops.min_by_key(|it| plan.sites[it.party.site].action != Action::Loop).copied();
-        findings.retain(|finding| finding.kind() != Kind::Timeout);
-        findings.extend(stop);
-        findings.sort_by_key(|finding| {
-            let [here, there] = writer.locations(finding);
-            (finding.kind(), here == there, position(here), position(there))
-        });
-
-        let mut known = self.0.lock();
-        findings.retain(|finding| {
-            let are_new =
-                writer.locations(finding).map(|location| known.insert((finding.kind(), location)));
-            are_new.contains(&true)
-        });
-        findings.iter().map(|finding| writer.text(finding)).collect()
-    }
-}
-
-fn position(location: Location) -> (u16, u32, u16) {
+pub fn position(location: Location) -> (u16, u32, u16) {
     (location.file, location.line, location.column)
 }
 
@@ -74,6 +36,10 @@ fn work_item([x, y, z]: [u64; 3]) -> String {
 
 fn bytes(count: u64) -> String {
     format!("{count} byte{}", if count == 1 { "" } else { "s" })
+}
+
+fn pixel(coordinates: [i32; 3], dimensions: u32) -> String {
+    Vec::from_iter(coordinates.iter().take(dimensions as usize).map(i32::to_string)).join(",")
 }
 
 fn verb(action: Action) -> &'static str {
@@ -107,8 +73,12 @@ impl Writer<'_> {
         self.plan.sites[site].location
     }
 
+    pub fn action(&self, finding: &Finding) -> Action {
+        self.plan.sites[finding.party.site].action
+    }
+
     /// The location of a finding, and the other one or the same again.
-    fn locations(&self, finding: &Finding) -> [Location; 2] {
+    pub fn locations(&self, finding: &Finding) -> [Location; 2] {
         let other = match finding.detail {
             Detail::Race { other, .. } => other.site,
             Detail::Parted { other: (Some(site), _), .. } => site,
@@ -118,7 +88,7 @@ impl Writer<'_> {
     }
 
     /// Has a race start at the later of its locations, whichever access ran first.
-    fn oriented(&self, mut finding: Finding) -> Finding {
+    pub fn oriented(&self, mut finding: Finding) -> Finding {
         let [here, there] = self.locations(&finding);
         if let Detail::Race { other, .. } = &mut finding.detail
             && position(here) < position(there)
@@ -157,12 +127,52 @@ impl Writer<'_> {
         format!("{start} at offset {offset} of {object} (size {})", bytes(size))
     }
 
+    /// The variables that an unset value may come from.
+    fn unset(&self, set: u64) -> String {
+        let names = self.plan.unset.iter().enumerate().filter(|(at, _)| set >> (at % 64) & 1 != 0);
+        let names = Vec::from_iter(names.map(|(_, name)| name.as_str()));
+        match names.len() {
+            1..=MOST_NAMES if !names.contains(&"") => {
+                format!("private variable '{}'", names.join("' or '"))
+            }
+            _ => "a private variable".into(),
+        }
+    }
+
+    fn fault(&self, fault: Fault, size: u32, [a, b]: [u64; 2]) -> String {
+        let unset = |fate| format!("a value from {}, which nothing has set, {fate}", self.unset(a));
+        match fault {
+            Fault::Division if a == 0 => "integer division by zero".into(),
+            Fault::Division => "division of the least integer by -1, which overflows".into(),
+            Fault::FloatToSigned | Fault::FloatToUnsigned => {
+                let number = match size {
+                    8 => format!("{:?}", f64::from_bits(a)),
+                    _ => format!("{:?}", f32::from_bits(a as u32)),
+                };
+                let sign = if fault == Fault::FloatToSigned { "a signed" } else { "an unsigned" };
+                format!(
+                    "conversion of {number} to {sign} integer of {b} bits, which cannot hold it"
+                )
+            }
+            Fault::WideFactor => {
+                format!("the factor {} of mul24 or mad24 does not fit in 24 bits", a as i64)
+            }
+            Fault::ImageRead => {
+                let pixel = pixel([a, a >> 32, b].map(|coordinate| coordinate as i32), size);
+                format!("read at ({pixel}), outside the image, with no addressing mode")
+            }
+            Fault::UnsetBranch => unset("decides a branch"),
+            Fault::UnsetAddress => unset("decides an address"),
+            Fault::UnsetResult => unset("decides a result"),
+            Fault::UnsetInLocalMemory => unset("is stored in local memory that is then read"),
+        }
+    }
+
     fn message(&self, &Finding { party, detail }: &Finding) -> String {
         match detail {
             Detail::Stray(aim) => self.access(party, aim),
             Detail::Image { object, coordinates } => {
-                let used = coordinates.iter().take(self.plan.sites[party.site].bytes as usize);
-                let pixel = used.map(i32::to_string).collect::<Vec<_>>().join(",");
+                let pixel = pixel(coordinates, self.plan.sites[party.site].bytes);
                 let image = self.plan.objects.get(object).map_or("an image".into(), describe);
                 format!("write at ({pixel}), outside the image of {image}")
             }
@@ -197,6 +207,24 @@ impl Writer<'_> {
             Detail::Unwritten(aim) => {
                 format!("{}, which nothing has written", self.access(party, aim))
             }
+            Detail::Misaligned { aim, alignment } => {
+                format!(
+                    "{}, which is not aligned to the {} that its type needs",
+                    self.access(party, aim),
+                    bytes(alignment)
+                )
+            }
+            Detail::Breach(aim, Breach::ReadOnly) => {
+                format!("{}, whose buffer is CL_MEM_READ_ONLY", self.access(party, aim))
+            }
+            Detail::Breach(aim, Breach::Aliased(other)) => format!(
+                "{} aliases an access through {}; one of them writes, and restrict forbids that",
+                self.access(party, aim),
+                describe(&self.plan.objects[other]),
+            ),
+            Detail::Fault(fault, operands) => {
+                self.fault(fault, self.plan.sites[party.site].bytes, operands)
+            }
             Detail::Stopped => {
                 let is_loop = self.plan.sites[party.site].action == Action::Loop;
                 let state = if is_loop { "was still in this loop" } else { "had not started" };
@@ -205,29 +233,36 @@ impl Writer<'_> {
         }
     }
 
-    fn text(&self, finding: &Finding) -> String {
-        let kind = match finding.kind() {
-            Kind::OutOfBounds => "out-of-bounds",
-            Kind::BarrierDivergence => "barrier-divergence",
-            Kind::DataRace => "data-race",
-            Kind::Uninitialized => "uninitialized",
-            Kind::Timeout => "timeout",
-        };
+    /// The source lines that a finding names, as far as they are known.
+    fn lines(&self, finding: &Finding) -> Vec<SourceLocation> {
         let mut locations = self.locations(finding).to_vec();
-        let (location, who) = (self.spell(locations[0]), work_item(finding.party.id));
-        let mut text = format!(
-            "{kind}: kernel '{}', {location}, {who}: {}",
-            self.kernel,
-            self.message(finding)
-        );
         locations.dedup_by_key(|location| (location.file, location.line));
-        for Location { file, line, .. } in locations {
-            let source = self.module.file(file).and_then(sources::text);
-            if let Some(source) =
-                source.as_ref().and_then(|it| it.lines().nth(line.checked_sub(1)? as usize))
-            {
-                let shown: String = source.trim_end().chars().take(LONGEST_LINE).collect();
-                _ = write!(text, "\n{line:>6} | {shown}");
+        let known = |Location { file, line, column }| {
+            let (file, index) = (self.module.file(file)?, line.checked_sub(1)? as usize);
+            let shown = |line: &str| line.trim_end().chars().take(LONGEST_LINE).collect();
+            let text = sources::text(file).and_then(|text| text.lines().nth(index).map(shown));
+            Some(SourceLocation { path: file.name.into(), line, column, text })
+        };
+        locations.into_iter().filter_map(known).collect()
+    }
+
+    pub fn subject(&self, finding: &Finding) -> report::Subject {
+        report::Subject {
+            kind: finding.kind().name().into(),
+            function: self.kernel.into(),
+            object: finding.object().and_then(|at| self.plan.objects.get(at)).map(describe),
+            locations: self.lines(finding),
+            error_code: None,
+        }
+    }
+
+    pub fn text(&self, finding: &Finding) -> String {
+        let (kind, kernel, who) = (finding.kind().name(), self.kernel, work_item(finding.party.id));
+        let (location, message) = (self.spell(self.locations(finding)[0]), self.message(finding));
+        let mut text = format!("{kind}: kernel '{kernel}', {location}, {who}: {message}");
+        for location in self.lines(finding) {
+            if let Some(shown) = location.text {
+                _ = write!(text, "\n{:>6} | {shown}", location.line);
             }
         }
         text

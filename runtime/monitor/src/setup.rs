@@ -14,6 +14,7 @@ pub struct Extent {
     pub size: u64,
     /// Where in the object an argument points.
     pub offset: u64,
+    pub is_read_only: bool,
 }
 
 /// The word that a kernel polls.

@@ -181,6 +181,12 @@ impl Span<'_> {
         }
     }
 
+    pub fn set_unwritten(self) {
+        let (_, flags, count) = self.flags();
+        // SAFETY: the span lies within the flags.
+        (0..count).for_each(|at| unsafe { flags.add(at).write(0) });
+    }
+
     /// Marks as written the bytes whose sources, in a span of the same size, are.
     pub fn inherit_written(self, source: Span) {
         let ((skipped, flags, count), (known, theirs, _)) = (self.flags(), source.flags());

@@ -1,12 +1,13 @@
 //! Follows the work-groups that one thread runs, one after another.
 
 use ferrocl_instrument::protocol::LOCAL_ID_BITS;
-use ferrocl_instrument::{Action, Site};
+use ferrocl_instrument::{Action, Fault, Site};
+use rustc_hash::FxHashMap;
 
 use crate::barriers::Arrivals;
 use crate::findings::{Detail, Finding, Findings, Kind, Party};
 use crate::monitor::Monitor;
-use crate::objects::Objects;
+use crate::objects::{self, Objects};
 use crate::order::Order;
 use crate::record::COPIER;
 use crate::rows::{self, Row};
@@ -54,6 +55,8 @@ pub struct Worker<'a> {
     arrivals: Arrivals,
     /// By rank, the latest work-items that strayed, and how often they did.
     strays: Vec<(u64, u32)>,
+    /// By address, the bytes of local memory that this group has stored unset values in.
+    unset: FxHashMap<usize, Finding>,
     pub findings: Findings,
     pub counts: Vec<u64>,
     /// What [`leave`](ferrocl_cpu::escape::leave) needs.
@@ -113,6 +116,7 @@ impl<'a> Worker<'a> {
             group: None,
             arrivals: Arrivals::default(),
             strays: Vec::new(),
+            unset: FxHashMap::default(),
             findings: Findings::default(),
             counts: vec![0; setup.counters()],
             stack: 0,
@@ -134,6 +138,7 @@ impl<'a> Worker<'a> {
         (self.group, self.arrivals) = (Some(group), Arrivals::default());
         self.order.start(group);
         self.objects.forget_local_writes();
+        self.unset.clear();
     }
 
     /// Follows an access of the size that its site gives, for each lane of a row.
@@ -146,7 +151,9 @@ impl<'a> Worker<'a> {
         self.enter(row.get(Row::ITEM, first));
         let tag = row.get(Row::TAG, first);
         let (site, shadow) = (self.sites[site_of(tag)], &self.objects.get(tag).shadow);
-        if let Some(recent) = self.order.recent(shadow.memory) {
+        if let Some(recent) =
+            self.order.recent(shadow.memory).filter(|_| self.monitor.rules.is_empty())
+        {
             // SAFETY: our objects keep the storage alive, and the caller answers for the rest.
             row.mask = unsafe { rows::settle(row, tag, site, shadow, recent) };
         }
@@ -176,6 +183,7 @@ impl<'a> Worker<'a> {
     pub unsafe fn access(&mut self, item: u64, told: Told, contents: Contents) {
         let action = self.sites[site_of(told.tag)].action;
         self.enter(item);
+        self.check_rules(item, told);
         let shadow = self.objects.get(told.tag).shadow;
         // SAFETY: our objects keep the storage alive.
         let Some(span) = (unsafe { shadow.span(told.address.addr(), told.bytes) }) else { return };
@@ -196,6 +204,7 @@ impl<'a> Worker<'a> {
     /// The kernel is about to make this copy.
     pub unsafe fn copy(&mut self, item: u64, to: Told, from: Told) {
         self.enter(item);
+        [from, to].into_iter().for_each(|told| self.check_rules(item, told));
         let [ours, theirs] = [to, from].map(|told| self.objects.get(told.tag).shadow);
         // SAFETY: our objects keep the storage alive.
         let (destination, mut source) = unsafe {
@@ -223,6 +232,20 @@ impl<'a> Worker<'a> {
                 (self.sites[site_of(to.tag)].action, Contents::Bytes(from.address));
             // SAFETY: the caller's promise.
             unsafe { self.compare(item, to, span, action, contents) };
+        }
+    }
+
+    #[inline]
+    fn check_rules(&mut self, item: u64, Told { tag, address, offset, bytes }: Told) {
+        let (rules, site) = (&self.monitor.rules, site_of(tag));
+        if rules.is_empty() {
+            return;
+        }
+        let (accessed, writes) =
+            (address.addr()..address.addr() + bytes, self.sites[site].action.writes());
+        if let Some(breach) = rules.check(objects::number(tag), accessed, writes) {
+            let detail = Detail::Breach(self.objects.aim(tag, offset, bytes as u64), breach);
+            self.note(site, self.monitor.setup.global_id(item), detail);
         }
     }
 
@@ -258,6 +281,12 @@ impl<'a> Worker<'a> {
     #[cold]
     #[inline(never)]
     fn unwritten(&mut self, item: u64, told: Told) {
+        let mut addresses = told.address.addr()..told.address.addr() + told.bytes;
+        if let Some(&Finding { party, detail }) =
+            addresses.find_map(|address| self.unset.get(&address))
+        {
+            return self.note(party.site, party.id, detail);
+        }
         let (site, setup) = (site_of(told.tag), &self.monitor.setup);
         self.findings.add((Kind::Uninitialized, site, site), item, || Finding {
             party: Party { site, id: setup.global_id(item) },
@@ -301,10 +330,28 @@ impl<'a> Worker<'a> {
             };
             Finding { party: Party { site, id }, detail }
         });
-        if is_endless { self.give_up() } else { Verdict::GoOn }
+        if is_endless { self.give_up(Kind::OutOfBounds) } else { Verdict::GoOn }
     }
 
-    fn give_up(&self) -> Verdict {
+    pub fn misaligned(&mut self, tag: u64, offset: u64, alignment: u64, id: [u64; 3]) {
+        let aim = self.objects.aim(tag, offset, self.sites[site_of(tag)].bytes.into());
+        self.note(site_of(tag), id, Detail::Misaligned { aim, alignment });
+    }
+
+    pub fn fault(&mut self, site: usize, operands: [u64; 2], id: [u64; 3]) {
+        let Site { action: Action::Fault(fault), bytes, .. } = self.sites[site] else { return };
+        let detail = Detail::Fault(fault, operands);
+        if fault != Fault::UnsetInLocalMemory {
+            return self.note(site, id, detail);
+        }
+        let (address, finding) =
+            (operands[1] as usize, Finding { party: Party { site, id }, detail });
+        self.objects.unwrite_local(address, bytes as usize);
+        self.unset.extend((0..bytes as usize).map(|at| (address.wrapping_add(at), finding)));
+    }
+
+    fn give_up(&self, cause: Kind) -> Verdict {
+        self.monitor.cause.get_or_init(|| cause);
         self.monitor.setup.stop.give_up();
         Verdict::Leave
     }
@@ -336,6 +383,6 @@ impl<'a> Worker<'a> {
         let detail =
             Detail::Parted { present: parting.present, items, other: (other_site, id(absent)) };
         self.note(site, id(local), detail);
-        if other_site.is_some() { self.give_up() } else { Verdict::GoOn }
+        if other_site.is_some() { self.give_up(Kind::BarrierDivergence) } else { Verdict::GoOn }
     }
 }

@@ -70,7 +70,7 @@ impl Arguments {
         let declared = &self.kernel.signature().arguments;
         for (position, (binding, argument)) in self.bindings.iter().zip(declared).enumerate() {
             match binding {
-                Binding::Memory(Reach::Object(addresses))
+                Binding::Memory(Reach::Object(addresses) | Reach::ReadOnly(addresses))
                     if argument.kind == ArgumentKind::Pointer(Space::Constant) =>
                 {
                     let (size, limit) = (addresses.len() as u64, profile.limits.constant_bytes);

@@ -150,7 +150,10 @@ impl Dispatch {
             argument: &|position, size| self.block.word(kernel.layout.field(position, size)),
             memory: &|position| match &bindings[position] {
                 Binding::Local(size) => ArgumentMemory::Local(*size),
-                Binding::Memory(Reach::Object(all)) => ArgumentMemory::Buffer(all.clone()),
+                Binding::Memory(reach @ (Reach::Object(all) | Reach::ReadOnly(all))) => {
+                    let is_read_only = matches!(reach, Reach::ReadOnly(_));
+                    ArgumentMemory::Buffer { addresses: all.clone(), is_read_only }
+                }
                 _ => ArgumentMemory::Other,
             },
             variable: &|name| kernel.variables.address(name),

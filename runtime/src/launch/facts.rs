@@ -42,9 +42,9 @@ pub struct Assumptions {
 
 fn object(binding: &Binding) -> Option<&ops::Range<usize>> {
     match binding {
-        Binding::Memory(Reach::Object(addresses) | Reach::Shared(Some(addresses))) => {
-            Some(addresses)
-        }
+        Binding::Memory(
+            Reach::Object(addresses) | Reach::ReadOnly(addresses) | Reach::Shared(Some(addresses)),
+        ) => Some(addresses),
         _ => None,
     }
 }

@@ -11,6 +11,8 @@ use ferrocl_ir::{ArgumentKind, Function};
 pub enum Reach {
     /// These addresses of a memory object, and no others.
     Object(std::ops::Range<usize>),
+    /// The same, for an object that kernels must not write.
+    ReadOnly(std::ops::Range<usize>),
     /// Memory that the host may use while the kernel runs, with its addresses if they are known.
     Shared(Option<std::ops::Range<usize>>),
 }

@@ -229,6 +229,12 @@ impl Memory {
         matches!(self.kind, Kind::Buffer)
     }
 
+    /// Whether it has `CL_MEM_READ_ONLY`.
+    pub fn is_read_only(&self) -> bool {
+        const READ_ONLY: u64 = 1 << 2;
+        self.attributes.flags & READ_ONLY != 0
+    }
+
     pub fn is_image(&self) -> bool {
         self.image().is_some()
     }

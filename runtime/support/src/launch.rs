@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use ferrocl_ir::abi::Launch;
-use ferrocl_system::{log, report, stdout};
+use ferrocl_system::report::{self, Subject};
+use ferrocl_system::{log, stdout, suppress};
 
 use crate::printf::{self, Argument, Kind, Refusal};
 use crate::space::{Spaces, ThreadMemory};
@@ -28,13 +29,16 @@ impl LaunchState {
     /// Reports output that was lost. The runtime calls it after the last tile of a kernel, before
     /// the launch's event completes.
     pub fn finish(&self, kernel: &str) {
-        if self.has_overflowed.load(Relaxed) {
-            report::deliver(&format!(
-                "printf-overflow: kernel '{kernel}': output is lost, because one launch can print \
-                 at most {} bytes (CL_DEVICE_PRINTF_BUFFER_SIZE)",
-                self.capacity
-            ));
+        if !self.has_overflowed.load(Relaxed) {
+            return;
         }
+        let (kind, capacity) = ("printf-overflow", self.capacity);
+        let subject = Subject { kind: kind.into(), function: kernel.into(), ..Subject::default() };
+        let text = format!(
+            "{kind}: kernel '{kernel}': output is lost, because one launch can print at most \
+             {capacity} bytes (CL_DEVICE_PRINTF_BUFFER_SIZE)"
+        );
+        suppress::judge(&subject).show(&text, || drop(report::deliver_about(Some(subject), &text)));
     }
 
     /// Prints one call's text at once, so that a crash of the kernel cannot lose it.

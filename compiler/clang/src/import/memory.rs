@@ -102,7 +102,12 @@ impl Body<'_> {
         let slot = self.builder.function.add_slot(size, source.alignment());
         let address = self.builder.slot_address(slot);
         if self.names_variables
-            && matches!(source.allocated_type().shape(), Shape::Array(..) | Shape::Struct(_))
+            && match source.allocated_type().shape() {
+                Shape::Array(..) | Shape::Struct(_) => true,
+                // The name would keep a pointer in memory. One with a dot is clang's own.
+                Shape::Pointer => false,
+                _ => !source.name().contains('.'),
+            }
         {
             let marker = format!("{VARIABLE_PREFIX}{}", source.name());
             self.builder.call(marker.into(), &[address], &[]);

@@ -63,6 +63,16 @@ fn run(rig: &Rig, kernel: &Owned) -> (cl_int, Vec<i32>) {
                 "none" => (8, null()),
                 "other" | "counter" => hold(rig.zeros::<i32>(64).memory),
                 "fresh" => hold(super::fresh(rig, 256)),
+                "table" => {
+                    let (flags, zeros) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &mut [0i32; 64]);
+                    let table = cl_create!(clCreateBuffer(
+                        rig.context.raw,
+                        flags,
+                        256,
+                        zeros.as_mut_ptr().cast()
+                    ));
+                    hold(Owned::memory(table.unwrap()))
+                }
                 "part" => {
                     let region = cl_buffer_region { origin: 0, size: 128 };
                     let (parent, kind) = (numbers.memory.raw, CL_BUFFER_CREATE_TYPE_REGION);
@@ -78,7 +88,11 @@ fn run(rig: &Rig, kernel: &Owned) -> (cl_int, Vec<i32>) {
                     &[0u8; 64],
                 )),
                 name => {
-                    let pointer = if name == "links" { shared[1] } else { middle };
+                    let pointer = match name {
+                        "links" => shared[1],
+                        "odd" => middle.wrapping_add(1),
+                        _ => middle,
+                    };
                     check(cl!(clSetKernelArgSVMPointer(kernel.raw, index, pointer.cast())));
                     continue;
                 }
@@ -152,4 +166,19 @@ fn races_are_named_and_their_twins_pass() {
 #[test]
 fn reads_of_unwritten_memory_are_named_and_their_twins_pass() {
     examine(include_str!("uninitialized.cl"), "uninitialized");
+}
+
+#[test]
+fn uses_of_unset_private_variables_are_named_and_their_twins_pass() {
+    examine(include_str!("unset.cl"), "uninitialized");
+}
+
+#[test]
+fn misaligned_accesses_are_named_and_their_twins_pass() {
+    examine(include_str!("alignment.cl"), "alignment");
+}
+
+#[test]
+fn undefined_operations_are_named_and_their_twins_pass() {
+    examine(include_str!("undefined.cl"), "undefined");
 }

@@ -171,3 +171,16 @@ fn a_kernel_that_is_enqueued_on_the_device_is_checked() {
         );
     });
 }
+
+#[test]
+fn a_launch_succeeds_if_its_report_is_suppressed_or_the_run_keeps_going() {
+    if is_child() {
+        let checked = Checked::new();
+        let (kernel, out) = (checked.rig.kernel(BLUR), checked.rig.zeros::<i32>(64));
+        return (0..2).for_each(|_| checked.rig.run(&kernel, &[128], &[], &[&out]));
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "bounds bl* <source>").unwrap();
+    assert_eq!(rerun(&[ALL, ("FERROCL_SUPPRESS", file.path().to_str().unwrap())]).1, "");
+    assert_eq!(rerun(&[ALL, ("FERROCL_KEEP_GOING", "yes")]).1, whole_report() + "\n");
+}
