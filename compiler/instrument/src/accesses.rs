@@ -20,16 +20,25 @@ use crate::protocol::Hook;
 use crate::provenance::Provenance;
 use crate::touches::{Extent, Target, touches};
 use crate::watch::Watcher;
-use crate::{Action, ObjectKind};
+use crate::{Action, ObjectKind, phases};
 
-pub fn check(function: &mut Function, objects: &mut Objects, emitter: &mut Emitter) {
+/// With `may_part`, it is not certain that all work-items of a group meet at the same barriers.
+pub fn check(
+    function: &mut Function,
+    objects: &mut Objects,
+    emitter: &mut Emitter,
+    may_part: bool,
+) {
     let definitions = Definitions::new(function);
     let touched = function.insts().flat_map(|inst| touches(function, inst));
     let addresses: Vec<Value> = touched.map(|touch| touch.address).collect();
     let origins = addresses.iter().map(|&it| (it, objects.origins(function, &definitions, it)));
     let origins: FxHashMap<Value, Origins> = origins.collect();
     let alignments = Alignments::new(function, &definitions, &addresses);
-    let watcher = Watcher::new(function);
+    // An access stays in its own object only if bounds are checked.
+    let has_phases = emitter.options.race && emitter.options.bounds && !may_part;
+    let ordered = has_phases.then(|| phases::ordered_reads(function, objects, &origins));
+    let watcher = Watcher::new(function, ordered.unwrap_or_default());
     let mut provenance = Provenance::new(function, objects, &addresses);
     let mut results = FxHashMap::default();
 

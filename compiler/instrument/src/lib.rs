@@ -17,6 +17,7 @@ mod lanes;
 mod objects;
 mod options;
 mod ordering;
+mod phases;
 mod plan;
 mod polls;
 mod proof;
@@ -56,7 +57,7 @@ pub fn instrument(
     let mut emitter = emitter::Emitter::new(&mut function, &kernel, options);
     if options.checks_accesses() {
         casts::restore_pointers(&mut function);
-        accesses::check(&mut function, &mut objects, &mut emitter);
+        accesses::check(&mut function, &mut objects, &mut emitter, may_part);
     }
     faults::lower(&mut function, &mut emitter);
     synchronisation::check(&mut function, &mut emitter, may_part);

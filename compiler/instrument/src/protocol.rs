@@ -35,6 +35,8 @@ pub enum Hidden {
     Stop,
     /// Local memory with a 64-bit word for each coverage counter.
     Counters,
+    /// The distance from a byte of local memory to its flag, which is 1 once the byte is written.
+    Flags,
     /// Where the pointer argument at this position points in its object.
     Offset(usize),
     /// The size of that object.
@@ -47,7 +49,7 @@ impl Hidden {
         let arguments = kernel.arguments.iter().enumerate();
         let pointers = arguments.filter(|(_, it)| matches!(it.kind, ArgumentKind::Pointer(_)));
         let bounds = pointers.flat_map(|(at, _)| [Self::Offset(at), Self::Size(at)]);
-        [Self::Watched, Self::Proven, Self::Skewed, Self::Stop, Self::Counters]
+        [Self::Watched, Self::Proven, Self::Skewed, Self::Stop, Self::Counters, Self::Flags]
             .into_iter()
             .chain(bounds)
     }

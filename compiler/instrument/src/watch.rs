@@ -29,6 +29,8 @@ pub struct Watcher {
     guessed: FxHashSet<Value>,
     /// Whether one work-item can learn through an atomic that another has passed a fence.
     synchronises: bool,
+    /// The results of the reads of local memory that cannot race.
+    ordered: FxHashSet<Value>,
 }
 
 /// Whether work-items can change an object under each other, or find it unwritten.
@@ -67,7 +69,7 @@ fn words(builder: &mut Builder, value: Value, lanes: Range<u16>) -> [Value; 2] {
 }
 
 impl Watcher {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(function: &Function, ordered: FxHashSet<Value>) -> Self {
         use AtomicOp::{CompareExchange, SMax, SMin, UMax, UMin};
         let guesses = |inst: &&Inst| {
             matches!(inst.op, Op::Atomic(CompareExchange | SMin | SMax | UMin | UMax))
@@ -79,7 +81,7 @@ impl Watcher {
                 && inst.results.iter().any(|&result| lanes.used(result) != 0)
         };
         let synchronises = function.insts().any(observes) && function.insts().any(orders_memory);
-        Self { lanes, guessed, synchronises }
+        Self { lanes, guessed, synchronises, ordered }
     }
 
     /// Whether the host wants to hear of a target in this launch, unless it never does.
@@ -96,6 +98,21 @@ impl Watcher {
             let flag = builder.binary_constant(BinaryOp::And, rest, 1);
             builder.compare_constant(Predicate::Ne, flag, 0)
         })
+    }
+
+    /// Whether a load of local memory uses a byte that is not written, by the host's own flags.
+    fn reads_unwritten(&self, builder: &mut Builder, emitter: &Emitter, load: &Inst) -> Value {
+        let (ty, used) = (builder.ty(load.result()), self.lanes.used(load.result()));
+        let flags = Type::new(Scalar::integer(8 * ty.scalar.bytes()).expect("it is a size"), 1);
+        let start = builder.offset(load.args[0], emitter.hidden.get(Hidden::Flags), 1);
+        let mut any = builder.constant(Type::BOOL, 0);
+        for lane in (0..ty.lanes).filter(|&lane| used & bit(lane) != 0) {
+            let address = builder.offset_bytes(start, i64::from(lane) * i64::from(flags.bytes()));
+            let found = builder.load(flags, address);
+            let lacks = builder.compare_constant(Predicate::Ne, found, u64::from_le_bytes([1; 8]));
+            any = builder.binary(BinaryOp::Or, any, lacks);
+        }
+        any
     }
 
     /// Whether an instruction is a volatile read of global memory, which waits for an atomic.
@@ -127,7 +144,13 @@ impl Watcher {
         if emitter.options.race && self.synchronises && changes_atomic {
             call(builder, Hook::Release, &[emitter.item]);
         }
-        let Some(is_wanted) = Self::is_wanted(builder, objects, emitter, target) else { return };
+        let is_wanted = match inst.results.first().filter(|result| self.ordered.contains(result)) {
+            Some(_) => {
+                emitter.options.uninitialized.then(|| self.reads_unwritten(builder, emitter, inst))
+            }
+            None => Self::is_wanted(builder, objects, emitter, target),
+        };
+        let Some(is_wanted) = is_wanted else { return };
         let (Target { touch, bounds, origins }, action) =
             (target, self.action(objects, inst, target));
         when(builder, is_wanted, |builder| {

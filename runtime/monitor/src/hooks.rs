@@ -16,7 +16,7 @@ thread_local!(static WORKER: Cell<*mut Worker<'static>> = const { Cell::new(std:
 /// # Safety
 /// As for [`follow`](crate::follow).
 pub unsafe fn serve(worker: &mut Worker, local: *mut u8, call: &mut dyn FnMut()) {
-    worker.objects.move_local_memory(local.addr());
+    worker.objects.move_local_memory(local);
     let counters = local.wrapping_add(worker.monitor.setup.local_bytes).cast::<u64>();
     let running = std::ptr::from_mut(worker);
     // SAFETY: the arena has the counters. Nothing but the host functions uses the worker meanwhile.

@@ -107,6 +107,7 @@ impl MonitoredLaunch<'_> {
             Hidden::Skewed => setup.extents.iter().any(|it| it.offset % abi::ALIGN != 0).into(),
             Hidden::Stop => std::ptr::from_ref(setup.stop).expose_provenance() as u64,
             Hidden::Counters => self.local_bytes,
+            Hidden::Flags => setup.flags_offset() as u64,
             Hidden::Offset(argument) => setup.extents[argument].offset,
             Hidden::Size(argument) => setup.extents[argument].size,
         };
@@ -164,7 +165,7 @@ pub unsafe fn follow<R>(
         watch.time(|| unsafe { hooks::serve(worker, local, call) });
     };
     let (hidden, counters) = (&launch.hidden_arguments(&monitor), monitor.setup.counters());
-    let local_bytes = launch.local_bytes + 8 * counters as u64;
+    let local_bytes = monitor.setup.arena_bytes() as u64;
     let result = run(Prepared { hidden, local_bytes, enter: &enter });
 
     let (mut findings, mut counts) = (Findings::default(), vec![0u64; counters]);

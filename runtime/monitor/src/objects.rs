@@ -86,16 +86,21 @@ impl<'a> Objects<'a> {
         self.all.len() - 1
     }
 
-    pub fn move_local_memory(&mut self, start: usize) {
+    /// Takes the arena that the next call of the kernel has.
+    pub fn move_local_memory(&mut self, arena: *mut u8) {
+        let setup = &self.monitor.setup;
+        let flags =
+            setup.plan.options.uninitialized.then(|| arena.wrapping_add(setup.flags_offset()));
         for object in self.all.iter_mut().filter(|object| object.shadow.memory == Memory::Local) {
-            object.shadow = object.shadow.moved(start);
+            object.shadow =
+                Shadow { start: arena.addr(), flags: flags.unwrap_or_default(), ..object.shadow };
         }
-        self.all[self.arena].resolved.start = start as u64;
+        self.all[self.arena].resolved.start = arena.addr() as u64;
     }
 
     pub fn forget_local_writes(&self) {
-        // SAFETY: we hold the storage.
-        unsafe { self.local.shadow.forget_writes() };
+        // SAFETY: the kernel is running, so its arena is alive.
+        unsafe { self.all[self.arena].shadow.forget_writes() };
     }
 
     /// Makes some bytes of local memory unwritten again.

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrocl_instrument::Plan;
 use ferrocl_instrument::protocol::LOCAL_ID_BITS;
+use ferrocl_ir::abi;
 
 /// Where an object of the plan is in this launch.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +49,7 @@ pub struct Setup<'a> {
     pub global_size: [u64; 3],
     pub local_size: [u64; 3],
     pub sub_group_size: u32,
-    /// The size of the kernel's local memory. The counters follow it in the arena.
+    /// The size of the kernel's local memory. In the arena the counters follow it, and then its flags.
     pub local_bytes: usize,
     pub stop: &'a Stop,
 }
@@ -56,6 +57,15 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     pub fn counters(&self) -> usize {
         self.plan.coverage.iter().map(|function| function.count).sum()
+    }
+
+    /// Where the flags of local memory start in the arena. The kernel reads them too.
+    pub fn flags_offset(&self) -> usize {
+        (self.local_bytes + 8 * self.counters()).next_multiple_of(abi::ALIGN as usize)
+    }
+
+    pub fn arena_bytes(&self) -> usize {
+        self.flags_offset() + if self.plan.options.uninitialized { self.local_bytes } else { 0 }
     }
 
     pub(crate) fn groups(&self) -> [u64; 3] {

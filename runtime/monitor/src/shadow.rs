@@ -69,9 +69,8 @@ impl Storage {
             shadow.atomics = table(usage.atomic_reads || usage.atomic_writes, 2 * words)?.cast();
         }
         let mut allocation = None;
-        if options.uninitialized && memory == Memory::Local {
-            shadow.flags = table(true, size)?;
-        } else if options.uninitialized {
+        // The flags of local memory are in each thread's arena.
+        if options.uninitialized && memory == Memory::Global {
             allocation = allocations::find(start).filter(|it| addresses.end <= it.addresses.end);
             shadow.prefix =
                 allocation.as_ref().map_or(size, |it| it.written_until().saturating_sub(start));
@@ -106,11 +105,6 @@ impl Shadow {
 
     pub fn is_needed(&self) -> bool {
         !self.writes.is_null() || !self.flags.is_null()
-    }
-
-    /// The same tables, for memory that is now at another address.
-    pub fn moved(self, start: usize) -> Self {
-        Self { start, ..self }
     }
 
     /// # Safety

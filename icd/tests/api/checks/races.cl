@@ -165,3 +165,23 @@ kernel void async_copy_too_early(global int *out, local int *tile) {
     event_t done = async_work_group_copy(out + 16 * GROUP, tile, 16, 0); // data-race
     wait_group_events(1, &done);
 }
+
+kernel void tiles_without_the_second_barrier(global const int *in, global int *out, local int *tile) {
+    int sum = 0;
+    for (int step = 0; step < 4; step++) {
+        tile[LID] = in[16 * step + LID]; // data-race
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int k = 0; k < 16; k++) sum += tile[k]; // data-race
+        barrier(WRONG(CLK_GLOBAL_MEM_FENCE, CLK_LOCAL_MEM_FENCE));
+    }
+    out[ID] = sum;
+}
+
+kernel void on_two_sides_of_a_branch(global int *out, local int *tile) {
+    tile[LID] = ID;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (LID < 8)
+        out[ID] = tile[LID + WRONG(8, 0)]; // data-race
+    else
+        tile[LID] = -ID; // data-race
+}

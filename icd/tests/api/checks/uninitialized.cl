@@ -69,3 +69,11 @@ kernel void short_async_copy(global const int *in, global int *out, local int *t
     wait_group_events(1, &done);
     out[ID] = tile[LID]; // uninitialized
 }
+
+kernel void padding_of_an_earlier_group(global int *out) {
+    local short tile[4][5];
+    tile[LID / 4][LID % 4] = ID;
+    if (GROUP == 0 && LID < 4) tile[LID][4] = 0;
+    LOCAL_BARRIER;
+    for (int k = 0; k < WRONG(5, 4); k++) out[ID] += tile[LID % 4][k]; // uninitialized
+}
