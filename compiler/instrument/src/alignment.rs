@@ -4,13 +4,13 @@
 //! may be less aligned here than its copy on another device, and a variable may be more aligned.
 
 use ferrocl_ir::{
-    Access, BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Space, Type, Value,
+    BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Space, Type, Value,
 };
 use ferrocl_vectoriser::Definitions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ObjectKind;
-use crate::emit::{when, word};
+use crate::emit::{rewrite, when, word};
 use crate::emitter::Emitter;
 use crate::objects::Objects;
 use crate::protocol::{Hidden, Hook};
@@ -65,6 +65,45 @@ fn distance_zeros(function: &Function, definitions: &Definitions, pointer: Value
     zeros
 }
 
+/// Gives vector accesses to variables the alignment of their type. For a cast such as
+/// `*(local float4 *)&tile[i]`, clang only asks for that of the array's elements, while other
+/// compilers take the cast at its word. Packed data, which asks for less than a lane's, is left alone.
+pub fn restore_vector_alignment(function: &mut Function) {
+    let definitions = Definitions::new(function);
+    let is_variable = |&root: &Value| {
+        definitions
+            .inst(root)
+            .is_some_and(|inst| matches!(inst.op, Op::Address(_) | Op::SlotAddress(_)))
+    };
+    let accesses = function.insts().filter(|inst| matches!(inst.op, Op::Load(_) | Op::Store(_)));
+    let vectors = accesses.filter(|inst| function.ty(inst.accessed()).is_vector());
+    let addresses = vectors.map(|inst| inst.args[0]);
+    let direct =
+        FxHashSet::from_iter(addresses.filter(|&it| definitions.roots(it).iter().all(is_variable)));
+    rewrite(function, |builder, mut inst| {
+        let is_direct =
+            matches!(inst.op, Op::Load(_) | Op::Store(_)) && direct.contains(&inst.args[0]);
+        if let Some(ty) = is_direct.then(|| builder.ty(inst.accessed()))
+            && let Op::Load(access) | Op::Store(access) = &mut inst.op
+            && ty.lanes.is_power_of_two()
+            && access.align >= ty.scalar.bytes().max(2)
+        {
+            access.align = access.align.max(ty.bytes());
+        }
+        builder.push(inst);
+    });
+}
+
+/// Has an access promise no more than the alignment of a lane, so that it can be performed anywhere.
+fn relax(function: &Function, inst: &mut Inst) {
+    let is_typed = matches!(inst.op, Op::Load(_) | Op::Store(_));
+    let lane = if is_typed { function.ty(inst.accessed()).scalar.bytes() } else { 1 };
+    if let Op::Load(access) | Op::Store(access) | Op::Copy(access) | Op::Fill(access) = &mut inst.op
+    {
+        access.align = access.align.min(lane);
+    }
+}
+
 impl Alignments {
     pub fn new(function: &Function, definitions: &Definitions, addresses: &[Value]) -> Self {
         let zeros = addresses.iter().map(|&it| (it, distance_zeros(function, definitions, it)));
@@ -75,8 +114,8 @@ impl Alignments {
         Self { zeros: zeros.collect(), reads_addresses }
     }
 
-    /// Appends the check of an access that is within bounds. If it can fail, the instruction loses
-    /// its promise of alignment, so that it can still be performed.
+    /// Appends the check of an access that is within bounds. The instruction loses any promise of
+    /// alignment that may not hold.
     pub fn check(
         &self,
         builder: &mut Builder,
@@ -96,6 +135,10 @@ impl Alignments {
                 && matches!(object.space, Space::Global | Space::Constant)
         });
         if has_whole_steps && !may_be_skewed {
+            // The variable itself may be less aligned than a vector in it.
+            if matches!(inst.op, Op::Load(_) | Op::Store(_)) {
+                relax(builder.function, inst);
+            }
             return;
         }
         let mut has_low_bits = |number| {
@@ -120,13 +163,6 @@ impl Alignments {
             let alignment = word(builder, touch.align.into());
             emitter.report(builder, Hook::Misaligned, &[tag, bounds.offset, alignment]);
         });
-        let lane =
-            matches!(inst.op, Op::Load(_) | Op::Store(_)).then(|| builder.ty(inst.accessed()));
-        if let Op::Load(access) | Op::Store(access) | Op::Copy(access) | Op::Fill(access) =
-            &mut inst.op
-        {
-            let align = access.align.min(lane.map_or(1, |ty| ty.scalar.bytes()));
-            *access = Access { align, ..*access };
-        }
+        relax(builder.function, inst);
     }
 }

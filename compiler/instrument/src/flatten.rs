@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::emit::{Mark, callee, rewrite};
 use crate::variables::{self, SlotNames};
-use crate::{Options, ordering, undefined, unset};
+use crate::{Options, alignment, ordering, undefined, unset};
 
 /// A built-in this small is inlined, so that what it does to an index can be followed.
 const TINY_FUNCTION: usize = 24;
@@ -53,6 +53,9 @@ pub fn flatten(
     for (name, function) in &mut module.functions {
         if own.contains(name) {
             let names = variables::take_names(function);
+            if options.alignment && is_as_written {
+                alignment::restore_vector_alignment(function);
+            }
             if options.uninitialized && is_as_written {
                 variables::mark_unset(function);
             }

@@ -27,7 +27,8 @@ kernel void in_a_private_array(global int *out) {
 
 constant uchar bytes[16] __attribute__((aligned(8))) = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
 kernel void in_a_table(global int *out) {
-    out[ID] = *(constant ushort *)&bytes[ID % 8 * WRONG(1, 2)]; // alignment
+    constant ushort *pair = (constant ushort *)&bytes[ID % 8 * WRONG(1, 2)];
+    out[ID] = *pair; // alignment
 }
 
 kernel void copy_of_a_struct(global const int *in, global int *out) {
@@ -48,4 +49,10 @@ kernel void aligned_by_hand(global int *out) {
     local int *words = (local int *)(((size_t)pool + 15) / 16 * 16 + WRONG(2, 0));
     words[LID] = ID; // alignment
     out[ID] = 2;
+}
+
+kernel void row_of_a_padded_tile(global int *out) {
+    local int tile[16][WRONG(5, 8)];
+    *(local int4 *)tile[LID] = ID; // alignment
+    out[ID] = vload2(0, tile[LID] + 1).y;
 }

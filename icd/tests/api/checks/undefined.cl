@@ -3,7 +3,7 @@ kernel void by_zero(global const int *in, global int *out) {
 }
 
 kernel void remainder_of_one_lane(global const uint *in, global int *out) {
-    uint3 rest = (uint3)50 % (uint3)(3, in[ID] + WRONG(0, 1), 0); // undefined
+    uint4 rest = (uint4)50 % (uint4)(3, in[ID] + WRONG(0, 1), 0, 0); // undefined
     out[ID] = rest.y;
 }
 
@@ -33,7 +33,7 @@ kernel void wide_factor(global const int *in, global int *out) {
 }
 
 kernel void wide_unsigned_factor(global const uint *in, global int *out) {
-    out[ID] = mad24((uint2)2, (uint2)(1, (in[ID] << 18) + WRONG(1 << 18, 5)), (uint2)UINT_MAX).y; // undefined
+    out[ID] = mad24((uint2)2, (uint2)(1, (in[ID] << 18) + WRONG(262144, 5)), (uint2)UINT_MAX).y; // undefined
 }
 
 kernel void past_the_edge(read_only image2d_t image, global int *out) {
