@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ferrocl_system::report::Subject;
+use ferrocl_system::suppress;
 
 use crate::heap::{Heap, Revealed, SharedHeap};
 use crate::queue_list::{DefaultQueues, QueueList};
@@ -66,7 +67,10 @@ impl Context {
     /// Makes those reports of the `mapping` check that have not been made before.
     pub(crate) fn report_mapping(&self, reports: impl IntoIterator<Item = String>) {
         for report in reports.into_iter().filter(|report| self.views.is_new(report)) {
-            self.report(&format!("mapping: {report}"));
+            let subject =
+                Subject { kind: "mapping".into(), function: "host".into(), ..Subject::default() };
+            let text = format!("mapping: {report}");
+            suppress::judge(&subject).show(&text, || self.report_about(Some(subject), &text));
         }
     }
 

@@ -11,13 +11,14 @@ pub const HEADING: &str = "\
 ";
 
 /// The kinds that can be set aside, each with the name of its check.
-const KINDS: [[&str; 2]; 8] = [
+const KINDS: [[&str; 2]; 9] = [
     ["out-of-bounds", "bounds"],
     ["barrier-divergence", "barrier"],
     ["data-race", "race"],
     ["uninitialized", "uninitialized"],
     ["alignment", "alignment"],
     ["undefined", "undefined"],
+    ["mapping", "mapping"],
     ["api-misuse", "api"],
     ["printf-overflow", "printf-overflow"],
 ];
