@@ -71,8 +71,7 @@ fn judge_clblast(success: bool, output: &str) -> Outcome {
     )
 }
 
-/// PyOpenCL's `test_get_info` ends by reading an attribute that its own `Image` class lacks. It
-/// leaves that part out on the peers, by their vendors' names.
+/// PyOpenCL's `test_get_info` ends by reading an attribute that its own `Image` class lacks.
 fn judge_pyopencl(success: bool, output: &str) -> Outcome {
     let summary = output.lines().next_back().unwrap_or_default();
     let is_own_fault = summary.starts_with("1 failed, ")

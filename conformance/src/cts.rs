@@ -27,7 +27,8 @@ const OUT_OF_SCOPE: [&str; 4] =
 /// The programs that take a wimpy reduction factor.
 const REDUCIBLE: [&str; 3] = ["test_bruteforce", "test_half", "test_conversions"];
 
-/// This program reads its case's name as that of a conversion, and then tests nothing.
+/// This program must not be given its test's name. It would read that as the name of a
+/// conversion, and test nothing.
 const NAMELESS: &str = "test_conversions";
 
 /// The suites that test the compiler, and so run with `--spirv`.
