@@ -13,6 +13,7 @@ impl Declarations<'_> {
     pub(super) fn declare_variable(&mut self, source: &Instruction) -> Result<()> {
         let (id, ty) = (source.result, self.ty(source.result_type)?);
         let (pointee, initial) = self.variable_contents(source)?;
+        let Shape::Pointer { storage, .. } = ty.shape else { return Err(Error::mistyped()) };
         // The specification puts built-in variables in `Input`, and DPC++ in `CrossWorkgroup`.
         if let Some(number) = self.decoration_word(id, Decoration::BuiltIn) {
             let built_in = BuiltIn::from_u32(number)
@@ -20,10 +21,10 @@ impl Declarations<'_> {
             self.built_ins.insert(id, BuiltInVariable { built_in, pointer: ty, pointee });
             return Ok(());
         }
-        let space = match ty.shape {
-            Shape::Pointer { storage: StorageClass::CrossWorkgroup, .. } => Space::Global,
-            Shape::Pointer { storage: StorageClass::Workgroup, .. } => Space::Local,
-            Shape::Pointer { storage: StorageClass::UniformConstant, .. } => Space::Constant,
+        let space = match storage {
+            StorageClass::CrossWorkgroup => Space::Global,
+            StorageClass::Workgroup => Space::Local,
+            StorageClass::UniformConstant => Space::Constant,
             _ => return Err(Error::unsupported("a program-scope variable of this storage class")),
         };
         let (name, linkage, is_imported) = self.symbol(id)?;

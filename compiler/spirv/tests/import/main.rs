@@ -8,11 +8,12 @@ use assembler::assemble;
 use ferrocl_ir::{ArgumentKind, Module, Op};
 use ferrocl_spirv::ErrorKind;
 
-const MODULES: [&str; 4] = [
+const MODULES: [&str; 5] = [
     include_str!("modules/loops.spvasm"),
     include_str!("modules/groups.spvasm"),
     include_str!("modules/values.spvasm"),
     include_str!("modules/children.spvasm"),
+    include_str!("modules/extensions.spvasm"),
 ];
 
 fn import(bytes: &[u8]) -> Result<Module, String> {
@@ -29,7 +30,7 @@ fn assert_refused(text: &str, message: &str) {
 
 #[test]
 fn entry_points_are_described() {
-    let [loops, groups, values, _] =
+    let [loops, groups, values, ..] =
         MODULES.map(|text| import(&assemble(text)).unwrap().kernels.remove(0));
     assert_eq!((&*loops.arguments[0].name, &*loops.arguments[0].type_name), ("out", "int*"));
     assert_eq!(groups.required_group_size, Some([4, 1, 1]));
