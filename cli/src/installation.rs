@@ -22,5 +22,9 @@ pub fn confine(command: &mut Command) -> Result<()> {
     // ocl-icd takes a library in the first variable. The Khronos loader then finds no vendors, and
     // takes the library from the second.
     command.envs([("OCL_ICD_VENDORS", &library), ("OCL_ICD_FILENAMES", &library)]);
+    // Without a list, DPC++ hides every CPU device but Intel's.
+    if std::env::var_os("SYCL_DEVICE_ALLOWLIST").is_none() {
+        command.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
+    }
     Ok(())
 }

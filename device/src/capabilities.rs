@@ -81,6 +81,7 @@ pub const EXTENSIONS: &[Capability] = &[
     Capability { version: Version::new(1, 0, 2), ..api("cl_ext_buffer_device_address") },
     api("cl_ext_cxx_for_opencl"),
     language("cl_ext_float_atomics"),
+    api("cl_intel_global_variable_access"),
     language("cl_intel_required_subgroup_size"),
     language("cl_intel_subgroup_local_block_io"),
     language("cl_intel_subgroups"),

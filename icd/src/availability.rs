@@ -64,6 +64,7 @@ fn of_function(name: &str) -> &'static [Need] {
         "clCreateProgramWithILKHR" => &[Named("cl_khr_il_program"), SPIRV],
         "clGetKernelSuggestedLocalWorkSizeKHR" => &[Named("cl_khr_suggested_local_work_size")],
         "clSetKernelArgDevicePointerEXT" => &[BUFFER_ADDRESSES],
+        _ if name.contains("GlobalVariable") => &[Named("cl_intel_global_variable_access")],
         _ if name.ends_with("INTEL") => &[UNIFIED_MEMORY],
         _ if name.contains("Mutable") => &[MUTABLE_DISPATCH],
         _ if name.starts_with("clCommandSVM") => &[COMMAND_BUFFERS, SHARED_MEMORY],

@@ -134,6 +134,14 @@ impl Program {
         position.ok_or_else(|| error!(InvalidDevice, "device is not one of the program's"))
     }
 
+    /// What has been built for a device, or for the device that it is a part of.
+    pub fn executable(&self, device: &Arc<Device>) -> Result<Arc<Executable>> {
+        let builds = self.builds.lock();
+        std::iter::successors(Some(device), |device| device.parent.as_ref())
+            .find_map(|device| builds[self.position(device).ok()?].executable.clone())
+            .ok_or_else(|| error!(InvalidProgramExecutable, "program is not built for this device"))
+    }
+
     /// The state of each device.
     pub fn builds(&self) -> Vec<Build> {
         self.builds.lock().clone()

@@ -22,6 +22,13 @@ fn an_installed_command_finds_its_library_or_says_what_is_missing() {
 }
 
 #[test]
+fn sycl_programs_may_see_the_device_unless_the_user_has_a_list() {
+    let (place, show) = (Place::new(), "ferrocl run printenv SYCL_DEVICE_ALLOWLIST");
+    assert_eq!(place.run(show).is(0, &[]).output, "BackendName:opencl\n");
+    assert_eq!(place.run(&format!("SYCL_DEVICE_ALLOWLIST=own {show}")).is(0, &[]).output, "own\n");
+}
+
+#[test]
 fn signals_reach_the_program_and_its_death_is_passed_on() {
     let place = Place::new();
     let status = place.shell("exec ferrocl run sh -c 'kill -USR2 $$'").status().unwrap();

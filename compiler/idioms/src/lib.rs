@@ -18,6 +18,10 @@ pub const CONSTRUCTOR_PREFIX: &str = "__ferrocl_constructor_";
 /// the name is the line of the build log that a kernel which reaches the call gets.
 pub const REFUSAL_PREFIX: &str = "__ferrocl_refusal_";
 
+/// A variable with this prefix holds the address of another, which the host may read and write
+/// under the rest of the name.
+pub const HOST_ACCESS_PREFIX: &str = "__ferrocl_host_access_";
+
 pub use components::{lane_runs, narrow_stores};
 pub use known::{Known, evaluate};
 

@@ -2,6 +2,7 @@
 
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 use ferrocl_runtime::kernel::Kernel;
+use ferrocl_runtime::program::Origin;
 
 use super::kernel::declared;
 use super::prelude::*;
@@ -50,6 +51,9 @@ pub unsafe extern "C" fn clGetKernelArgInfo(
         let (kernel, answer) = (kernel.get()?, Answer::new(name, capacity, value, size)?);
         let Argument { name: own_name, type_name, kind, access, qualifiers, .. } =
             declared(&kernel, index)?;
+        if matches!(kernel.program().origin, Origin::Spirv(_)) {
+            return Err(error!(KernelArgInfoNotAvailable, "kernel comes from SPIR-V").blameless());
+        }
         match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer.value(match kind {
                 ArgumentKind::Pointer(Space::Global) | ArgumentKind::Image => {

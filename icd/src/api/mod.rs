@@ -7,6 +7,7 @@ mod context;
 mod device;
 mod device_info;
 mod event;
+mod global_variable;
 mod image;
 mod image_commands;
 mod kernel;
@@ -44,6 +45,7 @@ const ENTRIES: &[&[Entry]] = &[
     device::ENTRIES,
     device_info::ENTRIES,
     event::ENTRIES,
+    global_variable::EXTENSION_ENTRIES,
     image::ENTRIES,
     image_commands::ENTRIES,
     kernel::ENTRIES,

@@ -4,6 +4,7 @@
 mod assembler;
 mod extensions;
 mod rules;
+mod sycl;
 mod wide;
 
 use crate::harness::*;

@@ -224,6 +224,6 @@ impl Dispatch {
         // SAFETY: the caller answers for the arguments.
         let spent = unsafe { run.all(selected) };
         host.state.finish(self.name());
-        spent
+        host.state.failed_assertion().map_or(spent, |text| Err(LaunchError::Assertion(text.into())))
     }
 }

@@ -43,6 +43,8 @@ pub enum LaunchError {
     OutOfMemory,
     #[error("a command that the kernel enqueued failed: {0}")]
     Child(Arc<str>),
+    #[error("{0}")]
+    Assertion(Arc<str>),
     #[error("a check found a fault in the kernel, or its time ran out")]
     Fault,
     #[error("{0}")]

@@ -1,11 +1,12 @@
 //! A program that is ready to run: its variables and its kernels.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_compiler::{Built, Compiler, Unit};
 use ferrocl_device::limits;
-use ferrocl_idioms::{CONSTRUCTOR_PREFIX, blocks};
-use ferrocl_ir::Space;
+use ferrocl_idioms::{CONSTRUCTOR_PREFIX, HOST_ACCESS_PREFIX, blocks};
+use ferrocl_ir::{Linkage, Space};
 
 use super::kernel::{Constructors, Kernel};
 use super::variables::Variables;
@@ -13,6 +14,7 @@ use super::variables::Variables;
 pub struct Executable {
     unit: Unit,
     kernels: Vec<Arc<Kernel>>,
+    variables: Arc<Variables>,
 }
 
 impl Executable {
@@ -56,7 +58,7 @@ impl Executable {
                 Arc::new(kernel)
             });
             let kernels = kernels.collect();
-            Built::success(Self { unit, kernels })
+            Built::success(Self { unit, kernels, variables })
         })
     }
 
@@ -67,6 +69,18 @@ impl Executable {
     /// In the order of the source.
     pub fn kernels(&self) -> &[Arc<Kernel>] {
         &self.kernels
+    }
+
+    /// The addresses of a variable in the global address space, by the name that SPIR-V gives it
+    /// for the host or else by the name under which it is exported.
+    pub fn global_variable(&self, name: &str) -> Option<Range<usize>> {
+        let all = &self.unit.module().variables;
+        let name = match all.get(format!("{HOST_ACCESS_PREFIX}{name}").as_str()) {
+            Some(address) => &address.relocations.first()?.target,
+            None => all.get_key_value(name).filter(|it| it.1.linkage != Linkage::Internal)?.0,
+        };
+        let variable = all.get(name).filter(|variable| variable.space == Space::Global)?;
+        self.variables.address(name).map(|start| start..start + variable.size as usize)
     }
 
     /// The size of the variables in the global address space together.

@@ -1,6 +1,7 @@
 //! The state of one launch that host functions change.
 
 use std::ffi::{CStr, c_char};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -18,12 +19,13 @@ pub struct LaunchState {
     printed: AtomicUsize,
     has_overflowed: AtomicBool,
     spaces: Spaces,
+    failed_assertion: OnceLock<String>,
 }
 
 impl LaunchState {
     pub fn new(printf_bytes: usize) -> Self {
-        let (printed, has_overflowed, spaces) = Default::default();
-        Self { capacity: printf_bytes, printed, has_overflowed, spaces }
+        let (printed, has_overflowed, spaces, failed_assertion) = Default::default();
+        Self { capacity: printf_bytes, printed, has_overflowed, spaces, failed_assertion }
     }
 
     /// Reports output that was lost. The runtime calls it after the last tile of a kernel, before
@@ -39,6 +41,11 @@ impl LaunchState {
              {capacity} bytes (CL_DEVICE_PRINTF_BUFFER_SIZE)"
         );
         suppress::judge(&subject).show(&text, || drop(report::deliver_about(Some(subject), &text)));
+    }
+
+    /// Describes the first `assert` of the launch that was false.
+    pub fn failed_assertion(&self) -> Option<&str> {
+        self.failed_assertion.get().map(String::as_str)
     }
 
     /// Prints one call's text at once, so that a crash of the kernel cannot lose it.
@@ -61,6 +68,30 @@ pub unsafe fn with_private_memory<R>(
 ) -> R {
     // SAFETY: the caller's promise.
     unsafe { &*launch.host.cast::<LaunchState>() }.spaces.enter(memory, kernel)
+}
+
+/// Notes a false `assert`, which fails the launch when it ends.
+///
+/// # Safety
+/// The launch's `host` is a [`LaunchState`], and each text is a C string or null.
+pub(crate) unsafe extern "C" fn assert_fail(
+    launch: &Launch,
+    condition: *const c_char,
+    file: *const c_char,
+    line: u32,
+    function: *const c_char,
+    [x, y, z]: &[u64; 3],
+) {
+    // SAFETY: the caller promises the type, and the state outlives the launch.
+    unsafe { &*launch.host.cast::<LaunchState>() }.failed_assertion.get_or_init(|| {
+        let [condition, file, function] = [condition, file, function].map(|text| {
+            // SAFETY: the caller promises a C string.
+            if text.is_null() { c"?" } else { unsafe { CStr::from_ptr(text) } }.to_string_lossy()
+        });
+        format!(
+            "{file}:{line}, work-item ({x},{y},{z}): assertion `{condition}` failed in {function}"
+        )
+    });
 }
 
 /// Gives 0, or -1 and prints nothing if the format does not fit its arguments or the launch has

@@ -17,6 +17,7 @@ pub use space::ThreadMemory;
 /// The address of a host function, by its whole name.
 pub fn lookup(name: &str) -> Option<usize> {
     let address = match name.strip_prefix(ferrocl_ir::abi::HOST_PREFIX)? {
+        "assert_fail" => launch::assert_fail as *const u8,
         "clock" => clock as *const u8,
         "pipe_capacity" => Pipe::capacity as *const u8,
         "pipe_commit" => Pipe::commit as *const u8,

@@ -9,6 +9,14 @@ int __ferrocl_printf(constant char *format, const void *arguments, uint count) {
     return __ferrocl_host_printf(__ferrocl_launch(), format, arguments, count);
 }
 
+void __ferrocl_host_assert_fail(void *launch, const char *condition, const char *file, uint line,
+                                const char *function, const size_t *global_id);
+
+void __ferrocl_assert_fail(const char *condition, const char *file, uint line, const char *function) {
+    size_t id[3] = {__ferrocl_global_id_0(), __ferrocl_global_id_1(), __ferrocl_global_id_2()};
+    __ferrocl_host_assert_fail(__ferrocl_launch(), condition, file, line, function, id);
+}
+
 #define CLOCK(scope)                                                            \
     BUILTIN ulong clock_read_##scope(void) { return __ferrocl_host_clock(); }   \
     BUILTIN uint2 clock_read_hilo_##scope(void) { return as_uint2(__ferrocl_host_clock()); }

@@ -27,6 +27,10 @@ pub type Parts = Vec<Value>;
 /// The longest chain of constants that have no value until a kernel runs.
 const MAX_COMPUTED_DEPTH: u32 = 64;
 
+/// What a false `assert` of C++ calls, with the condition's text, the file, the line and the
+/// function. A module may bring definitions of these, but only the device can fail a launch.
+const ASSERT_FUNCTIONS: [&str; 2] = ["__assert_fail", "__devicelib_assert_fail"];
+
 /// The state of one function's translation.
 pub struct Body<'a> {
     pub declarations: &'a Declarations<'a>,
@@ -365,17 +369,28 @@ impl<'a> Body<'a> {
                 types.into_iter().map(|ty| self.builder.constant(ty, 0)).collect()
             }
             Op::ExtInst => self.extended(source)?,
-            Op::FunctionCall => {
-                let [callee] = source.take()?;
-                let callee = self.declarations.functions.get(&callee);
-                let callee =
-                    callee.ok_or_else(|| Error::invalid("the callee is not a function"))?;
-                let (arguments, results) =
-                    (self.all_parts(source.from(1))?, self.result_part_types(source)?);
-                self.builder.call(callee.name.clone(), &arguments, &results).into_vec()
-            }
+            Op::FunctionCall => self.function_call(source)?,
             _ => return Ok(None),
         }))
+    }
+
+    fn function_call(&mut self, source: &Instruction) -> Result<Parts> {
+        let [id] = source.take()?;
+        let callee = self.declarations.functions.get(&id);
+        let callee = callee.ok_or_else(|| Error::invalid("the callee is not a function"))?;
+        let (arguments, results) =
+            (self.all_parts(source.from(1))?, self.result_part_types(source)?);
+        // An internal function's name is followed by its id.
+        let name = callee.name.split('%').next().unwrap_or_default();
+        let types = arguments.iter().take(4).map(|&argument| self.builder.ty(argument));
+        if ASSERT_FUNCTIONS.contains(&name)
+            && types.eq([Type::PTR, Type::PTR, Type::I32, Type::PTR])
+            && results.is_empty()
+        {
+            self.builder.call("__ferrocl_assert_fail".into(), &arguments[..4], &[]);
+            return Ok(Vec::new());
+        }
+        Ok(self.builder.call(callee.name.clone(), &arguments, &results).into_vec())
     }
 
     fn result_part_types(&self, source: &Instruction) -> Result<Vec<Type>> {

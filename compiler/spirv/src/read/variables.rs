@@ -1,12 +1,13 @@
 //! Reads the declarations of program-scope variables.
 
-use ferrocl_idioms::Known;
-use ferrocl_ir::{Relocation, Space, Type, Variable};
+use ferrocl_idioms::{HOST_ACCESS_PREFIX, Known};
+use ferrocl_ir::{Linkage, Name, Relocation, Space, Type, Variable};
 use rspirv::spirv::{BuiltIn, Decoration, StorageClass};
 
-use crate::binary::{Id, Instruction};
+use crate::binary::{Id, Instruction, string};
 use crate::declarations::{BuiltInVariable, Constant, Declarations};
 use crate::error::{Error, Result};
+use crate::support::OLD_HOST_ACCESS;
 use crate::types::Shape;
 
 impl Declarations<'_> {
@@ -36,9 +37,28 @@ impl Declarations<'_> {
             if let Some(initial) = initial.filter(|_| space != Space::Local) {
                 self.initialise(&mut variable, initial)?;
             }
+            self.offer_to_host(id, &name)?;
             self.module.variables.insert(name, variable);
         }
         self.constants.insert(id, Constant { ty, parts: Some(vec![address]) });
+        Ok(())
+    }
+
+    /// Records the name under which the host accesses a variable, if it has one.
+    fn offer_to_host(&mut self, id: Id, target: &Name) -> Result<()> {
+        let old = || self.decorations.get(&id)?.get(&(OLD_HOST_ACCESS, 0)).copied();
+        let operands = self.decoration(id, Decoration::HostAccessINTEL).or_else(old);
+        let Some([_access, name @ ..]) = operands else { return Ok(()) };
+        let address = Variable {
+            linkage: Linkage::Weak,
+            space: Space::Constant,
+            size: 8,
+            align: 8,
+            bytes: vec![],
+            relocations: vec![Relocation { offset: 0, target: target.clone(), addend: 0 }],
+        };
+        let name = format!("{HOST_ACCESS_PREFIX}{}", string(name)?.0);
+        self.module.variables.insert(name.into(), address);
         Ok(())
     }
 

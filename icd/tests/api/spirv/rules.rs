@@ -44,6 +44,14 @@ fn a_buffer_must_end_at_the_largest_offset() {
 }
 
 #[test]
+fn arguments_are_not_described() {
+    let rig = Rig::new();
+    let (kernel, mut size) = (kernel(&rig, &module_with("", "", ""), "k"), 0);
+    let code = cl!(clGetKernelArgInfo(kernel.raw, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), &mut size));
+    assert_eq!(code, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+}
+
+#[test]
 fn a_block_tells_its_number_of_sub_groups_and_the_size_for_one() {
     let declarations = "%int4 = OpTypeVector %int 4
                         %many = OpConstant %int 1073741824
