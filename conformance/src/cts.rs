@@ -84,8 +84,11 @@ fn reduction_factor(text: &str) -> Result<u32> {
 }
 
 fn judge(success: bool, output: &str) -> Outcome {
-    let skipped =
-        |line: &str| line.ends_with(" test not supported") || line.starts_with("SKIPPED ");
+    let skipped = |line: &str| {
+        line.ends_with(" test not supported")
+            || line.starts_with("SKIPPED ")
+            || line.contains(" is not supported in offline compiler ")
+    };
     match success {
         _ if output.contains("Unable to parse function name") => Outcome::Fail,
         true if output.lines().any(skipped) => Outcome::Skip,
@@ -209,6 +212,8 @@ mod tests {
     #[test]
     fn an_unsupported_test_does_not_count_as_passed() {
         assert_eq!(judge(true, "a...\na test not supported\nPASSED sub-test.\n"), Outcome::Skip);
+        let offline = "Subtest a tests is not supported in offline compiler path!\nPASSED test.\n";
+        assert_eq!(judge(true, offline), Outcome::Skip);
         assert_eq!(judge(true, "a...\na passed\nPASSED test.\n"), Outcome::Pass);
         assert_eq!(judge(true, "a...\n"), Outcome::Fail);
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ferrocl_idioms::{extract_dynamic, insert_dynamic};
-use ferrocl_ir::{self as ir, Value};
+use ferrocl_ir::{self as ir, Predicate, Type, Value};
 use rspirv::spirv::Op;
 
 use super::{Body, Parts};
@@ -56,6 +56,13 @@ impl Body<'_> {
             }
             Op::CompositeExtract => {
                 let (ty, parts) = self.typed(source.take::<1>()?[0])?;
+                if let (&[vector], &[lane]) = (&parts[..], source.from(1))
+                    && lane >= 3
+                    && self.beyond_dimensions.contains_key(&vector)
+                {
+                    let lane = self.builder.constant(Type::I32, lane.into());
+                    return Ok(Some(vec![self.extract(vector, lane)]));
+                }
                 match locate(ty, source.from(1))? {
                     (range, None) => return Ok(Some(parts[range].to_vec())),
                     (range, Some(lane)) => self.builder.extract(parts[range.start], lane),
@@ -78,7 +85,7 @@ impl Body<'_> {
             }
             Op::VectorExtractDynamic => {
                 let [vector, index] = self.singles(source)?;
-                extract_dynamic(&mut self.builder, vector, index)
+                self.extract(vector, index)
             }
             Op::VectorInsertDynamic => {
                 let [vector, scalar, index] = self.singles(source)?;
@@ -88,6 +95,16 @@ impl Body<'_> {
             _ => return Ok(None),
         };
         Ok(Some(vec![value]))
+    }
+
+    /// The lane at an index. Translators turn `get_global_size(n)` and its kin into this without
+    /// checking `n`, so a built-in vector gives what OpenCL C defines for a dimension beyond 2.
+    fn extract(&mut self, vector: Value, index: Value) -> Value {
+        let lane = extract_dynamic(&mut self.builder, vector, index);
+        let Some(&beyond) = self.beyond_dimensions.get(&vector) else { return lane };
+        let exists = self.builder.compare_constant(Predicate::ULt, index, 3);
+        let beyond = self.builder.constant(self.builder.ty(lane), beyond);
+        self.builder.select(exists, lane, beyond)
     }
 
     /// Every lane of some scalars and vectors.

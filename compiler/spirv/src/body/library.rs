@@ -163,7 +163,16 @@ impl Body<'_> {
                         self.builder.value(ir::Op::Query(query(dimension)), &[], Type::I64);
                     self.builder.resize(ZeroExtend, answer, ty.scalar)
                 });
-                self.builder.build(&lanes)
+                let vector = self.builder.build(&lanes);
+                let is_position = matches!(
+                    query(0),
+                    Query::GlobalId(_)
+                        | Query::GlobalOffset(_)
+                        | Query::LocalId(_)
+                        | Query::GroupId(_)
+                );
+                self.beyond_dimensions.insert(vector, u64::from(!is_position));
+                vector
             }
             Library(name, result) => {
                 let answer = self.call_key(name, &[], result);

@@ -39,6 +39,8 @@ pub struct Body<'a> {
     pub products: FxHashMap<Id, [Value; 2]>,
     /// How often each word occurs as an operand, which is an upper bound on the uses of that id.
     pub mentions: FxHashMap<Id, u32>,
+    /// For each built-in vector with a lane for each dimension, its value in further dimensions.
+    pub beyond_dimensions: FxHashMap<Value, u64>,
     values: FxHashMap<Id, (Ty, Parts)>,
     blocks: FxHashMap<Id, Block>,
     /// The source location from the last line instruction. Without one, the scope's start is used.
@@ -78,6 +80,7 @@ impl<'a> Body<'a> {
             builder: Builder::new(function, entry),
             products: FxHashMap::default(),
             mentions: FxHashMap::default(),
+            beyond_dimensions: FxHashMap::default(),
             values: FxHashMap::default(),
             blocks: FxHashMap::default(),
             line: None,

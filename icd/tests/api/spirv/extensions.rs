@@ -37,6 +37,19 @@ fn a_constant_may_point_into_a_built_in_variable() {
 }
 
 #[test]
+fn dimensions_beyond_the_third_have_size_1_and_id_0() {
+    let declarations = "%size = OpVariable %id_pointer CrossWorkgroup";
+    let body = "%sizes = OpLoad %long3 %size
+                %own = OpVectorExtractDynamic %long %ids %x
+                %all = OpVectorExtractDynamic %long %sizes %x
+                %fixed = OpCompositeExtract %long %sizes 4
+                %y = OpCompositeConstruct %long3 %own %all %fixed";
+    let texts = ["OpDecorate %size BuiltIn GlobalSize", declarations, body];
+    let outputs: Vec<[u64; 4]> = map(["%int", "%long3"], texts, &[3, 0, -1]);
+    assert_eq!(outputs, [[0, 1, 1, 0], [1, 3, 1, 0], [0, 1, 1, 0]]);
+}
+
+#[test]
 fn untyped_pointers_reach_variables_atomics_and_the_library() {
     let declarations = "%private = OpTypeUntypedPointerKHR Function
                         %local = OpTypeUntypedPointerKHR Workgroup
