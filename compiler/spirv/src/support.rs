@@ -42,6 +42,7 @@ pub const EXTENSIONS: &[&str] = &[
     "SPV_KHR_non_semantic_info",
     "SPV_KHR_shader_clock",
     "SPV_KHR_subgroup_rotate",
+    "SPV_KHR_uniform_group_instructions",
     "SPV_KHR_untyped_pointers",
 ];
 
@@ -82,6 +83,7 @@ pub const CAPABILITIES: &[u32] = numbers![
     GroupNonUniformShuffle,
     GroupNonUniformShuffleRelative,
     GroupNonUniformVote,
+    GroupUniformArithmeticKHR,
     Groups,
     Image1D,
     ImageBasic,

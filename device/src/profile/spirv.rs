@@ -50,6 +50,7 @@ const NEEDS: &[(&str, &[Capability])] = &[
     ("cl_khr_subgroup_rotate", &[GroupNonUniformRotateKHR]),
     ("cl_khr_subgroup_shuffle", &[GroupNonUniformShuffle]),
     ("cl_khr_subgroup_shuffle_relative", &[GroupNonUniformShuffleRelative]),
+    ("cl_khr_work_group_uniform_arithmetic", &[GroupUniformArithmeticKHR]),
 ];
 
 /// The capability of this number and what it needs, if the profile lacks that.

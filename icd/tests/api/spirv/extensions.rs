@@ -107,6 +107,32 @@ fn work_groups_combine_and_broadcast_narrow_vectors() {
 }
 
 #[test]
+fn uniform_group_instructions_work_in_both_scopes() {
+    for scope in ["%2", "%3"] {
+        let body = format!(
+            "%product = OpGroupIMulKHR %int {scope} InclusiveScan %x
+             %bits = OpGroupBitwiseXorKHR %int {scope} Reduce %x
+             %large = OpUGreaterThan %bool %x %2
+             %seen = OpGroupLogicalOrKHR %bool {scope} ExclusiveScan %large
+             %flag = OpSelect %int %seen %1 %0
+             %y = OpCompositeConstruct %triple %product %bits %flag"
+        );
+        let texts = ["", "%triple = OpTypeArray %int %3", &body];
+        let outputs: Vec<[i32; 3]> = map(["%int", "%triple"], texts, &[2, 3, 4]);
+        assert_eq!(outputs, [[2, 5, 0], [6, 5, 0], [24, 5, 1]], "{scope}");
+    }
+}
+
+#[test]
+fn sub_groups_read_blocks_of_bytes() {
+    let body = "%y = OpSubgroupBlockReadINTEL %char %a";
+    let inputs: Vec<u8> = (100..116).collect();
+    let texts = ["OpExecutionMode %main 35 8 ; SubgroupSize", "", body];
+    let outputs: Vec<u8> = map(["%char"; 2], texts, &inputs);
+    assert_eq!(outputs, inputs[..8].repeat(2));
+}
+
+#[test]
 fn a_kernel_runs_beside_one_that_is_unsupported() {
     let odd = "%odd = OpFunction %void None %signature
                %start = OpLabel
