@@ -42,7 +42,7 @@ pub struct Key(Digest);
 impl Key {
     /// Each `kind` has one type of inputs and one type of value.
     pub fn new(kind: &str, inputs: &impl Serialize) -> Self {
-        Self(digest(&(env!("BUILD_IDENTITY"), kind, inputs)))
+        Self(digest(&(ferrocl_protocol::GREETING, kind, inputs)))
     }
 
     /// The entry that holds an encoded value.

@@ -54,7 +54,7 @@ pub(crate) fn optimise(
 ) -> Result<Optimised, CompileError> {
     let (cpu, verify, facts) = (config.cpu()?, config.verify, with_waiting(&module, facts));
     let request = OptimiseRequest { module, facts, cpu, dumps, is_patient, verify };
-    Ok(ferrocl_protocol::optimise(request)?)
+    ferrocl_protocol::optimise(request)
 }
 
 impl Relocatable {

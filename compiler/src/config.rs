@@ -44,7 +44,8 @@ impl Compiler {
     /// With no folder, nothing is cached.
     pub fn new(config: Config, cache_folder: Option<&Path>) -> Self {
         let cache = Cache::open(cache_folder, cache::CAPACITY_BYTES);
-        Self { digest: cache::digest(&config), config, cache }
+        let digest = cache::digest(&(&config, ferrocl_protocol::installed_llvm()));
+        Self { digest, config, cache }
     }
 
     pub fn config(&self) -> &Config {

@@ -2,6 +2,8 @@
 //! and forks. Every other crate may use it, and it knows none of them.
 
 pub mod append_map;
+pub mod helper;
+pub mod library;
 pub mod machine;
 pub mod pattern;
 pub mod process;

@@ -12,7 +12,12 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use ferrocl_ir::{CompileError, Edge, Function, Inst, Module, Name, Op, Scalar, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use crate::memory::AlignedSlot;
+/// A slot with room to round its address up, if it needs more alignment than the frame has.
+#[derive(Clone, Copy)]
+pub(crate) struct AlignedSlot {
+    pub slot: clif::StackSlot,
+    pub align: u32,
+}
 
 /// What is the same for every function of a module.
 #[derive(Clone, Copy)]

@@ -37,7 +37,9 @@ fn failure(error: CodegenError) -> CompileError {
 const SETTINGS: &[(&str, &str)] = &[
     ("opt_level", "none"),
     ("regalloc_algorithm", "backtracking"),
+    // Debuggers unwind by the frame pointer.
     ("unwind_info", "false"),
+    ("preserve_frame_pointers", "true"),
     // A function on vectors returns a result for each lane.
     ("enable_multi_ret_implicit_sret", "true"),
     // A large frame must not step over the guard page of a thread that is not ours.

@@ -31,6 +31,7 @@ impl Linker {
         let align = FUNCTION_ALIGN.max(code.buffer.alignment as usize);
         let start = self.image.append(code.code_buffer(), align);
         self.functions.insert(name.clone(), start);
+        self.image.functions.push((name.to_string(), start..self.image.bytes.len()));
         for relocation in code.buffer.relocs() {
             let unexpected = || CompileError::bug(format!("unexpected {relocation:?}"));
             let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target

@@ -1,23 +1,16 @@
 //! Slots, and the instructions that read or write memory.
 
 use cranelift_codegen::ir::{
-    AtomicRmwOp, InstBuilder, MemFlagsData, StackSlot, StackSlotData, StackSlotKind, Value, types,
+    AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types,
 };
 use ferrocl_ir::{Access, AtomicOp, CompileError, Conversion, Inst, Op, Scalar, Slot};
 use ferrocl_loader::libcall;
 
-use crate::function::{Translator, clif_type};
+use crate::function::{AlignedSlot, Translator, clif_type};
 use crate::too_large;
 
 /// All that Cranelift aligns a frame to.
 const STACK_ALIGN: u32 = 16;
-
-/// A slot with room to round its address up, if it needs more alignment than the frame has.
-#[derive(Clone, Copy)]
-pub(crate) struct AlignedSlot {
-    slot: StackSlot,
-    align: u32,
-}
 
 /// An access that is said not to trap is dropped if nothing uses it.
 fn flags(access: Access) -> MemFlagsData {

@@ -50,12 +50,30 @@ fn narrow(scalar: Scalar, number: f64) -> u64 {
     }
 }
 
+/// The NaN that arithmetic gives, whatever its operands were.
+pub fn quiet_nan(scalar: Scalar) -> u64 {
+    match scalar {
+        Scalar::F16 => 0x7e00,
+        Scalar::F32 => 0x7fc0 << 16,
+        _ => 0x7ff8 << 48,
+    }
+}
+
+pub fn is_nan(scalar: Scalar, bits: u64) -> bool {
+    widen(scalar, bits).is_nan()
+}
+
+/// The result of arithmetic, from its value as a double.
+fn computed(scalar: Scalar, number: f64) -> u64 {
+    if number.is_nan() { quiet_nan(scalar) } else { narrow(scalar, number) }
+}
+
 fn sign_bit(scalar: Scalar) -> u64 {
     1 << (scalar.bits() - 1)
 }
 
 pub fn unary(op: UnaryOp, scalar: Scalar, a: u64) -> u64 {
-    let float = |function: fn(f64) -> f64| narrow(scalar, function(widen(scalar, a)));
+    let float = |function: fn(f64) -> f64| computed(scalar, function(widen(scalar, a)));
     match op {
         UnaryOp::FNeg => a ^ sign_bit(scalar),
         UnaryOp::FAbs => a & !sign_bit(scalar),
@@ -75,7 +93,7 @@ pub fn binary(op: BinaryOp, scalar: Scalar, a: u64, b: u64) -> u64 {
     let (x, y) = (scalar.signed(a), scalar.signed(b));
     let amount = (b % u64::from(width)) as u32;
     let signed_divisor = if y == 0 || (y == -1 && a == sign_bit(scalar)) { 1 } else { y };
-    let float = |op: fn(f64, f64) -> f64| narrow(scalar, op(widen(scalar, a), widen(scalar, b)));
+    let float = |op: fn(f64, f64) -> f64| computed(scalar, op(widen(scalar, a), widen(scalar, b)));
     let bits = match op {
         BinaryOp::Add => a.wrapping_add(b),
         BinaryOp::Sub => a.wrapping_sub(b),
@@ -109,10 +127,10 @@ pub fn binary(op: BinaryOp, scalar: Scalar, a: u64, b: u64) -> u64 {
 pub fn fma(scalar: Scalar, a: u64, b: u64, c: u64) -> u64 {
     if scalar == Scalar::F32 {
         let [a, b, c] = [a, b, c].map(|bits| f32::from_bits(bits as u32));
-        return a.mul_add(b, c).to_bits().into();
+        return computed(scalar, a.mul_add(b, c).into());
     }
     // For halves, a sum that is inexact in double is too far from a tie to round differently.
-    narrow(scalar, widen(scalar, a).mul_add(widen(scalar, b), widen(scalar, c)))
+    computed(scalar, widen(scalar, a).mul_add(widen(scalar, b), widen(scalar, c)))
 }
 
 pub fn compare(predicate: Predicate, scalar: Scalar, a: u64, b: u64) -> bool {

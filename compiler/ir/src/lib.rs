@@ -6,8 +6,8 @@
 //! flat address space.
 //!
 //! Every operation has one result for all operands (see [`Op`]), so a back end has no freedom to
-//! change a value. Only the bits of a NaN, and what a broken promise in [`Flags`] or an invalid
-//! memory access gives, are left open.
+//! change a value. Arithmetic that has no result gives a positive NaN. Only a NaN's payload, and what
+//! a broken promise in [`Flags`] or an invalid memory access gives, are left open.
 #![forbid(unsafe_code)]
 
 pub mod abi;

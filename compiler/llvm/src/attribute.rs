@@ -27,6 +27,8 @@ pub enum Attribute<'text> {
     ReadOnly,
     Speculatable,
     Text(&'text str, &'text str),
+    /// Unwind tables that hold at every instruction.
+    UnwindTables,
     WillReturn,
     ZeroExtend,
 }
@@ -74,6 +76,7 @@ impl Attribute<'_> {
             Self::OptimiseNone => ("optnone", 0),
             Self::ReadOnly => ("readonly", 0),
             Self::Speculatable => ("speculatable", 0),
+            Self::UnwindTables => ("uwtable", 2),
             Self::WillReturn => ("willreturn", 0),
             Self::ZeroExtend => ("zeroext", 0),
             Self::Text(key, text) => {

@@ -5,6 +5,7 @@
 
 mod calls;
 mod canonicalise_loops;
+mod canonicalise_nans;
 mod dead_code;
 mod edges;
 mod expand_memory_ops;
@@ -24,6 +25,7 @@ mod wrap_integers;
 
 pub use calls::{extract, prune, references};
 pub use canonicalise_loops::canonicalise_loops;
+pub use canonicalise_nans::{ObservedNans, canonicalise_nans, is_float_arithmetic};
 pub use dead_code::{remove_dead_code, remove_unreachable_blocks};
 pub use expand_memory_ops::expand_memory_ops;
 pub use ferrocl_ir::{Cfg, Dominators};

@@ -75,6 +75,9 @@ pub const LOWER: &[Pass<Lowering>] = &[
     Pass::<Lowering>::fallible("check_lanes", |it| limits::check_lanes(&it.module))
         .only_if(is_for_cranelift),
     Pass::new("scalarise", scalarise_all).only_if(is_for_cranelift),
+    Pass::new("canonicalise_nans", |it| {
+        it.module.functions.values_mut().for_each(ferrocl_passes::canonicalise_nans)
+    }),
 ];
 
 const SIMPLIFY: Pass<Lowering> = Pass::new("simplify", |it| simplify(kernel(it)));

@@ -1,18 +1,19 @@
 //! Keeps a helper running, and sends it requests.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferrocl_ir::CompileError;
+use ferrocl_system::library;
+use ferrocl_system::process::PerProcess;
+use ferrocl_system::sync::Mutex;
 
-use crate::process::{Process, lock};
+use crate::process::Process;
 use crate::{CompileRequest, Compiled, Error, OptimiseRequest, Optimised, Reply, Request, locate};
 
 /// A helper that is started on demand, and ended on drop.
 pub struct Helper {
-    /// The process that made this. A child of `fork` must not touch its locks or sockets.
-    owner: u32,
     state: Mutex<State>,
 }
 
@@ -25,13 +26,14 @@ struct State {
     is_exiting: bool,
 }
 
-static RESIDENT: AtomicPtr<Helper> = AtomicPtr::new(std::ptr::null_mut());
+/// A child of `fork` must not touch the locks or sockets of its parent's helper.
+static RESIDENT: PerProcess<Helper> = PerProcess::new();
 
 /// Reaps the resident helper. As an orphan it would be left to the system's first process, which in
 /// a container may never reap it.
 extern "C" fn reap_at_exit() {
-    if let Some(helper) = Helper::own(RESIDENT.load(Ordering::Acquire))
-        && let Ok(mut state) = helper.state.try_lock()
+    if let Some(helper) = RESIDENT.get()
+        && let Some(mut state) = helper.state.try_lock()
     {
         state.is_exiting = true;
         state.process.take().inspect(|process| process.stop_unless_locked());
@@ -41,31 +43,17 @@ extern "C" fn reap_at_exit() {
 impl Helper {
     /// A helper of its own, from this executable or else the one that belongs to the library.
     pub fn new(path: Option<PathBuf>) -> Self {
-        Self { owner: std::process::id(), state: Mutex::new(State { path, ..State::default() }) }
-    }
-
-    /// What [`RESIDENT`] held, unless this process inherited it.
-    fn own(resident: *const Self) -> Option<&'static Self> {
-        // SAFETY: the pointer is null or from a box that is never freed.
-        unsafe { resident.as_ref() }.filter(|helper| helper.owner == std::process::id())
+        Self { state: Mutex::new(State { path, ..State::default() }) }
     }
 
     /// The one that this process shares.
     pub fn resident() -> &'static Self {
-        loop {
-            let current = RESIDENT.load(Ordering::Acquire);
-            if let Some(helper) = Self::own(current) {
-                return helper;
-            }
-            let new = Box::into_raw(Box::new(Self::new(None)));
-            match RESIDENT.compare_exchange(current, new, Ordering::AcqRel, Ordering::Acquire) {
-                // SAFETY: the library is never unloaded. A child of `fork` inherits the handler.
-                Ok(_) if current.is_null() => _ = unsafe { libc::atexit(reap_at_exit) },
-                Ok(_) => {}
-                // SAFETY: the box was never shared.
-                Err(_) => drop(unsafe { Box::from_raw(new) }),
-            }
+        // A child of `fork` inherits the handler.
+        static IS_REAPED: AtomicBool = AtomicBool::new(false);
+        if !IS_REAPED.swap(true, Ordering::Relaxed) {
+            library::at_exit(reap_at_exit);
         }
+        RESIDENT.get_or_init(|| Self::new(None))
     }
 
     /// Starts the helper if need be, without waiting for it, and gives its process id.
@@ -88,7 +76,7 @@ impl Helper {
     }
 
     fn process(&self) -> Result<Arc<Process>, Error> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if let Some(process) = state.process.as_ref().filter(|it| it.has_our_rights()) {
             return Ok(process.clone());
         }
@@ -108,7 +96,7 @@ impl Helper {
                 Err(error @ Error::Io(_)) => return Err(error),
                 Err(error) => error,
             };
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             state.process.take_if(|current| Arc::ptr_eq(current, &process));
             match error {
                 Error::Died { .. }
@@ -117,7 +105,7 @@ impl Helper {
                 _ => return Err(error),
             }
         }
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let (path, with_library_path) = (state.path.clone(), state.needs_library_path);
         drop(state);
         Process::spawn(path.map_or_else(locate::helper, Ok)?, with_library_path)?.call(request)

@@ -3,26 +3,20 @@
 //! The number may then name one of its own files, which must be neither written nor closed.
 
 use std::io;
-use std::mem::{ManuallyDrop, MaybeUninit};
-use std::os::fd::AsRawFd;
+use std::mem::ManuallyDrop;
+use std::os::fd::AsFd;
 
-pub(crate) struct Guarded<T: AsRawFd> {
+pub(crate) struct Guarded<T: AsFd> {
     file: ManuallyDrop<T>,
-    identity: (libc::dev_t, libc::ino_t),
+    identity: (u64, u64),
 }
 
-fn identity(file: &impl AsRawFd) -> io::Result<(libc::dev_t, libc::ino_t)> {
-    let mut status = MaybeUninit::uninit();
-    // SAFETY: any number may be asked about, and the status is read only if it was written.
-    unsafe {
-        if libc::fstat(file.as_raw_fd(), status.as_mut_ptr()) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok((status.assume_init().st_dev, status.assume_init().st_ino))
-    }
+fn identity(file: &impl AsFd) -> io::Result<(u64, u64)> {
+    let status = rustix::fs::fstat(file)?;
+    Ok((status.st_dev, status.st_ino))
 }
 
-impl<T: AsRawFd> Guarded<T> {
+impl<T: AsFd> Guarded<T> {
     pub(crate) fn new(file: T) -> io::Result<Self> {
         Ok(Self { identity: identity(&file)?, file: ManuallyDrop::new(file) })
     }
@@ -33,7 +27,7 @@ impl<T: AsRawFd> Guarded<T> {
     }
 }
 
-impl<T: AsRawFd> Drop for Guarded<T> {
+impl<T: AsFd> Drop for Guarded<T> {
     fn drop(&mut self) {
         if self.get().is_some() {
             // SAFETY: nothing uses the file after this.

@@ -6,6 +6,7 @@
 
 mod client;
 mod guarded;
+mod identity;
 mod locate;
 mod messages;
 mod process;
@@ -16,9 +17,8 @@ use std::path::PathBuf;
 use ferrocl_ir::{CompileError, FailureKind};
 
 pub use client::Helper;
-pub use messages::{
-    CompileRequest, Compiled, Dumps, GREETING, OptimiseRequest, Optimised, Reply, Request,
-};
+pub use identity::{GREETING, installed_llvm};
+pub use messages::{CompileRequest, Compiled, Dumps, OptimiseRequest, Optimised, Reply, Request};
 
 /// Why a request got no answer. The text suits a build log.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +33,10 @@ pub enum Error {
          clang 22; on Debian, install libllvm22 and libclang-cpp22"
     )]
     CannotStart { path: PathBuf, reason: String },
-    #[error("Ferrocl's compiler {0} is from another version than the library; reinstall Ferrocl")]
+    #[error(
+        "Ferrocl's compiler {0} is from another build than the library; reinstall Ferrocl, or in a \
+         clone build the whole workspace"
+    )]
     WrongVersion(PathBuf),
     /// The kind is `Bug` if it crashed, and `System` if something else ended it.
     #[error("Ferrocl's compiler stopped before it finished: {reason}")]
@@ -59,11 +62,11 @@ impl From<Error> for CompileError {
 }
 
 /// Runs the front end. A fault in the source is an answer without a module, not an error.
-pub fn compile(request: CompileRequest) -> Result<Compiled, Error> {
-    Helper::resident().compile(request)
+pub fn compile(request: CompileRequest) -> Result<Compiled, CompileError> {
+    Ok(Helper::resident().compile(request)?)
 }
 
 /// Vectorises and optimises one kernel.
-pub fn optimise(request: OptimiseRequest) -> Result<Optimised, Error> {
-    Helper::resident().optimise(request)
+pub fn optimise(request: OptimiseRequest) -> Result<Optimised, CompileError> {
+    Ok(Helper::resident().optimise(request)?)
 }

@@ -10,9 +10,6 @@ pub use ferrocl_system::settings::Dumps;
 use ferrocl_vectoriser::{Layout, Remark, Specialisation};
 use serde::{Deserialize, Serialize};
 
-/// The helper's first message on each connection.
-pub const GREETING: &str = concat!("ferrocl-llvm ", env!("CARGO_PKG_VERSION"));
-
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     Compile(CompileRequest),

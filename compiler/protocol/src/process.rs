@@ -3,17 +3,19 @@
 use std::fs::File;
 use std::io;
 use std::net::Shutdown;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ferrocl_ir::FailureKind;
-use rustix::process::{Resource, Signal, getrlimit};
+use ferrocl_system::sync::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{Resource, Signal, Uid, geteuid, getrlimit};
 use serde::de::DeserializeOwned;
 
 use crate::guarded::Guarded;
@@ -23,10 +25,10 @@ use crate::{Error, GREETING, Reply, Request, wire};
 const MAX_IDLE_CONNECTIONS: usize = 4;
 
 /// How much of the end of the helper's error output goes into a message.
-const LAST_WORDS_BYTES: u64 = 2048;
+const REPORTED_BYTES: u64 = 2048;
 
 /// How often a wait for an answer makes sure that the helper lives.
-const PATIENCE_MILLISECONDS: i32 = 1000;
+const PATIENCE: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
@@ -34,17 +36,13 @@ pub(crate) struct Process {
     path: PathBuf,
     child: Mutex<Child>,
     /// The user that the application was when it started the helper.
-    user: libc::uid_t,
+    user: Uid,
     control: Guarded<UnixStream>,
     /// A file in memory that takes the helper's standard error.
     errors: Guarded<File>,
     idle: Mutex<Vec<Guarded<UnixStream>>>,
     /// Whether the helper has sent a greeting, which shows that it was able to start.
     has_started: AtomicBool,
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Process {
@@ -69,19 +67,19 @@ impl Process {
         match child {
             Ok(child) => {
                 let (child, (idle, has_started)) = (child.into(), Default::default());
-                Ok(Self { path, child, user: user(), control, errors, idle, has_started })
+                Ok(Self { path, child, user: geteuid(), control, errors, idle, has_started })
             }
             Err(error) => Err(Error::CannotStart { path, reason: error.to_string() }),
         }
     }
 
     pub(crate) fn id(&self) -> u32 {
-        lock(&self.child).id()
+        self.child.lock().id()
     }
 
     /// False once the application has given up the rights with which the helper reads files.
     pub(crate) fn has_our_rights(&self) -> bool {
-        self.user == user()
+        self.user == geteuid()
     }
 
     pub(crate) fn call(&self, request: &Request) -> Result<Reply, Error> {
@@ -89,12 +87,12 @@ impl Process {
     }
 
     fn exchange(&self, request: &Request) -> io::Result<Reply> {
-        let idle = lock(&self.idle).pop();
+        let idle = self.idle.lock().pop();
         let connection = idle.map_or_else(|| self.connect(), Ok)?;
         let stream = connection.get().ok_or(io::ErrorKind::BrokenPipe)?;
         wire::send(stream, request)?;
         let reply = self.receive(stream)?;
-        let mut idle = lock(&self.idle);
+        let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE_CONNECTIONS {
             idle.push(connection);
         }
@@ -112,13 +110,11 @@ impl Process {
 
     /// A dead helper's connection stays open if the application forked while it still had both ends.
     fn receive<T: DeserializeOwned>(&self, connection: &UnixStream) -> io::Result<T> {
-        let mut watched =
-            libc::pollfd { fd: connection.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         let mut lives = true;
-        // SAFETY: the pointer is to one live entry.
-        while unsafe { libc::poll(&raw mut watched, 1, PATIENCE_MILLISECONDS) } <= 0 {
+        while !matches!(poll(&mut [PollFd::new(connection, PollFlags::IN)], Some(&PATIENCE)), Ok(1))
+        {
             // It gets one more look, as the helper may have answered just before its end.
-            if !std::mem::replace(&mut lives, is_running(&mut lock(&self.child))) {
+            if !std::mem::replace(&mut lives, is_running(&mut self.child.lock())) {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }
         }
@@ -134,7 +130,7 @@ impl Process {
         }
         let status = self.stop();
         let end = status.map_or_else(|| "its process ended".to_owned(), |it| it.to_string());
-        let reason = format!("{end}\n{}", self.last_words()).trim_end().to_owned();
+        let reason = format!("{end}\n{}", self.error_output()).trim_end().to_owned();
         let is_signalled = status.is_some_and(|status| status.signal().is_some());
         if self.has_started.load(Ordering::Relaxed) {
             Error::Died { kind: status.map_or(FailureKind::System, failure_kind), reason }
@@ -148,12 +144,12 @@ impl Process {
     /// Ends the helper and reaps it. There is no status if the application ignores `SIGCHLD` or
     /// has reaped it first.
     fn stop(&self) -> Option<ExitStatus> {
-        self.end(&mut lock(&self.child))
+        self.end(&mut self.child.lock())
     }
 
     /// Like [`Self::stop`], but safe in a signal handler that interrupted us.
     pub(crate) fn stop_unless_locked(&self) {
-        if let Ok(mut child) = self.child.try_lock() {
+        if let Some(mut child) = self.child.try_lock() {
             self.end(&mut child);
         }
     }
@@ -167,11 +163,11 @@ impl Process {
         child.try_wait().ok()?
     }
 
-    fn last_words(&self) -> String {
+    fn error_output(&self) -> String {
         let Some(errors) = self.errors.get() else { return String::new() };
         let length = errors.metadata().map_or(0, |metadata| metadata.len());
-        let mut bytes = [0; LAST_WORDS_BYTES as usize];
-        let count = errors.read_at(&mut bytes, length.saturating_sub(LAST_WORDS_BYTES));
+        let mut bytes = [0; REPORTED_BYTES as usize];
+        let count = errors.read_at(&mut bytes, length.saturating_sub(REPORTED_BYTES));
         String::from_utf8_lossy(&bytes[..count.unwrap_or(0)]).trim().to_owned()
     }
 }
@@ -201,19 +197,7 @@ fn is_running(child: &mut Child) -> bool {
     matches!(child.try_wait(), Ok(None))
 }
 
-fn user() -> libc::uid_t {
-    // SAFETY: `geteuid` has no preconditions.
-    unsafe { libc::geteuid() }
-}
-
 fn memory_file() -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    let descriptor = unsafe { libc::memfd_create(c"ferrocl-llvm".as_ptr(), libc::MFD_CLOEXEC) };
-    if descriptor < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the descriptor is new, and nothing else knows it.
-    let file = unsafe { File::from_raw_fd(descriptor) };
     // The copy is numbered above the standard streams.
-    file.try_clone()
+    File::from(memfd_create("ferrocl-llvm", MemfdFlags::CLOEXEC)?).try_clone()
 }

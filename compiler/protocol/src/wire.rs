@@ -3,14 +3,23 @@
 //! The helper's standard input is the control socket, which carries nothing but new connections.
 //! On a connection, a message is its length in eight bytes and then its postcard encoding.
 
-use std::io::{self, Read};
-use std::os::fd::{AsRawFd, FromRawFd, RawFd};
+use std::io::{self, IoSlice, IoSliceMut, Read};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 
+use rustix::io::retry_on_intr;
+use rustix::net::{
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const LENGTH_BYTES: usize = size_of::<u64>();
+
+/// The room that one descriptor takes in ancillary data.
+const DESCRIPTOR_BYTES: usize = rustix::cmsg_space!(ScmRights(1));
 
 /// A pair of connected sockets. Neither takes the place of a standard stream that the application
 /// has closed, where its stray output would land in our messages.
@@ -27,10 +36,7 @@ pub fn send(stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     bytes[..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
     let mut rest = &bytes[..];
     while !rest.is_empty() {
-        // SAFETY: the pointer and length are those of a live slice.
-        let sent = retry(|| unsafe {
-            libc::send(stream.as_raw_fd(), rest.as_ptr().cast(), rest.len(), libc::MSG_NOSIGNAL)
-        })?;
+        let sent = retry_on_intr(|| net::send(stream, rest, SendFlags::NOSIGNAL))?;
         rest = &rest[sent..];
     }
     Ok(())
@@ -51,67 +57,24 @@ pub fn receive<T: DeserializeOwned>(mut stream: &UnixStream) -> io::Result<T> {
 /// Opens a connection to whoever calls [`accept`] at the other end of the control socket.
 pub fn connect(control: &UnixStream) -> io::Result<UnixStream> {
     let (ours, theirs) = pair()?;
-    Envelope::holding(theirs.as_raw_fd()).transfer(|message| {
-        // SAFETY: `transfer` passes a header whose buffers live for the call.
-        unsafe { libc::sendmsg(control.as_raw_fd(), message, libc::MSG_NOSIGNAL) }
-    })?;
+    let (descriptors, mut space) = ([theirs.as_fd()], [MaybeUninit::uninit(); DESCRIPTOR_BYTES]);
+    let mut ancillary = SendAncillaryBuffer::new(&mut space);
+    ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
+    // A descriptor needs a byte of data to travel with.
+    let data = [IoSlice::new(&[0])];
+    retry_on_intr(|| net::sendmsg(control, &data, &mut ancillary, SendFlags::NOSIGNAL))?;
     Ok(ours)
 }
 
 /// Waits for a connection. It is an error if the other end of the control socket has gone.
 pub fn accept(control: &UnixStream) -> io::Result<UnixStream> {
-    let mut envelope = Envelope::holding(-1);
-    envelope.transfer(|message| {
-        // SAFETY: `transfer` passes a header whose buffers live for the call.
-        unsafe { libc::recvmsg(control.as_raw_fd(), message, libc::MSG_CMSG_CLOEXEC) }
-    })?;
-    if envelope.descriptor < 0 {
-        return Err(io::ErrorKind::UnexpectedEof.into());
-    }
-    // SAFETY: the kernel has just opened this descriptor for us, and nothing else knows it.
-    Ok(unsafe { UnixStream::from_raw_fd(envelope.descriptor) })
-}
-
-/// The ancillary data that carries one descriptor.
-#[repr(C)]
-struct Envelope {
-    header: libc::cmsghdr,
-    descriptor: RawFd,
-}
-
-impl Envelope {
-    fn holding(descriptor: RawFd) -> Self {
-        let header = libc::cmsghdr {
-            cmsg_len: size_of::<libc::cmsghdr>() + size_of::<RawFd>(),
-            cmsg_level: libc::SOL_SOCKET,
-            cmsg_type: libc::SCM_RIGHTS,
-        };
-        Self { header, descriptor }
-    }
-
-    /// Sends or receives the envelope, with the one byte of data that it needs to travel with.
-    fn transfer(&mut self, call: impl Fn(*mut libc::msghdr) -> isize) -> io::Result<()> {
-        let mut byte = 0u8;
-        let mut data = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
-        let mut message = libc::msghdr {
-            msg_name: std::ptr::null_mut(),
-            msg_namelen: 0,
-            msg_iov: &raw mut data,
-            msg_iovlen: 1,
-            msg_control: std::ptr::from_mut(self).cast(),
-            msg_controllen: self.header.cmsg_len,
-            msg_flags: 0,
-        };
-        retry(|| call(&raw mut message)).map(drop)
-    }
-}
-
-/// Repeats a system call for as long as signals interrupt it.
-fn retry(mut call: impl FnMut() -> isize) -> io::Result<usize> {
-    loop {
-        match usize::try_from(call()).map_err(|_| io::Error::last_os_error()) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
-    }
+    let (mut byte, mut space) = ([0], [MaybeUninit::uninit(); DESCRIPTOR_BYTES]);
+    let (mut data, mut ancillary) =
+        ([IoSliceMut::new(&mut byte)], RecvAncillaryBuffer::new(&mut space));
+    retry_on_intr(|| net::recvmsg(control, &mut data, &mut ancillary, RecvFlags::CMSG_CLOEXEC))?;
+    let descriptor = ancillary.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    });
+    Ok(descriptor.ok_or(io::ErrorKind::UnexpectedEof)?.into())
 }

@@ -5,13 +5,14 @@
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ferrocl_ir::CompileError;
 use ferrocl_protocol::{Reply, Request, wire};
-
-use crate::server;
+use ferrocl_system::helper;
+use parking_lot::{Condvar, Mutex};
+use rustix::time::{ClockId, clock_gettime};
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -52,10 +53,6 @@ impl Running {
 static RUNNING: Mutex<Vec<Running>> = Mutex::new(Vec::new());
 static STARTED: Condvar = Condvar::new();
 
-fn running() -> MutexGuard<'static, Vec<Running>> {
-    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// A request that the calling thread is working on.
 pub struct Job<'a>(&'a Arc<UnixStream>);
 
@@ -65,64 +62,64 @@ impl<'a> Job<'a> {
             Request::Compile(_) => limits.seconds,
             Request::Optimise(_) => 2 * limits.seconds,
         });
-        running().push(Running { connection: connection.clone(), used: Duration::ZERO, allowed });
+        RUNNING.lock().push(Running {
+            connection: connection.clone(),
+            used: Duration::ZERO,
+            allowed,
+        });
         STARTED.notify_one();
         Self(connection)
     }
 
     pub fn finish(self, reply: &Reply) -> io::Result<()> {
-        running().retain(|job| !Arc::ptr_eq(&job.connection, self.0));
+        RUNNING.lock().retain(|job| !Arc::ptr_eq(&job.connection, self.0));
         wire::send(self.0, reply)?;
-        let running = running();
+        let running = RUNNING.lock();
         if running.is_empty() && private_bytes() > IDLE_MEMORY_BYTES {
-            server::exit();
+            helper::exit();
         }
         Ok(())
     }
 }
 
 /// Starts the watching thread, which sleeps while no request is running.
-pub fn watch(limits: Limits) {
-    std::thread::spawn(move || {
+pub fn watch(limits: Limits) -> io::Result<()> {
+    std::thread::Builder::new().spawn(move || {
         // Where memory runs out below our limit, the kernel is to end us and not the application.
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
         loop {
-            drop(STARTED.wait_while(running(), |running| running.is_empty()));
+            STARTED.wait_while(&mut RUNNING.lock(), |running| running.is_empty());
             let before = cpu_time();
             std::thread::sleep(INTERVAL);
-            let mut running = running();
+            let mut running = RUNNING.lock();
             let share = cpu_time().saturating_sub(before) / running.len().max(1) as u32;
             running.iter_mut().for_each(|job| job.used += share);
             if let Some(job) = running.iter().find(|job| job.used > job.allowed) {
                 job.refuse(format_args!("{} seconds", job.allowed.as_secs()));
-                server::exit();
+                helper::exit();
             }
             if !running.is_empty() && private_bytes() > limits.mebibytes << 20 {
                 // Memory is not counted by thread, so a request is blamed only when it runs alone.
                 if let [job] = &running[..] {
                     job.refuse(format_args!("{} MiB of memory", limits.mebibytes));
                 }
-                server::exit();
+                helper::exit();
             }
         }
-    });
+    })?;
+    Ok(())
 }
 
 fn cpu_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live local.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }
 
 /// The resident memory that no file backs.
 fn private_bytes() -> u64 {
     let text = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
     let pages: Vec<u64> = text.split(' ').map_while(|field| field.parse().ok()).collect();
-    // SAFETY: it takes no pointer.
-    let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
     if let [_, resident, shared, ..] = pages[..] {
-        resident.saturating_sub(shared) * page_bytes
+        resident.saturating_sub(shared) * rustix::param::page_size() as u64
     } else {
         0
     }

@@ -20,7 +20,8 @@ fn main() -> ExitCode {
     let words: Vec<_> = words.iter().map(|word| word.to_str().unwrap_or_default()).collect();
     match words[..] {
         ["serve", ref rest @ ..] if let Some(limits) = limits::Limits::parse(rest) => {
-            server::serve(limits)
+            // SAFETY: nothing before this starts a thread or opens a file.
+            unsafe { server::serve(limits) }
         }
         ["--version"] => {
             println!("{}", ferrocl_protocol::GREETING);

@@ -1,6 +1,6 @@
 //! Answers requests, with a thread for each connection, until the application has gone.
 
-use std::os::fd::FromRawFd;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
@@ -9,6 +9,10 @@ use std::sync::{Arc, LazyLock};
 use ferrocl_clang::Compiler;
 use ferrocl_ir::CompileError;
 use ferrocl_protocol::{CompileRequest, Compiled, GREETING, Reply, Request, wire};
+use ferrocl_system::helper;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
+use rustix::process::{PidfdFlags, Resource, Rlimit, getppid, pidfd_open, setrlimit};
 
 use crate::limits::{self, Limits};
 use crate::{machine, optimise};
@@ -18,74 +22,41 @@ const STACK_BYTES: usize = 256 << 20;
 
 static COMPILER: LazyLock<Compiler> = LazyLock::new(Compiler::working_ahead);
 
-pub fn serve(limits: Limits) -> ! {
-    let (control, application) = detach();
-    keep_freed_memory();
-    // SAFETY: this is the only thread so far.
-    unsafe { machine::initialise() };
-    limits::watch(limits);
-    while wait_for_connection(application) {
-        let Ok(connection) = wire::accept(&control) else { break };
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        if let Err(error) = thread.spawn(move || converse(Arc::new(connection), limits)) {
-            eprintln!("cannot start a thread: {error}");
-            break;
-        }
-    }
-    exit()
-}
-
-/// Ends the process without running LLVM's destructors under the threads that still use it.
-pub fn exit() -> ! {
-    // SAFETY: it takes no pointer and does not return.
-    unsafe { libc::_exit(0) }
-}
-
-/// Lets go of what came from the application: its files, its directory and its blocked signals.
-/// Gives the control socket, and a descriptor that becomes readable when the application ends, or
-/// -1 if the kernel has none to give.
-fn detach() -> (UnixStream, i32) {
-    let _ = std::env::set_current_dir("/");
-    let inherited: Vec<i32> = std::fs::read_dir("/proc/self/fd")
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-        .collect();
-    // SAFETY: nothing in this process owns a descriptor yet, standard input included, and the
-    // pointers are to live locals.
+/// # Safety
+/// The process has just started: it has no other thread, and has opened no file.
+pub unsafe fn serve(limits: Limits) -> ! {
+    // SAFETY: the caller's promise.
     unsafe {
-        for descriptor in inherited.into_iter().filter(|&descriptor| descriptor > 2) {
-            libc::close(descriptor);
+        helper::drop_inheritance();
+        helper::keep_freed_memory();
+        machine::initialise();
+    }
+    let _ = std::env::set_current_dir("/");
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    if let Err(error) = accept_connections(limits) {
+        eprintln!("{error}");
+    }
+    helper::exit()
+}
+
+fn accept_connections(limits: Limits) -> std::io::Result<()> {
+    let control = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    // The control socket alone would not tell the application's end, since a child of the
+    // application may hold it open. An old kernel has no such descriptor to give.
+    let application = getppid().and_then(|id| pidfd_open(id, PidfdFlags::empty()).ok());
+    limits::watch(limits)?;
+    loop {
+        let files = [control.as_fd()].into_iter().chain(application.as_ref().map(AsFd::as_fd));
+        let mut watched: Vec<_> =
+            files.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
+        retry_on_intr(|| poll(&mut watched, None))?;
+        if watched.get(1).is_some_and(|application| !application.revents().is_empty()) {
+            return Ok(());
         }
-        let none: libc::sigset_t = std::mem::zeroed();
-        libc::sigprocmask(libc::SIG_SETMASK, &raw const none, std::ptr::null_mut());
-        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-        let application = libc::syscall(libc::SYS_pidfd_open, libc::getppid(), 0) as i32;
-        (UnixStream::from_raw_fd(0), application)
+        let connection = Arc::new(wire::accept(&control)?);
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        thread.spawn(move || converse(connection, limits))?;
     }
-}
-
-/// Each request builds and frees megabytes. Given back to the kernel, they would be faulted in
-/// again, page by page, for the next.
-fn keep_freed_memory() {
-    for (setting, bytes) in [
-        (libc::M_TRIM_THRESHOLD, 32 << 20),
-        (libc::M_TOP_PAD, 8 << 20),
-        (libc::M_MMAP_THRESHOLD, 4 << 20),
-    ] {
-        // SAFETY: it takes no pointer, and no other thread is running yet.
-        unsafe { libc::mallopt(setting, bytes) };
-    }
-}
-
-/// False once the application has ended. The control socket alone would not tell, since a child of
-/// the application may hold it open.
-fn wait_for_connection(application: i32) -> bool {
-    let mut watched =
-        [0, application].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-    // SAFETY: the pointer and count are those of a live array.
-    while unsafe { libc::poll(watched.as_mut_ptr(), 2, -1) } <= 0 {}
-    watched[1].revents == 0
 }
 
 fn converse(connection: Arc<UnixStream>, limits: Limits) -> std::io::Result<()> {

@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use ferrocl_cpu::Cpu;
+use ferrocl_ir::{CompileError, FailureKind};
 use ferrocl_protocol::{
-    CompileRequest, Compiled, Dumps, Error, Helper, OptimiseRequest, Optimised,
+    CompileRequest, Compiled, Dumps, Error, GREETING, Helper, OptimiseRequest, Optimised,
 };
 
 const KERNEL: &str = "kernel void k(global int *p) { *p = 3; }";
@@ -38,15 +39,19 @@ fn optimise_with(source: &str, is_patient: bool) -> Optimised {
     helper.optimise(request).unwrap()
 }
 
-/// What a build gives when this script stands in for the helper.
-fn error_of_script(script: &str) -> String {
+/// What a build gives when this program stands in for the helper.
+fn error_of_program(program: &[u8]) -> CompileError {
     let directory = tempfile::tempdir().unwrap();
     let (text, path) = (directory.path().join("text"), directory.path().join("ferrocl-llvm"));
-    std::fs::write(&text, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::write(&text, program).unwrap();
     // A file that this process has had open for writing may still be open in another test's child.
     assert!(Command::new("cp").args([&text, &path]).status().unwrap().success());
     std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700)).unwrap();
-    compile(&Helper::new(Some(path)), KERNEL).unwrap_err().to_string()
+    compile(&Helper::new(Some(path)), KERNEL).unwrap_err().into()
+}
+
+fn error_of_script(script: &str) -> CompileError {
+    error_of_program(format!("#!/bin/sh\n{script}\n").as_bytes())
 }
 
 #[test]
@@ -187,14 +192,43 @@ fn the_helper_works_for_an_awkward_application_and_ends_with_it() {
 }
 
 #[test]
-fn a_missing_llvm_is_named_with_its_package() {
-    let error =
-        error_of_script("echo 'error while loading shared libraries: libLLVM' >&2; exit 127");
-    assert!(error.contains("libraries: libLLVM") && error.contains("install libllvm22"), "{error}");
+fn a_missing_llvm_is_named_with_its_package_in_any_language() {
+    let CompileError { kind, message } =
+        error_of_script("echo 'libLLVM: nicht gefunden' >&2; exit 127");
+    assert!(
+        message.contains("nicht gefunden") && message.contains("install libllvm22"),
+        "{message}"
+    );
+    assert_eq!(kind, FailureKind::System);
 }
 
 #[test]
-fn a_helper_that_keeps_dying_is_reported_with_its_last_words() {
-    let error = error_of_script("echo 'out of luck' >&2; kill -9 $$");
-    assert!(error.contains("SIGKILL") && error.contains("out of luck"), "{error}");
+fn a_helper_that_keeps_dying_is_reported_with_its_error_output() {
+    let CompileError { kind, message } = error_of_script("echo 'out of luck' >&2; kill -9 $$");
+    assert!(message.contains("SIGKILL") && message.contains("out of luck"), "{message}");
+    assert_eq!(kind, FailureKind::System);
+}
+
+#[test]
+fn a_helper_of_another_build_is_refused() {
+    let mut program = std::fs::read(env!("CARGO_BIN_EXE_ferrocl-llvm")).unwrap();
+    let digit = GREETING.find("build ").unwrap() + "build ".len();
+    for start in 0..program.len() {
+        if program[start..].starts_with(GREETING.as_bytes()) {
+            program[start + digit] = b'x';
+        }
+    }
+    let CompileError { kind, message } = error_of_program(&program);
+    assert!(message.contains("from another build"), "{message}");
+    assert_eq!(kind, FailureKind::System);
+}
+
+#[test]
+fn a_panic_in_the_helper_is_a_bug() {
+    let helper = helper();
+    let mut module = compile(&helper, KERNEL).unwrap().module.unwrap();
+    module.functions.clear();
+    let (facts, dumps, cpu) = (Default::default(), Dumps::default(), Cpu::detect(None).unwrap());
+    let request = OptimiseRequest { module, facts, cpu, dumps, is_patient: false, verify: false };
+    assert_eq!(CompileError::from(helper.optimise(request).unwrap_err()).kind, FailureKind::Bug);
 }

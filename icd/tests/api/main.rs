@@ -5,6 +5,7 @@
 #[macro_use]
 pub mod harness;
 
+mod back_ends;
 mod binary;
 mod buffers;
 mod builtins;

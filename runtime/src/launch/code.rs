@@ -29,7 +29,8 @@ impl Code {
                 .or_else(|| super::host::lookup(symbol))
                 .or_else(|| ferrocl_monitor::lookup(symbol))
         };
-        let mapped = code.image.load(resolve).map_err(CompileError::system)?;
+        let mut mapped = code.image.load(resolve).map_err(CompileError::system)?;
+        mapped.describe_to_debuggers(&code.image, &name.to_string());
         if settings::get().perf_map
             && let Err(error) = mapped.add_to_perf_map(&name.to_string())
         {

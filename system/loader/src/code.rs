@@ -1,11 +1,14 @@
-//! Loaded code. Its pages are writable while it is being bound and executable after, never both.
+//! Loaded code. Its pages are never writable and executable at once.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 use memmap2::{Mmap, MmapMut};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{Resource, getrlimit};
 
+use crate::debugger::Registration;
 use crate::{Image, libcalls};
 
 #[derive(Debug, thiserror::Error)]
@@ -18,15 +21,16 @@ pub enum LoadError {
     Map(#[from] io::Error),
 }
 
-/// An image in executable memory, which is unmapped on drop.
+/// Machine code in executable memory, which is unmapped on drop.
 #[derive(Debug)]
 pub struct Code {
+    registration: Option<Registration>,
     pages: Mmap,
     entry: usize,
 }
 
 impl Image {
-    /// Maps the image. `resolve` gives the address of a host function or variable; the routines
+    /// Maps the code. `resolve` gives the address of a host function or variable; the routines
     /// that the back ends call on their own account need no answer from it.
     pub fn load(&self, mut resolve: impl FnMut(&str) -> Option<usize>) -> Result<Code, LoadError> {
         if self.entry >= self.bytes.len() {
@@ -34,18 +38,58 @@ impl Image {
         }
         let mut pages = MmapMut::map_anon(self.bytes.len())?;
         pages.copy_from_slice(&self.bytes);
+        let start = pages.as_ptr() as usize;
+        self.relocate(&mut pages, start, &mut resolve)?;
+        let pages = match pages.make_exec() {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                self.load_through_file(&mut resolve)?
+            }
+            pages => pages?,
+        };
+        Ok(Code { registration: None, pages, entry: self.entry })
+    }
+
+    /// Under `PR_SET_MDWE` or a like policy, only a mapping that was never writable may be
+    /// executable. So this maps a file in memory, and then writes the code to the file.
+    fn load_through_file(
+        &self,
+        resolve: &mut dyn FnMut(&str) -> Option<usize>,
+    ) -> Result<Mmap, LoadError> {
+        let size = self.bytes.len() as u64;
+        // Going past this limit would end the application with `SIGXFSZ`.
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < size) {
+            return Err(io::Error::from(io::ErrorKind::FileTooLarge).into());
+        }
+        let file = memfd_create("ferrocl-kernel", MemfdFlags::CLOEXEC).map_err(io::Error::from)?;
+        let mut file = File::from(file);
+        file.set_len(size)?;
+        // SAFETY: only this function has the file, and the pages are not read until it is written.
+        let pages = unsafe { memmap2::MmapOptions::new().map_exec(&file) }?;
+        let mut bytes = self.bytes.clone();
+        self.relocate(&mut bytes, pages.as_ptr() as usize, resolve)?;
+        file.write_all(&bytes)?;
+        Ok(pages)
+    }
+
+    /// Writes the addresses into a copy of the bytes that is to run at `start`.
+    fn relocate(
+        &self,
+        bytes: &mut [u8],
+        start: usize,
+        resolve: &mut dyn FnMut(&str) -> Option<usize>,
+    ) -> Result<(), LoadError> {
         for relocation in &self.relocations {
             let base = match relocation.symbol.as_deref() {
                 Some(name) => libcalls::address(name)
                     .or_else(|| resolve(name))
                     .ok_or_else(|| LoadError::Undefined(name.to_owned()))?,
-                None => pages.as_ptr() as usize,
+                None => start,
             };
-            let word = pages.get_mut(relocation.offset..).and_then(<[u8]>::first_chunk_mut);
+            let word = bytes.get_mut(relocation.offset..).and_then(<[u8]>::first_chunk_mut);
             *word.ok_or(LoadError::Damaged)? =
                 (base as u64).wrapping_add_signed(relocation.addend).to_le_bytes();
         }
-        Ok(Code { pages: pages.make_exec()?, entry: self.entry })
+        Ok(())
     }
 }
 
@@ -53,6 +97,12 @@ impl Code {
     /// The address of the entry function, valid as long as `self` lives.
     pub fn entry(&self) -> *const u8 {
         self.pages[self.entry..].as_ptr()
+    }
+
+    /// Tells a debugger, now or when one attaches, the name of this code and how its frames
+    /// unwind. `image` is what the code was loaded from.
+    pub fn describe_to_debuggers(&mut self, image: &Image, name: &str) {
+        self.registration = Some(Registration::new(image, self.pages.as_ptr() as u64, name));
     }
 
     /// Tells `perf` the name of this code, in the file where it looks for generated code.
@@ -71,7 +121,7 @@ mod tests {
 
     fn image_with(offset: usize, symbol: Option<&str>) -> Image {
         let relocation = Relocation { offset, symbol: symbol.map(str::to_owned), addend: 3 };
-        Image { bytes: vec![0; 16], entry: 0, relocations: vec![relocation] }
+        Image { bytes: vec![0; 16], relocations: vec![relocation], ..Image::default() }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use object::elf;
 use object::read::elf::ElfFile64;
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionIndex, SectionKind, SymbolIndex,
+    SectionIndex, SectionKind, SymbolIndex, SymbolKind,
 };
 
 use crate::{Image, Relocation};
@@ -22,6 +22,8 @@ pub enum ElfError {
 /// `jmp *2(%rip)` and padding: a jump through the eight bytes that follow.
 const STUB: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
 
+const UNWIND_SECTION: &str = ".eh_frame";
+
 struct Linker<'data, 'names> {
     file: ElfFile64<'data, LittleEndian>,
     rename: &'names dyn Fn(&str) -> String,
@@ -33,7 +35,7 @@ struct Linker<'data, 'names> {
 
 impl Image {
     /// Lays out an object's code and constants. `entry` names a function in it, and `rename` gives
-    /// the name under which each undefined symbol is to be bound.
+    /// the name under which each symbol is to be bound or shown.
     pub fn from_elf(
         object: &[u8],
         entry: &str,
@@ -52,6 +54,11 @@ impl Image {
         let symbol = linker.file.symbol_by_name(entry);
         let symbol = symbol.ok_or_else(|| unsupported(format!("no function `{entry}`")))?;
         linker.image.entry = linker.near(symbol.index())?;
+        for symbol in linker.file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+            let start = linker.near(symbol.index())?;
+            let bytes = start..start + symbol.size() as usize;
+            linker.image.functions.push((rename(symbol.name()?), bytes));
+        }
         Ok(linker.image)
     }
 }
@@ -70,12 +77,16 @@ impl Linker<'_, '_> {
                 SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString => {}
                 // These are writable only so that they can be relocated.
                 SectionKind::Data if name.starts_with(".data.rel.ro") => {}
+                _ if name == UNWIND_SECTION => {}
                 _ => continue,
             }
             if section.align() > Image::MAX_ALIGN as u64 {
                 return Err(unsupported(format!("the over-aligned section {name}")));
             }
             let start = self.image.append(section.data()?, section.align() as usize);
+            if name == UNWIND_SECTION {
+                self.image.unwind_tables = start..self.image.bytes.len();
+            }
             self.sections.insert(section.index(), start);
             relocations.extend(section.relocations().map(|(at, what)| (start + at as usize, what)));
         }

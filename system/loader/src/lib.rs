@@ -1,12 +1,16 @@
 //! Maps relocatable code into the process with no linker.
 //!
-//! An [`Image`] is one run of bytes, code and read-only data together, in which every relative
+//! An [`Image`] is relocatable machine code: one run of bytes, code and read-only data together, in which every relative
 //! reference is already settled. All that is left to do when it is loaded is to write absolute
 //! addresses, so it can be stored and loaded again anywhere.
 
 mod code;
+mod debugger;
 mod elf;
 mod libcalls;
+mod symbol_file;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +25,11 @@ pub struct Image {
     /// The offset of the function that [`Code::entry`] gives.
     pub entry: usize,
     pub relocations: Vec<Relocation>,
+    /// The name and the bytes of each function, for debuggers.
+    pub functions: Vec<(String, Range<usize>)>,
+    /// The bytes that tell a debugger how to unwind, in the form of `.eh_frame`. There are none if
+    /// every function has a frame pointer.
+    pub unwind_tables: Range<usize>,
 }
 
 /// Eight bytes of an image that hold an absolute address.

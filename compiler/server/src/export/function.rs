@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Terminator, Type, Value};
 use ferrocl_llvm::{Attribute, BasicBlock, Builder, Ty, Val, constant_vector};
+use ferrocl_passes::ObservedNans;
 use rustc_hash::FxHashMap;
 
 use super::{Exporter, Purpose, unroll};
@@ -19,6 +20,8 @@ pub(super) struct Body<'a, 'e> {
     pub slots: Vec<Val>,
     /// The vectors of addresses that are 32-bit indices into one array.
     pub arrays: FxHashMap<Value, Array>,
+    /// Known only for the round trip, since a lowered module has its NaNs settled.
+    pub nans: Option<ObservedNans>,
 }
 
 pub(super) struct Array {
@@ -34,7 +37,9 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
     }
     let cfg = ferrocl_passes::Cfg::new(function);
     let order = cfg.order();
+    let nans = (exporter.purpose == Purpose::RoundTrip).then(|| ObservedNans::of(function));
     let mut body = Body {
+        nans,
         exporter,
         llvm,
         function,

@@ -122,6 +122,8 @@ impl<'a> Exporter<'a> {
         let vector_bits = self.cpu.target().vector_bits.to_string();
         handle.set_attributes(&[
             Attribute::NoUnwind,
+            // Only debuggers read them.
+            Attribute::UnwindTables,
             // Samplers and offsets travel as pointers, and a stray access must fault, not vanish.
             Attribute::NullPointerIsValid,
             // The kernel may run in a mode that flushes, so LLVM must not fold subnormal numbers.

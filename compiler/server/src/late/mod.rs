@@ -6,6 +6,7 @@ mod blocks;
 mod lanes;
 mod masks;
 mod order;
+mod roots;
 mod slices;
 
 use ferrocl_ir::CompileError;
@@ -15,9 +16,10 @@ use crate::machine::Machine;
 
 pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
     let target = machine.cpu.target();
-    let passes: [(&str, &dyn Fn(&Builder)); 5] = [
+    let passes: [(&str, &dyn Fn(&Builder)); 6] = [
         ("cut_long", &blocks::cut_long),
         ("localise_addresses", &slices::localise_addresses),
+        ("conceal_roots", &roots::conceal),
         ("reform_masks", &|llvm| masks::reform(llvm, &target)),
         ("read_from_memory", &lanes::read_from_memory),
         ("keep_rising", &order::keep_rising),

@@ -1,6 +1,7 @@
 //! Runs small modules through both back ends, at every instruction set that this CPU has.
 
 mod masks;
+mod nans;
 mod operations;
 mod order;
 mod pointers;
@@ -42,9 +43,15 @@ fn module_with(body: impl FnOnce(&mut Builder, Value, Value)) -> Module {
     Module { functions: [(abi::ENTRY.into(), function)].into(), ..Module::default() }
 }
 
+fn settled(mut module: Module) -> Module {
+    module.functions.values_mut().for_each(ferrocl_passes::canonicalise_nans);
+    ferrocl_ir::verify(&module).unwrap();
+    module
+}
+
 fn scalarised(mut module: Module) -> Module {
     module.functions.values_mut().for_each(|function| ferrocl_passes::scalarise(function, false));
-    module
+    settled(module)
 }
 
 fn machine_for(cpu: Cpu) -> Machine {
@@ -60,7 +67,8 @@ fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec
     let mut images = Vec::new();
     for &cpu in &cpus {
         let machine = machine_for(cpu);
-        let llvm = optimise::generate(module, 1, &machine, &mut Log::default()).unwrap();
+        let llvm =
+            optimise::generate(&settled(module.clone()), 1, &machine, &mut Log::default()).unwrap();
         images.push((format!("LLVM for {}", cpu.level()), llvm));
         let cranelift = ferrocl_cranelift::compile(scalarised(module.clone()), cpu, true).unwrap();
         images.push((format!("Cranelift for {}", cpu.level()), cranelift));

@@ -13,19 +13,23 @@ fn with_script(script: Option<&str>, body: impl FnOnce()) -> Option<String> {
         return None;
     }
     let (folder, mut command) = without_helper();
-    if let Some(script) = script {
-        let (helper, text) =
-            (library_path().with_file_name("ferrocl-llvm"), folder.path().join("text"));
-        let start = format!("#!/bin/sh\nhelper='{}' flag=${{0%/*}}/flag", helper.display());
-        fs::write(&text, format!("{start}\n{script}\n")).unwrap();
-        // A file that this process has had open for writing may still be open in another test's child.
-        let copy =
-            Command::new("install").arg(text).arg(folder.path().join("ferrocl-llvm")).status();
-        assert!(copy.unwrap().success());
-    }
+    script.inspect(|script| install_script(folder.path(), script));
     Some(passes(
-        command.envs(NO_CACHE.to_vec()).env("FERROCL_LOG", "1").env("FERROCL_TIER", "auto"),
+        command
+            .envs(NO_CACHE.to_vec())
+            .env("FERROCL_LOG", "1")
+            .env("FERROCL_TIER", "auto")
+            .env("FERROCL_VERIFY", "0"),
     ))
+}
+
+fn install_script(folder: &Path, script: &str) {
+    let (helper, text) = (library_path().with_file_name("ferrocl-llvm"), folder.join("text"));
+    let start = format!("#!/bin/sh\nhelper='{}' flag=${{0%/*}}/flag", helper.display());
+    fs::write(&text, format!("{start}\n{script}\n")).unwrap();
+    // A file that this process has had open for writing may still be open in another test's child.
+    let copy = Command::new("install").arg(text).arg(folder.join("ferrocl-llvm")).status();
+    assert!(copy.unwrap().success());
 }
 
 fn set_flag(is_set: bool) {
@@ -124,6 +128,44 @@ fn a_build_that_takes_too_much_memory_fails_and_the_next_one_works() {
         assert_fails(&rig, &heavy_source(), "more than 64 MiB");
         work(&rig, 1);
     });
+}
+
+#[test]
+fn a_crash_of_the_helper_is_an_internal_error() {
+    // The fourth thread is clang's.
+    let crash = "until [ $(ls /proc/$$/task | wc -l) -ge 4 ]; do sleep 0.01; done; kill -ILL $$";
+    with_script(Some(&format!(r#"({crash}) & exec "$helper" "$@""#)), || {
+        let log = Rig::new().try_build(heavy_source(), "").err().unwrap();
+        assert!(log.contains("internal compiler error") && log.contains("SIGILL"), "{log}");
+    });
+}
+
+#[test]
+fn the_cache_remembers_a_passed_limit_and_not_a_killed_helper() {
+    if is_child() {
+        let rig = Rig::new();
+        let loops = "for (int i = 0; i < x[1]; i++) x[i + 2] += x[x[i]];".repeat(300);
+        let (kernel, x) = (
+            rig.kernel(format!("kernel void k(global int *x) {{ {loops} }}")),
+            rig.zeros::<i32>(2),
+        );
+        set_arguments(&kernel, &[&x]);
+        // It fails where there is no code, and the parent reads the reason in the log.
+        let _ = rig.launch(&kernel, &[], &[1], &[]).map(|event| wait(&event));
+        return;
+    }
+    let (folder, mut command) = without_helper();
+    command.env("FERROCL_CACHE_DIR", folder.path().join("cache")).env("FERROCL_LOG", "1");
+    let mut run = |script, tier| {
+        install_script(folder.path(), script);
+        passes(command.env("FERROCL_TIER", tier))
+    };
+    run(r#"exec "$helper" serve"#, "cranelift");
+    assert!(run("kill -9 $$", "llvm").contains("SIGKILL"));
+    let limited = run(r#"exec "$helper" serve 0"#, "llvm");
+    assert!(limited.contains("more than 0 seconds") && !limited.contains("SIGKILL"), "{limited}");
+    let again = run("kill -9 $$", "llvm");
+    assert!(again.contains("more than 0 seconds") && !again.contains("SIGKILL"), "{again}");
 }
 
 #[test]
