@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Terminator, Type, Value};
+use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Scalar, Terminator, Type, Value};
 use ferrocl_llvm::{Attribute, BasicBlock, Builder, Ty, Val, constant_vector};
 use ferrocl_passes::ObservedNans;
 use rustc_hash::FxHashMap;
@@ -150,12 +150,13 @@ impl Body<'_, '_> {
 
     fn inst(&mut self, inst: &Inst) {
         let mut args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
-        // LLVM's builder would fold constants with no regard to a mode that flushes subnormal ones.
+        // Our own passes leave arithmetic on constants only where subnormal numbers occur. LLVM's
+        // builder and code generator would fold it with no regard to a mode that flushes those.
         if inst.op.is_elementwise(1, 1)
             && args.iter().all(|arg| arg.is_constant())
-            && args[0].ty().holds_floats()
+            && matches!(self.function.ty(inst.args[0]).scalar, Scalar::F32 | Scalar::F64)
         {
-            args[0] = self.llvm.freeze(args[0]);
+            args[0] = self.llvm.simple("llvm.arithmetic.fence", &args[..1]);
         }
         let result = match &inst.op {
             _ if self.is_opaque(inst) => Some(self.opaque(inst, args)),
