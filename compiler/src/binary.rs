@@ -6,7 +6,7 @@ use ferrocl_device::limits;
 use ferrocl_system::process;
 
 use crate::options::MathOptions;
-use crate::unit::{Unit, UnitKind, verified_part};
+use crate::unit::{Unit, UnitKind, digest_of, verified_part};
 
 const MAGIC: &[u8; 8] = b"FERROCL\0";
 const VERSION: u32 = 1;
@@ -61,11 +61,11 @@ impl Unit {
             VERSION => {}
             other => return Err(BinaryError::Version(other)),
         }
-        let (&digest, mut body) = rest.split_first_chunk().ok_or(BinaryError::Damaged)?;
+        let (&checksum, mut body) = rest.split_first_chunk().ok_or(BinaryError::Damaged)?;
         if body.len() as u64 > limits::MAX_BINARY_BYTES {
             return Err(invalid(&"it is too large"));
         }
-        if blake3::hash(body) != digest {
+        if blake3::hash(body) != checksum {
             return Err(BinaryError::Damaged);
         }
         let (kind, flags) = (take_word(&mut body)?, take_word(&mut body)?);
@@ -81,7 +81,7 @@ impl Unit {
         let [is_relaxed, uniform_groups, flushes_denormals] =
             [RELAXED_MATH, UNIFORM_GROUPS, FLUSHES_DENORMALS].map(|it| flags & it != 0);
         let math = MathOptions { is_relaxed, flushes_denormals };
-        Ok(Self { kind, module, math, uniform_groups, digest })
+        Ok(Self { kind, module, math, uniform_groups, digest: digest_of(text) })
     }
 }
 

@@ -9,9 +9,10 @@ use ferrocl_protocol::{CompileRequest, Compiled};
 use ferrocl_system::log;
 use serde::{Deserialize, Serialize};
 
-use crate::cache::{self, Digest};
+use crate::cache::Digest;
 use crate::config::Compiler;
 use crate::sources;
+use crate::unit::digest_of;
 
 /// An embedded header: the name that includes it, and its text.
 pub type Header = (String, Vec<u8>);
@@ -79,7 +80,7 @@ impl Translation {
         let read =
             includes.into_iter().map(|(path, text)| (path, Some(blake3::hash(&text).into())));
         let files = read.chain(missing.into_iter().map(|path| (path, None))).collect();
-        let digest = cache::digest(&module);
+        let digest = digest_of(&module.to_string());
         let translation = Self { module: Arc::new(module), digest, log, files, directory };
         if !uses_time {
             compiler.cache.store(key, &translation);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ferrocl_ir::Module;
 use ferrocl_system::process;
 
-use crate::cache::{self, Digest};
+use crate::cache::Digest;
 use crate::options::{CompileOptions, MathOptions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,12 @@ impl<T> Built<T> {
     }
 }
 
+/// Names a module by its text, so that a program finds the same code in the cache whether it came
+/// as source or as its binary.
+pub(crate) fn digest_of(text: &str) -> Digest {
+    blake3::hash(text.as_bytes()).into()
+}
+
 /// Drops the blocks that cannot run. The verifier passes over them, and later stages do not.
 pub(crate) fn verified_part(mut module: Module) -> Module {
     module
@@ -61,7 +67,7 @@ pub(crate) fn verified_part(mut module: Module) -> Module {
 
 impl Unit {
     pub(crate) fn new(kind: UnitKind, module: Module, math: MathOptions) -> Self {
-        let digest = cache::digest(&module);
+        let digest = digest_of(&module.to_string());
         Self { kind, digest, module: Arc::new(module), math, uniform_groups: false }
     }
 
