@@ -88,3 +88,23 @@ fn a_binary_of_version_1_runs_without_the_helper() {
     rig.run(&program.kernel("sum_roots"), &[32], &[8], &arguments);
     assert_eq!((rig.read(&sums), rig.read(&groups)), (vec![185, 378, 571, 765], vec![4]));
 }
+
+#[test]
+fn a_binary_finds_the_code_that_its_source_left_in_the_cache() {
+    let cache = tempfile::tempdir().unwrap();
+    let folder = cache.path().join("cache");
+    let settings = [
+        ("FERROCL_CACHE_DIR", folder.to_str().unwrap()),
+        ("FERROCL_TIER", "llvm"),
+        ("FERROCL_LOG", "1"),
+    ];
+    let output = in_own_process(&settings, || {
+        let rig = Rig::new();
+        let first = rig.build("kernel void fill(global int *out) { *out = 7; }", "");
+        let second = load(&rig, &binary(&first)).unwrap();
+        check(cl!(clBuildProgram(second.0.raw, 0, null(), null(), None, null_mut())));
+        assert_eq!([&first, &second].map(|program| filled(&rig, program)), [7, 7]);
+    });
+    let Some(log) = output.map(|output| String::from_utf8(output.stderr).unwrap()) else { return };
+    assert!(log.matches("LLVM took").count() == 1 && log.contains("LLVM's code is in"), "{log}");
+}
