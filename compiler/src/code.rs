@@ -96,7 +96,7 @@ impl Relocatable {
         if !reply.dump.is_empty() {
             log!("{}", reply.dump);
         }
-        // Constants without addresses in them are part of the image.
+        // Constants without addresses in them are copied into the machine code.
         let symbols = reply.image.relocations.iter().filter_map(|it| it.symbol.as_deref());
         if !symbols.into_iter().any(|symbol| constants.contains_key(symbol)) {
             constants.clear();

@@ -35,8 +35,8 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
     for (name, function) in &module.functions {
         body::check(module, function).map_err(|why| error("function", name, &why))?;
         let ends = function.blocks.values().map(|block| block.location);
-        let mut places = function.insts().map(|inst| inst.location).chain(ends);
-        if places.any(|at| at.line != 0 && usize::from(at.file) >= module.files.len()) {
+        let mut locations = function.insts().map(|inst| inst.location).chain(ends);
+        if locations.any(|at| at.line != 0 && usize::from(at.file) >= module.files.len()) {
             return Err(error("function", name, "a location names no file of the module"));
         }
     }

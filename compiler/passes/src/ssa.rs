@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use crate::edges::{Incoming, incoming};
 use crate::remove_unreachable_blocks;
 
-/// Something that has different values in different places, and zero where it has had none.
+/// Something that has different values in different blocks. It is zero until it is first set.
 #[derive(Clone)]
 pub(crate) struct Variable {
     pub ty: Type,

@@ -101,7 +101,8 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
             }
         }
         let packing = if narrow < least { Packing::Wide } else { Packing::Narrow };
-        // Width 1 is then vector code already, and some prefetchers follow it twice as fast.
+        // With vectors of half a register or more, width 1 is vector code already, and some
+        // prefetchers follow it twice as fast. So it is the first rival to try.
         match 2 * record_bits >= target.vector_bits && packing == Packing::Narrow {
             true => rivals.insert(0, Rival { packing, is_promising: true }),
             false => rivals.push(Rival { packing, is_promising: is_close(narrow, least) }),

@@ -211,7 +211,7 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
     let row = extent.unwrap_or(USUAL_ROW);
-    // The cycles for each work-item; masks make the general version dearer than it looks.
+    // The cycles for each work-item; the general version may need masks, which cost more.
     let mut best = (
         Packets { fast: None, general: Some(general) },
         leftover(row) / f64::from(row) * if general.partial { costs.partial_packet } else { 1.0 },

@@ -123,8 +123,8 @@ impl Finder<'_> {
             matches!(self.item.input_of(sum.root), Some(Input::Argument { local: false, .. }));
         let is_dense =
             matches!(Pattern::of(shape, function.ty(inst.accessed())), Pattern::Dense { .. });
-        let is_covered = covered.iter().rev().take(LONGEST_SLICE).any(|(place, other)| {
-            self.analysis.flow.loops.of(*place) == cycle
+        let is_covered = covered.iter().rev().take(LONGEST_SLICE).any(|(home, other)| {
+            self.analysis.flow.loops.of(*home) == cycle
                 && other.is_relative(&sum)
                 && other.constant.abs_diff(sum.constant) < LINE_BYTES
         });

@@ -76,7 +76,7 @@ impl Model<'_> {
                     * (unit + components.log2().max(costs.least_halvings))
             }
             Pattern::Spaced(_) => scattered,
-            // Lanes far apart that each go their own way outrun the prefetcher and crowd the cache's sets.
+            // Each lane is a stream of its own. Many streams defeat the prefetcher and conflict in the cache.
             Pattern::Scattered if is_in_loop && !shape.is_exact() && ty.is_vector() => {
                 scattered * (lanes / costs.streams).max(1.0).sqrt()
             }

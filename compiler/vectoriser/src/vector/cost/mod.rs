@@ -54,7 +54,7 @@ pub fn estimate(
     total + analysis.guards.len() as f64 * rows * costs.guard
 }
 
-/// Keeps chains that lie far apart in long code from counting as overlapped.
+/// The CPU's out-of-order window. Chains that lie further apart than this do not overlap.
 #[derive(Default)]
 struct Window {
     /// The cycles of issue before each instruction in it, and the depth at which that one ends.
@@ -109,7 +109,7 @@ impl Model<'_> {
         // For each value, its distance from the start of the pass and from the previous pass.
         let mut depths = FxHashMap::<Value, (f64, Option<f64>)>::default();
         for &param in self.function.blocks[blocks[0]].params.iter().filter(|_| is_loop) {
-            // A counter runs ahead of whatever is computed from it.
+            // A counter depends on nothing else in the loop, so it never holds the next pass up.
             depths.insert(param, (0.0, (!self.is_counter(param)).then_some(0.0)));
         }
         let (mut longest, mut recurrence, mut window) = (0.0_f64, 0.0_f64, Window::default());
@@ -149,7 +149,7 @@ impl Model<'_> {
         }
         let overlap = (self.costs.window / (issue + self.costs.scalar_op)).max(1.0);
         let (issue, wait) = (issue * self.spill_factor(blocks), recurrence.max(longest / overlap));
-        // Where the two are about even, neither hides the other wholly.
+        // This is a soft maximum: when the two are about equal, neither fully hides the other.
         (issue.powi(3) + wait.powi(3)).cbrt()
     }
 

@@ -19,7 +19,7 @@ const SHORT_BLOCK: usize = 12;
 struct Variable(SmallVec<[(Slot, Type); 2]>);
 
 #[derive(Clone, Default)]
-struct Station {
+struct BlockState {
     /// Where the block's code starts.
     start: Option<Block>,
     waiting: Variable,
@@ -29,26 +29,27 @@ struct Station {
     may_be_empty: bool,
 }
 
+/// What the blocks of the source have become so far.
 struct Route {
-    stations: SecondaryMap<Block, Station>,
+    blocks: SecondaryMap<Block, BlockState>,
     entry_mask: Option<Value>,
 }
 
 impl Route {
     /// The start of a block, which the packet is about to reach with or without a lane for it.
     fn arrive(&mut self, block: Block, may_be_empty: bool) -> Block {
-        self.stations[block].may_be_empty |= may_be_empty;
-        self.stations[block].start.expect("every block in the flow has a start")
+        self.blocks[block].may_be_empty |= may_be_empty;
+        self.blocks[block].start.expect("every block in the flow has a start")
     }
 }
 
 impl Widener<'_> {
     pub(super) fn write_blocks(&mut self, entry_mask: Option<Value>) {
         let (source, flow) = (self.source, &self.analysis.flow);
-        let mut route = Route { stations: SecondaryMap::new(), entry_mask };
-        route.stations[source.entry()].start = Some(self.builder.block);
+        let mut route = Route { blocks: SecondaryMap::new(), entry_mask };
+        route.blocks[source.entry()].start = Some(self.builder.block);
         for &block in &flow.order[1..] {
-            route.stations[block] = self.station(block);
+            route.blocks[block] = self.state(block);
         }
         for &block in &flow.order {
             let may_be_empty = self.enter(block, &mut route);
@@ -92,7 +93,7 @@ impl Widener<'_> {
         values
     }
 
-    fn station(&mut self, block: Block) -> Station {
+    fn state(&mut self, block: Block) -> BlockState {
         let mask_rows = match self.analysis.flow.is_converged(block) {
             true => 0,
             false if self.analysis.masks_per_row => self.setting.packet.rows.into(),
@@ -109,16 +110,16 @@ impl Widener<'_> {
             ]);
         }
         let start = Some(self.builder.function.add_block());
-        Station { start, waiting, params, may_be_empty: false }
+        BlockState { start, waiting, params, may_be_empty: false }
     }
 
     /// Starts a block, and says whether its code may run with no lane.
     fn enter(&mut self, block: Block, route: &mut Route) -> bool {
         let flow = &self.analysis.flow;
-        let station = route.stations[block].clone();
+        let state = route.blocks[block].clone();
         self.builder.block = route.arrive(block, false);
         for (&param, [scalars, vectors]) in
-            self.source.blocks[block].params.iter().zip(&station.params)
+            self.source.blocks[block].params.iter().zip(&state.params)
         {
             self.forms[param] = Form { scalars: self.take(scalars), vectors: self.take(vectors) };
         }
@@ -126,8 +127,8 @@ impl Widener<'_> {
             self.mask = route.entry_mask.map(|mask| [mask][..].into());
             return false;
         };
-        let mask = self.take(&station.waiting);
-        let skips = station.may_be_empty && !self.runs_harmlessly(block);
+        let mask = self.take(&state.waiting);
+        let skips = state.may_be_empty && !self.runs_harmlessly(block);
         if skips {
             let lanes = self.union(&mask);
             let any = self.any(lanes);
@@ -137,7 +138,7 @@ impl Widener<'_> {
             self.builder.block = body;
         }
         self.mask = Some(mask);
-        station.may_be_empty && !skips
+        state.may_be_empty && !skips
     }
 
     /// Whether it is safe and cheap to run a block with no lane.
@@ -218,12 +219,12 @@ impl Widener<'_> {
 
     /// Sends some lanes along an edge.
     fn follow(&mut self, block: Block, edge: &Edge, lanes: Option<Rows>, route: &Route) {
-        let station = &route.stations[edge.target];
+        let state = &route.blocks[edge.target];
         let lanes = lanes.unwrap_or_else(|| [self.mask_or_all(None)][..].into());
         let blends = self.analysis.flow.may_wait_at(block, edge.target);
 
-        let waiting = self.read(&station.waiting);
-        self.write(&station.waiting, |this, row, _| match blends {
+        let waiting = self.read(&state.waiting);
+        self.write(&state.waiting, |this, row, _| match blends {
             true => this.builder.binary(BinaryOp::Or, waiting[row], at(&lanes, row)),
             false => at(&lanes, row),
         });
@@ -232,7 +233,7 @@ impl Widener<'_> {
         let successors = self.source.blocks[block].terminator.successors();
         let is_only_edge = successors.filter(|&target| target == edge.target).count() == 1;
         let lanes = self.mask.clone().filter(|_| is_only_edge).unwrap_or(lanes);
-        for (&arg, [scalars, vectors]) in edge.args.iter().zip(&station.params) {
+        for (&arg, [scalars, vectors]) in edge.args.iter().zip(&state.params) {
             self.write(scalars, |this, row, _| this.scalar(arg, row));
             let earlier = self.read(vectors);
             self.write(vectors, |this, row, _| {

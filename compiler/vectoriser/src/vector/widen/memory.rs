@@ -228,7 +228,7 @@ impl Widener<'_> {
         })
     }
 
-    /// Whether the lanes access the same place in their own copies of something. That is then
+    /// Whether the lanes access the same offset in their own copies of something. That is then
     /// safe to read and write back for the lanes outside the mask too.
     fn is_own_copy(&self, address: Value) -> bool {
         let sum = Linear::of(self.source, &self.definitions, address);
@@ -266,8 +266,8 @@ impl Widener<'_> {
                 .collect();
         }
         let addresses = Addresses::Strided { first, stride };
-        // With shuffles across whole registers, halving beats moving blocks. Past two halvings, LLVM
-        // merges them into many more shuffles.
+        // If the CPU can shuffle across a whole register, separating even and odd lanes is faster than
+        // transposing blocks. With more than two such steps, LLVM makes many more shuffles of them.
         let halves_well = self.target.has_cheap_masks && matches!(site.ty.lanes, 2 | 4);
         let is_short = site.ty.bytes() < 16;
         let side = block_components(site.ty, self.lanes).filter(|_| !halves_well && !is_short);
@@ -399,9 +399,9 @@ impl Widener<'_> {
         let [low, high] =
             [first, second].map(|at| self.builder.value(Op::Load(site.access), &[at], ty));
         let lanes = self.lanes;
-        let place = |lane| lane * spacing + if lane < lanes / 2 { 0 } else { overlap };
+        let start_of = |lane| lane * spacing + if lane < lanes / 2 { 0 } else { overlap };
         let pick = |component| {
-            self.builder.shuffle(low, high, (0..lanes).map(|lane| place(lane) + component))
+            self.builder.shuffle(low, high, (0..lanes).map(|lane| start_of(lane) + component))
         };
         (0..site.ty.lanes).map(pick).collect()
     }

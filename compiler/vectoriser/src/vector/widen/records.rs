@@ -57,8 +57,8 @@ impl Widener<'_> {
             let mut next = Vec::new();
             for parity in 0..2 {
                 let pick = |lane: u16| {
-                    let (block, place) = (lane - lane % side, 2 * (lane % side) + parity);
-                    place / side * lanes + block + place % side
+                    let (block, index) = (lane - lane % side, 2 * (lane % side) + parity);
+                    index / side * lanes + block + index % side
                 };
                 next.extend(
                     vectors
@@ -116,9 +116,9 @@ impl Widener<'_> {
             blocks.push((first, self.transpose_blocks(vectors.collect())));
         }
         for lane in 0..self.lanes {
-            let (start, place) = (self.lane_address(addresses, lane), lane - lane % side);
+            let (start, index) = (self.lane_address(addresses, lane), lane - lane % side);
             for (first, vectors) in &blocks {
-                let block = self.permute(vectors[usize::from(lane % side)], place..place + length);
+                let block = self.permute(vectors[usize::from(lane % side)], index..index + length);
                 let address =
                     self.builder.offset_bytes(start, site.component_offset(*first).into());
                 self.builder.effect(Op::Store(site.access), &[address, block]);

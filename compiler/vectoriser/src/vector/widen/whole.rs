@@ -50,10 +50,10 @@ impl Widener<'_> {
             Op::Build => self.interleave(&args),
             Op::Splat => self.for_each_component(args[0], to),
             Op::Shuffle(ref picks) => self.builder.shuffle(args[0], args[1], each_lane(picks)),
-            Op::Insert(place) => {
+            Op::Insert(index) => {
                 let new = self.for_each_component(args[1], to);
                 let picks: Vec<u16> =
-                    (0..to).map(|at| if at == place { to + at } else { at }).collect();
+                    (0..to).map(|at| if at == index { to + at } else { at }).collect();
                 self.builder.shuffle(args[0], new, each_lane(&picks))
             }
             Op::Reduce(op) => self.fold_components(op, args[0], from),
