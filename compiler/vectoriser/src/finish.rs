@@ -11,7 +11,7 @@ use crate::entry::{self, Callee, EntryPlan, RegionCode, RegionPlan};
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region, Style};
 use crate::remark::{Remark, SourceLine};
-use crate::vector::{self, Analysis, Setting, Widened};
+use crate::vector::{self, Analysis, PacketConfig, Widened};
 
 const REGION_PREFIX: &str = "__ferrocl_region_";
 
@@ -28,8 +28,8 @@ pub fn widen(lowering: &mut Lowering) {
             continue;
         };
         let item = &region.item;
-        let write = |setting: Setting| {
-            vector::widen(item, &Analysis::new(item, &setting), &setting, target)
+        let write = |config: PacketConfig| {
+            vector::widen(item, &Analysis::new(item, &config), &config, target)
         };
         let wants_fast = *goal == Goal::Speed || packets.general.is_none();
         region.fast = packets.fast.filter(|_| wants_fast).map(write);

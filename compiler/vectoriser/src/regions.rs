@@ -5,7 +5,7 @@ use crate::barrier::{self, Regions, Yielding};
 use crate::entry::Resumption;
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region, Style, TakenKernel};
-use crate::vector::{self, Analysis, Choice, Geometry, Limits};
+use crate::vector::{self, Analysis, Choice, Geometry, PacketLimits};
 use crate::{private, waiting};
 
 /// The most private memory that the work-items of one packet may touch together.
@@ -19,8 +19,8 @@ pub(crate) fn limits<'a>(
     style: Style,
     facts: &Specialisation,
     target: &'a Target,
-) -> Limits<'a> {
-    Limits {
+) -> PacketLimits<'a> {
+    PacketLimits {
         target,
         small_objects: facts.small_objects,
         items: 1 << (PACKET_PRIVATE_BYTES / kernel.private_bytes.max(1)).max(1).ilog2(),
@@ -34,7 +34,7 @@ pub(crate) fn limits<'a>(
     }
 }
 
-fn each_candidate(lowering: &mut Lowering, mut pass: impl FnMut(&mut Candidate, &Limits)) {
+fn each_candidate(lowering: &mut Lowering, mut pass: impl FnMut(&mut Candidate, &PacketLimits)) {
     let Lowering { kernel: Some(kernel), candidates, facts, target, .. } = lowering else { return };
     for candidate in candidates {
         pass(candidate, &limits(kernel, candidate.style, facts, target));
@@ -42,7 +42,10 @@ fn each_candidate(lowering: &mut Lowering, mut pass: impl FnMut(&mut Candidate, 
 }
 
 /// Visits the regions that have not yet been given a width.
-fn each_region(lowering: &mut Lowering, mut pass: impl FnMut(&mut Region, Geometry, &Limits)) {
+fn each_region(
+    lowering: &mut Lowering,
+    mut pass: impl FnMut(&mut Region, Geometry, &PacketLimits),
+) {
     each_candidate(lowering, |candidate, limits| {
         for region in candidate.regions.iter_mut().filter(|region| region.choice.is_none()) {
             pass(region, candidate.geometry, limits);

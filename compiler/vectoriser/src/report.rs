@@ -10,7 +10,7 @@ use ferrocl_ir::{Block, Cfg, Function};
 use crate::item::{Input, ItemFunction};
 use crate::lowering::{Candidate, Lowering};
 use crate::regions::{limits, scalar_cycles};
-use crate::vector::{self, Analysis, Certainty, Setting, Shape};
+use crate::vector::{self, Analysis, Certainty, PacketConfig, Shape};
 
 /// The module, the functions outside it, and the remarks so far.
 pub fn ir(lowering: &Lowering) -> impl Display {
@@ -88,14 +88,13 @@ pub fn choices(lowering: &Lowering) -> impl Display {
 /// Writes something about each region, for a packet of one register.
 fn each_region(
     lowering: &Lowering,
-    write: impl Fn(&mut Formatter, &ItemFunction, &Setting) -> fmt::Result,
+    write: impl Fn(&mut Formatter, &ItemFunction, &PacketConfig) -> fmt::Result,
 ) -> impl Display {
     from_fn(move |f| {
         let Lowering { kernel: Some(kernel), facts, target, .. } = lowering else { return Ok(()) };
         lowering.candidates.iter().try_for_each(|candidate| {
-            let setting =
-                limits(kernel, candidate.style, facts, target).natural(candidate.geometry);
-            candidate.regions.iter().try_for_each(|region| write(f, &region.item, &setting))
+            let config = limits(kernel, candidate.style, facts, target).natural(candidate.geometry);
+            candidate.regions.iter().try_for_each(|region| write(f, &region.item, &config))
         })
     })
 }
@@ -130,8 +129,8 @@ fn annotate(
 
 /// The shape of every value. With `speculate` guards are allowed, as in the fast version.
 pub fn shapes(lowering: &Lowering, speculate: bool) -> impl Display {
-    each_region(lowering, move |f, item, setting| {
-        let analysis = Analysis::new(item, &Setting { speculate, ..*setting });
+    each_region(lowering, move |f, item, config| {
+        let analysis = Analysis::new(item, &PacketConfig { speculate, ..*config });
         let list = |values: &[_]| {
             values.iter().map(|&it| describe(analysis.shape(it))).collect::<Vec<_>>().join(", ")
         };
@@ -147,8 +146,8 @@ pub fn shapes(lowering: &Lowering, speculate: bool) -> impl Display {
 /// The order in which a packet visits blocks, those that run under a mask or seldom, and the
 /// branches that diverge.
 pub fn divergence(lowering: &Lowering) -> impl Display {
-    each_region(lowering, |f, item, setting| {
-        let analysis = Analysis::new(item, &Setting { speculate: false, ..*setting });
+    each_region(lowering, |f, item, config| {
+        let analysis = Analysis::new(item, &PacketConfig { speculate: false, ..*config });
         let (flow, mut ranks) = (&analysis.flow, SecondaryMap::new());
         flow.order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
         let word = |holds: bool, word: &'static str| if holds { word } else { "" };
@@ -165,10 +164,10 @@ pub fn divergence(lowering: &Lowering) -> impl Display {
 
 /// The estimated cycles for one work-item, at width 1 and in a packet of one register.
 pub fn costs(lowering: &Lowering) -> impl Display {
-    each_region(lowering, |f, item, setting| {
-        let (analysis, target) = (Analysis::new(item, setting), &lowering.target);
-        let (alone, lanes) = (scalar_cycles(item, target), setting.packet.lanes);
-        let packed = vector::estimate(item, &analysis, Some(setting.packet), target);
+    each_region(lowering, |f, item, config| {
+        let (analysis, target) = (Analysis::new(item, config), &lowering.target);
+        let (alone, lanes) = (scalar_cycles(item, target), config.packet.lanes);
+        let packed = vector::estimate(item, &analysis, Some(config.packet), target);
         writeln!(f, "{alone:.1} cycles alone, {:.1} in {lanes} lanes", packed / f64::from(lanes))
     })
 }

@@ -6,7 +6,7 @@ use ferrocl_passes::Cfg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::Setting;
+use super::PacketConfig;
 use super::flow::Flow;
 use super::guard::{Guard, Speculator};
 use super::linear::Linear;
@@ -32,8 +32,8 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn new(item: &ItemFunction, setting: &Setting) -> Self {
-        let Setting { packet, geometry, .. } = setting;
+    pub fn new(item: &ItemFunction, config: &PacketConfig) -> Self {
+        let PacketConfig { packet, geometry, .. } = config;
         let seed = |input| match input {
             Input::Position(dimension) if dimension == geometry.axes[0] => Shape::strided(1),
             Input::Position(dimension) if dimension == geometry.axes[1] => {
@@ -43,10 +43,10 @@ impl Analysis {
             _ => Shape::UNIFORM,
         };
         let scope =
-            Scope::Packet { has_rows: packet.rows > 1, small_objects: setting.small_objects };
-        let speculator = setting.speculate.then(|| Speculator::new(item, setting));
+            Scope::Packet { has_rows: packet.rows > 1, small_objects: config.small_objects };
+        let speculator = config.speculate.then(|| Speculator::new(item, config));
         let mut analysis = Solver::solve(item, seed, scope, speculator);
-        if packet.rows > 1 && setting.small_objects {
+        if packet.rows > 1 && config.small_objects {
             analysis.find_row_steps(item, Input::Position(geometry.axes[1]));
         }
         analysis

@@ -11,7 +11,7 @@ use ferrocl_ir::{Inst, Op};
 
 use super::cost::{Costs, estimate, rests_on_data};
 use super::shape::Certainty;
-use super::{Analysis, Geometry, Packet, Setting};
+use super::{Analysis, Geometry, Packet, PacketConfig};
 use crate::item::{Input, ItemFunction};
 use crate::{Packing, Rival, Target};
 
@@ -41,8 +41,8 @@ impl Choice {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Packets {
-    pub fast: Option<Setting>,
-    pub general: Option<Setting>,
+    pub fast: Option<PacketConfig>,
+    pub general: Option<PacketConfig>,
 }
 
 impl Packets {
@@ -53,7 +53,7 @@ impl Packets {
 
 impl fmt::Display for Packets {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Some(Setting { packet, geometry, .. }) = self.fast.or(self.general) else {
+        let Some(PacketConfig { packet, geometry, .. }) = self.fast.or(self.general) else {
             return Ok(());
         };
         write!(out, "{} lanes along dimension {}", packet.lanes, geometry.axes[0])?;
@@ -66,7 +66,7 @@ impl fmt::Display for Packets {
 
 /// What bounds the choice, besides the function and the tile.
 #[derive(Clone, Copy)]
-pub struct Limits<'a> {
+pub struct PacketLimits<'a> {
     pub target: &'a Target,
     pub small_objects: bool,
     /// The most work-items in a packet.
@@ -78,7 +78,7 @@ pub struct Limits<'a> {
     pub packing: Packing,
 }
 
-impl Limits<'_> {
+impl PacketLimits<'_> {
     /// How many work-items fill a register: their whole vectors, or else 32 bits each.
     fn register_lanes(&self) -> u32 {
         (self.target.vector_bits / self.record_bits.unwrap_or(0).max(32).next_power_of_two()).max(1)
@@ -90,19 +90,19 @@ impl Limits<'_> {
         self.sub_group.unwrap_or(self.register_lanes().max(2).min(row).min(self.items) as u16)
     }
 
-    fn setting(&self, geometry: Geometry, lanes: u16, rows: u16) -> Setting {
+    fn config(&self, geometry: Geometry, lanes: u16, rows: u16) -> PacketConfig {
         let (packet, small_objects) = (Packet { lanes, rows }, self.small_objects);
-        Setting { packet, geometry, small_objects, speculate: true, partial: false }
+        PacketConfig { packet, geometry, small_objects, speculate: true, partial: false }
     }
 
     /// A packet of one register.
-    pub fn natural(&self, geometry: Geometry) -> Setting {
-        self.setting(geometry, self.natural_lanes(&geometry).max(2), 1)
+    pub fn natural(&self, geometry: Geometry) -> PacketConfig {
+        self.config(geometry, self.natural_lanes(&geometry).max(2), 1)
     }
 
-    fn cycles(&self, item: &ItemFunction, setting: &Setting) -> (f64, Analysis) {
-        let analysis = Analysis::new(item, setting);
-        (estimate(item, &analysis, Some(setting.packet), self.target), analysis)
+    fn cycles(&self, item: &ItemFunction, config: &PacketConfig) -> (f64, Analysis) {
+        let analysis = Analysis::new(item, config);
+        (estimate(item, &analysis, Some(config.packet), self.target), analysis)
     }
 }
 
@@ -112,7 +112,7 @@ pub fn choose_geometry(
     items: &[&ItemFunction],
     usual: Geometry,
     thin: [bool; 3],
-    limits: &Limits,
+    limits: &PacketLimits,
 ) -> Geometry {
     let is_long = |&dimension: &u8| match usual.size {
         Some(size) => size[usize::from(dimension)] > 1,
@@ -127,11 +127,11 @@ pub fn choose_geometry(
         Geometry { axes, ..usual }
     });
     let cycles = |(position, geometry): (usize, &Geometry)| {
-        let setting = limits.natural(*geometry);
-        let total: f64 = items.iter().map(|item| limits.cycles(item, &setting).0).sum();
+        let config = limits.natural(*geometry);
+        let total: f64 = items.iter().map(|item| limits.cycles(item, &config).0).sum();
         let handicap =
             if position == 0 { 1.0 - Costs::of(limits.target).saving_for_turning } else { 1.0 };
-        (*geometry, handicap * total / f64::from(setting.packet.items()))
+        (*geometry, handicap * total / f64::from(config.packet.items()))
     };
     match &options.collect::<Vec<_>>()[..] {
         [] => usual,
@@ -148,7 +148,7 @@ fn cheapest<T>(options: impl Iterator<Item = (T, f64)>) -> Option<T> {
 pub fn choose(
     item: &ItemFunction,
     geometry: Geometry,
-    limits: &Limits,
+    limits: &PacketLimits,
     scalar_cycles: f64,
 ) -> Choice {
     let natural = limits.natural_lanes(&geometry);
@@ -194,11 +194,11 @@ struct Survey {
     is_doubtful: bool,
 }
 
-fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits) -> Survey {
+fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &PacketLimits) -> Survey {
     let (extent, costs) = (geometry.extent(0), Costs::of(limits.target));
     let general_of = |lanes: u16| {
         let partial = extent.is_none_or(|extent| extent % u32::from(lanes) != 0);
-        Setting { speculate: false, partial, ..limits.setting(geometry, lanes, 1) }
+        PacketConfig { speculate: false, partial, ..limits.config(geometry, lanes, 1) }
     };
     let general = general_of(natural);
     let (general_cycles, analysis) = limits.cycles(item, &general);
@@ -224,8 +224,8 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits
         if share > 1.0 {
             break;
         }
-        let setting = limits.setting(geometry, packet.lanes, packet.rows);
-        let (cycles, analysis) = limits.cycles(item, &setting);
+        let config = limits.config(geometry, packet.lanes, packet.rows);
+        let (cycles, analysis) = limits.cycles(item, &config);
         let lanes = u32::from(packet.lanes);
         let refused = if analysis.guards.iter().any(|guard| guard.is_local) {
             costs.refused_packets
@@ -239,7 +239,7 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Limits
         let each = total / f64::from(row);
         let is_enough = analysis.guards.is_empty() && extent.is_some_and(|row| row % lanes == 0);
         let general = (!is_enough).then(|| general_of(natural.min(packet.lanes)));
-        let option = (Packets { fast: Some(setting), general }, each);
+        let option = (Packets { fast: Some(config), general }, each);
         options.push(option);
         if each < best.1 * (1.0 - costs.least_saving - costs.saving_for_size * share) {
             (best, is_doubtful) = (option, rests_on_data(item, &analysis));
@@ -253,7 +253,7 @@ fn candidates(
     item: &ItemFunction,
     geometry: &Geometry,
     natural: u16,
-    limits: &Limits,
+    limits: &PacketLimits,
 ) -> Vec<Packet> {
     let longest = geometry.extent(0).unwrap_or(u32::MAX);
     let may_have_rows =

@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{BinaryOp, Conversion, Function, Inst, Op, Predicate, Scalar, Value};
 use ferrocl_passes::Cfg;
 
-use super::Setting;
+use super::PacketConfig;
 use super::shape::{Shape, lowest_bit};
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
@@ -57,7 +57,7 @@ pub struct Speculator<'f> {
 }
 
 impl<'f> Speculator<'f> {
-    pub fn new(item: &'f ItemFunction, setting: &Setting) -> Self {
+    pub fn new(item: &'f ItemFunction, config: &PacketConfig) -> Self {
         let function = &item.function;
         let (mut early, mut global) = (SecondaryMap::new(), SecondaryMap::new());
         let mut invariant = SecondaryMap::new();
@@ -95,9 +95,9 @@ impl<'f> Speculator<'f> {
             }
         }
 
-        let lanes = u64::from(setting.packet.lanes);
+        let lanes = u64::from(config.packet.lanes);
         let wanted = if crate::traits::has_cycle(function) { 8 } else { 4 };
-        let packets = setting.geometry.extent(0).map(|extent| u64::from(extent) / lanes);
+        let packets = config.geometry.extent(0).map(|extent| u64::from(extent) / lanes);
         Self {
             function,
             definitions: Definitions::new(function),
@@ -106,7 +106,7 @@ impl<'f> Speculator<'f> {
             decisive,
             lanes,
             has_spare_packets: packets.is_some_and(|packets| packets >= wanted),
-            small_objects: setting.small_objects,
+            small_objects: config.small_objects,
         }
     }
 

@@ -21,7 +21,7 @@ mod widen;
 use ferrocl_ir::Function;
 
 pub use analysis::Analysis;
-pub use choice::{Choice, Limits, choose, choose_geometry};
+pub use choice::{Choice, PacketLimits, choose, choose_geometry};
 pub use coalesce::coalesce;
 pub use cost::{Costs, estimate};
 pub use prefetch::look_ahead;
@@ -68,7 +68,7 @@ impl Geometry {
 
 /// The packet that a function is analysed for.
 #[derive(Clone, Copy, Debug)]
-pub struct Setting {
+pub struct PacketConfig {
     pub packet: Packet,
     pub geometry: Geometry,
     pub small_objects: bool,

@@ -34,7 +34,7 @@ impl Widener<'_> {
         let (mut flat, mut varying) = (Vec::new(), Vec::new());
         let mut root = address;
         while !self.shape(root).is_flat() {
-            let inst = self.definitions.inst(root).filter(|_| self.setting.small_objects)?;
+            let inst = self.definitions.inst(root).filter(|_| self.config.small_objects)?;
             let Op::Offset { scale } = inst.op else { return None };
             let is_outer = varying.is_empty() && self.shape(inst.args[1]).is_flat();
             if is_outer { &mut flat } else { &mut varying }.push((inst.args[1], scale));

@@ -96,7 +96,7 @@ impl Widener<'_> {
     fn state(&mut self, block: Block) -> BlockState {
         let mask_rows = match self.analysis.flow.is_converged(block) {
             true => 0,
-            false if self.analysis.masks_per_row => self.setting.packet.rows.into(),
+            false if self.analysis.masks_per_row => self.config.packet.rows.into(),
             false => 1,
         };
         let waiting = self.variable(self.wide(Scalar::Bool), mask_rows);

@@ -107,7 +107,7 @@ impl Widener<'_> {
     ) {
         let types: Vec<Type> = inst.results.iter().map(|&result| self.source.ty(result)).collect();
         let mut forms = vec![Form::default(); types.len()];
-        let rows = usize::from(self.setting.packet.rows);
+        let rows = usize::from(self.config.packet.rows);
         for row in 0..rows {
             let operands: Vec<Operand> = inst
                 .args
@@ -185,7 +185,7 @@ impl Widener<'_> {
 
     /// Tells the host of a whole row's accesses at once.
     fn call_for_rows(&mut self, inst: &Inst) {
-        let (lanes, rows) = (u64::from(self.lanes), usize::from(self.setting.packet.rows));
+        let (lanes, rows) = (u64::from(self.lanes), usize::from(self.config.packet.rows));
         let bytes = 8 * lanes * ROW_OPERANDS as u64;
         let slot = *self.operands.get_or_insert_with(|| self.builder.function.add_slot(bytes, 64));
         let table = self.builder.slot_address(slot);
@@ -264,7 +264,7 @@ impl Widener<'_> {
             BinaryOp::SMax => 1 << (ty.scalar.bits() - 1),
             _ => 0,
         };
-        let (lanes, rows) = (self.lanes, usize::from(self.setting.packet.rows));
+        let (lanes, rows) = (self.lanes, usize::from(self.config.packet.rows));
         let neutral = self.builder.constant(ty.with_lanes(lanes), neutral);
         let mut form = Form::default();
         for row in 0..rows {

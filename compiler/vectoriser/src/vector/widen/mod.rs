@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::shape::Shape;
-use super::{Analysis, Packet, Setting};
+use super::{Analysis, Packet, PacketConfig};
 use crate::Target;
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
@@ -59,7 +59,7 @@ struct Widener<'a> {
     source: &'a Function,
     definitions: Definitions<'a>,
     analysis: &'a Analysis,
-    setting: &'a Setting,
+    config: &'a PacketConfig,
     target: &'a Target,
     builder: Builder<'a>,
     lanes: u16,
@@ -80,7 +80,7 @@ struct Widener<'a> {
 pub fn widen(
     item: &ItemFunction,
     analysis: &Analysis,
-    setting: &Setting,
+    config: &PacketConfig,
     target: &Target,
 ) -> Widened {
     let guarded = !analysis.guards.is_empty();
@@ -92,22 +92,22 @@ pub fn widen(
         if item.function.restrict.contains(&position) {
             function.restrict.push(inputs.len() as u32);
         }
-        for row in 0..if analysis.shape(param).per_row { setting.packet.rows } else { 1 } {
+        for row in 0..if analysis.shape(param).per_row { config.packet.rows } else { 1 } {
             forms[param].scalars.push(function.add_param(entry, item.function.ty(param)));
             inputs.push((input, row));
         }
     }
-    let live_lanes = setting.partial.then(|| function.add_param(entry, Type::I32));
+    let live_lanes = config.partial.then(|| function.add_param(entry, Type::I32));
 
     let mut widener = Widener {
         item,
         source: &item.function,
         definitions: Definitions::new(&item.function),
         analysis,
-        setting,
+        config,
         target,
         builder: Builder::new(&mut function, entry),
-        lanes: setting.packet.lanes,
+        lanes: config.packet.lanes,
         forms,
         loaded: FxHashMap::default(),
         mask: None,
@@ -124,7 +124,7 @@ pub fn widen(
     ferrocl_passes::repair_ssa(&mut function);
     ferrocl_passes::promote(&mut function);
     ferrocl_passes::simplify(&mut function);
-    Widened { function, inputs, packet: setting.packet, guarded, partial: setting.partial, remarks }
+    Widened { function, inputs, packet: config.packet, guarded, partial: config.partial, remarks }
 }
 
 impl Widener<'_> {
@@ -136,7 +136,7 @@ impl Widener<'_> {
                     self.source,
                     inst,
                     block,
-                    self.setting.packet.rows,
+                    self.config.packet.rows,
                 ) {
                     Some(record) => self.access_across_rows(inst, record, access),
                     None if inst.results.is_empty() => self.store(inst, access),
@@ -163,7 +163,7 @@ impl Widener<'_> {
     }
 
     fn rows_of(&self, shape: Shape) -> usize {
-        if shape.per_row { self.setting.packet.rows.into() } else { 1 }
+        if shape.per_row { self.config.packet.rows.into() } else { 1 }
     }
 
     fn wide(&self, scalar: Scalar) -> Type {
