@@ -153,7 +153,7 @@ impl CompileOptions {
         // Clang defines some macros for every device of its target.
         let images = profile.offers("__opencl_c_images");
         arguments.push(if images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.into());
-        // In 2.0 sub-groups were an extension, which promises more than the feature that we have.
+        // In 2.0 sub-groups were an extension, which a profile may lack although it has the feature.
         if self.standard == Some("CL2.0") && profile.offers("__opencl_c_subgroups") {
             arguments.push("-D__opencl_c_subgroups=1".into());
         }
