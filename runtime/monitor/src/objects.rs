@@ -35,6 +35,8 @@ pub struct Objects<'a> {
     unknown: usize,
     /// The numbers of the allocations, by their start.
     allocations: BTreeMap<usize, usize>,
+    /// The numbers of the objects that stand for two neighbours.
+    pairs: BTreeMap<(usize, usize), usize>,
     /// The ends of ranges that hold no allocation, by their start, and the version of the list of
     /// allocations that they are from. They spare the worker that list's lock.
     gaps: (usize, BTreeMap<usize, usize>),
@@ -63,9 +65,19 @@ impl<'a> Objects<'a> {
         let local = Storage::new(0..setup.local_bytes, Memory::Local, usage, plan.options)?;
         let first = plan.objects.len();
         let [arena, unmapped, unknown] = [first, first + 1, first + 2];
-        let (all, allocations, gaps, own_pages) = Default::default();
-        let mut objects =
-            Self { monitor, all, local, arena, unmapped, unknown, allocations, gaps, own_pages };
+        let (all, allocations, pairs, gaps, own_pages) = Default::default();
+        let mut objects = Self {
+            monitor,
+            all,
+            local,
+            arena,
+            unmapped,
+            unknown,
+            allocations,
+            pairs,
+            gaps,
+            own_pages,
+        };
         for (at, (extent, &shadow)) in
             setup.extents.iter().zip(&monitor.regions.shadows).enumerate()
         {
@@ -122,7 +134,7 @@ impl<'a> Objects<'a> {
         Aim { subject: *subject, size: resolved.size, offset: offset as i64, bytes }
     }
 
-    /// The object that an address lies in, or else the one that it ends.
+    /// The object that an address lies in, or the one that it ends, or both together.
     pub fn resolve(&mut self, address: usize) -> &Resolved {
         let number = self.find(address);
         &self.all[number].resolved
@@ -138,10 +150,16 @@ impl<'a> Objects<'a> {
         let known = self.allocations.range(..=address).next_back().map(|(_, &number)| number);
         let candidates = placed.chain(known).chain((setup.local_bytes > 0).then_some(self.arena));
         let candidates = candidates.filter(|&number| room(number).is_some());
+        let start = |&number: &usize| self.all[number].resolved.start;
+        let ended = candidates.clone().filter(|&number| room(number) == Some(0)).min_by_key(start);
         let found = candidates
             .max_by_key(|&number| (room(number) > Some(0), self.all[number].resolved.size));
-        if let Some(number) = found {
-            return number;
+        match (ended, found) {
+            (Some(first), Some(second)) if start(&first) < start(&second) => {
+                return self.joined(first, second);
+            }
+            (_, Some(number)) => return number,
+            _ => {}
         }
         if let Some(addresses) = self.allocation_around(address) {
             let shadow = self.monitor.regions.of_allocation(addresses.clone());
@@ -158,6 +176,19 @@ impl<'a> Objects<'a> {
             return self.unknown;
         }
         self.unmapped
+    }
+
+    /// Two neighbours as one object, for a pointer that may be the end of the first or lead into the
+    /// second. Neighbours have the same shadow.
+    fn joined(&mut self, first: usize, second: usize) -> usize {
+        if let Some(&number) = self.pairs.get(&(first, second)) {
+            return number;
+        }
+        let (start, last) = (self.all[first].resolved.start, &self.all[second]);
+        let (size, shadow) = (last.resolved.start + last.resolved.size - start, last.shadow);
+        let number = self.add(Subject::Allocation, start as usize, size, shadow);
+        self.pairs.insert((first, second), number);
+        number
     }
 
     fn allocation_around(&mut self, address: usize) -> Option<Range<usize>> {

@@ -31,12 +31,14 @@ impl<'a> Regions<'a> {
         objects.retain(|_| plan.options.watches());
         objects.sort_by_key(|&at| extents[at].start);
 
+        // A pointer from memory may lead from the end of one object back into it, or on into the next.
+        let reach = usize::from(plan.foreign != Usage::default());
         let mut merged: Vec<(Range<usize>, Usage, Vec<usize>)> = Vec::new();
         for object in objects {
             let start = extents[object].start?;
             let (end, usage) = (start + extents[object].size as usize, plan.objects[object].usage);
             match merged.last_mut() {
-                Some((addresses, all, members)) if start < addresses.end => {
+                Some((addresses, all, members)) if start < addresses.end + reach => {
                     // Cells must not straddle the start of a member.
                     let skew = Usage { sizes: (start - addresses.start) as u32, ..usage };
                     (addresses.end, *all) = (addresses.end.max(end), all.join(usage).join(skew));

@@ -76,3 +76,30 @@ fn writes_fills_maps_copies_and_kernels_all_count() {
         assert_eq!(checked.reports().len(), 1);
     });
 }
+
+#[test]
+fn a_stored_pointer_between_two_sub_buffers_may_reach_either_but_not_beyond() {
+    in_each_tier(("FERROCL_CHECK", "1"), |checked| {
+        let rig = &checked.rig;
+        let kernel = rig.kernel(
+            "kernel void k(global int *a, global int *b, global int *out, int at) {
+                global int *volatile local end;
+                end = a + 32;
+                *out = end[at];
+            }",
+        );
+        let (whole, out) = (rig.buffer(&Vec::from_iter(0..96)), rig.zeros::<i32>(1));
+        let [a, b] = [0, 128].map(|origin| {
+            let (kind, region) =
+                (CL_BUFFER_CREATE_TYPE_REGION, cl_buffer_region { origin, size: 128 });
+            let region = (&raw const region).cast();
+            Owned::memory(cl_create!(clCreateSubBuffer(whole.memory.raw, 0, kind, region)).unwrap())
+        });
+        for (at, reports) in [(-32i32, 0), (-1, 0), (31, 0), (32, 1)] {
+            set_arguments(&kernel, &[&a, &b, &out, &at]);
+            outcome(rig, &kernel, &[1], &[]);
+            assert_eq!(checked.reports().len(), reports, "{at}");
+            assert!(reports > 0 || rig.read(&out) == [32 + at]);
+        }
+    });
+}
