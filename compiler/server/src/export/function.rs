@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Scalar, Terminator, Type, Value};
 use ferrocl_llvm::{Attribute, BasicBlock, Builder, Ty, Val, constant_vector};
-use ferrocl_passes::ObservedNans;
+use ferrocl_passes::{ObservedNans, is_float_arithmetic};
 use rustc_hash::FxHashMap;
 
 use super::{Exporter, Purpose, unroll};
@@ -21,7 +21,7 @@ pub(super) struct Body<'a, 'e> {
     /// The vectors of addresses that are 32-bit indices into one array.
     pub arrays: FxHashMap<Value, Array>,
     /// Known only for the round trip, since a lowered module has its NaNs settled.
-    pub nans: Option<ObservedNans>,
+    nans: Option<ObservedNans>,
 }
 
 pub(super) struct Array {
@@ -157,6 +157,15 @@ impl Body<'_, '_> {
             && matches!(self.function.ty(inst.args[0]).scalar, Scalar::F32 | Scalar::F64)
         {
             args[0] = self.llvm.simple("llvm.arithmetic.fence", &args[..1]);
+        }
+        // LLVM would replace `x * 1.0` or `x * -NAN` by an operand, whose sign a NaN result must not
+        // have. Fences count as free when it sizes a loop for unrolling, and the import drops them.
+        if is_float_arithmetic(&inst.op)
+            && self.nans.as_ref().is_some_and(|nans| nans.contains(inst.result()))
+        {
+            for arg in &mut args {
+                *arg = self.llvm.simple("llvm.arithmetic.fence", &[*arg]);
+            }
         }
         let result = match &inst.op {
             _ if self.is_opaque(inst) => Some(self.opaque(inst, args)),

@@ -3,7 +3,7 @@
 //! Each becomes a call of an undefined function that is known by its number, and whose attributes
 //! tell LLVM how it may be moved. After the import the calls become the instructions again.
 
-use ferrocl_ir::{BinaryOp, CompileError, Conversion, Inst, Module, Name, Op, eval};
+use ferrocl_ir::{BinaryOp, CompileError, Conversion, Inst, Module, Name, Op};
 use ferrocl_llvm::{Attribute, Ty, Val};
 use rustc_hash::FxHashMap;
 
@@ -28,19 +28,8 @@ impl Body<'_, '_> {
                 Op::MaskedLoad(_) | Op::MaskedStore(_) | Op::Gather(_) | Op::Scatter(_) => true,
                 Op::Binary(BinaryOp::SMulHigh | BinaryOp::UMulHigh, _) => true,
                 Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned, _) => true,
-                _ => divide::needs_guard(self.function, inst) || self.may_pass_on_a_nan(inst),
+                _ => divide::needs_guard(self.function, inst),
             }
-    }
-
-    /// LLVM may replace `x * 1.0` or `x * -NAN` by an operand, whose sign the result must not have.
-    fn may_pass_on_a_nan(&self, inst: &Inst) -> bool {
-        let is_nan = |&arg: &ferrocl_ir::Value| {
-            let scalar = self.function.ty(arg).scalar;
-            self.function.lanes(arg).unwrap_or_default().iter().any(|&it| eval::is_nan(scalar, it))
-        };
-        ferrocl_passes::is_float_arithmetic(&inst.op)
-            && self.nans.as_ref().is_some_and(|nans| nans.contains(inst.result()))
-            && (matches!(inst.op, Op::Binary(..)) || inst.args.iter().any(is_nan))
     }
 
     pub(super) fn opaque(&mut self, inst: &Inst, mut args: Vec<Val>) -> Val {
