@@ -184,8 +184,8 @@ impl Views {
             }
         }
         own.set(match mode {
-            // SAFETY: promised to `add`.
             MapMode::Read => {
+                // SAFETY: promised to `add`.
                 State::MappedForReading((!is_written).then(|| unsafe { digest(&own.host) }))
             }
             _ => State::MappedForWriting,
@@ -214,8 +214,8 @@ impl Views {
                         let before = unsafe { digest(&region.device) };
                         suspects.push(Suspect(region.clone(), before, used));
                     }
-                    // SAFETY: the region is not idle.
                     (State::Unmapped(before), true, Effect::Unknown)
+                        // SAFETY: the region is not idle.
                         if unsafe { digest(&region.host) } != before =>
                     {
                         *state = State::Idle;

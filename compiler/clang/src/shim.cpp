@@ -132,6 +132,32 @@ public:
   }
 };
 
+// Programs enable the extensions whose macros they see, but clang warns of the pragma unless it knows
+// the extension in that version of the language. This turns such a pragma into one with no effect.
+class PragmaMender {
+  // How many words of `OPENCL EXTENSION` have just been seen.
+  unsigned matched = 0;
+
+  static bool is_taken(const Preprocessor &preprocessor, StringRef extension) {
+    OpenCLOptions options;
+    options.addSupport(preprocessor.getTargetInfo().getSupportedOpenCLOpts(),
+                       preprocessor.getLangOpts());
+    return options.isWithPragma(extension) &&
+           options.isSupported(extension, preprocessor.getLangOpts());
+  }
+
+public:
+  void see(Preprocessor &preprocessor, Token &token) {
+    const IdentifierInfo *name = token.is(tok::identifier) ? token.getIdentifierInfo() : nullptr;
+    bool is_extension = matched == 2;
+    StringRef word = name ? name->getName() : "";
+    matched = word == "OPENCL" ? 1 : matched == 1 && word == "EXTENSION" ? 2 : 0;
+    if (is_extension && name && name->hasMacroDefinition() &&
+        name->getName().starts_with("cl_") && !is_taken(preprocessor, name->getName()))
+      token.setIdentifierInfo(preprocessor.getIdentifierInfo("cl_khr_byte_addressable_store"));
+  }
+};
+
 // Follows the preprocessor: lets the source in after the prelude, and ends the input at a limit.
 class Watcher : public PPCallbacks {
   Preprocessor &preprocessor;
@@ -148,6 +174,7 @@ class Watcher : public PPCallbacks {
   uint64_t depth = 0;
   bool stopped = false;
   ConstraintMender constraints;
+  PragmaMender pragmas;
 
   void follow(const Token &token) {
     if (token.isOneOf(tok::l_paren, tok::l_square, tok::l_brace)) {
@@ -183,6 +210,7 @@ public:
   // Sees every token, those in directives and in the arguments of macros too.
   void see(Token &token) {
     count(token);
+    pragmas.see(preprocessor, token);
     if (std::exchange(parsed, preprocessor.getTokenCount()) != preprocessor.getTokenCount()) {
       follow(token);
       constraints.see(preprocessor, token);

@@ -45,13 +45,16 @@ struct SimpleLoop {
     latch: Block,
 }
 
+/// An operation and its operands.
+type Definition = (Op, SmallVec<[Value; 4]>);
+
 struct Widening<'f> {
     builder: Builder<'f>,
     cfg: Cfg,
     dominators: Dominators,
     loops: Loops,
     /// The scalar sums, products, conversions and offsets, by their results.
-    definitions: SecondaryMap<Value, Option<(Op, SmallVec<[Value; 4]>)>>,
+    definitions: SecondaryMap<Value, Option<Definition>>,
     homes: SecondaryMap<Value, Option<Block>>,
     progressions: FxHashMap<(Loop, Value), Option<Progression>>,
     /// The `I64` number of the iteration, for each loop that needs it.

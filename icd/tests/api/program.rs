@@ -284,3 +284,13 @@ fn each_device_has_its_own_build_and_a_parent_builds_for_its_parts() {
         assert_eq!(rigs.each_ref().map(|rig| filled(rig, &program)), expected);
     }
 }
+
+#[test]
+fn the_pragma_of_an_offered_extension_gets_no_warning_and_that_of_another_does() {
+    let rig = Rig::new();
+    let source = |name| format!("#pragma OPENCL EXTENSION {name} : enable\nkernel void k() {{}}");
+    for name in ["cl_khr_subgroups", "cl_khr_subgroup_ballot", "cl_khr_fp16"] {
+        assert_eq!(rig.build_log(&rig.build(source(name), "-Werror")), "");
+    }
+    assert!(rig.try_build(source("cl_khr_gl_msaa_sharing"), "-Werror").is_err());
+}

@@ -62,7 +62,7 @@ fn the_entry_point_of_version_3_1_is_in_the_dispatch_table() {
     // SAFETY: a handle starts with the address of its table, and the arguments are valid.
     check(unsafe {
         let suggest =
-            (**queue.cast::<&cl_icd_dispatch>()).clGetKernelSuggestedLocalWorkSize.unwrap();
+            (*queue.cast::<&cl_icd_dispatch>()).clGetKernelSuggestedLocalWorkSize.unwrap();
         suggest(queue, kernel, 1, null(), &1024, &mut local[0])
     });
     check(cl!(clGetKernelSuggestedLocalWorkSize(queue, kernel, 1, null(), &1024, &mut local[1])));

@@ -1,9 +1,12 @@
 //! The limits that control groups, of version 1 or 2, put on this process.
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+
+use crate::process::Lazy;
 
 pub struct Groups {
     /// The root of the file system. Tests have their own.
@@ -33,12 +36,19 @@ fn number(folder: &Path, file: &str) -> Option<u64> {
 }
 
 impl Groups {
-    pub fn of_this_process() -> Self {
-        Self::under(Path::new("/"))
+    /// As they were when first asked for.
+    pub fn of_this_process() -> &'static Self {
+        static GROUPS: Lazy<Groups> = Lazy::new(|| Groups::under(Path::new("/")));
+        &GROUPS
     }
 
     fn under(root: &Path) -> Self {
-        let read = |file| fs::read(root.join(file)).unwrap_or_default();
+        // Files under `/proc` tell no size, so without room they would be read in many small pieces.
+        let read = |file| {
+            let mut bytes = Vec::with_capacity(16 << 10);
+            _ = File::open(root.join(file)).and_then(|mut file| file.read_to_end(&mut bytes));
+            bytes
+        };
         let [membership, mounts] = ["proc/self/cgroup", "proc/self/mountinfo"]
             .map(|file| String::from_utf8_lossy(&read(file)).into_owned());
         Self { root: root.to_owned(), membership, mounts }

@@ -14,9 +14,11 @@ use ferrocl_llvm::{Builder, Unit};
 
 use crate::machine::Machine;
 
+type Pass<'a> = &'a dyn Fn(&Builder);
+
 pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
     let target = machine.cpu.target();
-    let passes: [(&str, &dyn Fn(&Builder)); 6] = [
+    let passes: [(&str, Pass); 6] = [
         ("cut_long", &blocks::cut_long),
         ("localise_addresses", &slices::localise_addresses),
         ("conceal_roots", &roots::conceal),

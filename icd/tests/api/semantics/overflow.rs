@@ -4,8 +4,10 @@ use super::{UNCHECKED, in_each_tier, mapped};
 use crate::harness::*;
 use crate::languages::Language;
 
+type Case = (&'static str, fn(i32) -> i32);
+
 /// Statements that change `x`, and what they make of it.
-const CASES: &[(&str, fn(i32) -> i32)] = &[
+const CASES: &[Case] = &[
     ("x = x + 1 > x;", |x| (x != i32::MAX).into()),
     ("x = x * 6 / 3;", |x| x.wrapping_mul(6) / 3),
     ("x = (long)(x * 65599 + 7) >> 16;", |x| x.wrapping_mul(65599).wrapping_add(7) >> 16),

@@ -148,7 +148,9 @@ impl Contest {
 
     /// Gives a rival its code, or with `None` says that it has none.
     pub fn enter(&self, packing: Packing, code: Option<Code>) {
-        _ = self.index_of(packing).map(|index| self.rivals[index].set(code));
+        if let Some(index) = self.index_of(packing) {
+            _ = self.rivals[index].set(code);
+        }
     }
 
     /// Makes a rival that has entered the leader, and goes on to the next.
