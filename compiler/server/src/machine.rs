@@ -19,6 +19,12 @@ const OPTIONS: &[&CStr] = &[
     c"-misched-regpressure=false",
 ];
 
+const OPTIONS_FOR_FEW_REGISTERS: &[&CStr] = &[
+    // Hoisting in machine code moves every vector constant to the top of the kernel. The register
+    // allocator then keeps those in registers, and spills the sums of the innermost loop.
+    c"-disable-machine-licm",
+];
+
 pub struct Machine {
     pub cpu: Cpu,
     /// Whether the IR is verified after every pass of ours.
@@ -31,8 +37,10 @@ pub struct Machine {
 /// # Safety
 /// No other thread is in LLVM, unless it has called this too.
 pub unsafe fn initialise() {
+    let has_few_registers = Cpu::detect(None).is_ok_and(|cpu| cpu.target().vector_registers <= 16);
+    let further = if has_few_registers { OPTIONS_FOR_FEW_REGISTERS } else { &[] };
     // SAFETY: the caller's promise.
-    unsafe { ferrocl_llvm::initialise(OPTIONS) }
+    unsafe { ferrocl_llvm::initialise(&[OPTIONS, further].concat()) }
 }
 
 impl Machine {
