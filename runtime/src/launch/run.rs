@@ -97,11 +97,12 @@ impl Run<'_> {
             None => tiers.maker.baseline()?,
         };
         let start = selected.is_none().then(Instant::now);
+        let foreseen = self.expected.filter(|_| !self.summary.traits.has_data_loops);
         let tiles = Tiles {
             count: self.tiles(),
             grain: self.grain(),
             may_wait: self.summary.traits.may_wait,
-            spared_threads: selected.map_or_else(|| tiers.threads_to_spare(self.expected), |_| 0),
+            spared_threads: selected.map_or_else(|| tiers.threads_to_spare(foreseen), |_| 0),
         };
         let work = |chunks: &mut Chunks| {
             let arenas = Arenas::new(self.local_bytes, self.private_bytes(first)?)?;

@@ -123,6 +123,25 @@ fn busy_workers_hold_up_neither_a_launch_nor_the_workers_below_them() {
 }
 
 #[test]
+fn a_worker_that_has_slept_through_many_launches_joins_the_next() {
+    let (pool, (tell, told)) = (pool(2), mpsc::channel());
+    let workers = pool.0.clone();
+    // This stands for the time that the system takes to wake it.
+    pool.0.offer(1, move || {
+        told.recv().unwrap();
+        workers.end_job(1);
+    });
+    (0..200).for_each(|_| assert_covered(&pool, tiles(8)));
+    let both = Barrier::new(2);
+    let count = |chunks: &mut Chunks| {
+        _ = tell.send(());
+        both.wait();
+        chunks.flatten().count() as u64
+    };
+    assert_eq!(pool.run(tiles(8), count), Ok(8));
+}
+
+#[test]
 fn tasks_wait_for_the_first_free_worker() {
     let (pool, (tell, told)) = (pool(2), mpsc::channel());
     for task in 0..1000 {

@@ -20,8 +20,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// How long after a refusal the system is asked for the thread again.
 const RETRY: Duration = Duration::from_secs(1);
 
-/// A worker with this many jobs ahead of it is offered no further launch.
-const LONGEST_BACKLOG: u32 = 4;
+/// A worker that is in long work with this many jobs behind that is offered no further launch.
+const LONGEST_BACKLOG: u32 = 64;
 
 pub type Task = Box<dyn FnOnce() + Send>;
 
@@ -119,13 +119,11 @@ impl Workers {
     /// it later or never.
     pub fn offer(&self, number: usize, job: impl FnOnce() + Send + 'static) -> bool {
         let worker = &self.all[number];
-        // A spare is offered jobs only by the launch that has reserved it, which counts on it.
-        let is_spare = number >= self.cores.threads;
-        if !is_spare && worker.backlog.load(Relaxed) >= LONGEST_BACKLOG {
+        let is_free = !worker.is_working.load(Relaxed);
+        if !is_free && worker.backlog.load(Relaxed) >= LONGEST_BACKLOG {
             return false;
         }
         let Some(thread) = self.thread(number) else { return false };
-        let is_free = !worker.is_working.load(Relaxed);
         worker.backlog.fetch_add(1, SeqCst);
         thread.spawn(job);
         is_free

@@ -9,6 +9,8 @@ mod background;
 mod contest;
 mod history;
 mod maker;
+mod outlook;
+mod stability;
 mod variants;
 mod verdict;
 
@@ -27,12 +29,15 @@ use ferrocl_system::{log, report};
 use ferrocl_vectoriser::{Packing, Specialisation};
 use history::{History, KnownVariant};
 use maker::Maker;
+pub use outlook::Outlook;
+use outlook::{Decision, PATIENCE};
+use stability::Stability;
 pub use variants::Selected;
 use variants::{Outcome, Variant, Variants};
 
 use super::code::Code;
 use super::error::LaunchError;
-use super::facts::{Assumptions, Constant, Observed};
+use super::facts::{Assumptions, Observed};
 use super::variables::Variables;
 use crate::pool::Pool;
 
@@ -41,52 +46,6 @@ const REFINED_VARIANTS: usize = 5;
 
 /// Launches on LLVM's code that are shorter than this gain nothing from a better variant.
 const SHORTEST_REFINED_LAUNCH: Duration = Duration::from_micros(10);
-
-/// A wait for LLVM is given up at this multiple of the time that it was to save, as the
-/// compilation's time is only a guess.
-const PATIENCE: u32 = 2;
-
-/// How a launch on Cranelift's code looks to one of its threads.
-pub struct Outlook {
-    /// The thread's latest stretch.
-    pub last: Work,
-    /// The wall time that it has run, and about how much is left.
-    pub spent: Duration,
-    pub ahead: Duration,
-    pub threads: u32,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Decision {
-    GoOn,
-    Order,
-    OrderAndWait,
-}
-
-impl Outlook {
-    /// Decides from the CPU time of `earlier` launches, the `price` of LLVM's code, and how long
-    /// ago that was ordered.
-    fn decide(&self, earlier: Duration, price: Duration, age: Duration) -> Decision {
-        let own = self.spent.saturating_add(self.ahead).saturating_mul(self.threads);
-        // A compilation that is overdue is likely to need a good part of its age again.
-        if self.ahead >= price.saturating_sub(age).max(age / PATIENCE) {
-            Decision::OrderAndWait
-        } else if own.saturating_add(earlier) >= price / 10 {
-            Decision::Order
-        } else {
-            Decision::GoOn
-        }
-    }
-}
-
-/// How long launches on LLVM's code have run with things that a variant could assume.
-#[derive(Default)]
-struct Stability {
-    /// Time on variants that assume less than their launches showed.
-    loose: Duration,
-    /// Each integer argument's last value, and the time and launches since it changed.
-    steady: Vec<(Constant, Duration, u32)>,
-}
 
 pub struct Tiers {
     pub maker: Maker,
@@ -399,57 +358,16 @@ impl Tiers {
             return;
         }
         let mut stability = self.stability.get_or_init(Mutex::default).lock();
-        if used.assumed.facts != launch.facts {
-            stability.loose += spent;
-        }
-        for (index, &integer) in launch.layout.integers.iter().enumerate() {
-            let now = launch.constant(integer);
-            match stability.steady.get_mut(index) {
-                Some((last, time, launches)) if *last == now => {
-                    (*time, *launches) = (*time + spent, launches.saturating_add(1));
-                }
-                Some(entry) => *entry = (now, spent, 1),
-                None => stability.steady.push((now, spent, 1)),
-            }
+        stability.record(launch, &used.assumed, spent);
+        if self.variants.iter().any(|it| it.is_pending()) {
+            return;
         }
         // Each further variant has to be earned twice over.
         let due = self.price() * (1 << count);
-        let steady = stability.steady.iter().filter(|it| it.1 >= due && it.2 > 2).map(|it| it.0);
-        let gains_constants = steady.clone().any(|it| !used.assumed.constants.contains(&it));
-        if (!gains_constants && stability.loose < due / 8)
-            || self.variants.iter().any(|it| it.is_pending())
-        {
-            return;
-        }
-        let mut assumed = launch.assumptions();
-        assumed.constants.extend(steady);
+        let Some(mut assumed) = stability.propose(launch, &used.assumed, due) else { return };
         assumed.packing = used.contest().and_then(Contest::winner).unwrap_or(used.assumed.packing);
-        stability.loose = Duration::ZERO;
         if let Some(variant) = self.variants.add(assumed) {
             self.make_in_background(variant);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The decision on a launch with this many milliseconds of CPU time left, for a price of 100.
-    fn decide(cpu_ahead: u64, threads: u32, age: u64) -> Decision {
-        let [ahead, price, age] = [cpu_ahead, 100, age].map(Duration::from_millis);
-        let last = Work { time: Duration::ZERO, items: 0 };
-        let outlook = Outlook { last, spent: Duration::ZERO, ahead: ahead / threads, threads };
-        outlook.decide(Duration::ZERO, price, age)
-    }
-
-    #[test]
-    fn threads_wait_for_llvm_only_if_their_wall_time_is_longer_than_its() {
-        assert_eq!(decide(5, 2, 0), Decision::GoOn);
-        assert_eq!(decide(1000, 2, 0), Decision::OrderAndWait);
-        assert_eq!(decide(1000, 64, 0), Decision::Order);
-        assert_eq!(decide(140, 2, 0), Decision::Order);
-        assert_eq!(decide(140, 2, 60), Decision::OrderAndWait);
-        assert_eq!(decide(1000, 2, 2000), Decision::Order);
     }
 }

@@ -1,0 +1,65 @@
+//! Whether a launch on Cranelift's code should order LLVM's, and whether it should wait for it.
+
+use std::time::Duration;
+
+use super::contest::Work;
+
+/// A wait for LLVM is given up at this multiple of the time that it was to save, as the
+/// compilation's time is only a guess.
+pub const PATIENCE: u32 = 2;
+
+/// How a launch on Cranelift's code looks to one of its threads.
+pub struct Outlook {
+    /// The thread's latest stretch.
+    pub last: Work,
+    /// The wall time that it has run, and about how much is left.
+    pub spent: Duration,
+    pub ahead: Duration,
+    pub threads: u32,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Decision {
+    GoOn,
+    Order,
+    OrderAndWait,
+}
+
+impl Outlook {
+    /// Decides from the CPU time of `earlier` launches, the `price` of LLVM's code, and how long
+    /// ago that was ordered.
+    pub fn decide(&self, earlier: Duration, price: Duration, age: Duration) -> Decision {
+        let own = self.spent.saturating_add(self.ahead).saturating_mul(self.threads);
+        // A compilation that is overdue is likely to need a good part of its age again.
+        if self.ahead >= price.saturating_sub(age).max(age / PATIENCE) {
+            Decision::OrderAndWait
+        } else if own.saturating_add(earlier) >= price / 10 {
+            Decision::Order
+        } else {
+            Decision::GoOn
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The decision on a launch with this many milliseconds of CPU time left, for a price of 100.
+    fn decide(cpu_ahead: u64, threads: u32, age: u64) -> Decision {
+        let [ahead, price, age] = [cpu_ahead, 100, age].map(Duration::from_millis);
+        let last = Work { time: Duration::ZERO, items: 0 };
+        let outlook = Outlook { last, spent: Duration::ZERO, ahead: ahead / threads, threads };
+        outlook.decide(Duration::ZERO, price, age)
+    }
+
+    #[test]
+    fn threads_wait_for_llvm_only_if_their_wall_time_is_longer_than_its() {
+        assert_eq!(decide(5, 2, 0), Decision::GoOn);
+        assert_eq!(decide(1000, 2, 0), Decision::OrderAndWait);
+        assert_eq!(decide(1000, 64, 0), Decision::Order);
+        assert_eq!(decide(140, 2, 0), Decision::Order);
+        assert_eq!(decide(140, 2, 60), Decision::OrderAndWait);
+        assert_eq!(decide(1000, 2, 2000), Decision::Order);
+    }
+}
