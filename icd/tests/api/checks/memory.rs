@@ -1,6 +1,6 @@
 //! Which bytes of a buffer count as written, after the host's commands.
 
-use super::{Checked, fresh, outcome};
+use super::{Checked, fresh, in_each_tier, outcome};
 use crate::harness::*;
 
 const SOURCE: &str =
