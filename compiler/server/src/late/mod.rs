@@ -16,8 +16,6 @@ use crate::machine::Machine;
 
 type Pass<'a> = &'a dyn Fn(&Builder);
 
-type LatePass<'a> = &'a dyn Fn(&Builder);
-
 pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
     let target = machine.cpu.target();
     let passes: [(&str, Pass); 6] = [
