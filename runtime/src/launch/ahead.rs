@@ -50,8 +50,7 @@ pub fn compile(
     optimises: bool,
 ) -> Result<(), LaunchError> {
     let facts = usual(kernel, local)?;
-    // Cranelift has limits that LLVM does not share.
-    if kernel.tiers.maker.baseline().is_err() || optimises {
+    if !kernel.tiers.maker.has_baseline()? || optimises {
         kernel.tiers.maker.variant(&facts)?;
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ferrocl_compiler::{Effort, Kernel, Relocatable};
+use ferrocl_compiler::{Effort, FailureKind, Kernel, Relocatable};
 use ferrocl_system::log;
 use ferrocl_system::settings::{self, TierChoice};
 use ferrocl_vectoriser::Specialisation;
@@ -38,6 +38,23 @@ impl Maker {
             Code::load(&self.kernel.baseline()?, name, &self.variables)
         };
         self.baseline.get_or_init(make).as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether Cranelift gives code. It has limits that LLVM does not share, so its failure is an
+    /// error only if it is a bug and the compiler is being verified.
+    pub fn has_baseline(&self) -> Result<bool, LaunchError> {
+        match self.baseline() {
+            Ok(_) => Ok(true),
+            Err(LaunchError::Compiler(error))
+                if error.kind == FailureKind::Bug && self.kernel.compiler().config().verify =>
+            {
+                Err(error.into())
+            }
+            Err(error) => {
+                log!("{}: no code from Cranelift: {error}", self.name());
+                Ok(false)
+            }
+        }
     }
 
     fn load_variant(&self, code: &Relocatable) -> Result<Code, LaunchError> {

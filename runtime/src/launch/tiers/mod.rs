@@ -112,21 +112,12 @@ impl Tiers {
         if self.select(launch).is_some() {
             return Ok(());
         }
-        if choice != TierChoice::Llvm {
-            match self.maker.baseline() {
-                // Cranelift has limits that LLVM does not share.
-                Err(error) if choice == TierChoice::Auto && !self.is_verified_bug(&error) => {
-                    log!("{}: no code from Cranelift: {error}", self.maker.name());
-                }
-                outcome => return outcome.map(drop),
-            }
+        match choice {
+            TierChoice::Cranelift => return self.maker.baseline().map(drop),
+            TierChoice::Auto if self.maker.has_baseline()? => return Ok(()),
+            TierChoice::Auto | TierChoice::Llvm => {}
         }
         self.make(self.variants.find_or_add(launch).0).as_ref().map(drop).map_err(Clone::clone)
-    }
-
-    fn is_verified_bug(&self, error: &LaunchError) -> bool {
-        self.maker.kernel.compiler().config().verify
-            && matches!(error, LaunchError::Compiler(CompileError { kind: FailureKind::Bug, .. }))
     }
 
     /// Takes up what earlier processes have left: their code, or a compilation that they cut short.
