@@ -111,6 +111,12 @@ impl<'f> Dependences<'f> {
                     for &branch in self.controllers[block].iter().filter(|&&it| scope(it)) {
                         self.add_branch(branch, &mut work);
                     }
+                    // A loop's header is not control dependent on an exit that leads back to it
+                    // through an outer loop, yet that exit decides whether the back edge is taken.
+                    let sources = self.cfg.predecessors(block).iter().copied();
+                    for latch in sources.filter(|&it| self.goes_back(it, block) && scope(it)) {
+                        self.add_branch(latch, &mut work);
+                    }
                 }
                 Criterion::Value(value) => {
                     let Some(home) = self.definitions.block(value).filter(|&it| scope(it)) else {
