@@ -52,7 +52,7 @@ pub fn launch(kernel: &Arc<Kernel>) -> Option<Dispatch> {
         }
     }
     let range = Range { dimensions: 3, offset: [0; 3], global: [64, 4, 4], local: None };
-    Dispatch::new(&mut arguments, &range, 2).ok()
+    Dispatch::new(&mut arguments, &range, 2, false).ok()
 }
 
 /// What the helper does before LLVM gets the kernel.

@@ -65,6 +65,11 @@ impl Submission {
         &self.queue.context
     }
 
+    /// Whether the application can ask how long the command took.
+    pub fn is_timed(&self) -> bool {
+        !self.event.is_null() && self.queue.is_profiled()
+    }
+
     /// Makes the enqueue wait for the command, if `blocking` is true.
     pub fn blocking(self, blocking: cl_bool) -> Self {
         Self { blocking: blocking != CL_FALSE, ..self }

@@ -1,7 +1,7 @@
 //! What a queue runs.
 
 use crate::views::Use;
-use crate::{Result, Scheduler};
+use crate::{Result, Scheduler, Stopwatch};
 
 /// Work for a device. It owns whatever it needs, and a command buffer may run it many times.
 pub trait Command: Send + Sync + 'static {
@@ -24,8 +24,8 @@ pub trait Command: Send + Sync + 'static {
 
     fn run(&self, scheduler: &Scheduler) -> Result<()>;
 
-    /// As [`Self::run`]. A kernel that can enqueue others calls `own_end` before it runs those.
-    fn run_with_children(&self, scheduler: &Scheduler, _own_end: &dyn Fn()) -> Result<()> {
+    /// As [`Self::run`]. A kernel that can enqueue others records its own end before it runs those.
+    fn run_with_children(&self, scheduler: &Scheduler, _stopwatch: &Stopwatch) -> Result<()> {
         self.run(scheduler)
     }
 }

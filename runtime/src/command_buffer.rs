@@ -82,7 +82,7 @@ impl Configuration {
     }
 
     fn launch(&self, queue: &Queue, may_lack_arguments: bool) -> Result<Option<Arc<dyn Command>>> {
-        match Launch::new(&self.arguments, &queue.device, &self.range) {
+        match Launch::new(&self.arguments, &queue.device, &self.range, false) {
             Ok(launch) => Ok(Some(Arc::new(launch))),
             Err(error) if error.code == Code::InvalidKernelArgs && may_lack_arguments => Ok(None),
             Err(error) => Err(error),

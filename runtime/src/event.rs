@@ -7,15 +7,14 @@
 //! The graph knows nothing of queues, contexts or threads. It reaches them through [`Owner`].
 
 use std::any::Any;
-use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicUsize, Ordering};
 
 use ferrocl_system::sync::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use crate::callback::{self, Callbacks};
-use crate::{Code, Header, Result, ensure, machine};
+use crate::{Code, Header, Result, Stage, Stopwatch, ensure};
 
 /// How far a command has come. It only ever falls; a negative value is an error code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,17 +34,6 @@ impl Status {
     pub fn has_failed(self) -> bool {
         self < Self::COMPLETE
     }
-}
-
-/// A moment that profiling records.
-#[derive(Clone, Copy)]
-pub enum Stage {
-    Queued,
-    Started,
-    /// The command's own work is over.
-    Ended,
-    /// So is that of the kernels that it enqueued.
-    Completed,
 }
 
 /// How an event ended, from best to worst. An event passes this on to those that it cancels.
@@ -78,9 +66,9 @@ pub(crate) trait Owner: Any + Send + Sync {
     fn retire(&self, _event: &Arc<Event>) {}
 }
 
-/// What an event does once nothing blocks it. It does not panic. It may call its argument to
-/// mark [`Stage::Ended`] before it has finished.
-pub(crate) type Work = Box<dyn FnOnce(&dyn Fn()) -> Result<(), (Code, Outcome)> + Send>;
+/// What an event does once nothing blocks it. It does not panic. It may record [`Stage::Ended`]
+/// before it has finished.
+pub(crate) type Work = Box<dyn FnOnce(&Stopwatch) -> Result<(), (Code, Outcome)> + Send>;
 
 /// What an event is made from.
 #[derive(Default)]
@@ -110,7 +98,7 @@ pub struct Event {
     /// The worst [`Outcome`] of its blockers and, once it has run, of its own work.
     outcome: AtomicU8,
     fails_alone: bool,
-    times: Option<[AtomicU64; 4]>,
+    stopwatch: Stopwatch,
     state: Mutex<State>,
     ended: Condvar,
 }
@@ -137,11 +125,11 @@ impl Event {
             blockers: AtomicUsize::new(1),
             outcome: AtomicU8::new(Outcome::Done as u8),
             fails_alone,
-            times: is_profiled.then(Default::default),
+            stopwatch: Stopwatch::new(is_profiled),
             state: Mutex::new(State { work, ..State::default() }),
             ended: Condvar::new(),
         };
-        event.record(&[Stage::Queued]);
+        event.stopwatch.record(&[Stage::Queued]);
         Arc::new(event)
     }
 
@@ -162,15 +150,7 @@ impl Event {
 
     /// When a profiled command that is now complete reached `stage`.
     pub fn time(&self, stage: Stage) -> Option<u64> {
-        let times = self.times.as_ref().filter(|_| self.status() == Status::COMPLETE)?;
-        Some(times[stage as usize].load(Ordering::Relaxed))
-    }
-
-    fn record(&self, stages: &[Stage]) {
-        if let Some(times) = &self.times {
-            let now = machine::now();
-            stages.iter().for_each(|&stage| times[stage as usize].store(now, Ordering::Relaxed));
-        }
+        self.stopwatch.time(stage).filter(|_| self.status() == Status::COMPLETE)
     }
 
     /// Has `callback` called once the event reaches `status` or fails.
@@ -260,13 +240,13 @@ impl Event {
     /// Runs a ready command on this thread. Returns the commands that are ready because of it.
     pub(crate) fn run(self: &Arc<Self>) -> Events {
         let work = self.state.lock().work.take();
-        self.run_with(|own_end| work.map_or(Ok(()), |work| work(own_end)))
+        self.run_with(|stopwatch| work.map_or(Ok(()), |work| work(stopwatch)))
     }
 
     /// As [`Self::run`], for an event whose owner keeps its work.
     pub(crate) fn run_with(
         self: &Arc<Self>,
-        work: impl FnOnce(&dyn Fn()) -> Result<(), (Code, Outcome)>,
+        work: impl FnOnce(&Stopwatch) -> Result<(), (Code, Outcome)>,
     ) -> Events {
         let is_cancelled = self.outcome() != Outcome::Done;
         let mut state = self.state.lock();
@@ -275,14 +255,9 @@ impl Event {
         if has_posted {
             callback::call_unattended();
         }
-        self.record(&[Stage::Started]);
-        let last_stages = Cell::new(&[Stage::Ended, Stage::Completed][..]);
-        let own_end = || {
-            self.record(&[Stage::Ended]);
-            last_stages.set(&[Stage::Completed]);
-        };
+        self.stopwatch.record(&[Stage::Started]);
         // The work is dropped here, so what it holds is free by the time a wait returns.
-        let status = match (!is_cancelled).then(|| work(&own_end)) {
+        let status = match (!is_cancelled).then(|| work(&self.stopwatch)) {
             None => Status::CANCELLED,
             Some(Ok(())) => Status::COMPLETE,
             Some(Err((code, outcome))) => {
@@ -290,7 +265,7 @@ impl Event {
                 Status(code as i32)
             }
         };
-        self.record(last_stages.get());
+        self.stopwatch.record(&[Stage::Ended, Stage::Completed]);
         self.end(status)
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use ferrocl_system::sync::{Mutex, MutexGuard};
 
 pub use crate::launch::Kernel as Compiled;
-use crate::launch::{Arguments, Reach};
+use crate::launch::{Arguments, Reach, ahead};
 pub use ferrocl_ir::Kernel as Signature;
 
 use crate::block::Block;
@@ -71,6 +71,7 @@ impl Kernel {
             "kernel_name '{}' has different arguments on the program's devices",
             name.escape_ascii()
         );
+        compiled.iter().flatten().for_each(ahead::expect_launch);
         let arguments = compiled.iter().map(|kernel| kernel.clone().map(Arguments::new)).collect();
         let (objects, shared) = (vec![None; first.len()], vec![0; first.len()]);
         let bound = Mutex::new(Bound { arguments, objects, shared, indirect: Vec::new() });

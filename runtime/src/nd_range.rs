@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::kernel::Kernel;
 use crate::launch::{Dispatch, Range};
 use crate::views::{self, Use};
-use crate::{Command, Context, Device, Error, Memory, Result, Scheduler, error};
+use crate::{Command, Context, Device, Error, Memory, Result, Scheduler, Stopwatch, error};
 
 /// A launch with the arguments that its kernel had when it was made.
 pub struct Launch {
@@ -20,7 +20,13 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn new(kernel: &Kernel, device: &Arc<Device>, range: &Range) -> Result<Self> {
+    /// `is_timed` says that the application can ask how long the launch took.
+    pub fn new(
+        kernel: &Kernel,
+        device: &Arc<Device>,
+        range: &Range,
+        is_timed: bool,
+    ) -> Result<Self> {
         // Dropping an object can call the application, so these outlive the kernel's lock.
         let mut held = SmallVec::new();
         let mut launch = kernel.with_arguments(device, |arguments, objects| {
@@ -31,7 +37,7 @@ impl Launch {
                 })?);
             }
             arguments.check_profile()?;
-            Ok(Dispatch::new(arguments, range, device.compute_units())?)
+            Ok(Dispatch::new(arguments, range, device.compute_units(), is_timed)?)
         })?;
         let default_queue = kernel.context().default_queues.get(device);
         launch.default_queue = default_queue.map_or(0, |queue| queue.argument());
@@ -61,10 +67,10 @@ impl Command for Launch {
     }
 
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
-        self.run_with_children(scheduler, &|| ())
+        self.run_with_children(scheduler, &Stopwatch::default())
     }
 
-    fn run_with_children(&self, scheduler: &Scheduler, own_end: &dyn Fn()) -> Result<()> {
+    fn run_with_children(&self, scheduler: &Scheduler, stopwatch: &Stopwatch) -> Result<()> {
         let report = |subject, text: &str| {
             if let Some(context) = &self.context {
                 context.report_about(subject, text);
@@ -72,7 +78,7 @@ impl Command for Launch {
         };
         // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any
         // memory, are the application's to answer for.
-        let result = unsafe { self.launch.run_with_family(scheduler.pool(), &report, own_end) };
+        let result = unsafe { self.launch.run_with_family(scheduler.pool(), &report, stopwatch) };
         result.map_err(|error| {
             Error::from(error).about(format_args!("kernel '{}'", self.launch.name()))
         })

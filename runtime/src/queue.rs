@@ -16,7 +16,7 @@ use crate::callback::Callbacks;
 use crate::event::{Description, Events, Outcome, Owner, Work};
 use crate::queue_list::ListedQueue;
 use crate::scheduler::spin_until;
-use crate::{Command, Context, Device, Error, Event, Header, Result, error};
+use crate::{Command, Context, Device, Error, Event, Header, Result, Stopwatch, error};
 
 /// How a command is ordered in an out-of-order queue. In an in-order queue both always hold.
 #[derive(Clone, Copy, Default)]
@@ -169,10 +169,10 @@ impl Queue {
     pub fn enqueue(self: &Arc<Self>, request: Request, command: impl Command) -> Arc<Event> {
         let (queue, is_brief, fails_alone) =
             (self.clone(), command.is_brief(), command.fails_alone());
-        let work = move |own_end: &dyn Fn()| {
+        let work = move |stopwatch: &Stopwatch| {
             let scheduler = queue.device.scheduler();
             let result = catch_unwind(AssertUnwindSafe(move || {
-                command.run_with_children(scheduler, own_end)
+                command.run_with_children(scheduler, stopwatch)
             }));
             let result = result.unwrap_or_else(|_| {
                 Err(error!(OutOfResources, "a fault in Ferrocl itself; FERROCL_LOG=1 shows where"))

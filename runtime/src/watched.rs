@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::heap::Revealed;
 use crate::views::{self, Suspect, Use};
-use crate::{Command, Context, Result, Scheduler};
+use crate::{Command, Context, Result, Scheduler, Stopwatch};
 
 pub struct Watched {
     context: Arc<Context>,
@@ -49,7 +49,7 @@ impl Command for Watched {
         self.around(|| self.command.run(scheduler))
     }
 
-    fn run_with_children(&self, scheduler: &Scheduler, own_end: &dyn Fn()) -> Result<()> {
-        self.around(|| self.command.run_with_children(scheduler, own_end))
+    fn run_with_children(&self, scheduler: &Scheduler, stopwatch: &Stopwatch) -> Result<()> {
+        self.around(|| self.command.run_with_children(scheduler, stopwatch))
     }
 }

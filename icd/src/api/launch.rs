@@ -87,7 +87,7 @@ fn enqueue(
             "global_work_offset is not NULL, as OpenCL 1.0 requires"
         );
     }
-    let launch = Launch::new(&kernel, &submission.queue.device, &range)?;
+    let launch = Launch::new(&kernel, &submission.queue.device, &range, submission.is_timed())?;
     submission.enqueue(command_type, launch)
 }
 

@@ -34,6 +34,11 @@ fn variants() -> usize {
     entries.iter().filter(|path| path.extension().is_none()).count().saturating_sub(3)
 }
 
+fn is_compiling() -> bool {
+    let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+    threads.flat_map(|it| std::fs::read(it.path().join("comm"))).any(|it| it == b"ferrocl-tiers\n")
+}
+
 const MIX: &str = "kernel void mix(global uint *cells, int rounds) {
     uint x = cells[get_global_id(0)] + get_global_id(0);
     for (int i = 0; i < rounds; i++) x = x * 1664525 + 1013904223;
@@ -198,13 +203,7 @@ fn the_next_process_starts_on_the_variant_with_the_constants_that_this_one_found
             is_second || variants() == 2
         });
         // The history is written after the code.
-        let names = || {
-            std::fs::read_dir("/proc/self/task")
-                .unwrap()
-                .flatten()
-                .map(|it| std::fs::read(it.path().join("comm")))
-        };
-        eventually(|| names().flatten().all(|name| name != b"ferrocl-tiers\n"));
+        eventually(|| !is_compiling());
     });
     if let Some([_, second]) = logs {
         assert!(
@@ -240,4 +239,53 @@ fn a_failure_of_the_llvm_tier_fails_launches_only_where_the_compiler_is_verified
         run(&mut child(), "cranelift");
         assert!(run(&mut helperless, "auto").contains("mix: no code from LLVM"));
     }
+}
+
+fn profiling_rig() -> Rig {
+    let mut rig = Rig::new();
+    rig.queue = rig.new_queue(CL_QUEUE_PROFILING_ENABLE);
+    rig
+}
+
+#[test]
+fn a_timed_launch_never_runs_on_cranelifts_code_unless_it_is_tiny() {
+    let log = logged("auto", || {
+        let rig = profiling_rig();
+        let cells = rig.zeros::<u32>(256);
+        let tiny =
+            rig.kernel("kernel void tiny(global uint *cells) { cells[get_global_id(0)] = 0; }");
+        set_arguments(&tiny, &[&cells]);
+        wait(&rig.launch(&tiny, &[], &[256], &[]).unwrap()).unwrap();
+        let kernel = rig.kernel(MIX);
+        set_arguments(&kernel, &[&cells, &100i32]);
+        wait(&rig.launch(&kernel, &[], &[256], &[]).unwrap()).unwrap();
+        assert!(rig.read(&cells).into_iter().eq((0..256).map(|id| (id, 0)).map(mixer(100))));
+    });
+    if let Some(log) = log {
+        assert!(log.contains("mix: LLVM took") && !log.contains("mix: Cranelift"), "{log}");
+        assert!(log.contains("tiny: Cranelift") && !log.contains("tiny: LLVM"), "{log}");
+    }
+}
+
+#[test]
+fn a_wait_for_llvm_has_idle_cores_compile_a_kernel_that_has_no_launch_yet() {
+    if !is_child() {
+        let cache = tempfile::tempdir().unwrap();
+        let settings = [("FERROCL_TIER", "auto"), ("FERROCL_LOG", "1"), ("FERROCL_THREADS", "2")];
+        let log = passes(child().envs(settings).env("FERROCL_CACHE_DIR", cache.path().join("c")));
+        return assert!(
+            log.contains("next: LLVM took") && !log.contains("next: Cranelift"),
+            "{log}"
+        );
+    }
+    let rig = profiling_rig();
+    let source = format!("{MIX} kernel void next(global uint *cells) {{ *cells = 7; }}");
+    let (program, cells) = (rig.build(source, ""), rig.zeros::<u32>(256));
+    let (first, next) = (program.kernel("mix"), program.kernel("next"));
+    set_arguments(&first, &[&cells, &100i32]);
+    wait(&rig.launch(&first, &[], &[256], &[]).unwrap()).unwrap();
+    // The second kernel adds three entries to the cache, as the first does.
+    eventually(|| variants() == 4 && !is_compiling());
+    rig.run(&next, &[1], &[], &[&cells]);
+    assert_eq!(rig.read(&cells)[0], 7);
 }

@@ -1,11 +1,11 @@
-//! Compiling a kernel that has no launch yet, for the `ferrocl` command.
+//! Compiling a kernel that has no launch yet: for the `ferrocl` command, or on an idle core.
 
 use std::sync::Arc;
 
-use ferrocl_compiler::Effort;
+use ferrocl_compiler::{Effort, Summary};
 use ferrocl_ir::{ArgumentKind, Space};
 use ferrocl_protocol::{Dumps, Optimised};
-use ferrocl_vectoriser::Specialisation;
+use ferrocl_system::settings;
 
 use super::arguments::Arguments;
 use super::error::LaunchError;
@@ -18,7 +18,7 @@ use super::layout::Reach;
 const USUAL_GROUP_SIZE: u64 = 64;
 
 /// What a usual launch shows: many whole groups, no offset, and small buffers that are apart.
-fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Specialisation, LaunchError> {
+fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Assumptions, LaunchError> {
     let (signature, mut arguments) = (kernel.signature(), Arguments::new(kernel.clone()));
     for (position, argument) in signature.arguments.iter().enumerate() {
         match argument.kind {
@@ -39,7 +39,23 @@ fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Specialisation
     arguments.check_resources()?;
     arguments.check_profile()?;
     let facts = arguments.facts(&range, &geometry)?;
-    Ok(Assumptions { facts, ..Assumptions::default() }.specialisation())
+    Ok(Assumptions { facts, ..Assumptions::default() })
+}
+
+/// Lets an idle core compile a kernel that the application is likely to launch. There is no guessing
+/// the samplers and image formats of a launch, nor the checks that it needs.
+pub(crate) fn expect_launch(kernel: &Arc<Kernel>) {
+    if !kernel.layout.modes.is_empty() || settings::get().packing.is_some() {
+        return;
+    }
+    let weak = Arc::downgrade(kernel);
+    kernel.tiers.expect_launch(move |likely_local| {
+        let kernel = weak.upgrade()?;
+        let Summary { traits, plan: None, .. } = kernel.summary().ok()? else { return None };
+        let required = kernel.signature().default_group_size(traits.sub_group_size);
+        let local = if traits.observes_groups { Some(required.or(likely_local)?) } else { None };
+        Some((kernel.tiers.clone(), usual(&kernel, local).ok()?))
+    });
 }
 
 /// Checks that a usual launch is possible, and puts its code in the cache: Cranelift's, and with
@@ -49,7 +65,7 @@ pub fn compile(
     local: Option<[u64; 3]>,
     optimises: bool,
 ) -> Result<(), LaunchError> {
-    let facts = usual(kernel, local)?;
+    let facts = usual(kernel, local)?.specialisation();
     if !kernel.tiers.maker.has_baseline()? || optimises {
         kernel.tiers.maker.variant(&facts)?;
     }
@@ -62,5 +78,6 @@ pub fn inspect(
     local: Option<[u64; 3]>,
     dumps: Dumps,
 ) -> Result<Optimised, LaunchError> {
-    Ok(kernel.compiled.inspect(usual(kernel, local)?, Effort { is_patient: true, dumps })?)
+    let facts = usual(kernel, local)?.specialisation();
+    Ok(kernel.compiled.inspect(facts, Effort { is_patient: true, dumps })?)
 }

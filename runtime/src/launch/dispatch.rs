@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::time::Instant;
 
 use ferrocl_ir::abi;
 use ferrocl_monitor::{ArgumentMemory, Enter, Failure, MonitoredLaunch, Prepared, Report};
@@ -14,10 +15,19 @@ use super::host::Host;
 use super::kernel::Kernel;
 use super::layout::{Binding, Block, Reach};
 use super::run::Run;
+use super::tiers::Forecast;
+use crate::Stopwatch;
 use crate::pool::Pool;
 
 /// A launch that is shorter than this is over before another thread could join it.
 const TINY_NANOSECONDS: f32 = 12_000.0;
+
+/// The instructions that Cranelift's code runs in a nanosecond, roughly.
+const INSTRUCTIONS_PER_NANOSECOND: f32 = 4.0;
+
+/// A kernel's loops are guessed to go round as often as its largest integer argument says, within
+/// these bounds.
+const GUESSED_TRIPS: (u64, u64) = (32, 1 << 12);
 
 pub struct Dispatch {
     pub(super) kernel: Arc<Kernel>,
@@ -31,7 +41,7 @@ pub struct Dispatch {
     /// What `get_default_queue` gives the kernel.
     pub default_queue: usize,
     conditions: u64,
-    is_tiny: bool,
+    forecast: Forecast,
 }
 
 impl Dispatch {
@@ -41,6 +51,7 @@ impl Dispatch {
         arguments: &mut Arguments,
         range: &Range,
         threads: usize,
+        is_timed: bool,
     ) -> Result<Self, LaunchError> {
         let geometry = arguments.geometry(range, threads)?;
         arguments.check_resources()?;
@@ -49,15 +60,6 @@ impl Dispatch {
         let kernel = &arguments.kernel;
         let summary = kernel.summary()?;
         let traits = &summary.traits;
-        // Which code suits an instrumented kernel is only known when it runs.
-        if geometry.items != 0 && summary.plan.is_none() {
-            kernel.tiers.prepare(Observed {
-                layout: &kernel.layout,
-                facts,
-                block: &arguments.block,
-            })?;
-        }
-
         let mut hasher = rustc_hash::FxHasher::default();
         if traits.has_loops {
             (range.offset, range.global, geometry.local).hash(&mut hasher);
@@ -67,13 +69,30 @@ impl Dispatch {
         }
         let conditions = hasher.finish();
         let expected = kernel.cost.expect(conditions, geometry.items);
+        let one_pass =
+            traits.instructions as f32 / INSTRUCTIONS_PER_NANOSECOND * geometry.items as f32;
         let expected = if traits.has_loops {
             // The last launch says nothing about a loop that memory steers, which may even be
             // waiting for the host.
             expected.filter(|_| !traits.has_data_loops && !traits.may_wait)
         } else {
-            expected.or(Some(traits.instructions as f32 / 4.0 * geometry.items as f32))
+            expected.or(Some(one_pass))
         };
+        let with_loops = || {
+            let integers = kernel.layout.integers.iter().map(|&it| arguments.block.word(it));
+            one_pass * integers.max().unwrap_or(0).clamp(GUESSED_TRIPS.0, GUESSED_TRIPS.1) as f32
+        };
+        let forecast = Forecast {
+            one_pass,
+            timed: is_timed.then(|| expected.unwrap_or_else(with_loops)),
+            is_tiny: expected.is_some_and(|nanoseconds| nanoseconds <= TINY_NANOSECONDS),
+            cores: threads,
+        };
+        // Which code suits an instrumented kernel is only known when it runs.
+        if geometry.items != 0 && summary.plan.is_none() {
+            let launch = Observed { layout: &kernel.layout, facts, block: &arguments.block };
+            kernel.tiers.prepare(launch, &forecast)?;
+        }
         Ok(Self {
             kernel: Arc::clone(kernel),
             block: arguments.block.clone(),
@@ -84,7 +103,7 @@ impl Dispatch {
             local_bytes,
             default_queue: 0,
             conditions,
-            is_tiny: expected.is_some_and(|nanoseconds| nanoseconds <= TINY_NANOSECONDS),
+            forecast,
         })
     }
 
@@ -99,7 +118,7 @@ impl Dispatch {
 
     /// Whether running the launch costs less than handing it to another thread, and calls nobody.
     pub fn is_tiny(&self) -> bool {
-        self.is_tiny
+        self.forecast.is_tiny
             && !self.is_monitored()
             && self.kernel.constructors.is_none()
             && self.kernel.blocks.as_ref().is_none_or(|blocks| blocks.is_empty())
@@ -114,6 +133,7 @@ impl Dispatch {
         pool: &Pool,
         host: &Host,
         report: &Report,
+        stopwatch: &Stopwatch,
     ) -> Result<(), LaunchError> {
         if self.geometry.items == 0 {
             return Ok(());
@@ -121,8 +141,8 @@ impl Dispatch {
         // SAFETY: the caller answers for the arguments.
         let spent = unsafe {
             match &self.bindings {
-                None => self.run_tiles(&self.block, self.local_bytes, None, pool, host),
-                Some(bindings) => self.run_monitored(bindings, pool, host, report),
+                None => self.run_tiles(&self.block, self.local_bytes, None, pool, host, stopwatch),
+                Some(bindings) => self.run_monitored(bindings, pool, host, report, stopwatch),
             }
         };
         self.kernel.cost.record(self.conditions, spent?, self.kernel.traits()?.has_loops);
@@ -136,6 +156,7 @@ impl Dispatch {
         pool: &Pool,
         host: &Host,
         report: &Report,
+        stopwatch: &Stopwatch,
     ) -> Result<f32, LaunchError> {
         let kernel = &self.kernel;
         let launch = MonitoredLaunch {
@@ -163,7 +184,7 @@ impl Dispatch {
             let mut block = self.block.clone();
             hidden.iter().for_each(|&(at, word)| block.set_word(kernel.layout.field(at, 8), word));
             // SAFETY: the caller answers for the arguments.
-            unsafe { self.run_tiles(&block, local_bytes, Some(enter), pool, host) }
+            unsafe { self.run_tiles(&block, local_bytes, Some(enter), pool, host, stopwatch) }
         };
         // SAFETY: `Run` passes nothing but the call of the entry through `enter`.
         unsafe { ferrocl_monitor::follow(&launch, run) }.map_err(|failure| match failure {
@@ -197,11 +218,15 @@ impl Dispatch {
         enter: Option<&Enter>,
         pool: &Pool,
         host: &Host,
+        stopwatch: &Stopwatch,
     ) -> Result<f32, LaunchError> {
         let (kernel, mut geometry) = (&self.kernel, self.geometry);
         let launch = Observed { layout: &kernel.layout, facts: self.facts, block };
         if self.is_monitored() {
-            kernel.tiers.prepare(launch)?;
+            let start = Instant::now();
+            // The time of a kernel with checks says nothing about the kernel without them.
+            kernel.tiers.prepare(launch, &Forecast { timed: None, ..self.forecast })?;
+            stopwatch.leave_out(start.elapsed());
         }
         let selected = kernel.tiers.select(launch);
         if let Some((_, contest)) = selected.filter(|_| self.range.dimensions > 1) {
@@ -217,7 +242,8 @@ impl Dispatch {
             local_bytes,
             // A launch that waited in its queue knows what those before it cost.
             expected: kernel.cost.expect(self.conditions, geometry.items),
-            is_tiny: self.is_tiny,
+            is_tiny: self.forecast.is_tiny,
+            stopwatch,
             pool,
             enter,
         };

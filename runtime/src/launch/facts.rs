@@ -96,6 +96,10 @@ impl Facts {
         }
     }
 
+    pub fn local_size(self) -> Option<[u32; 3]> {
+        self.local_size
+    }
+
     /// What holds wherever either does.
     fn common(self, other: Self) -> Self {
         Self {

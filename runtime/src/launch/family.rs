@@ -21,13 +21,13 @@ use super::geometry::Range;
 use super::host::{BlockCall, DeviceQueue, EventHandle, Host};
 use super::kernel::{Blocks, Kernel};
 use super::layout::Reach;
-use crate::Code;
 use crate::callback::Callbacks;
-use crate::event::{Description, Event, Outcome, Owner, Stage, Status};
+use crate::event::{Description, Event, Outcome, Owner, Status};
 use crate::pool::Pool;
+use crate::{Code, Stage, Stopwatch};
 
 impl Dispatch {
-    /// Runs the kernel, calls `own_end`, and then runs the kernels that it has enqueued.
+    /// Runs the kernel, records its end, and then runs the kernels that it has enqueued.
     ///
     /// # Safety
     /// The memory of the arguments is alive, and the kernel keeps within it.
@@ -35,17 +35,22 @@ impl Dispatch {
         &self,
         pool: &Pool,
         report: &Report,
-        own_end: &dyn Fn(),
+        stopwatch: &Stopwatch,
     ) -> Result<(), LaunchError> {
         // SAFETY: the caller's promise, which covers what the kernel's program does.
-        let run = |launch: &Self, queue: Option<&dyn DeviceQueue>| unsafe {
+        let run = |launch: &Self, queue: Option<&dyn DeviceQueue>, stopwatch: &Stopwatch| unsafe {
             let state = LaunchState::new(launch.kernel.profile().limits.printf_bytes as usize);
-            launch.run(pool, &Host { state, queue }, report)
+            launch.run(pool, &Host { state, queue }, report, stopwatch)
         };
+        let untimed = Stopwatch::default();
         if let Some(constructors) = &self.kernel.constructors {
             let range = Range { dimensions: 1, offset: [0; 3], global: [1; 3], local: None };
             let construct = |kernel: &Arc<Kernel>| {
-                run(&Self::new(&mut Arguments::new(Arc::clone(kernel)), &range, 1)?, None)
+                run(
+                    &Self::new(&mut Arguments::new(Arc::clone(kernel)), &range, 1, false)?,
+                    None,
+                    &untimed,
+                )
             };
             constructors
                 .outcome
@@ -54,7 +59,7 @@ impl Dispatch {
         }
         let calls_host = self.kernel.traits()?.calls_host;
         let Some(blocks) = self.kernel.blocks.as_deref().filter(|_| calls_host) else {
-            return run(self, None);
+            return run(self, None, stopwatch);
         };
         let family = Family {
             blocks,
@@ -64,11 +69,12 @@ impl Dispatch {
             table: Mutex::default(),
         };
         let whole = family.event(0);
-        let result = run(self, Some(&Parent { family: &family, whole: &whole }));
-        own_end();
+        let result = run(self, Some(&Parent { family: &family, whole: &whole }), stopwatch);
+        stopwatch.record(&[Stage::Ended]);
         family.release(whole.clone(), Outcome::Done);
-        let of_children = family
-            .run_children(|launch, queue| result.clone().and_then(|()| run(launch, Some(queue))));
+        let of_children = family.run_children(|launch, queue| {
+            result.clone().and_then(|()| run(launch, Some(queue), &untimed))
+        });
         result.and(of_children)?;
         match whole.status() {
             Status::COMPLETE => Ok(()),
@@ -204,7 +210,7 @@ impl Family<'_> {
         let mut first_failure = None;
         while let Some(event) = self.next_ready() {
             let action = self.table.lock().actions.remove(&event.sequence);
-            let work = |_: &dyn Fn()| match action {
+            let work = |_: &Stopwatch| match action {
                 Some(Action::Command(Some(child), whole)) => {
                     run(&child.launch, &Parent { family: self, whole: &whole }).map_err(|error| {
                         first_failure.get_or_insert(error);
@@ -245,7 +251,7 @@ impl Family<'_> {
         literal[start..][..call.literal.len()].copy_from_slice(call.literal);
         let address = literal[start..].as_ptr().expose_provenance();
         let mut arguments = self.arguments(call.block, address, call.local_sizes)?;
-        let launch = Dispatch::new(&mut arguments, &call.range, self.threads);
+        let launch = Dispatch::new(&mut arguments, &call.range, self.threads, false);
         let launch = launch.inspect_err(|error| log!("a child kernel is refused: {error}")).ok()?;
         (!call.local_sizes.contains(&0)).then(|| Box::new(Child { launch, _literal: literal }))
     }

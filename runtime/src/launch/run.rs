@@ -21,6 +21,7 @@ use super::code::Code;
 use super::error::LaunchError;
 use super::facts::Observed;
 use super::tiers::{Outlook, Referee, Selected, Tiers, Work};
+use crate::Stopwatch;
 use crate::pool::{Chunks, Pool, Tiles};
 
 /// How long a thread stays in Cranelift's code before it looks for better.
@@ -43,6 +44,7 @@ pub struct Run<'a> {
     /// Whether it is sure to be over before another thread could join it.
     pub is_tiny: bool,
     pub pool: &'a Pool,
+    pub stopwatch: &'a Stopwatch,
     /// What each call of an instrumented kernel goes through.
     pub enter: Option<&'a Enter<'a>>,
 }
@@ -253,11 +255,11 @@ impl<'a> Runner<'a> {
                 Duration::try_from_secs_f64(work.time.as_secs_f64() * left as f64 / count as f64);
             let (ahead, threads) = (ahead.unwrap_or(Duration::MAX), chunks.threads() as u32);
             let owner = chunks.is_owner().then_some(pool);
-            tiers.consider_optimising(
-                launch,
-                Outlook { last: work, spent: *spent, ahead, threads },
-                owner,
-            );
+            let outlook = Outlook { last: work, spent: *spent, ahead, threads };
+            let waited = tiers.consider_optimising(launch, outlook, owner);
+            if owner.is_some() {
+                self.run.stopwatch.leave_out(waited);
+            }
         }
     }
 

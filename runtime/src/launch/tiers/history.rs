@@ -31,6 +31,10 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn has_variants(&self) -> bool {
+        !self.variants.is_empty()
+    }
+
     pub fn add(&mut self, variant: KnownVariant) {
         self.variants.retain(|known| known.assumed != variant.assumed);
         self.variants.push(variant);

@@ -10,6 +10,7 @@ mod contest;
 mod history;
 mod maker;
 mod outlook;
+mod prospects;
 mod stability;
 mod variants;
 mod verdict;
@@ -29,8 +30,8 @@ use ferrocl_system::{log, report};
 use ferrocl_vectoriser::{Packing, Specialisation};
 use history::{History, KnownVariant};
 use maker::Maker;
-pub use outlook::Outlook;
 use outlook::{Decision, PATIENCE};
+pub use outlook::{Forecast, Outlook};
 use stability::Stability;
 pub use variants::Selected;
 use variants::{Outcome, Variant, Variants};
@@ -47,6 +48,10 @@ const REFINED_VARIANTS: usize = 5;
 /// Launches on LLVM's code that are shorter than this gain nothing from a better variant.
 const SHORTEST_REFINED_LAUNCH: Duration = Duration::from_micros(10);
 
+/// A timed launch waits for LLVM for this long and for a multiple of the price, so that only a
+/// compilation that has gone astray leaves it on Cranelift's code.
+const TIMED_WAIT: (Duration, u32) = (Duration::from_secs(5), 8);
+
 pub struct Tiers {
     pub maker: Maker,
     variants: Variants,
@@ -57,6 +62,8 @@ pub struct Tiers {
     /// Nanoseconds of wall time in launches that ended with LLVM still at work.
     time_without_code: AtomicU64,
     has_launched: AtomicBool,
+    /// Whether a variant was made before there was any launch.
+    is_guessed: AtomicBool,
     experience: Experience,
     /// Under `FERROCL_VERIFY`, the first failure of the LLVM tier.
     failure: OnceLock<LaunchError>,
@@ -73,6 +80,7 @@ impl Tiers {
             baseline_time: 0.into(),
             time_without_code: 0.into(),
             has_launched: false.into(),
+            is_guessed: false.into(),
             experience,
             failure,
         })
@@ -103,10 +111,14 @@ impl Tiers {
     }
 
     /// Makes sure that some code suits the launch.
-    pub fn prepare(self: &Arc<Self>, launch: Observed) -> Result<(), LaunchError> {
+    pub fn prepare(
+        self: &Arc<Self>,
+        launch: Observed,
+        forecast: &Forecast,
+    ) -> Result<(), LaunchError> {
         let choice = settings::get().tier;
         if choice == TierChoice::Auto {
-            self.recall(launch);
+            self.anticipate(launch, forecast);
         }
         self.verified()?;
         if self.select(launch).is_some() {
@@ -120,26 +132,40 @@ impl Tiers {
         self.make(self.variants.find_or_add(launch).0).as_ref().map(drop).map_err(Clone::clone)
     }
 
-    /// Takes up what earlier processes have left: their code, or a compilation that they cut short.
-    fn recall(self: &Arc<Self>, launch: Observed) {
-        let history = self.history();
+    /// Gets LLVM's code for a launch that has not started, if earlier processes have left it or if
+    /// the launch is known to need it.
+    fn anticipate(self: &Arc<Self>, launch: Observed, forecast: &Forecast) {
         // A pinned packing is not what the history's variants were made with.
         if let Some(known) =
-            history.take_variant(launch).filter(|_| settings::get().packing.is_none())
+            self.history().take_variant(launch).filter(|_| settings::get().packing.is_none())
         {
             self.load_cached(&known.assumed, known.winner);
         }
-        if self.has_launched.load(Relaxed) || self.has_launched.swap(true, Relaxed) {
-            return;
+        if !self.has_launched.load(Relaxed) && !self.has_launched.swap(true, Relaxed) {
+            self.anticipate_first(launch, forecast);
         }
+        // An auto-tuner keeps what it has chosen by its first timings.
+        if forecast.is_measured() && self.select(launch).is_none() {
+            let patience = TIMED_WAIT.0 + self.price() * TIMED_WAIT.1;
+            self.wait_for(self.order_for(launch), patience, forecast.cores);
+        }
+    }
+
+    fn anticipate_first(self: &Arc<Self>, launch: Observed, forecast: &Forecast) {
         if self.select(launch).is_none() {
             self.load_cached(&launch.assumptions(), None);
         }
-        let wasted = history.earlier.time_without_code;
-        if !wasted.is_zero() && self.select(launch).is_none() {
+        self.note_first_launch(launch, forecast.is_tiny);
+        if self.select(launch).is_some() {
+            return;
+        }
+        // This is the time of earlier processes that cut the compilation short.
+        let wasted = self.history().earlier.time_without_code;
+        let is_long = forecast.is_long(self.price()) && background::running() < forecast.cores;
+        if is_long || !wasted.is_zero() {
             let variant = self.order_for(launch);
             if wasted * PATIENCE >= self.price() {
-                variant.wait_until_age(wasted * PATIENCE);
+                self.wait_for(variant, wasted * PATIENCE, forecast.cores);
             }
         }
     }
@@ -232,28 +258,33 @@ impl Tiers {
     /// Orders LLVM's code when that is due, and waits for it if that is quicker than going on.
     ///
     /// Only the thread that runs the command passes its pool. The others write nothing here unless
-    /// they are going to wait.
+    /// they are going to wait. Returns the time waited.
     pub fn consider_optimising(
         self: &Arc<Self>,
         launch: Observed,
         outlook: Outlook,
         pool: Option<&Pool>,
-    ) {
+    ) -> Duration {
         if settings::get().tier != TierChoice::Auto {
-            return;
+            return Duration::ZERO;
         }
         if pool.is_some() {
             self.experience.saw_baseline(outlook.last);
         }
         let ordered = self.variants.ordered_for(launch);
         if ordered.is_some_and(|variant| !variant.is_pending()) {
-            return;
+            return Duration::ZERO;
         }
         let earlier = Duration::from_nanos(self.baseline_time.load(Relaxed));
         match outlook.decide(earlier, self.price(), ordered.map_or(Duration::ZERO, |it| it.age())) {
             Decision::OrderAndWait => {
                 let variant = ordered.unwrap_or_else(|| self.order_for(launch));
-                variant.wait_until_age(outlook.ahead.saturating_mul(PATIENCE));
+                let (start, patience) = (Instant::now(), outlook.ahead.saturating_mul(PATIENCE));
+                match pool {
+                    Some(pool) => self.wait_for(variant, patience, pool.cores().threads),
+                    None => variant.wait_until_age(patience),
+                }
+                return start.elapsed();
             }
             Decision::Order
                 if ordered.is_none() && pool.is_some_and(|it| background::has_room(2, it)) =>
@@ -262,6 +293,7 @@ impl Tiers {
             }
             Decision::Order | Decision::GoOn => {}
         }
+        Duration::ZERO
     }
 
     /// Counts a whole launch on Cranelift's code, which began at `start`.

@@ -8,6 +8,36 @@ use super::contest::Work;
 /// compilation's time is only a guess.
 pub const PATIENCE: u32 = 2;
 
+/// LLVM's code is ordered once the time on Cranelift's is the price divided by this.
+const ORDER_DIVISOR: u32 = 10;
+
+/// A launch that takes less is mostly the cost of any launch, whichever code it runs on.
+const MEASURABLE_NANOSECONDS: f32 = 50_000.0;
+
+/// How a launch looks at its enqueue.
+#[derive(Clone, Copy)]
+pub struct Forecast {
+    /// Its nanoseconds of CPU time on Cranelift's code, if every instruction ran once.
+    pub one_pass: f32,
+    /// The same with a generous guess for its loops, if the application times it.
+    pub timed: Option<f32>,
+    /// Whether it is sure to be over before another thread could join it.
+    pub is_tiny: bool,
+    pub cores: usize,
+}
+
+impl Forecast {
+    /// Whether LLVM's code is due before the launch has even started.
+    pub fn is_long(&self, price: Duration) -> bool {
+        self.one_pass >= (price / ORDER_DIVISOR).as_nanos() as f32
+    }
+
+    /// Whether the application would see the difference between the tiers in the launch's time.
+    pub fn is_measured(&self) -> bool {
+        self.timed.is_some_and(|nanoseconds| nanoseconds >= MEASURABLE_NANOSECONDS)
+    }
+}
+
 /// How a launch on Cranelift's code looks to one of its threads.
 pub struct Outlook {
     /// The thread's latest stretch.
@@ -33,7 +63,7 @@ impl Outlook {
         // A compilation that is overdue is likely to need a good part of its age again.
         if self.ahead >= price.saturating_sub(age).max(age / PATIENCE) {
             Decision::OrderAndWait
-        } else if own.saturating_add(earlier) >= price / 10 {
+        } else if own.saturating_add(earlier) >= price / ORDER_DIVISOR {
             Decision::Order
         } else {
             Decision::GoOn
