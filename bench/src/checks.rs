@@ -11,6 +11,7 @@ use clap::ValueEnum;
 use crate::devices::{ask, isolated, own_library};
 use crate::job::Job;
 use crate::kernels::{self, Case};
+use crate::measure::Times;
 use crate::report::geometric_mean;
 
 #[derive(clap::Args)]
@@ -62,10 +63,11 @@ impl Bench<'_> {
     fn seconds(&self, job: &Job, (name, value): (&str, &str)) -> Result<f64> {
         let mut command = isolated(std::env::current_exe()?, &self.library, self.cache);
         command.arg("measure").env_remove("FERROCL_LOG").env(name, value).current_dir(self.cache);
-        let request = postcard::to_stdvec(&(job, Duration::from_millis(self.options.patience)))?;
-        let (seconds, reports) = ask(&mut command, &request)?;
+        let request =
+            postcard::to_stdvec(&(job, Duration::from_millis(self.options.patience), 1u32))?;
+        let (times, reports) = ask::<Times>(&mut command, &request)?;
         ensure!(reports.is_empty(), "{reports}");
-        seconds
+        Ok(times?.best)
     }
 
     /// How many times as long Oclgrind takes, unless it fails itself.

@@ -102,6 +102,20 @@ impl Driver {
     }
 }
 
+/// What a command prints, if it succeeds.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(
+        output.status.success(),
+        "{}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
 /// Runs a command whose program calls [`serve`]. Gives its answer, and all else that it printed.
 pub fn ask<T: DeserializeOwned>(
     command: &mut Command,

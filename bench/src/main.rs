@@ -1,5 +1,6 @@
 //! Side-by-side benchmarks of Ferrocl, PoCL and Intel's CPU runtime, through the system's loader.
 
+mod applications;
 mod chart;
 mod checks;
 mod devices;
@@ -19,6 +20,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    /// Times packaged applications from their first run on
+    Applications(applications::Options),
     /// Checks and times the kernel suite
     Kernels(suite::Options),
     /// Times the kernel suite in checked mode, and beside Oclgrind
@@ -37,11 +40,12 @@ enum Command {
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
+        Command::Applications(options) => applications::run(&options),
         Command::Kernels(options) => suite::run(&options),
         Command::Checks(options) => checks::run(&options),
         Command::Latency(options) => latency::run(&options),
         Command::Programs(options) => programs::run(&options),
-        Command::Measure => devices::serve(measure::steady_seconds),
+        Command::Measure => devices::serve(measure::times),
         Command::MeasureOnce => devices::serve(measure::first_seconds),
         Command::Probe => devices::serve(latency::probe),
     }

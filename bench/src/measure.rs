@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use ferrocl_client::{Device, Kernel, MemoryObject, Queue};
+use serde::{Deserialize, Serialize};
 
 use crate::job::{Argument, Job, Launch, Memory};
 
@@ -19,11 +20,14 @@ pub struct Prepared<'a> {
     kernel: Kernel<'a>,
     launch: &'a Launch,
     outputs: Vec<(&'a Memory, MemoryObject)>,
+    build_seconds: f64,
 }
 
 impl<'a> Prepared<'a> {
     pub fn new(queue: &'a Queue, job: &'a Job) -> Result<Self> {
+        let start = Instant::now();
         let kernel = queue.build(&job.source, &job.kernel)?;
+        let build_seconds = start.elapsed().as_secs_f64();
         let mut outputs = Vec::new();
         for (index, argument) in (0..).zip(&job.launch.arguments) {
             match argument {
@@ -40,7 +44,7 @@ impl<'a> Prepared<'a> {
                 }
             }
         }
-        Ok(Self { queue, kernel, launch: &job.launch, outputs })
+        Ok(Self { queue, kernel, launch: &job.launch, outputs, build_seconds })
     }
 
     pub fn enqueue(&self) -> Result<()> {
@@ -79,12 +83,24 @@ pub fn first_seconds(job: Job) -> Result<f64> {
     Prepared::new(&queue, &job)?.check()
 }
 
-/// The best time of a job, once `patience` has passed with no gain. A device may swap in better
-/// code as it goes, so both the first launch and the last are checked.
-pub fn steady_seconds((job, patience): (Job, Duration)) -> Result<f64> {
+/// A job's times in seconds.
+#[derive(Serialize, Deserialize)]
+pub struct Times {
+    /// The best launch, once the patience has passed with no gain.
+    pub best: f64,
+    /// The build and the first launches together.
+    pub whole: f64,
+}
+
+/// Times a job, with `counted` launches in its whole time. A device may swap in better code as it
+/// goes, so both the first launch and the last are checked.
+pub fn times((job, patience, counted): (Job, Duration, u32)) -> Result<Times> {
     let queue = Device::first()?.queue()?;
     let prepared = Prepared::new(&queue, &job)?;
-    prepared.check().context("first launch")?;
+    let mut whole = prepared.build_seconds + prepared.check().context("first launch")?;
+    for _ in 1..counted {
+        whole += prepared.time()?;
+    }
     let start = Instant::now();
     let (mut best, mut gained, mut launches) = (f64::INFINITY, start, 0);
     let steady = |launches, quiet: Duration| {
@@ -101,5 +117,5 @@ pub fn steady_seconds((job, patience): (Job, Duration)) -> Result<f64> {
         best = best.min(seconds);
     }
     prepared.check().context("last launch")?;
-    Ok(best)
+    Ok(Times { best, whole })
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::devices::{Driver, Selection, Vendor};
+use crate::devices::{Driver, Selection, Vendor, output_of};
 use crate::report::{Figures, cells, header, rate_cells};
 
 const LIBRARIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/libraries.py");
@@ -22,19 +22,6 @@ pub struct Options {
     /// A Python environment with PyOpenCL, as scripts/bench makes it
     #[arg(long, value_name = "DIR")]
     venv: PathBuf,
-}
-
-fn output_of(command: &mut Command) -> Result<String> {
-    let output = command
-        .output()
-        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    ensure!(
-        output.status.success(),
-        "{}\n{}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr)
-    );
-    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 /// The `label : figure` lines of clpeak, each labelled with the unit that its heading gives.
