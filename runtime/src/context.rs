@@ -1,6 +1,7 @@
 //! Contexts.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use ferrocl_system::report::Subject;
 use ferrocl_system::suppress;
@@ -22,6 +23,8 @@ pub struct Context {
     pub shared_memory: SharedHeap,
     /// Declared after the allocations, so that it outlives them.
     pub heap: Heap,
+    /// The bytes of the largest memory object that it has had.
+    pub(crate) largest_buffer: AtomicUsize,
     pub(crate) views: Views,
     pub queues: QueueList,
     pub default_queues: DefaultQueues,
@@ -42,6 +45,7 @@ impl Context {
             listener,
             shared_memory,
             heap,
+            largest_buffer: 0.into(),
             views: Views::default(),
             queues,
             default_queues,

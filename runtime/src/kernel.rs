@@ -1,5 +1,6 @@
 //! Kernel objects and their arguments.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use ferrocl_system::sync::{Mutex, MutexGuard};
@@ -71,7 +72,13 @@ impl Kernel {
             "kernel_name '{}' has different arguments on the program's devices",
             name.escape_ascii()
         );
-        compiled.iter().flatten().for_each(ahead::expect_launch);
+        let largest_buffer = program.context.largest_buffer.load(Ordering::Relaxed);
+        for (executable, device) in executables.iter().zip(&program.devices) {
+            let kernels = executable.as_ref().map_or(&[][..], |it| it.kernels());
+            if let Some(at) = kernels.iter().position(|kernel| is_named(&kernel)) {
+                ahead::note_creation(&kernels[at..], largest_buffer, device.compute_units());
+            }
+        }
         let arguments = compiled.iter().map(|kernel| kernel.clone().map(Arguments::new)).collect();
         let (objects, shared) = (vec![None; first.len()], vec![0; first.len()]);
         let bound = Mutex::new(Bound { arguments, objects, shared, indirect: Vec::new() });

@@ -289,3 +289,17 @@ fn a_wait_for_llvm_has_idle_cores_compile_a_kernel_that_has_no_launch_yet() {
     rig.run(&next, &[1], &[], &[&cells]);
     assert_eq!(rig.read(&cells)[0], 7);
 }
+
+#[test]
+fn only_a_large_buffer_has_a_kernel_compiled_when_it_is_created() {
+    let log = logged("auto", || {
+        let rig = Rig::new();
+        let _small = rig.zeros::<u32>(1 << 10);
+        rig.kernel(MIX);
+        assert!(!is_compiling() && variants() == 0);
+        let _large = rig.zeros::<u32>(1 << 20);
+        let _kernel = rig.kernel(MIX);
+        eventually(|| variants() > 0);
+    });
+    assert!(log.is_none_or(|log| log.contains("mix: LLVM took")));
+}

@@ -1,4 +1,4 @@
-//! Compiling a kernel that has no launch yet: for the `ferrocl` command, or on an idle core.
+//! Compiling a kernel that has no launch yet: for the `ferrocl` command, or because one is likely.
 
 use std::sync::Arc;
 
@@ -13,9 +13,13 @@ use super::facts::Assumptions;
 use super::geometry::Range;
 use super::kernel::Kernel;
 use super::layout::Reach;
+use super::tiers::{GUESSED_TRIPS, one_pass};
 
 /// The local size where neither the caller nor the kernel gives one.
 const USUAL_GROUP_SIZE: u64 = 64;
+
+/// A smaller buffer is no sign of long launches.
+const LARGE_BUFFER_BYTES: usize = 1 << 20;
 
 /// What a usual launch shows: many whole groups, no offset, and small buffers that are apart.
 fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Assumptions, LaunchError> {
@@ -42,20 +46,47 @@ fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Assumptions, L
     Ok(Assumptions { facts, ..Assumptions::default() })
 }
 
-/// Lets an idle core compile a kernel that the application is likely to launch. There is no guessing
-/// the samplers and image formats of a launch, nor the checks that it needs.
-pub(crate) fn expect_launch(kernel: &Arc<Kernel>) {
+/// What the kernel's first launch is likely to show. There is no guessing its samplers and image
+/// formats, nor the checks that it needs.
+fn guess(kernel: &Arc<Kernel>, likely_local: Option<[u64; 3]>) -> Option<Assumptions> {
     if !kernel.layout.modes.is_empty() || settings::get().packing.is_some() {
-        return;
+        return None;
     }
+    let Summary { traits, plan: None, .. } = kernel.summary().ok()? else { return None };
+    let required = kernel.signature().default_group_size(traits.sub_group_size);
+    let local = if traits.observes_groups { Some(required.or(likely_local)?) } else { None };
+    usual(kernel, local).ok()
+}
+
+/// Lets an idle core compile a kernel that the application is likely to launch.
+fn expect_launch(kernel: &Arc<Kernel>) {
     let weak = Arc::downgrade(kernel);
     kernel.tiers.expect_launch(move |likely_local| {
         let kernel = weak.upgrade()?;
-        let Summary { traits, plan: None, .. } = kernel.summary().ok()? else { return None };
-        let required = kernel.signature().default_group_size(traits.sub_group_size);
-        let local = if traits.observes_groups { Some(required.or(likely_local)?) } else { None };
-        Some((kernel.tiers.clone(), usual(&kernel, local).ok()?))
+        Some((kernel.tiers.clone(), guess(&kernel, likely_local)?))
     });
+}
+
+/// Hears that the application has created an object for the first of `kernels`, which the others
+/// follow in their program. If its context already has a large buffer, that shows the size of its
+/// problem, and the kernel may get LLVM's code at once.
+pub(crate) fn note_creation(kernels: &[Arc<Kernel>], largest_buffer: usize, cores: usize) {
+    let Some((kernel, following)) = kernels.split_first() else { return };
+    let launch_time = || {
+        kernel.traits().map_or(0.0, |traits| {
+            let trips = if traits.has_loops { GUESSED_TRIPS.0 } else { 1 };
+            one_pass(traits, (largest_buffer / size_of::<f32>()) as u64 * trips)
+        })
+    };
+    if largest_buffer >= LARGE_BUFFER_BYTES
+        && kernel.tiers.deserves_advance(launch_time)
+        && let Some(guessed) = guess(kernel, None)
+    {
+        following.iter().take(cores - 1).for_each(expect_launch);
+        kernel.tiers.advance(guessed, cores);
+    } else {
+        expect_launch(kernel);
+    }
 }
 
 /// Checks that a usual launch is possible, and puts its code in the cache: Cranelift's, and with

@@ -15,19 +15,12 @@ use super::host::Host;
 use super::kernel::Kernel;
 use super::layout::{Binding, Block, Reach};
 use super::run::Run;
-use super::tiers::Forecast;
+use super::tiers::{Forecast, GUESSED_TRIPS, one_pass};
 use crate::Stopwatch;
 use crate::pool::Pool;
 
 /// A launch that is shorter than this is over before another thread could join it.
 const TINY_NANOSECONDS: f32 = 12_000.0;
-
-/// The instructions that Cranelift's code runs in a nanosecond, roughly.
-const INSTRUCTIONS_PER_NANOSECOND: f32 = 4.0;
-
-/// A kernel's loops are guessed to go round as often as its largest integer argument says, within
-/// these bounds.
-const GUESSED_TRIPS: (u64, u64) = (32, 1 << 12);
 
 pub struct Dispatch {
     pub(super) kernel: Arc<Kernel>,
@@ -69,8 +62,7 @@ impl Dispatch {
         }
         let conditions = hasher.finish();
         let expected = kernel.cost.expect(conditions, geometry.items);
-        let one_pass =
-            traits.instructions as f32 / INSTRUCTIONS_PER_NANOSECOND * geometry.items as f32;
+        let one_pass = one_pass(traits, geometry.items);
         let expected = if traits.has_loops {
             // The last launch says nothing about a loop that memory steers, which may even be
             // waiting for the host.
@@ -78,6 +70,7 @@ impl Dispatch {
         } else {
             expected.or(Some(one_pass))
         };
+        // A loop often goes round as many times as an argument says.
         let with_loops = || {
             let integers = kernel.layout.integers.iter().map(|&it| arguments.block.word(it));
             one_pass * integers.max().unwrap_or(0).clamp(GUESSED_TRIPS.0, GUESSED_TRIPS.1) as f32

@@ -11,6 +11,7 @@ mod shared_maps;
 mod transfer;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ferrocl_device::image::Descriptor;
 use ferrocl_support::Pipe;
@@ -113,6 +114,7 @@ impl Memory {
     ) -> Result<Self> {
         let (address, room) = storage.extent();
         ensure!(size <= room, InvalidBufferSize, "{size} bytes do not fit in storage of {room}");
+        context.largest_buffer.fetch_max(size, Ordering::Relaxed);
         let (header, mappings, destructors) = Default::default();
         let kind = Kind::Buffer;
         Ok(Self {

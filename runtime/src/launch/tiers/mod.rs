@@ -5,6 +5,7 @@
 //! kernels orders nothing. A launch *waits* for that code only if it has more wall time ahead of it
 //! than the compilation has.
 
+mod advance;
 mod background;
 mod contest;
 mod history;
@@ -30,8 +31,8 @@ use ferrocl_system::{log, report};
 use ferrocl_vectoriser::{Packing, Specialisation};
 use history::{History, KnownVariant};
 use maker::Maker;
-use outlook::{Decision, PATIENCE};
-pub use outlook::{Forecast, Outlook};
+use outlook::{Decision, PATIENCE, is_worth_ordering};
+pub use outlook::{Forecast, GUESSED_TRIPS, Outlook, one_pass};
 use stability::Stability;
 pub use variants::Selected;
 use variants::{Outcome, Variant, Variants};
@@ -64,6 +65,8 @@ pub struct Tiers {
     has_launched: AtomicBool,
     /// Whether a variant was made before there was any launch.
     is_guessed: AtomicBool,
+    /// The nanoseconds of an [advance](advance) that it has yet to repay.
+    debt: AtomicU64,
     experience: Experience,
     /// Under `FERROCL_VERIFY`, the first failure of the LLVM tier.
     failure: OnceLock<LaunchError>,
@@ -81,6 +84,7 @@ impl Tiers {
             time_without_code: 0.into(),
             has_launched: false.into(),
             is_guessed: false.into(),
+            debt: 0.into(),
             experience,
             failure,
         })
@@ -161,7 +165,8 @@ impl Tiers {
         }
         // This is the time of earlier processes that cut the compilation short.
         let wasted = self.history().earlier.time_without_code;
-        let is_long = forecast.is_long(self.price()) && background::running() < forecast.cores;
+        let is_long = is_worth_ordering(forecast.one_pass, self.price())
+            && background::running() < forecast.cores;
         if is_long || !wasted.is_zero() {
             let variant = self.order_for(launch);
             if wasted * PATIENCE >= self.price() {
@@ -376,6 +381,7 @@ impl Tiers {
         if spent < SHORTEST_REFINED_LAUNCH {
             return;
         }
+        self.repay(spent);
         let count = self.variants.iter().count();
         if count >= REFINED_VARIANTS {
             return;

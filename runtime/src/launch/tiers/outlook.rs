@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use ferrocl_vectoriser::Traits;
+
 use super::contest::Work;
 
 /// A wait for LLVM is given up at this multiple of the time that it was to save, as the
@@ -14,10 +16,27 @@ const ORDER_DIVISOR: u32 = 10;
 /// A launch that takes less is mostly the cost of any launch, whichever code it runs on.
 const MEASURABLE_NANOSECONDS: f32 = 50_000.0;
 
+/// The instructions that Cranelift's code runs in a nanosecond, roughly.
+const INSTRUCTIONS_PER_NANOSECOND: f32 = 4.0;
+
+/// How often a kernel's loops are guessed to go round: the least, and the most.
+pub const GUESSED_TRIPS: (u64, u64) = (32, 1 << 12);
+
+/// The nanoseconds of CPU time that these work-items take on Cranelift's code, if each runs every
+/// instruction once.
+pub fn one_pass(traits: &Traits, items: u64) -> f32 {
+    traits.instructions as f32 / INSTRUCTIONS_PER_NANOSECOND * items as f32
+}
+
+/// Whether this CPU time on Cranelift's code makes LLVM's due.
+pub fn is_worth_ordering(nanoseconds: f32, price: Duration) -> bool {
+    nanoseconds >= (price / ORDER_DIVISOR).as_nanos() as f32
+}
+
 /// How a launch looks at its enqueue.
 #[derive(Clone, Copy)]
 pub struct Forecast {
-    /// Its nanoseconds of CPU time on Cranelift's code, if every instruction ran once.
+    /// What [`one_pass`] gives for it.
     pub one_pass: f32,
     /// The same with a generous guess for its loops, if the application times it.
     pub timed: Option<f32>,
@@ -27,11 +46,6 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// Whether LLVM's code is due before the launch has even started.
-    pub fn is_long(&self, price: Duration) -> bool {
-        self.one_pass >= (price / ORDER_DIVISOR).as_nanos() as f32
-    }
-
     /// Whether the application would see the difference between the tiers in the launch's time.
     pub fn is_measured(&self) -> bool {
         self.timed.is_some_and(|nanoseconds| nanoseconds >= MEASURABLE_NANOSECONDS)
@@ -63,7 +77,7 @@ impl Outlook {
         // A compilation that is overdue is likely to need a good part of its age again.
         if self.ahead >= price.saturating_sub(age).max(age / PATIENCE) {
             Decision::OrderAndWait
-        } else if own.saturating_add(earlier) >= price / ORDER_DIVISOR {
+        } else if is_worth_ordering(own.saturating_add(earlier).as_nanos() as f32, price) {
             Decision::Order
         } else {
             Decision::GoOn
