@@ -33,6 +33,8 @@ pub struct Summary {
     /// The size of its local variables, without the padding and scratch space that we add.
     pub declared_local_bytes: u64,
     pub stack_bytes: u64,
+    /// The most 32-bit words that a work-item keeps in registers, if the profile has a limit on them.
+    pub live_words: u64,
     /// Whether its code is to run in the mode of the CPU that takes subnormal numbers for zero.
     pub flushes_denormals: bool,
     /// What is compiled in besides the program, if anything.
@@ -106,8 +108,17 @@ impl Kernel {
         Ok(&self.study()?.summary)
     }
 
-    /// The largest group whose private memory fits, where all of it is kept across barriers.
+    /// The answer to `CL_KERNEL_WORK_GROUP_SIZE`.
     pub fn max_group_size(&self) -> Result<u64, CompileError> {
+        // A GPU's compiler spills registers until a required size fits.
+        let warps = self.profile().warps.filter(|_| self.signature().required_group_size.is_none());
+        let live_words = self.summary()?.live_words;
+        let fitting = warps.and_then(|warps| warps.largest_group(live_words));
+        Ok(self.max_group_size_by_memory()?.min(fitting.unwrap_or(u64::MAX)))
+    }
+
+    /// The largest group whose private memory fits, where all of it is kept across barriers.
+    pub fn max_group_size_by_memory(&self) -> Result<u64, CompileError> {
         let traits = &self.summary()?.traits;
         let is_light =
             traits.private_bytes <= limits::PRIVATE_MEMORY_BYTES / limits::MAX_GROUP_SIZE;
@@ -136,9 +147,14 @@ impl Kernel {
     fn link(&self) -> Result<(Module, Summary), CompileError> {
         let config = self.compiler.config();
         let builtins = ferrocl_builtins::Options { relaxed_math: self.unit.math.is_relaxed };
-        let options = LinkOptions { builtins, instrumentation: config.instrumentation };
+        let options = LinkOptions {
+            builtins,
+            instrumentation: config.instrumentation,
+            warp_size: config.profile.warps.map(|warps| warps.size),
+            counts_live_words: config.profile.warps.is_some_and(|warps| warps.registers.is_some()),
+        };
         let (program, name) = (&self.unit.module, &self.signature().name);
-        let Linked { module, traits, makes_pointers, declared_local_bytes, plan } =
+        let Linked { module, traits, makes_pointers, declared_local_bytes, live_words, plan } =
             ferrocl_pipeline::link(program, name, options, config.verify)?;
         let stack_bytes = ferrocl_pipeline::stack_bytes(&module);
         let flushes_denormals = self.unit.math.flushes_denormals;
@@ -149,6 +165,7 @@ impl Kernel {
                 makes_pointers,
                 declared_local_bytes,
                 stack_bytes,
+                live_words,
                 flushes_denormals,
                 plan,
             },

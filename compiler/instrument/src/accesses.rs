@@ -20,7 +20,7 @@ use crate::protocol::Hook;
 use crate::provenance::Provenance;
 use crate::touches::{Extent, Target, touches};
 use crate::watch::Watcher;
-use crate::{Action, ObjectKind, phases};
+use crate::{Action, ObjectKind, phases, steps};
 
 /// With `may_part`, it is not certain that all work-items of a group meet at the same barriers.
 pub fn check(
@@ -29,6 +29,7 @@ pub fn check(
     emitter: &mut Emitter,
     may_part: bool,
 ) {
+    let mut steps = steps::number(function, emitter).into_iter();
     let definitions = Definitions::new(function);
     let touched = function.insts().flat_map(|inst| touches(function, inst));
     let addresses: Vec<Value> = touched.map(|touch| touch.address).collect();
@@ -43,6 +44,7 @@ pub fn check(
     let mut results = FxHashMap::default();
 
     rewrite(function, |builder, inst| {
+        emitter.step = steps.next().flatten();
         let mut bounds =
             |pointer| provenance.of(builder.function, objects, &emitter.hidden, pointer);
         let image = callee(&inst).filter(|name| name.starts_with("write_image"));
@@ -67,6 +69,7 @@ pub fn check(
         results.extend(inst.results.iter().copied().zip(values));
         provenance.follow(builder, objects, &emitter.hidden, &inst);
     });
+    emitter.step = None;
     provenance.finish(function, objects, &emitter.hidden);
     function.replace_uses(|value| *results.get(&value).unwrap_or(&value));
 }

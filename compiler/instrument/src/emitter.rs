@@ -8,11 +8,15 @@ use rustc_hash::FxHashMap;
 use crate::emit::{Parameters, call, prepend, query, word};
 use crate::ordering::is_collective;
 use crate::protocol::{Hidden, Hook, LOCAL_ID_BITS};
-use crate::{Action, Options, Site};
+use crate::{Action, Options, Site, Step};
 
 /// What the passes over the kernel's function share.
 pub struct Emitter {
     pub options: Options,
+    /// Whether the work-items of a sub-group are a GPU's warp.
+    pub in_lock_step: bool,
+    /// That of the access whose sites are being made.
+    pub step: Option<Step>,
     pub hidden: Parameters,
     pub sites: Vec<Site>,
     numbers: FxHashMap<Site, u64>,
@@ -25,7 +29,12 @@ pub struct Emitter {
 
 impl Emitter {
     /// Gives the function its hidden parameters.
-    pub fn new(function: &mut Function, kernel: &Kernel, options: Options) -> Self {
+    pub fn new(
+        function: &mut Function,
+        kernel: &Kernel,
+        options: Options,
+        in_lock_step: bool,
+    ) -> Self {
         let entry = function.entry();
         let hidden = Hidden::of(kernel).map(|hidden| {
             let is_pointer = matches!(hidden.kind(options.coverage), ArgumentKind::Pointer(_));
@@ -57,12 +66,13 @@ impl Emitter {
             let local = query(builder, Query::LocalLinearId);
             builder.binary(BinaryOp::Add, first, local)
         });
-        Self { options, hidden, sites: Vec::new(), numbers: FxHashMap::default(), item, dimensions }
+        let (sites, numbers) = Default::default();
+        Self { options, in_lock_step, step: None, hidden, sites, numbers, item, dimensions }
     }
 
     /// The number of a site. The copies of an inlined function share theirs.
     pub fn site(&mut self, location: Location, action: Action, bytes: u32) -> u64 {
-        let site = Site { location, action, bytes };
+        let site = Site { location, action, bytes, step: self.step };
         match self.numbers.get(&site) {
             Some(&number) => number,
             None => self.distinct_site(site),

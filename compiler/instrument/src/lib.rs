@@ -23,6 +23,7 @@ mod polls;
 mod proof;
 pub mod protocol;
 mod provenance;
+mod steps;
 mod synchronisation;
 mod touches;
 mod undefined;
@@ -37,15 +38,17 @@ use ferrocl_ir::{Module, Name};
 pub use counters::{Branch, Counters, Line};
 pub use flatten::TooLarge;
 pub use options::Options;
-pub use plan::{Action, Fault, Object, ObjectKind, Plan, Site, Usage};
+pub use plan::{Action, Fault, Object, ObjectKind, Plan, Site, Step, Usage};
 pub use proof::Proof;
 
 /// Instruments the only kernel of a module whose built-ins are linked. `own` names the functions
-/// and variables of the program, as against those of the library.
+/// and variables of the program, as against those of the library. With `in_lock_step`, the
+/// work-items of a sub-group are a GPU's warp.
 pub fn instrument(
     module: &mut Module,
     own: &BTreeSet<Name>,
     options: Options,
+    in_lock_step: bool,
 ) -> Result<Plan, TooLarge> {
     let coverage = if options.coverage { counters::mark(module, own) } else { Vec::new() };
     let flatten::Names { slots: slot_names, unset } = flatten::flatten(module, own, options)?;
@@ -54,7 +57,7 @@ pub fn instrument(
     let kernel = module.kernels[0].clone();
     let mut function = module.functions.remove(&kernel.name).expect("a kernel has a function");
     let mut objects = objects::Objects::new(module, own, &function, slot_names);
-    let mut emitter = emitter::Emitter::new(&mut function, &kernel, options);
+    let mut emitter = emitter::Emitter::new(&mut function, &kernel, options, in_lock_step);
     if options.checks_accesses() {
         casts::restore_pointers(&mut function);
         accesses::check(&mut function, &mut objects, &mut emitter, may_part);

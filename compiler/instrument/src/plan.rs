@@ -28,6 +28,20 @@ pub struct Site {
     pub action: Action,
     /// The size of an access, unless the call gives it.
     pub bytes: u32,
+    /// For an access that lock-step orders.
+    pub step: Option<Step>,
+}
+
+/// The position of an access in two topological orders of the kernel, which take the sides of each
+/// branch opposite ways round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Step(pub(crate) [u32; 2]);
+
+impl Step {
+    /// Whether it comes before another, and not merely on the other side of a branch.
+    pub fn leads_to(self, later: Self) -> bool {
+        self.0[0] < later.0[0] && self.0[1] < later.0[1]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -125,6 +125,8 @@ pub enum Hook {
     Fence,
     /// `(item, flags)`: a sub-group barrier.
     Meet,
+    /// `(item)`: a warp starts a pass of a loop that has accesses with a [`Step`](crate::Step).
+    Repeat,
     /// `(item, flags)`, for a group's first work-item alone: all have passed a barrier.
     Pass,
     /// `(item, site, flags)`: a work-item is at a barrier which others may miss.
@@ -134,11 +136,11 @@ pub enum Hook {
 }
 
 impl Hook {
-    const ALL: [Self; 17] = {
+    const ALL: [Self; 18] = {
         use Hook::*;
         [
             Stray, Misaligned, Fault, Parted, Stop, Resolve, Access, Write, Fill, Copy, Release,
-            Acquire, Fence, Meet, Pass, Arrive, Resume,
+            Acquire, Fence, Meet, Repeat, Pass, Arrive, Resume,
         ]
     };
 

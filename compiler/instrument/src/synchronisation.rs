@@ -28,7 +28,8 @@ pub fn check(function: &mut Function, emitter: &mut Emitter, may_part: bool) {
         match kind {
             Kind::Group if may_part => {
                 // Each inlined copy of a barrier is a barrier of its own.
-                let site = Site { location: inst.location, action: Action::Barrier, bytes: 0 };
+                let site =
+                    Site { location: inst.location, action: Action::Barrier, bytes: 0, step: None };
                 let site = word(builder, emitter.distinct_site(site));
                 call(builder, Hook::Arrive, &[item, site, flags]);
                 builder.effect(Op::Barrier, &[]);
@@ -57,6 +58,11 @@ pub fn check(function: &mut Function, emitter: &mut Emitter, may_part: bool) {
             Kind::Fence if options.race => {
                 let releases = releases(builder, &inst);
                 when(builder, releases, |builder| call(builder, Hook::Fence, &[item, flags]));
+                // A fence keeps the compiler from moving accesses, and lock-step does the rest.
+                if emitter.in_lock_step && callee(&inst).is_some_and(|it| it.ends_with("mem_fence"))
+                {
+                    call(builder, Hook::Meet, &[item, flags]);
+                }
             }
             Kind::Group | Kind::Fence => {}
         }

@@ -13,6 +13,10 @@ pub struct LinkOptions {
     pub builtins: ferrocl_builtins::Options,
     /// The checks and counters to compile in, if any.
     pub instrumentation: Option<ferrocl_instrument::Options>,
+    /// How many work-items run in lock-step, on an imitated GPU.
+    pub warp_size: Option<u32>,
+    /// Whether that GPU's registers limit the size of a group.
+    pub counts_live_words: bool,
 }
 
 /// The state of the stage [`LINK`](crate::list::LINK).
@@ -22,6 +26,7 @@ pub struct Linking {
     /// The functions and variables of the program, as against those of the library.
     own: BTreeSet<Name>,
     makes_pointers: bool,
+    live_words: u64,
     /// What was compiled in, and the private and local bytes that the kernel had before.
     instrumented: Option<(Plan, u64, u64)>,
 }
@@ -35,6 +40,8 @@ pub struct Linked {
     pub makes_pointers: bool,
     /// The size of its local variables, without the padding and scratch space that we add.
     pub declared_local_bytes: u64,
+    /// The most 32-bit words that a work-item keeps in a GPU's registers, if they were counted.
+    pub live_words: u64,
     /// What is compiled in besides the program, if anything.
     pub plan: Option<Plan>,
 }
@@ -43,11 +50,11 @@ impl Linking {
     /// Starts on a module that has one kernel, and no built-ins yet.
     pub fn new(module: Module, options: LinkOptions) -> Self {
         let own = module.functions.keys().chain(module.variables.keys()).cloned().collect();
-        Self { module, options, own, makes_pointers: false, instrumented: None }
+        Self { module, options, own, makes_pointers: false, live_words: 0, instrumented: None }
     }
 
     pub fn finish(self) -> Linked {
-        let Self { module, makes_pointers, instrumented, .. } = self;
+        let Self { module, makes_pointers, live_words, instrumented, .. } = self;
         let mut traits = inspect(&module);
         let (plan, declared_local_bytes) = match instrumented {
             // The limits of a launch are those of the program itself.
@@ -57,7 +64,7 @@ impl Linking {
             }
             None => (None, declared_local_bytes(&module)),
         };
-        Linked { module, traits, makes_pointers, declared_local_bytes, plan }
+        Linked { module, traits, makes_pointers, declared_local_bytes, live_words, plan }
     }
 }
 
@@ -120,12 +127,25 @@ pub fn share_tables(linking: &mut Linking) {
     }
 }
 
+pub fn count_live_words(linking: &mut Linking) {
+    if linking.options.counts_live_words {
+        linking.live_words = ferrocl_vectoriser::live_words(&linking.module);
+    }
+}
+
+pub fn keep_in_step(linking: &mut Linking) {
+    if let Some(warp_size) = linking.options.warp_size {
+        ferrocl_vectoriser::keep_in_step(&mut linking.module, warp_size);
+    }
+}
+
 pub fn instrument(linking: &mut Linking) -> Result<(), CompileError> {
     let Some(options) = linking.options.instrumentation else { return Ok(()) };
     let module = &mut linking.module;
     let (private_bytes, local_bytes) =
         (inspect(module).private_bytes, declared_local_bytes(module));
-    let plan = ferrocl_instrument::instrument(module, &linking.own, options)
+    let in_lock_step = linking.options.warp_size.is_some();
+    let plan = ferrocl_instrument::instrument(module, &linking.own, options, in_lock_step)
         .map_err(CompileError::limit)?;
     linking.instrumented = Some((plan, private_bytes, local_bytes));
     Ok(())

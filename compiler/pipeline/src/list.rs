@@ -18,7 +18,9 @@ pub const LINK: &[Pass<Linking>] = &[
     Pass::fallible("link_builtins", linking::link_builtins),
     Pass::new("share_tables", linking::share_tables).needs("link_builtins"),
     Pass::fallible("check_size", |it| limits::check_size(&it.module)),
+    Pass::new("count_live_words", linking::count_live_words).needs("link_builtins"),
     Pass::fallible("instrument", linking::instrument).needs("link_builtins"),
+    Pass::new("keep_in_step", linking::keep_in_step).needs("link_builtins"),
 ];
 
 /// From a linked kernel to one function that is specialised for some launches.

@@ -1,10 +1,11 @@
 //! The passes that work on each candidate, from a copy of the kernel to regions with their packets.
 
-use crate::assumptions::{Specialisation, Target};
+use crate::assumptions::{Goal, Specialisation, Target};
 use crate::barrier::{self, Regions, Yielding};
 use crate::entry::Resumption;
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region, Style, TakenKernel};
+use crate::traits::is_sub_group_op;
 use crate::vector::{self, Analysis, Choice, Geometry, PacketLimits};
 use crate::{private, waiting};
 
@@ -121,9 +122,10 @@ pub fn yield_in_waiting_loops(lowering: &mut Lowering) {
             else {
                 continue;
             };
-            let Yielding { takes_turns, pending, kept_bytes, shared_bytes, .. } = yielding;
+            let Yielding { takes_turns, pending, has_parted, kept_bytes, shared_bytes, .. } =
+                yielding;
             (region.item, region.resumption) =
-                (yielding.first, Some(Resumption { resumer, pending }));
+                (yielding.first, Some(Resumption { resumer, pending, has_parted }));
             let resumer = Region::new(yielding.resumer, Vec::new());
             candidate.regions.push(Region { is_resumer: true, takes_turns, ..resumer });
             candidate.kept_bytes = candidate.kept_bytes.max(kept_bytes);
@@ -188,10 +190,15 @@ pub fn prefetch(lowering: &mut Lowering) {
 
 /// Chooses each region's packets, or width 1, by the cost model.
 pub fn choose_packets(lowering: &mut Lowering) {
+    let is_hurried = lowering.goal == Goal::Latency;
     each_region(lowering, |region, geometry, limits| {
         let cycles = scalar_cycles(region.plain.as_ref().unwrap_or(&region.item), limits.target);
+        let needs_packets = || region.item.function.insts().any(|inst| is_sub_group_op(&inst.op));
         region.choice = Some(match region.takes_turns {
             true => Choice::narrow("it resumes work-items that wait for each other", cycles),
+            false if is_hurried && !needs_packets() => {
+                Choice::narrow("it has no sub-group function", cycles)
+            }
             false => vector::choose(&region.item, geometry, limits, cycles),
         });
     });

@@ -9,6 +9,7 @@ mod reading;
 pub mod spirv;
 #[cfg(test)]
 mod tests;
+mod warps;
 
 use std::fs::File;
 use std::io::Read;
@@ -18,8 +19,9 @@ use std::path::{Path, PathBuf};
 use ferrocl_system::process::Lazy;
 use ferrocl_system::{report, settings};
 
+pub use self::warps::Warps;
 use crate::capabilities::{self, Capability, Version};
-use crate::limits::Limits;
+use crate::limits::{Limits, PRIVATE_MEMORY_BYTES};
 
 /// Profiles that go by a name, in the form of a file.
 const BUILT_IN: &[(&str, &str)] = &[("gpu", include_str!("gpu.clinfo"))];
@@ -49,6 +51,8 @@ pub struct Profile {
     pub extensions: Vec<Capability>,
     pub features: Vec<Capability>,
     pub limits: Limits,
+    /// Those of an imitated GPU. They are its sub-groups too.
+    pub warps: Option<Warps>,
     pub shared_memory: u64,
     pub queue_modes: u64,
     /// Masks for what Ferrocl reports of half, single and double precision.
@@ -94,6 +98,7 @@ impl Profile {
             extensions: capabilities::EXTENSIONS.to_vec(),
             features: capabilities::FEATURES.to_vec(),
             limits: Limits::OWN,
+            warps: None,
             shared_memory: 0b1111,
             queue_modes: 0b11,
             float_configs: [u64::MAX; 3],
@@ -143,6 +148,12 @@ impl Profile {
     #[inline]
     pub fn has_separate_memory(&self) -> bool {
         !self.has_unified_memory && self.device_type & clinfo::CPU == 0
+    }
+
+    /// The most private memory that one work-item can have.
+    pub fn private_bytes(&self) -> u64 {
+        let is_gpu = self.device_type & clinfo::GPU != 0;
+        if is_gpu { Warps::PRIVATE_BYTES - 1 } else { PRIVATE_MEMORY_BYTES }
     }
 
     /// Whether the device offers the extension or feature of this name.

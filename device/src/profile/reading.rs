@@ -1,7 +1,7 @@
 //! Makes a profile from what clinfo says of a device.
 
 use super::clinfo::{Answer, Result, Section};
-use super::{Loaded, Profile, features};
+use super::{Loaded, Profile, Warps, features};
 use crate::capabilities::Version;
 use crate::limits::Limits;
 
@@ -118,6 +118,7 @@ impl Reader<'_> {
             self.positive::<1>("CL_DEVICE_MAX_WORK_GROUP_SIZE")?[0].min(own.group_size);
         let multiple = self.optional("CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")?;
         let multiple = multiple.or(self.optional("CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")?);
+        let multiple = multiple.or(profile.warps.map(|warps| warps.size.into()));
         Ok(Limits {
             group_size,
             item_sizes: item_sizes.map(|size| size.min(own.group_size)),
@@ -222,6 +223,7 @@ pub fn profile(device: &Section) -> Result<Loaded> {
         extensions,
         features,
         limits: Limits::OWN,
+        warps: Warps::of(device)?,
         shared_memory: shared_memory.filter(|_| version.major >= 2).unwrap_or(0)
             & own.shared_memory,
         queue_modes: modes.unwrap_or(0b10) & own.queue_modes,

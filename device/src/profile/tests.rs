@@ -153,3 +153,16 @@ fn float_atomics_follow_their_queries() {
     assert_eq!(with("CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT"), ["local_atomic_min_max"]);
     assert_eq!(with(""), [""; 0]);
 }
+
+#[test]
+fn a_gpu_has_the_warps_that_its_vendor_names_or_else_its_preferred_multiple() {
+    let with = |line: &str| {
+        let text = edited("[NEW/0]", "CL_DEVICE_ADDRESS_BITS", &format!("64\n[NEW/0] {line}")).0;
+        read(&text, "large").warps.map(|warps| warps.size)
+    };
+    assert_eq!(with("CL_DEVICE_WARP_SIZE_NV 32"), Some(32));
+    assert_eq!(with("CL_DEVICE_WAVEFRONT_WIDTH_AMD 128"), Some(64));
+    assert_eq!(with("CL_DEVICE_SUB_GROUP_SIZES_INTEL 8 16 32"), Some(8));
+    assert_eq!(with("CL_DEVICE_WARP_SIZE_NV 0"), Some(16));
+    assert_eq!(read(SAMPLE, "processor").warps, None);
+}

@@ -285,7 +285,8 @@ fn execution(profile: &Profile, name: cl_device_info, answer: Answer) -> Result<
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => answer.boolean(profile.has_non_uniform_groups),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => answer.value(with(
             "__opencl_c_subgroups",
-            count(limits.group_size).div_ceil(abi::SUB_GROUP_SIZE),
+            count(limits.group_size)
+                .div_ceil(profile.warps.map_or(abi::SUB_GROUP_SIZE, |it| it.size)),
         )),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
             answer.boolean(offers("cl_khr_subgroups"))

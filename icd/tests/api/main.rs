@@ -36,3 +36,4 @@ mod separate_memory;
 mod shared_memory;
 mod spirv;
 mod tiers;
+mod warps;

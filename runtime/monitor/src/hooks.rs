@@ -49,6 +49,7 @@ pub fn lookup(symbol: &str) -> Option<usize> {
         Hook::Acquire => acquire as *const u8,
         Hook::Fence => fence as *const u8,
         Hook::Meet => meet as *const u8,
+        Hook::Repeat => repeat as *const u8,
         Hook::Pass => pass as *const u8,
         Hook::Arrive => arrive as *const u8,
         Hook::Resume => resume as *const u8,
@@ -155,6 +156,11 @@ hooks! {
     fn meet(worker, item: u64, flags: u64) {
         let local = worker.enter(item);
         worker.order.sub_group_barrier(local, flags);
+    }
+
+    fn repeat(worker, item: u64) {
+        let local = worker.enter(item);
+        worker.order.repeat(local);
     }
 
     fn pass(worker, item: u64, flags: u64) {

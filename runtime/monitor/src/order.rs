@@ -4,8 +4,10 @@
 //! *record* of its site, its work-item and that clock. Within a group, barriers give the order.
 //! Any two work-items are also ordered if the earlier one passed a fence and then changed an
 //! atomic, and the later one afterwards used the result of an atomic. Which atomics those were is
-//! not compared, which can hide a race but never makes one up.
+//! not compared, which can hide a race but never makes one up. Under a GPU's profile, lock-step orders
+//! the volatile and atomic accesses of a warp.
 
+use ferrocl_instrument::Step;
 use ferrocl_instrument::protocol::{
     ENDS_ASYNC_COPIES, GLOBAL_FENCE, LOCAL_FENCE, ORDERS_ASYNC_COPIES,
 };
@@ -68,6 +70,9 @@ struct Item {
     acquired: u64,
     /// In a sub-group's first work-item, that sub-group's last barriers.
     met: Clocks,
+    /// Likewise, when the warp last started a pass of a loop, and whether it has taken a step since.
+    repeated: u64,
+    has_stepped: bool,
 }
 
 /// The order within the group that a thread is running.
@@ -233,6 +238,20 @@ impl<'a> Order<'a> {
         self.item(first).acquired = acquired;
     }
 
+    /// Notes that a work-item makes an access that lock-step orders.
+    pub fn step(&mut self, local: u64) {
+        self.item(local & self.sub_group_mask).has_stepped = true;
+    }
+
+    /// Notes that a work-item's warp starts a pass of a loop, which follows all its steps so far.
+    pub fn repeat(&mut self, local: u64) {
+        let first = local & self.sub_group_mask;
+        if std::mem::take(&mut self.item(first).has_stepped) {
+            self.tick();
+            self.item(first).repeated = self.now;
+        }
+    }
+
     pub fn fence(&mut self, local: u64, flags: u64) {
         self.fences |= flags;
         let item = *self.item(local);
@@ -302,6 +321,19 @@ impl<'a> Order<'a> {
             || self.is_alone
             || (other & self.sub_group_mask == first
                 && clock < self.items[self.index(first)].met[memory as usize])
+    }
+
+    /// Whether a record is of the work-item's own sub-group.
+    pub fn is_of_sub_group(&self, record: u64, local: u64) -> bool {
+        self.is_of_group(record) && (self.format.local(record) ^ local) & self.sub_group_mask == 0
+    }
+
+    /// Whether lock-step puts a record before the work-item's next access, given the steps of both.
+    #[cold]
+    pub fn is_in_step(&self, record: u64, local: u64, [earlier, later]: [Step; 2]) -> bool {
+        let repeated = self.items[self.index(local & self.sub_group_mask)].repeated;
+        self.is_of_sub_group(record, local)
+            && (earlier.leads_to(later) || self.numbering.moment(record).time < repeated)
     }
 
     /// Whether a record comes before the work-item's next access by way of atomics.

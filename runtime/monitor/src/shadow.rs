@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use ferrocl_instrument::{Action, Options, Site, Usage};
+use ferrocl_instrument::{Action, Options, Site, Step, Usage};
 
 use crate::allocations::{self, Allocation};
 use crate::order::{Memory, Order};
@@ -137,6 +137,7 @@ pub struct Access {
     pub action: Action,
     pub local: u64,
     pub record: u64,
+    pub step: Option<Step>,
 }
 
 impl Span<'_> {
@@ -226,9 +227,14 @@ impl Span<'_> {
         access: Access,
         is_redundant: impl Fn() -> bool,
     ) -> Option<u64> {
-        let (Access { action, local, .. }, memory) = (access, self.shadow.memory);
+        let (Access { action, local, step, .. }, memory) = (access, self.shadow.memory);
+        let is_in_step = |record| {
+            let steps = step.and_then(|own| Some([sites[order.format.site(record)].step?, own]));
+            steps.is_some_and(|steps| order.is_in_step(record, local, steps))
+        };
         let is_unordered = |record| {
             !order.is_plainly_before(record, local, memory)
+                && !is_in_step(record)
                 && !order.is_released(record, local, memory)
         };
         for cell in self.cells() {
@@ -260,7 +266,7 @@ impl Span<'_> {
     }
 
     #[inline]
-    pub fn remember(self, order: &Order, Access { action, local, record }: Access) {
+    pub fn remember(self, order: &Order, Access { action, local, record, step }: Access) {
         for cell in self.cells() {
             let (write, shared) = self.cell(cell);
             if action.writes() && !action.is_atomic() {
@@ -274,6 +280,8 @@ impl Span<'_> {
                     first.store(record, Relaxed);
                 } else if is_spent(other)
                     || order.group_of(one) == order.group_of(other) && !order.is_of_group(one)
+                    // Lock-step may order a warp's accesses with a later write, but not those of two.
+                    || step.is_some() && order.is_of_group(other) && !order.is_of_sub_group(one, local)
                 {
                     second.store(record, Relaxed);
                 }

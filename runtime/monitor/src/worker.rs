@@ -151,9 +151,8 @@ impl<'a> Worker<'a> {
         self.enter(row.get(Row::ITEM, first));
         let tag = row.get(Row::TAG, first);
         let (site, shadow) = (self.sites[site_of(tag)], &self.objects.get(tag).shadow);
-        if let Some(recent) =
-            self.order.recent(shadow.memory).filter(|_| self.monitor.rules.is_empty())
-        {
+        let is_plain = self.monitor.rules.is_empty() && site.step.is_none();
+        if let Some(recent) = self.order.recent(shadow.memory).filter(|_| is_plain) {
             // SAFETY: our objects keep the storage alive, and the caller answers for the rest.
             row.mask = unsafe { rows::settle(row, tag, site, shadow, recent) };
         }
@@ -267,7 +266,10 @@ impl<'a> Worker<'a> {
         }
         let local = if action.is_async() { COPIER } else { item & (COPIER - 1) };
         let record = self.order.record(site_of(told.tag), local, action.is_atomic());
-        let access = Access { action, local, record };
+        let access = Access { action, local, record, step: self.sites[site_of(told.tag)].step };
+        if access.step.is_some() {
+            self.order.step(local);
+        }
         // SAFETY: the span lies in an object, and the caller answers for the contents.
         let is_redundant = || unsafe { contents.are_at(told.address, told.bytes) };
         if let Some(earlier) = span.race(&self.order, self.sites, access, is_redundant) {

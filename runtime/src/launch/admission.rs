@@ -1,6 +1,5 @@
 //! Whether the device takes a kernel with these arguments, and the words for why not.
 
-use ferrocl_device::limits::PRIVATE_MEMORY_BYTES;
 use ferrocl_device::profile::Profile;
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 
@@ -20,10 +19,13 @@ impl Arguments {
              CL_DEVICE_LOCAL_MEM_SIZE ({limit})",
             self.kernel.signature().name
         );
+        let (needed, limit) =
+            (self.kernel.traits()?.private_bytes, self.kernel.profile().private_bytes());
         admit!(
-            self.kernel.traits()?.private_bytes <= PRIVATE_MEMORY_BYTES,
+            needed <= limit,
             Resources,
-            "a work-item of kernel '{}' needs more than {PRIVATE_MEMORY_BYTES} bytes of private memory",
+            "a work-item of kernel '{}' needs {needed} bytes of private memory, more than the \
+             device's {limit}",
             self.kernel.signature().name
         );
         Ok(())

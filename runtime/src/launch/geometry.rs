@@ -2,6 +2,7 @@
 
 use ferrocl_compiler::Kernel;
 use ferrocl_device::limits;
+use ferrocl_device::profile::Warps;
 use ferrocl_vectoriser::Traits;
 
 use super::error::{LaunchError, admit};
@@ -91,6 +92,13 @@ impl Range {
         }
         let (items, limit) = (local.iter().product::<u64>(), kernel.max_group_size()?);
         admit!(
+            items <= limit || items > kernel.max_group_size_by_memory()?,
+            Resources,
+            "{subject} {shown:?} has {items} work-items, and kernel '{name}' needs about {} registers \
+             for each, so the device has room for {limit} (CL_KERNEL_WORK_GROUP_SIZE)",
+            Warps::registers_for(kernel.summary()?.live_words)
+        );
+        admit!(
             (1..=limit).contains(&items),
             GroupSize,
             "{subject} {shown:?} has {items} work-items, and kernel '{name}' takes 1 to {limit} \
@@ -134,12 +142,17 @@ impl Geometry {
         let (max_group, threads) = (kernel.max_group_size()?, threads as u64);
         let given = range.local.or(signature.default_group_size(traits.sub_group_size));
         let local = given.unwrap_or_else(|| {
-            let share =
-                (items / (threads * TILES_PER_THREAD)).max(limits::PREFERRED_GROUP_MULTIPLE);
-            let limit = share.min(CHOSEN_GROUP_SIZE).min(max_group);
-            let longest = kernel.profile().limits.item_sizes;
+            let (longest, limit) =
+                (kernel.profile().limits.item_sizes, CHOSEN_GROUP_SIZE.min(max_group));
+            let row = [longest[0], 1, 1];
+            // NVIDIA's driver takes the longest row that divides the range.
+            if kernel.profile().warps.is_some() && traits.observes_groups {
+                return choose_local(global, limit, 1, row);
+            }
+            let multiple = limits::PREFERRED_GROUP_MULTIPLE;
+            let limit = (items / (threads * TILES_PER_THREAD)).max(multiple).min(limit);
             // Groups that are rows start in the linear order of their work-items.
-            choose_local(global, limit, if traits.may_wait { [longest[0], 1, 1] } else { longest })
+            choose_local(global, limit, multiple, if traits.may_wait { row } else { longest })
         });
         let is_uniform = range.check_local(kernel, local)?;
         let groups = count(global, local);
@@ -166,9 +179,14 @@ impl Geometry {
     }
 }
 
-/// A group of at most `limit` items that divides the range, with long rows of whole vectors.
-fn choose_local(global: [u64; 3], mut limit: u64, longest: [u64; 3]) -> [u64; 3] {
-    let mut multiple = limits::PREFERRED_GROUP_MULTIPLE;
+/// A group of at most `limit` items that divides the range, with long rows. A row is a
+/// multiple of `multiple` if it can be.
+fn choose_local(
+    global: [u64; 3],
+    mut limit: u64,
+    mut multiple: u64,
+    longest: [u64; 3],
+) -> [u64; 3] {
     [0, 1, 2].map(|dimension| {
         let size = global[dimension];
         let most = limit.min(size).min(longest[dimension]);
@@ -210,10 +228,10 @@ mod tests {
 
     #[test]
     fn a_chosen_group_divides_the_range_and_prefers_whole_vectors() {
-        assert_eq!(choose_local([1 << 20, 1, 1], 256, [256; 3]), [256, 1, 1]);
-        assert_eq!(choose_local([2000, 30, 1], 256, [256; 3]), [80, 3, 1]);
-        assert_eq!(choose_local([1009, 64, 7], 256, [256; 3]), [1, 64, 1]);
-        assert_eq!(choose_local([1, 1, 512], 256, [256, 256, 64]), [1, 1, 64]);
-        assert_eq!(choose_local([0, 3, 1], 256, [256; 3]), [1, 3, 1]);
+        assert_eq!(choose_local([1 << 20, 1, 1], 256, 16, [256; 3]), [256, 1, 1]);
+        assert_eq!(choose_local([2000, 30, 1], 256, 16, [256; 3]), [80, 3, 1]);
+        assert_eq!(choose_local([1009, 64, 7], 256, 16, [256; 3]), [1, 64, 1]);
+        assert_eq!(choose_local([1, 1, 512], 256, 16, [256, 256, 64]), [1, 1, 64]);
+        assert_eq!(choose_local([0, 3, 1], 256, 16, [256; 3]), [1, 3, 1]);
     }
 }

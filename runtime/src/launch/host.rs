@@ -4,7 +4,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ferrocl_device::limits;
+use ferrocl_device::profile;
 use ferrocl_ir::abi;
 use ferrocl_support::LaunchState;
 
@@ -192,11 +192,11 @@ extern "C" fn block_group_items(launch: &Running, block: u64, range: &NdRange) -
 }
 
 extern "C" fn block_group_multiple() -> u32 {
-    limits::PREFERRED_GROUP_MULTIPLE as u32
+    profile::get().limits.group_multiple as u32
 }
 
 extern "C" fn block_sub_group_size() -> u32 {
-    abi::SUB_GROUP_SIZE
+    profile::get().warps.map_or(abi::SUB_GROUP_SIZE, |warps| warps.size)
 }
 
 extern "C" fn event_create(launch: &Running) -> EventHandle {

@@ -41,6 +41,8 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
             ("packing", "wide") => all.facts.packing = Packing::Wide,
             ("packing", "regrouped") => all.facts.packing = Packing::Regrouped,
             ("relaxed_math", "") => all.link.builtins.relaxed_math = true,
+            ("warp_size", _) => all.link.warp_size = Some(value.parse()?),
+            ("registers", "") => all.link.counts_live_words = true,
             ("check", "timeout") => all.link.instrumentation.get_or_insert_default().timeout = true,
             _ => return Err(format!("there is no option `{word}`").into()),
         }
@@ -65,7 +67,8 @@ fn link(case: &Case, options: LinkOptions) -> Outcome {
     match case.directive("show")[..] {
         [] => Ok(linked.module.to_string()),
         ["pointers"] => Ok(format!("makes pointers: {}\n", linked.makes_pointers)),
-        _ => Err("these passes show nothing but the IR or `pointers`".into()),
+        ["live_words"] => Ok(format!("live words: {}\n", linked.live_words)),
+        _ => Err("these passes show nothing but the IR, `pointers` or `live_words`".into()),
     }
 }
 

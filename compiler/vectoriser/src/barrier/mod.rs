@@ -13,6 +13,7 @@
 mod excerpt;
 mod induction;
 mod live;
+mod parting;
 mod region;
 mod storage;
 mod suspension;
@@ -23,6 +24,7 @@ use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Builder, Function, Module, Op};
 use ferrocl_passes::{Cfg, Dominators, Loops};
 
+pub use live::live_values;
 pub use yielding::{Yielding, add_yields};
 
 use crate::assumptions::Specialisation;

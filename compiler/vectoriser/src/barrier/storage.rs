@@ -119,6 +119,23 @@ impl<'a> Memory<'a> {
         let address = self.kept_address(offset, self.builder.ty(value));
         self.store(address, value);
     }
+
+    pub fn set_flag(&mut self, offset: i64, holds: Value) {
+        let address = self.shared_address(offset);
+        self.store(address, holds);
+    }
+
+    pub fn flag(&mut self, offset: i64) -> Value {
+        let address = self.shared_address(offset);
+        let word = self.builder.load(Type::I32, address);
+        self.decode(word, Type::BOOL)
+    }
+
+    /// Whether a condition holds for some active work-item of the sub-group.
+    pub fn vote(&mut self, condition: Value) -> Value {
+        let votes = self.builder.value(Op::SubGroupBallot, &[condition], Type::I64);
+        self.builder.compare_constant(Predicate::Ne, votes, 0)
+    }
 }
 
 /// A pointer from an earlier region may reach the memory of a `restrict` parameter without being

@@ -4,14 +4,28 @@
 //! work-items that leave such a loop must not reach one of those functions while others of their
 //! sub-group are suspended. So there are also points before the functions, and on the back edges of
 //! the loops that hold both, which keeps a sub-group's work-items in the same pass.
+//!
+//! The marks of [lock-step](crate::lock_step) get the same points, but those only hold a work-item
+//! back until its warp [parts](super::parting).
+
+use std::cmp::Reverse;
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{BinaryOp, Block, Builder, Edge, Function, Type};
 use ferrocl_passes::{Cfg, Dominators, Loop, Loops};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::lock_step::is_mark;
 use crate::traits::is_sub_group_op;
 use crate::waiting::{Patience, WaitingLoop};
+
+/// Why the work-items of a sub-group go on from a point together, the stronger reason last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bond {
+    None,
+    LockStep,
+    SubGroupFunction,
+}
 
 pub struct Point {
     /// An empty block that jumps on. Its parameter counts the passes of the waiting loop.
@@ -19,20 +33,27 @@ pub struct Point {
     /// The patience of the loop, if this is the back edge of one that may wait.
     pub patience: Option<Patience>,
     pub is_contended: bool,
-    /// Whether the work-items of a sub-group must go on from here together.
-    pub is_joint: bool,
+    pub bond: Bond,
 }
 
 /// Adds the points to a function in canonical form.
 pub fn add_points(function: &mut Function, waiting: &[WaitingLoop]) -> Vec<Point> {
     let cfg = Cfg::new(function);
     let loops = Loops::new(function, &cfg, &Dominators::new(&cfg));
-    let first_op = |function: &Function, block: Block| {
-        function.blocks[block].insts.iter().position(|inst| is_sub_group_op(&inst.op))
+    let first_op = |function: &Function, block: Block, bond: Bond| {
+        function.blocks[block].insts.iter().position(|inst| {
+            is_sub_group_op(&inst.op) && is_mark(function, inst) == (bond == Bond::LockStep)
+        })
     };
-    let with_ops: Vec<Block> =
-        cfg.order().iter().copied().filter(|&it| first_op(function, it).is_some()).collect();
-    let joint: FxHashSet<Loop> = with_ops.iter().flat_map(|&block| loops.around(block)).collect();
+    let bonds = |&block: &Block| [(block, Bond::LockStep), (block, Bond::SubGroupFunction)];
+    let mut with_ops: Vec<(Block, Bond)> = cfg.order().iter().flat_map(bonds).collect();
+    with_ops.retain(|&(block, bond)| first_op(function, block, bond).is_some());
+    let mut joint = FxHashMap::<Loop, Bond>::default();
+    for &(block, bond) in &with_ops {
+        for cycle in loops.around(block) {
+            joint.entry(cycle).and_modify(|known| *known = bond.max(*known)).or_insert(bond);
+        }
+    }
     let yielding: FxHashSet<Loop> = waiting.iter().flat_map(|it| loops.around(it.header)).collect();
     // The header's predecessor inside the loop, or the one outside.
     let source = |cycle: Loop, is_inside: bool| {
@@ -42,28 +63,31 @@ pub fn add_points(function: &mut Function, waiting: &[WaitingLoop]) -> Vec<Point
 
     let is_later = reached_from(function, waiting.iter().map(|it| it.header));
     let mut meetings = Vec::new();
-    for block in with_ops.into_iter().filter(|&block| is_later[block]) {
+    for (block, bond) in with_ops.into_iter().filter(|&(block, _)| is_later[block]) {
         // Nobody is suspended during a loop in which nothing waits, so one point before it serves.
         let calm = loops.around(block).take_while(|cycle| !yielding.contains(cycle)).last();
-        meetings.push(calm.map_or(block, |cycle| source(cycle, false)));
+        let (block, bond) = calm.map_or((block, bond), |it| (source(it, false), joint[&it]));
+        let end = function.blocks[block].insts.len();
+        meetings.push((block, first_op(function, block, bond).unwrap_or(end), bond));
     }
-    meetings.sort_unstable();
+    // A block is split from its end, which leaves the other positions in it valid.
+    meetings.sort_unstable_by_key(|&(block, position, bond)| (block, Reverse(position), bond));
     meetings.dedup();
 
     let mut points = Vec::new();
     for cycle in loops.all().filter(|cycle| yielding.contains(cycle)) {
-        let (header, is_joint) = (loops.header(cycle), joint.contains(&cycle));
+        let (header, bond) = (loops.header(cycle), *joint.get(&cycle).unwrap_or(&Bond::None));
         let own = waiting.iter().find(|it| it.header == header);
-        if own.is_some() || is_joint {
+        if own.is_some() || bond != Bond::None {
             let block = count_passes(function, header, source(cycle, false), source(cycle, true));
             let (patience, is_contended) =
                 (own.map(|it| it.patience), own.is_some_and(|it| it.is_contended));
-            points.push(Point { block, patience, is_contended, is_joint });
+            points.push(Point { block, patience, is_contended, bond });
         }
     }
-    for block in meetings {
-        let block = point_before(function, block, first_op(function, block).unwrap_or(0));
-        points.push(Point { block, patience: None, is_contended: false, is_joint: true });
+    for (block, position, bond) in meetings {
+        let block = point_before(function, block, position);
+        points.push(Point { block, patience: None, is_contended: false, bond });
     }
     points
 }

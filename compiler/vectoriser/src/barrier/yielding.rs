@@ -13,15 +13,15 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{
-    BinaryOp, Block, Builder, Conversion, Edge, Function, Op, Predicate, Slot, Terminator, Type,
-    Value,
+    BinaryOp, Block, Builder, Conversion, Edge, Function, Predicate, Slot, Terminator, Type, Value,
 };
 use ferrocl_passes::{Cfg, Dominators, Loops};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::live::{is_everywhere, live_values, recompute_costs};
+use super::parting::Parting;
 use super::storage::{Memory, demote, detach_entry, drop_doubtful_restricts, reserve};
-use super::suspension::{Point, add_points};
+use super::suspension::{Bond, Point, add_points};
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
 use crate::traits::is_sub_group_op;
@@ -45,6 +45,8 @@ pub struct Yielding {
     pub takes_turns: bool,
     /// The offset in the shared memory of an `I32` that a work-item sets when it is suspended.
     pub pending: i64,
+    /// That of an `I32` which must be 0 when the region starts, if its warps can part.
+    pub has_parted: Option<i64>,
     /// The sizes of the memory for crossing values, with what yielding adds.
     pub kept_bytes: u64,
     pub shared_bytes: u64,
@@ -63,6 +65,8 @@ struct Suspensions {
     /// If the region has sub-group functions: the size of a sub-group, and the offset in the shared
     /// memory of an `I32` that is set while some of the running sub-group are suspended.
     sub_group: Option<(u16, i64)>,
+    /// If some point keeps a warp in lock-step.
+    parting: Option<Parting>,
 }
 
 /// Splits a region if it has a loop that may wait. The sizes are those of the memory that its
@@ -80,13 +84,16 @@ pub fn add_yields(
     let has_ops = item.function.insts().any(|inst| is_sub_group_op(&inst.op));
     let sub_group = sub_group.filter(|_| has_ops).map(|size| (size, blocked));
     let (saved, recomputed) = live_state(&item.function, &points, &mut kept_bytes);
+    let parting = (points.iter().any(|point| point.bond == Bond::LockStep))
+        .then(|| Parting::new(&mut item, &loops, &mut kept_bytes, &mut shared_bytes));
     let takes_turns = !has_ops && points.iter().any(|point| point.is_contended);
-    let suspensions = Suspensions { points, saved, recomputed, state, pending, sub_group };
+    let suspensions = Suspensions { points, saved, recomputed, state, pending, sub_group, parting };
     Some(Yielding {
         first: suspensions.first(item.clone()),
         resumer: suspensions.resumer(item),
         takes_turns,
         pending,
+        has_parted: suspensions.parting.map(|parting| parting.has_parted),
         kept_bytes: kept_bytes.next_multiple_of(8),
         shared_bytes,
     })
@@ -135,31 +142,13 @@ fn resumed_passes(patience: Patience) -> u64 {
     first_passes(patience).min(RESUMED_PASSES)
 }
 
-impl Memory<'_> {
-    fn set_flag(&mut self, offset: i64, holds: Value) {
-        let address = self.shared_address(offset);
-        self.store(address, holds);
-    }
-
-    fn flag(&mut self, offset: i64) -> Value {
-        let address = self.shared_address(offset);
-        let word = self.builder.load(Type::I32, address);
-        self.decode(word, Type::BOOL)
-    }
-
-    /// Whether a condition holds for some active work-item of the sub-group.
-    fn vote(&mut self, condition: Value) -> Value {
-        let votes = self.builder.value(Op::SubGroupBallot, &[condition], Type::I64);
-        self.builder.compare_constant(Predicate::Ne, votes, 0)
-    }
-}
-
 impl Suspensions {
     fn first(&self, mut item: ItemFunction) -> ItemFunction {
         self.write_points(&mut item, first_passes, true);
         let (start, entry) = (detach_entry(&mut item.function), item.function.entry());
         let mut memory = Memory::at(&mut item, entry);
         self.reset(&mut memory);
+        self.parting.iter().for_each(|parting| parting.start(&mut memory));
         memory.builder.jump(start);
         ferrocl_passes::simplify(&mut item.function);
         item
@@ -264,16 +253,18 @@ impl Suspensions {
     fn agree(&self, memory: &mut Memory, point: &Point, is_spent: Value) -> Value {
         let Some((_, blocked)) = self.sub_group else { return is_spent };
         let was_blocked = memory.flag(blocked);
+        let is_bound = match self.parting.as_ref().filter(|_| point.bond == Bond::LockStep) {
+            Some(parting) => parting.is_together(memory, was_blocked),
+            None => memory.builder.constant(Type::BOOL, (point.bond != Bond::None).into()),
+        };
         if point.patience.is_none() {
-            return was_blocked;
+            return memory.builder.binary(BinaryOp::And, was_blocked, is_bound);
         }
         let any_is_spent = memory.vote(is_spent);
         let is_blocked = memory.builder.binary(BinaryOp::Or, was_blocked, any_is_spent);
         memory.set_flag(blocked, is_blocked);
-        match point.is_joint {
-            true => is_blocked,
-            false => memory.builder.binary(BinaryOp::And, is_spent, any_is_spent),
-        }
+        let stops_alone = memory.builder.binary(BinaryOp::And, is_spent, any_is_spent);
+        memory.builder.select(is_bound, is_blocked, stops_alone)
     }
 
     /// Returns a new block that restores a work-item's values and goes to its point.
@@ -292,7 +283,8 @@ impl Suspensions {
             memory.builder.store(address, restored);
         }
         let mut passes = memory.builder.constant(Type::I32, 0);
-        if let Some((size, _)) = self.sub_group.filter(|_| point.is_contended && !point.is_joint) {
+        let takes_turns = point.is_contended && point.bond == Bond::None;
+        if let Some((size, _)) = self.sub_group.filter(|_| takes_turns) {
             // A sub-group cannot leave lock-step, in which its lanes could undo each other's attempts
             // for ever. So one lane tries in each round, and the others have no passes left.
             let [item, round] = [Input::Item, Input::Round].map(|input| memory.input(input));

@@ -47,6 +47,8 @@ pub struct Resumption {
     pub resumer: usize,
     /// The offset in the shared memory of the `I32` that says whether any is suspended.
     pub pending: i64,
+    /// That of the `I32` that says whether the warps have left lock-step, if they can.
+    pub has_parted: Option<i64>,
 }
 
 pub struct RegionPlan {
@@ -194,7 +196,7 @@ fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, don
 /// Runs a region for every work-item, and then resumes those that yielded until none is left.
 fn run_region(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, region: &RegionPlan) {
     inputs.enter_region(builder, &region.code);
-    let Some(Resumption { resumer, pending }) = region.resumption else {
+    let Some(Resumption { resumer, pending, has_parted }) = region.resumption else {
         return packets::run(builder, inputs, &region.code, &plan.geometry);
     };
     let resumer = &plan.regions[resumer].code;
@@ -209,6 +211,10 @@ fn run_region(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, regi
         let is_pending = builder.compare(Predicate::Ne, flag, none);
         builder.branch(is_pending, Edge::new(again, [next_round]), done);
     };
+    if let Some(offset) = has_parted {
+        let flag = builder.offset_bytes(inputs.shared, offset);
+        builder.store(flag, none);
+    }
     let first_round = builder.constant(Type::I64, 0);
     run(builder, inputs, &region.code, first_round);
 

@@ -39,6 +39,9 @@ pub struct WaitingLoop {
     pub patience: Patience,
     /// Whether work-items that run it in lock-step are likely to hold each other up.
     pub is_contended: bool,
+    /// Whether it does nothing but wait, and lanes leave it one by one, as with a lock or a ticket. Those
+    /// that stay then wait for what the others do after it.
+    pub is_queue: bool,
 }
 
 /// Whether the kernel of a linked module has a loop that may wait.
@@ -113,13 +116,22 @@ fn waiting_loops(item: &ItemFunction) -> Vec<WaitingLoop> {
             let mut targets = item.function.blocks[block].terminator.successors();
             targets.any(|target| !inside(target)) && lock_step.flow.is_divergent(block)
         };
+        let parts_lanes = || loops.blocks(cycle).iter().any(parts_lanes);
         let patience = match () {
             () if !works || observations.iter().any(tries_lock) => Patience::None,
-            () if loops.blocks(cycle).iter().any(parts_lanes) => Patience::Some,
+            () if parts_lanes() => Patience::Some,
             () => Patience::Much,
         };
+        // A lock that is released within the loop needs a second write.
+        let is_write = |inst: &Inst| match inst.op {
+            Op::Atomic(op) => op != AtomicOp::Load && !observations.contains(&inst),
+            Op::Store(access) => access.volatile,
+            _ => false,
+        };
+        let is_queue =
+            patience == Patience::None && !nest.insts(cycle).any(is_write) && parts_lanes();
         let is_contended = patience == Patience::None || observations.into_iter().any(claims);
-        Some(WaitingLoop { header, patience, is_contended })
+        Some(WaitingLoop { header, patience, is_contended, is_queue })
     };
     loops.all().filter(|cycle| !retries.contains(cycle)).filter_map(examine).collect()
 }
