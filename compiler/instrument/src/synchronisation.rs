@@ -61,6 +61,7 @@ pub fn check(function: &mut Function, emitter: &mut Emitter, may_part: bool) {
                 // A fence keeps the compiler from moving accesses, and lock-step does the rest.
                 if emitter.in_lock_step && callee(&inst).is_some_and(|it| it.ends_with("mem_fence"))
                 {
+                    ferrocl_vectoriser::mark_step(builder);
                     call(builder, Hook::Meet, &[item, flags]);
                 }
             }

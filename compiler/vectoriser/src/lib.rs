@@ -38,7 +38,7 @@ pub use assumptions::{Goal, Packing, Rival, Specialisation, Target};
 pub use barrier::may_part;
 pub use definitions::Definitions;
 pub use inspect::inspect;
-pub use lock_step::keep_in_step;
+pub use lock_step::{keep_in_step, mark_step};
 pub use lowering::{Layout, Lowered, Lowering};
 pub use registers::live_words;
 pub use remark::{Remark, RemarkKind, SourceLine};

@@ -9,11 +9,19 @@ mod conflicts;
 use std::collections::BTreeSet;
 
 use conflicts::SharedMemory;
-use ferrocl_ir::{ArgumentKind, Builder, Function, Inst, Module, Name, Op, Space, Type};
+use ferrocl_ir::abi::{HOST_PREFIX, RARE_PREFIX};
+use ferrocl_ir::{ArgumentKind, Builder, Function, Inst, Location, Module, Name, Op, Space, Type};
+use rustc_hash::FxHashSet;
 
 /// No more calls are inlined into a kernel of this many instructions. Each of the others then counts
 /// as one access.
 const MOST_INSTRUCTIONS: usize = 200_000;
+
+/// Appends a mark.
+pub fn mark_step(builder: &mut Builder) {
+    let never = builder.constant(Type::BOOL, 0);
+    builder.value(Op::SubGroupBallot, &[never], Type::I64);
+}
 
 /// Whether an instruction is a mark: a ballot whose result is known.
 pub(crate) fn is_mark(function: &Function, inst: &Inst) -> bool {
@@ -34,14 +42,23 @@ pub fn keep_in_step(module: &mut Module, warp_size: u32) {
         return;
     }
     let function = opened.functions.get_mut(&name).expect("a kernel has a function");
+    // A check tells the host of an access beforehand, which must not happen too early either.
+    let locations =
+        conflicting.iter().map(|&(block, at)| function.blocks[block].insts[at].location);
+    let locations: FxHashSet<Location> = locations.collect();
+    let is_told = |inst: &Inst| match &inst.op {
+        Op::Call(name) if name.starts_with(HOST_PREFIX) && !name.starts_with(RARE_PREFIX) => {
+            locations.contains(&inst.location)
+        }
+        _ => false,
+    };
     for block in function.blocks.keys() {
         let insts = std::mem::take(&mut function.blocks[block].insts);
         let mut builder = Builder::new(function, block);
         for (position, inst) in insts.into_iter().enumerate() {
-            if conflicting.contains(&(block, position)) {
+            if conflicting.contains(&(block, position)) || is_told(&inst) {
                 builder.location = inst.location;
-                let never = builder.constant(Type::BOOL, 0);
-                builder.value(Op::SubGroupBallot, &[never], Type::I64);
+                mark_step(&mut builder);
             }
             builder.push(inst);
         }
