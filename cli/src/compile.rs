@@ -17,6 +17,7 @@ use ferrocl_device::profile::Profile;
 use ferrocl_protocol::Dumps;
 use ferrocl_runtime::launch::{Executable, Kernel, ahead};
 use ferrocl_system::settings;
+use ferrocl_system::symbols::readable;
 use ferrocl_vectoriser::SourceLine;
 
 use crate::terminal::{self, ASIDE, BAD, STRONG};
@@ -128,7 +129,7 @@ impl Options {
         let optimised = ahead::inspect(kernel, local, Dumps { ir, llvm, assembly })?;
         let mut text = String::new();
         if remarks {
-            let (name, width) = (&kernel.signature().name, optimised.layout.width);
+            let (name, width) = (readable(&kernel.signature().name), optimised.layout.width);
             text = self.remark(None, format_args!("kernel '{name}' has vector width {width}"));
             text.extend(
                 optimised.remarks.iter().map(|it| self.remark(it.location.as_ref(), &it.text)),
@@ -170,10 +171,11 @@ pub fn main(options: Options) -> Result<ExitCode> {
     terminal::tell(log.replace(SOURCE_NAME, &options.file.to_string_lossy()));
     let Some(executable) = product else { return Ok(ExitCode::FAILURE) };
 
-    let name = |kernel: &Arc<Kernel>| kernel.signature().name.to_string();
+    let name = |kernel: &Arc<Kernel>| readable(&kernel.signature().name).into_owned();
     let mut kernels = executable.kernels();
     if let Some(wanted) = &options.kernel {
-        let found = kernels.iter().find(|kernel| name(kernel) == *wanted).ok_or_else(|| {
+        let is_wanted = |it: &&Arc<Kernel>| *it.signature().name == **wanted || name(it) == *wanted;
+        let found = kernels.iter().find(is_wanted).ok_or_else(|| {
             let all: Vec<_> = kernels.iter().map(name).collect();
             anyhow!("there is no kernel '{wanted}', only {}", all.join(", "))
         })?;

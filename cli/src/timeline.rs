@@ -32,6 +32,9 @@ pub fn write(events: &Path, trace: File) -> io::Result<()> {
     trace.flush()
 }
 
+/// A kernel with a longer name, as those of C++ have, gets a line of its own for it.
+const WIDEST_COLUMN: usize = 48;
+
 /// The sums for the kernels of one name. Times are in microseconds.
 #[derive(Default)]
 struct Row {
@@ -103,13 +106,38 @@ pub fn statistics(events: &Path) -> io::Result<String> {
         ]
     });
     let lines: Vec<_> = std::iter::once(heading).chain(cells).collect();
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+    let lengths = |column: usize| lines.iter().map(move |line| line[column].chars().count());
+    let width = |column| lengths(column).filter(|&length| length <= WIDEST_COLUMN).max();
     let widths: [_; 7] = std::array::from_fn(|column| width(column).unwrap_or(0));
     let laid_out = lines.iter().enumerate().map(|(index, line)| {
         let figures =
             line.iter().zip(widths).skip(1).map(|(cell, width)| format!("  {cell:>width$}"));
-        let text = format!("{:1$}{2}", line[0], widths[0], figures.collect::<String>());
+        let name = match line[0].chars().count() > widths[0] {
+            true => format!("{}\n{:2$}", line[0], "", widths[0]),
+            false => format!("{:1$}", line[0], widths[0]),
+        };
+        let text = name + &figures.collect::<String>();
         if index == 0 { format!("{STRONG}{text}{STRONG:#}\n") } else { text + "\n" }
     });
     Ok(laid_out.chain([failures]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_has_a_line_of_its_own_and_widens_no_other() {
+        let (events, long) = (tempfile::NamedTempFile::new().unwrap(), "n".repeat(200));
+        let event = |name: &str| {
+            let event = serde_json::json!({ "name": name, "cat": "launch", "ph": "X", "ts": 0.0,
+                "dur": name.len() as f64, "pid": 1, "tid": 1, "args": {} });
+            format!("{event},\n")
+        };
+        std::fs::write(&events, event("short") + &event(&long)).unwrap();
+        let table = statistics(events.path()).unwrap();
+        let lines: Vec<_> = table.lines().collect();
+        assert_eq!((lines[1], lines[2].len()), (&*long, lines[3].len()), "{table}");
+        assert!(lines[3].starts_with("short ") && lines[3].len() < 80, "{table}");
+    }
 }

@@ -74,6 +74,7 @@ impl<'a> Walk<'a> {
                 }
                 if let Some(fault) = fault {
                     let name = ferrocl_builtins::describe(name);
+                    let name = ferrocl_system::symbols::readable(&name);
                     self.report(location, format_args!("the function '{name}' {fault}"));
                 }
             }

@@ -1,8 +1,9 @@
 //! The steps of a build: source or SPIR-V to an object, and a unit to an executable.
 
 use ferrocl_device::{limits, profile};
-use ferrocl_spirv::{Imported, Specialisations};
+use ferrocl_spirv::{Imported, Omission, Specialisations};
 use ferrocl_system::process;
+use ferrocl_system::symbols::readable;
 use ferrocl_system::trace::{self, Category};
 
 use crate::check;
@@ -70,7 +71,9 @@ impl Compiler {
                 let mut module = verified_part(module);
                 module.functions.values_mut().for_each(ferrocl_idioms::narrow_stores);
                 let unit = Unit::new(UnitKind::Object, module, options.math);
-                let log = omissions.iter().map(|it| format!("warning: {it}\n")).collect();
+                let shown = |it: Omission| Omission { name: readable(&it.name).into(), ..it };
+                let log =
+                    omissions.into_iter().map(|it| format!("warning: {}\n", shown(it))).collect();
                 Built {
                     product: Some(Unit { uniform_groups: options.uniform_groups, ..unit }),
                     log,

@@ -80,7 +80,8 @@ impl Command for Launch {
         // memory, are the application's to answer for.
         let result = unsafe { self.launch.run_with_family(scheduler.pool(), &report, stopwatch) };
         result.map_err(|error| {
-            Error::from(error).about(format_args!("kernel '{}'", self.launch.name()))
+            let name = ferrocl_system::symbols::readable(self.launch.name());
+            Error::from(error).about(format_args!("kernel '{name}'"))
         })
     }
 }

@@ -13,6 +13,7 @@ pub mod stdout;
 pub mod supervise;
 pub mod suppress;
 pub mod suppression_file;
+pub mod symbols;
 pub mod sync;
 pub mod tally;
 pub mod trace;

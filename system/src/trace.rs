@@ -83,7 +83,7 @@ impl Event {
         let (process, thread) = (std::process::id(), rustix::thread::gettid().as_raw_pid());
         let (details, start_microseconds) = (Details::default(), now());
         Box::new(Self {
-            name,
+            name: crate::symbols::readable(&name).into_owned(),
             category,
             phase: 'X',
             start_microseconds,

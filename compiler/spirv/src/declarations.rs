@@ -31,8 +31,11 @@ pub enum InstructionSet {
     OpenCl,
     /// `OpenCL.DebugInfo.100` or `DebugInfo`, which have numbers as literals.
     Debug,
-    /// `NonSemantic.Shader.DebugInfo`, which has numbers as constants.
-    ShaderDebug,
+    /// `NonSemantic.Shader.DebugInfo`, which has numbers as constants. Version 200 gives an inlined
+    /// call a column.
+    ShaderDebug {
+        has_call_columns: bool,
+    },
     /// Any other set that does not change what a program does.
     NonSemantic,
 }
@@ -51,8 +54,25 @@ pub enum DebugInstruction {
     Source(Id),
     /// The result is a function or a lexical block that starts here.
     ScopeDefinition(Position),
-    /// The following instructions are in this scope, or in none.
-    Scope(Option<Id>),
+    /// The following instructions are in this scope, or in none, and come from this inlined call.
+    Scope {
+        scope: Option<Id>,
+        call: Option<Id>,
+    },
+    /// The result is a call that was inlined, and perhaps came from another.
+    InlinedCall {
+        scope: Id,
+        line: u32,
+        column: u32,
+        outer: Option<Id>,
+    },
+    /// The result is a parameter in the source, with the id of its name.
+    Parameter(Id),
+    /// A variable of the source has this value, or lies at this address.
+    Binding {
+        variable: Id,
+        value: Id,
+    },
     Line(Position),
     NoLine,
     /// Anything else that does not change what a program does.
@@ -85,6 +105,9 @@ pub struct Declarations<'a> {
     /// The variables and the source files.
     pub module: Module,
     pub types: FxHashMap<Id, Ty>,
+    /// The type of the lanes of each vector type.
+    pub lane_types: FxHashMap<Id, Id>,
+    pub has_wide_vectors: bool,
     pub constants: FxHashMap<Id, Constant>,
     /// The operations of the constants that have no value until a kernel runs.
     pub computed: FxHashMap<Id, Instruction<'a>>,
@@ -107,6 +130,10 @@ pub struct Declarations<'a> {
     pub files: FxHashMap<Id, u16>,
     /// Where each function and lexical block of the debug information starts.
     pub scopes: FxHashMap<Id, Location>,
+    /// For each inlined call, the innermost call around it, or itself, that is in the user's code.
+    pub user_calls: FxHashMap<Id, Location>,
+    /// The indices of the files that are headers of the compiler or the system.
+    pub system_files: FxHashSet<u16>,
     pub instruction_sets: FxHashMap<Id, InstructionSet>,
     /// Whether a product and a sum may be fused.
     pub contracts: bool,
@@ -243,18 +270,28 @@ impl<'a> Declarations<'a> {
             }
             _ => return None,
         };
-        let position = |file, line, column| {
-            let [line, column] = [line, column].map(|word| match set {
-                InstructionSet::ShaderDebug => self.number(word).unwrap_or(0) as u32,
-                _ => word,
-            });
-            Position { file, line, column }
+        let read = |word| match set {
+            InstructionSet::ShaderDebug { .. } => self.number(word).unwrap_or(0) as u32,
+            _ => word,
+        };
+        let position =
+            |file, line, column| Position { file, line: read(line), column: read(column) };
+        let call = |scope, line, column, outer: &[Id]| InlinedCall {
+            scope,
+            line: read(line),
+            column,
+            outer: outer.first().copied(),
         };
         // The sets give the same numbers to the instructions that they share.
         const FUNCTION: u32 = 20;
         const LEXICAL_BLOCK: u32 = 21;
+        const DISCRIMINATOR: u32 = 22;
         const SCOPE: u32 = 23;
         const NO_SCOPE: u32 = 24;
+        const INLINED_AT: u32 = 25;
+        const LOCAL_VARIABLE: u32 = 26;
+        const DECLARE: u32 = 28;
+        const VALUE: u32 = 29;
         const SOURCE: u32 = 35;
         const LINE: u32 = 103;
         const NO_LINE: u32 = 104;
@@ -265,12 +302,29 @@ impl<'a> Declarations<'a> {
             | (LEXICAL_BLOCK, &[file, line, column, ..]) => {
                 ScopeDefinition(position(file, line, column))
             }
-            (SCOPE | NO_SCOPE, _) => Scope(operands.first().copied()),
+            (DISCRIMINATOR, &[file, ..]) => ScopeDefinition(Position { file, line: 0, column: 0 }),
+            (SCOPE | NO_SCOPE, _) => {
+                Scope { scope: operands.first().copied(), call: operands.get(1).copied() }
+            }
+            (INLINED_AT, &[line, column, scope, ref outer @ ..])
+                if set == (InstructionSet::ShaderDebug { has_call_columns: true }) =>
+            {
+                call(scope, line, read(column), outer)
+            }
+            (INLINED_AT, &[line, scope, ref outer @ ..]) => call(scope, line, 0, outer),
+            // The eighth operand is the number of the parameter.
+            (LOCAL_VARIABLE, &[name, _, _, _, _, _, _, _]) => Parameter(name),
+            (DECLARE | VALUE, &[variable, value, ..]) => Binding { variable, value },
             (SOURCE, &[name, ..]) => Source(name),
             (LINE, &[file, line, _, column, _]) => Line(position(file, line, column)),
             (NO_LINE, _) => NoLine,
             _ => Other,
         })
+    }
+
+    /// Whether a location is known, and lies in the user's own code.
+    pub fn is_users(&self, location: Location) -> bool {
+        location.line != 0 && !self.system_files.contains(&location.file)
     }
 
     pub fn location(&self, Position { file, line, column }: Position) -> Option<Location> {

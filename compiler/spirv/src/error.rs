@@ -44,6 +44,11 @@ impl Error {
         Self::invalid("an operand or the result has the wrong type")
     }
 
+    /// Names what the instruction at fault belongs to.
+    pub(crate) fn within(self, whole: impl Display) -> Self {
+        Self { instruction: format!("{whole}: {}", self.instruction), ..self }
+    }
+
     /// Names the instruction at fault, unless the error names one already.
     pub(crate) fn at(mut self, instruction: impl Display) -> Self {
         if self.instruction.is_empty() {

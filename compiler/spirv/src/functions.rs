@@ -13,7 +13,7 @@ use crate::binary::Id;
 use crate::declarations::{Declarations, SourceFunction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::types::Shape;
-use crate::{body, kernels};
+use crate::{body, kernels, locations, wrappers};
 
 #[derive(Debug, PartialEq)]
 pub struct Imported {
@@ -47,7 +47,10 @@ struct Definitions {
 pub fn define_all(declarations: &Declarations) -> Result<Imported> {
     let mut definitions = BTreeMap::new();
     let mut pending = Vec::new();
-    for (&id, source) in declarations.functions.iter().filter(|(_, source)| source.is_defined()) {
+    for (&id, source) in &declarations.functions {
+        if !source.is_defined() || wrappers::is_absorbed(declarations, source) {
+            continue;
+        }
         match define(declarations, source).map_err(|error| source.header.blame(error)) {
             Ok(defined) => drop(definitions.insert(id, defined)),
             Err(error) if error.kind == ErrorKind::Unsupported => pending.push((id, error)),
@@ -69,6 +72,7 @@ pub fn define_all(declarations: &Declarations) -> Result<Imported> {
         module.functions.extend(functions);
         module.kernels.extend(kernels);
     }
+    locations::defer_to_callers(&mut module, declarations);
     let positions = declarations.entry_points.iter().zip(0..).map(|(entry, at)| (&entry.name, at));
     let positions: BTreeMap<_, u32> = positions.collect();
     module.kernels.sort_by_key(|kernel| positions.get(&kernel.name).unwrap_or(&u32::MAX));
@@ -76,7 +80,9 @@ pub fn define_all(declarations: &Declarations) -> Result<Imported> {
     let omissions = omissions(declarations, &reasons)?;
     let has_kernels = module.kernels.iter().any(|kernel| positions.contains_key(&kernel.name));
     match omissions.iter().find(|omission| omission.is_kernel) {
-        Some(first) if !has_kernels => Err(first.reason.clone()),
+        Some(first) if !has_kernels => {
+            Err(first.reason.clone().within(format_args!("the kernel '{}'", first.name)))
+        }
         _ => Ok(Imported { module, omissions }),
     }
 }
@@ -102,11 +108,12 @@ fn omissions(declarations: &Declarations, reasons: &FxHashMap<Id, Error>) -> Res
     Ok(omissions)
 }
 
-fn define(declarations: &Declarations, source: &SourceFunction) -> Result<Definitions> {
+fn define<'a>(declarations: &Declarations<'a>, source: &SourceFunction<'a>) -> Result<Definitions> {
     let (id, mut defined) = (source.header.result, Definitions::default());
     let entry_names = declarations.entry_names.get(&id);
     let entry_names = entry_names.filter(|_| !runs_a_block(declarations, source));
     for name in entry_names.into_iter().flatten() {
+        let source = &wrappers::unwrapped(declarations, source);
         let mut function = body::function(declarations, source, true)?;
         let mut kernel = kernels::describe(declarations, source, name)?;
         function.linkage = Linkage::External;

@@ -16,9 +16,11 @@ mod declarations;
 mod error;
 mod functions;
 mod kernels;
+mod locations;
 mod read;
 mod support;
 mod types;
+mod wrappers;
 
 use std::collections::BTreeMap;
 

@@ -41,6 +41,9 @@ pub enum Shape {
     Plain(Type),
     /// An integer of this many bits, which is not 8, 16, 32 or 64. Its parts are 64-bit limbs.
     Wide(u32),
+    /// So many lanes of such integers. As in LLVM they lie bit after bit, so the parts are those of
+    /// one integer that holds them all.
+    WideVector(u32, u16),
     /// An untyped pointer has no pointee, nor has one while only its forward declaration is known.
     Pointer {
         storage: StorageClass,
@@ -88,6 +91,10 @@ impl TypeData {
             Shape::Plain(ty) => (ty.bytes().next_power_of_two(), 1),
             Shape::Wide(bits @ ..=64) => (bits.div_ceil(8).next_power_of_two(), 1),
             Shape::Wide(bits) => (8 * bits.div_ceil(64), bits.div_ceil(64).into()),
+            Shape::WideVector(bits, lanes) => {
+                let all = bits * u32::from(lanes);
+                (all.div_ceil(8).next_power_of_two(), all.div_ceil(64).into())
+            }
             Shape::SampledImage(_) => (16, 2),
             _ => (8, 1),
         };
@@ -127,13 +134,22 @@ impl TypeData {
     pub fn plain(&self) -> Result<Type> {
         match self.shape {
             Shape::Plain(ty) => Ok(ty),
-            Shape::Wide(bits) => {
+            Shape::Wide(bits) | Shape::WideVector(bits, _) => {
                 Err(Error::unsupported(format_args!("this use of an integer of {bits} bits")))
             }
             Shape::Void | Shape::Array(..) | Shape::Struct(_) | Shape::SampledImage(_) => {
                 Err(Error::mistyped())
             }
             _ => Ok(Type::PTR),
+        }
+    }
+
+    /// The bits of a value that is kept in limbs.
+    pub fn wide_bits(&self) -> Option<u32> {
+        match self.shape {
+            Shape::Wide(bits) => Some(bits),
+            Shape::WideVector(bits, lanes) => Some(bits * u32::from(lanes)),
+            _ => None,
         }
     }
 
@@ -164,10 +180,12 @@ impl TypeData {
                     .iter()
                     .for_each(|(member, start, _)| member.add_parts(offset + start, parts));
             }
-            Shape::Wide(bits) => parts.extend((0..*bits).step_by(64).map(|start| Part {
-                partial_bits: Some(bits - start).filter(|&rest| rest < 64),
-                ..whole(Type::I64, offset + u64::from(start / 8))
-            })),
+            _ if let Some(bits) = self.wide_bits() => {
+                parts.extend((0..bits).step_by(64).map(|start| Part {
+                    partial_bits: Some(bits - start).filter(|&rest| rest < 64),
+                    ..whole(Type::I64, offset + u64::from(start / 8))
+                }));
+            }
             Shape::SampledImage(_) => parts.extend([0, 8].map(|at| whole(Type::PTR, offset + at))),
             _ => parts.extend(self.plain().map(|ty| whole(ty, offset))),
         }

@@ -3,9 +3,12 @@
 #[path = "../../../compiler/spirv/tests/import/assembler.rs"]
 mod assembler;
 mod extensions;
+mod reports;
 mod rules;
 mod sycl;
 mod wide;
+mod wide_functions;
+mod wrappers;
 
 use crate::harness::*;
 
@@ -172,7 +175,8 @@ fn the_log_names_an_unsupported_instruction() {
     let rig = Rig::new();
     let program = create(&rig, &module!("loops").replace("OpUMod %int %k %3", "OpDPdx %int %k"));
     assert_eq!(build(&program), CL_BUILD_PROGRAM_FAILURE);
-    assert!(rig.build_log(&program).contains("OpDPdx"));
+    let log = rig.build_log(&program);
+    assert!(log.contains("the kernel 'loops'") && log.contains("OpDPdx"), "{log}");
 }
 
 #[test]

@@ -176,7 +176,8 @@ pub unsafe fn follow<R>(
     if plan.options.coverage {
         coverage::add(launch.sources, &plan.coverage, &counts);
     }
-    let (findings, name) = (findings.into_vec(), &launch.signature.name);
+    let (findings, name) =
+        (findings.into_vec(), &*ferrocl_system::symbols::readable(&launch.signature.name));
     if settings.checks.in_kernels() {
         tally::count(Counted::Launch(name.to_string()));
     }

@@ -29,10 +29,7 @@ impl Body<'_> {
             }
             Op::ConvertBF16ToFINTEL => {
                 let [short] = self.singles(source)?;
-                let bits = self.builder.resize(ZeroExtend, short, Scalar::I32);
-                let bits = self.builder.binary_constant(BinaryOp::Shl, bits, 16);
-                let float = self.builder.ty(bits).with_scalar(Scalar::F32);
-                return Ok(Some(vec![self.builder.convert(Bitcast, bits, float)]));
+                return Ok(Some(vec![self.widen_bfloat16(short)]));
             }
             _ => return Ok(None),
         };
@@ -61,8 +58,14 @@ impl Body<'_> {
         Ok(Some(vec![value]))
     }
 
+    pub fn widen_bfloat16(&mut self, short: Value) -> Value {
+        let bits = self.builder.resize(ZeroExtend, short, Scalar::I32);
+        let bits = self.builder.binary_constant(BinaryOp::Shl, bits, 16);
+        self.builder.convert(Bitcast, bits, self.builder.ty(bits).with_scalar(Scalar::F32))
+    }
+
     /// The upper half of a `float`, rounded to nearest even. A NaN stays a NaN, and becomes quiet.
-    fn round_to_bfloat16(&mut self, float: Value) -> Value {
+    pub fn round_to_bfloat16(&mut self, float: Value) -> Value {
         use BinaryOp::*;
         let builder = &mut self.builder;
         let bits = builder.convert(Bitcast, float, builder.ty(float).with_scalar(Scalar::I32));

@@ -10,14 +10,18 @@ use crate::binary::Instruction;
 use crate::error::{Error, Result};
 
 impl Body<'_> {
-    pub fn extended(&mut self, source: &Instruction) -> Result<Parts> {
+    /// The function of an `OpExtInst`.
+    pub fn extended_op(&self, source: &Instruction) -> Result<Extended> {
         let [set, number] = source.take()?;
         if !self.declarations.instruction_sets.contains_key(&set) {
             return Err(self.declarations.missing(set, "is not an instruction set"));
         }
         let op = Extended::from_u32(number);
-        let op = op
-            .ok_or_else(|| Error::unsupported(format_args!("the extended instruction {number}")))?;
+        op.ok_or_else(|| Error::unsupported(format_args!("the extended instruction {number}")))
+    }
+
+    pub fn extended(&mut self, source: &Instruction) -> Result<Parts> {
+        let op = self.extended_op(source)?;
         let (name, source) = (format!("{op:?}"), &source.skip(2));
         match op {
             Extended::printf => {

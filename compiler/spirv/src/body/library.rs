@@ -121,6 +121,7 @@ impl Body<'_> {
         let slot = self.builder.function.add_slot(ty.size, ty.align);
         let address = self.builder.slot_address(slot);
         self.write(ty, &[value], address, Access::aligned(ty.align))?;
+        self.built_in_addresses.insert(address, (value, 0));
         Ok(address)
     }
 

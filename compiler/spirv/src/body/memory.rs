@@ -152,7 +152,18 @@ impl Body<'_> {
             return Ok(vec![self.built_in(variable.built_in, ty.plain()?)?]);
         }
         let address = self.single(pointer)?;
+        if let Some(lane) = self.built_in_lane(address, &ty) {
+            return Ok(vec![lane]);
+        }
         self.read(&ty, address, access(source.from(1), lane_alignment(&ty))?.0)
+    }
+
+    /// What lies at an address, if that is one lane of a built-in variable. DPC++ reads ids so.
+    fn built_in_lane(&mut self, address: Value, ty: &TypeData) -> Option<Value> {
+        let &(vector, offset) = self.built_in_addresses.get(&address)?;
+        let (whole, ty) = (self.builder.ty(vector), ty.plain().ok()?);
+        let lane = (0..whole.lanes).find(|&it| i64::from(it) * i64::from(ty.bytes()) == offset)?;
+        (ty == whole.element()).then(|| self.builder.extract(vector, lane))
     }
 
     /// The address of a part, and the access to it.
@@ -262,6 +273,12 @@ impl Body<'_> {
             let scale = match (&ty.shape, known) {
                 _ if steps_first && position == 0 => ty.size,
                 (Shape::Plain(vector), _) => vector.scalar.bytes().into(),
+                (&Shape::WideVector(bits, _), _) if bits.is_multiple_of(8) => (bits / 8).into(),
+                (Shape::WideVector(..), _) => {
+                    return Err(Error::unsupported(
+                        "the address of a lane that starts inside a byte",
+                    ));
+                }
                 (Shape::Array(element, _), _) => {
                     ty = element.clone();
                     ty.size
@@ -286,6 +303,10 @@ impl Body<'_> {
                 }
             }
         }
-        Ok(self.builder.offset_bytes(address, bytes))
+        let result = self.builder.offset_bytes(address, bytes);
+        if let Some(&(vector, offset)) = self.built_in_addresses.get(&address) {
+            self.built_in_addresses.insert(result, (vector, offset.wrapping_add(bytes)));
+        }
+        Ok(result)
     }
 }

@@ -2,15 +2,19 @@
 
 mod arithmetic;
 mod atomics;
+mod by_value;
 mod composites;
 mod conversions;
+mod device_library;
 mod enqueue;
 mod extended;
 mod groups;
 mod images;
 mod library;
+mod limbs;
 mod memory;
 mod wide;
+mod wide_vectors;
 
 use ferrocl_idioms::Known;
 use ferrocl_ir::{self as ir, Block, Builder, Edge, Function, Location, Terminator, Type, Value};
@@ -27,10 +31,6 @@ pub type Parts = Vec<Value>;
 /// The longest chain of constants that have no value until a kernel runs.
 const MAX_COMPUTED_DEPTH: u32 = 64;
 
-/// What a false `assert` of C++ calls, with the condition's text, the file, the line and the
-/// function. A module may bring definitions of these, but only the device can fail a launch.
-const ASSERT_FUNCTIONS: [&str; 2] = ["__assert_fail", "__devicelib_assert_fail"];
-
 /// The state of one function's translation.
 pub struct Body<'a> {
     pub declarations: &'a Declarations<'a>,
@@ -41,11 +41,15 @@ pub struct Body<'a> {
     pub mentions: FxHashMap<Id, u32>,
     /// For each built-in vector with a lane for each dimension, its value in further dimensions.
     pub beyond_dimensions: FxHashMap<Value, u64>,
+    /// For each address in the copy of a built-in variable, the whole value and the offset in bytes.
+    built_in_addresses: FxHashMap<Value, (Value, i64)>,
     values: FxHashMap<Id, (Ty, Parts)>,
     blocks: FxHashMap<Id, Block>,
     /// The source location from the last line instruction. Without one, the scope's start is used.
     line: Option<Location>,
     scope: Option<Location>,
+    /// The user's call that the current code was inlined from.
+    user_call: Option<Location>,
     /// How many computed constants are being translated, one inside the other.
     computed_depth: u32,
 }
@@ -68,7 +72,11 @@ pub fn function(
     for &word in source.blocks.iter().flat_map(|instruction| instruction.operands) {
         *body.mentions.entry(word).or_default() += 1;
     }
+    let prologue = body.builder.function.blocks[body.builder.block].insts.len();
     body.blocks(source.blocks)?;
+    if is_kernel {
+        by_value::drop_unchanged_copies(&mut function, prologue);
+    }
     Ok(function)
 }
 
@@ -81,10 +89,12 @@ impl<'a> Body<'a> {
             products: FxHashMap::default(),
             mentions: FxHashMap::default(),
             beyond_dimensions: FxHashMap::default(),
+            built_in_addresses: FxHashMap::default(),
             values: FxHashMap::default(),
             blocks: FxHashMap::default(),
             line: None,
             scope: None,
+            user_call: None,
             computed_depth: 0,
         }
     }
@@ -244,12 +254,16 @@ impl<'a> Body<'a> {
         match debug {
             DebugInstruction::Line(position) => self.line = self.declarations.location(position),
             DebugInstruction::NoLine => self.line = None,
-            DebugInstruction::Scope(id) => {
-                self.scope = id.and_then(|id| self.declarations.scopes.get(&id).copied());
+            DebugInstruction::Scope { scope, call } => {
+                self.scope = scope.and_then(|id| self.declarations.scopes.get(&id).copied());
+                self.user_call = call.and_then(|id| self.declarations.user_calls.get(&id).copied());
             }
             _ => {}
         }
-        self.builder.location = self.line.or(self.scope).unwrap_or_default();
+        // An optimiser gives line 0 to code that it has merged from several lines.
+        let own = self.line.filter(|at| at.line != 0).or(self.scope);
+        let users = own.filter(|&at| self.declarations.is_users(at)).or(self.user_call);
+        self.builder.location = users.or(own).unwrap_or_default();
     }
 
     fn phi(&mut self, block: Block, source: &Instruction) -> Result<()> {
@@ -310,6 +324,7 @@ impl<'a> Body<'a> {
                 let (ty, parts) = self.typed(selector)?;
                 let bits = match ty.shape {
                     Shape::Wide(bits @ ..=64) => bits,
+                    Shape::Wide(bits) => return self.wide_switch(source, bits).map(Some),
                     _ => ty.plain()?.scalar.bits(),
                 };
                 let (value, width) = (parts[0], bits.div_ceil(32) as usize);
@@ -342,7 +357,8 @@ impl<'a> Body<'a> {
     /// Translates an instruction that has no part in control flow.
     pub fn operation(&mut self, source: &Instruction) -> Result<Parts> {
         type Family<'a> = fn(&mut Body<'a>, &Instruction) -> Result<Option<Parts>>;
-        let families: [Family; 10] = [
+        let families: [Family; 11] = [
+            Self::wide_vector,
             Self::wide,
             Self::arithmetic,
             Self::memory,
@@ -383,15 +399,8 @@ impl<'a> Body<'a> {
         let callee = callee.ok_or_else(|| Error::invalid("the callee is not a function"))?;
         let (arguments, results) =
             (self.all_parts(source.from(1))?, self.result_part_types(source)?);
-        // An internal function's name is followed by its id.
-        let name = callee.name.split('%').next().unwrap_or_default();
-        let types = arguments.iter().take(4).map(|&argument| self.builder.ty(argument));
-        if ASSERT_FUNCTIONS.contains(&name)
-            && types.eq([Type::PTR, Type::PTR, Type::I32, Type::PTR])
-            && results.is_empty()
-        {
-            self.builder.call("__ferrocl_assert_fail".into(), &arguments[..4], &[]);
-            return Ok(Vec::new());
+        if let Some(parts) = self.device_library(&callee.name, &arguments, &results) {
+            return Ok(parts);
         }
         Ok(self.builder.call(callee.name.clone(), &arguments, &results).into_vec())
     }

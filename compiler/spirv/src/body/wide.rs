@@ -3,44 +3,118 @@
 //! Such an integer is a list of 64-bit limbs, the least significant first. The bits of the last
 //! limb that lie beyond the width are zero.
 
-use ferrocl_idioms::overflowing;
-use ferrocl_ir::BinaryOp::{self, *};
+use std::ops::Range;
+
+use ferrocl_ir::BinaryOp::*;
 use ferrocl_ir::Conversion::*;
-use ferrocl_ir::{Builder, Edge, Predicate, Scalar, Type, Value};
-use rspirv::spirv::{Decoration, Op};
+use ferrocl_ir::{Predicate, Scalar, Terminator, Type, UnaryOp};
+use rspirv::spirv::{Decoration, Op, OpenclStd100Op as Extended};
 
 use super::arithmetic::{binary_op, comparison};
+use super::limbs::*;
 use super::{Body, Parts};
-use crate::binary::{Id, Instruction};
+use crate::binary::{Id, Instruction, number};
 use crate::error::{Error, Result};
 use crate::types::{Shape, TypeData};
+
+/// The positions of the operands of an instruction that works on integers lane by lane.
+pub fn integer_operands(source: &Instruction) -> Option<Range<usize>> {
+    Some(match source.op {
+        Op::Not | Op::SNegate | Op::BitCount | Op::BitReverse => 0..1,
+        Op::ExtInst => 2..source.operands.len(),
+        op if is_conversion(op) => 0..1,
+        op if binary_op(op).is_some() || comparison(op).is_some() || op == Op::SMod => 0..2,
+        _ => return None,
+    })
+}
+
+fn is_conversion(op: Op) -> bool {
+    (Op::ConvertFToU as u32..=Op::Bitcast as u32).contains(&(op as u32))
+}
 
 impl Body<'_> {
     /// Translates arithmetic and conversions whose result or first operand has an unusual width.
     pub fn wide(&mut self, source: &Instruction) -> Result<Option<Parts>> {
-        let is_conversion =
-            (Op::ConvertFToU as u32..=Op::Bitcast as u32).contains(&(source.op as u32));
-        let is_arithmetic = binary_op(source.op).is_some()
-            || comparison(source.op).is_some()
-            || matches!(source.op, Op::Not | Op::SNegate);
-        if !is_conversion && !is_arithmetic {
-            return Ok(None);
+        let first = integer_operands(source).and_then(|range| source.operands.get(range.start));
+        let Some(&first) = first else { return Ok(None) };
+        if source.op == Op::ExtInst {
+            // The operands of an unsupported set need not be values.
+            self.extended_op(source)?;
         }
-        let [first] = source.take()?;
         let (from, to) = (self.typed(first)?.0, self.declarations.ty(source.result_type)?);
-        if !matches!(from.shape, Shape::Wide(_)) && !matches!(to.shape, Shape::Wide(_)) {
+        if from.wide_bits().is_none() && to.wide_bits().is_none() {
             return Ok(None);
         }
         let count = from.parts.max(to.parts).min(u16::MAX.into());
         self.declarations.spend(16 * count * count)?;
-        let parts = if is_conversion {
-            self.wide_conversion(source, &from, &to)?
-        } else {
-            self.wide_arithmetic(source, &to)?
+        let parts = match source.op {
+            op if is_conversion(op) => self.wide_conversion(source, &from, &to)?,
+            Op::ExtInst | Op::BitCount | Op::BitReverse | Op::SMod => {
+                self.wide_function(source, &from, &to)?
+            }
+            _ => self.wide_arithmetic(source, &to)?,
         };
         parts
             .map(Some)
             .ok_or_else(|| Error::unsupported("this operation on integers of this width"))
+    }
+
+    /// An `OpSwitch` on over 64 bits, which finds the position of its case by comparisons.
+    pub fn wide_switch(&mut self, source: &Instruction, bits: u32) -> Result<Terminator> {
+        let [selector, default] = source.take()?;
+        let (selector, width) = (self.parts(selector)?, bits.div_ceil(32) as usize);
+        let (mut value, mut edges) = (self.builder.constant(Type::I32, u64::MAX), Vec::new());
+        for case in source.from(2).chunks_exact(width + 1) {
+            let builder = &mut self.builder;
+            let limbs = case[..width].chunks(2).map(|it| builder.constant(Type::I64, number(it)));
+            let limbs: Parts = limbs.collect();
+            let limbs = field(builder, &limbs, 0, bits);
+            let is_equal = compare(builder, Predicate::Eq, &selector, &limbs);
+            let position = builder.constant(Type::I32, edges.len() as u64);
+            value = builder.select(is_equal, position, value);
+            edges.push(self.edge(case[width])?);
+        }
+        let cases = (0..edges.len() as u64).collect();
+        edges.push(self.edge(default)?);
+        Ok(Terminator::Switch { value, cases, edges })
+    }
+
+    /// The functions that an optimiser makes out of plain arithmetic.
+    fn wide_function(
+        &mut self,
+        source: &Instruction,
+        from: &TypeData,
+        to: &TypeData,
+    ) -> Result<Option<Parts>> {
+        use Extended::{clz, ctz, popcount, s_abs, s_max, s_min, u_abs, u_max, u_min};
+        let Shape::Wide(bits) = from.shape else { return Ok(None) };
+        let (function, operands) = match source.op {
+            Op::ExtInst => (Some(self.extended_op(source)?), source.from(2)),
+            op => ((op == Op::BitCount).then_some(popcount), source.operands),
+        };
+        let signed = source.op == Op::SMod || matches!(function, Some(s_abs | s_min | s_max));
+        let operands = operands.iter().take(3).map(|&id| self.limbs(id, signed));
+        let (operands, builder) = (operands.collect::<Result<Vec<_>>>()?, &mut self.builder);
+        let limbs = match (function, &operands[..]) {
+            (_, [a, b]) if a.len() != b.len() => return Err(Error::mistyped()),
+            (Some(popcount), [a]) => vec![count_bits(builder, UnaryOp::Popcount, a, bits)],
+            (Some(clz), [a]) => vec![count_bits(builder, UnaryOp::Clz, a, bits)],
+            (Some(ctz), [a]) => vec![count_bits(builder, UnaryOp::Ctz, a, bits)],
+            (Some(s_abs | u_abs), [a]) => {
+                let sign = filler(builder, a, signed);
+                negated_if(builder, sign, a)
+            }
+            (Some(function @ (s_min | s_max | u_min | u_max)), [a, b]) => {
+                let less = if signed { Predicate::SLt } else { Predicate::ULt };
+                let is_less = compare(builder, less, a, b);
+                let (a, b) = if matches!(function, s_min | u_min) { (a, b) } else { (b, a) };
+                choose(builder, is_less, a, b)
+            }
+            (None, [a]) if !signed => reverse(builder, a, bits),
+            (None, [a, b]) if signed => modulo(builder, a, b),
+            _ => return Ok(None),
+        };
+        self.fit(limbs, false, to).map(Some)
     }
 
     /// The limbs of a scalar integer of any width, with the last one extended to 64 bits.
@@ -135,193 +209,34 @@ impl Body<'_> {
                 let float = self.single(operand)?;
                 vec![self.builder.convert(conversion, float, Type::I64)]
             }
-            Op::Bitcast => match (&from.shape, &to.shape) {
-                (&Shape::Wide(a), &Shape::Wide(b)) if a == b => self.parts(operand)?,
-                (&Shape::Plain(vector), &Shape::Wide(bits)) if bits == total_bits(vector) => {
-                    let vector = self.single(operand)?;
-                    pack(&mut self.builder, vector)
-                }
-                (&Shape::Wide(bits), &Shape::Plain(vector)) if bits == total_bits(vector) => {
-                    let limbs = self.parts(operand)?;
-                    return Ok(Some(vec![unpack(&mut self.builder, &limbs, vector)]));
-                }
-                _ => return Err(Error::mistyped()),
-            },
+            Op::ConvertSToF | Op::ConvertUToF if to.plain()?.scalar.is_float() => {
+                let (limbs, ty) = (self.limbs(operand, signed)?, to.plain()?.element());
+                let builder = &mut self.builder;
+                let sign = filler(builder, &limbs, signed);
+                let size = negated_if(builder, sign, &limbs);
+                let size = to_float(builder, &size, ty);
+                let sign = builder.convert(SignedToFloat, sign, ty);
+                return Ok(Some(vec![builder.binary(CopySign, size, sign)]));
+            }
+            Op::ConvertFToS | Op::ConvertFToU if from.plain()?.lanes == 1 => {
+                let float = self.single(operand)?;
+                from_float(&mut self.builder, float, to.parts as usize)
+            }
+            Op::Bitcast => {
+                let parts = self.parts(operand)?;
+                return Ok(Some(match (from.wide_bits(), to.wide_bits()) {
+                    (a, b) if a == b => parts,
+                    (None, bits) if bits == Some(total_bits(from.plain()?)) => {
+                        pack(&mut self.builder, parts[0])
+                    }
+                    (bits, None) if bits == Some(total_bits(to.plain()?)) => {
+                        vec![unpack(&mut self.builder, &parts, to.plain()?)]
+                    }
+                    _ => return Err(Error::mistyped()),
+                }));
+            }
             _ => return Ok(None),
         };
         self.fit(limbs, signed, to).map(Some)
     }
-}
-
-fn total_bits(ty: Type) -> u32 {
-    ty.scalar.bits() * u32::from(ty.lanes)
-}
-
-/// The integer type that is as wide as a lane.
-fn lane_integer(ty: Type) -> Type {
-    Type::new(Scalar::integer(ty.scalar.bits()).unwrap_or(Scalar::I64), 1)
-}
-
-fn pack(builder: &mut Builder, vector: Value) -> Parts {
-    let ty = builder.ty(vector);
-    let mut limbs = vec![builder.constant(Type::I64, 0); total_bits(ty).div_ceil(64) as usize];
-    for lane in 0..ty.lanes {
-        let start = u32::from(lane) * ty.scalar.bits();
-        let value = builder.extract(vector, lane);
-        let value = builder.convert(Bitcast, value, lane_integer(ty));
-        let value = builder.resize(ZeroExtend, value, Scalar::I64);
-        let value = builder.binary_constant(Shl, value, (start % 64).into());
-        let limb = &mut limbs[start as usize / 64];
-        *limb = builder.binary(Or, *limb, value);
-    }
-    limbs
-}
-
-fn unpack(builder: &mut Builder, limbs: &[Value], ty: Type) -> Value {
-    let lanes = (0..u32::from(ty.lanes)).map(|lane| {
-        let start = lane * ty.scalar.bits();
-        let value = builder.binary_constant(LShr, limbs[start as usize / 64], (start % 64).into());
-        if ty.scalar == Scalar::Bool {
-            let bit = builder.binary_constant(And, value, 1);
-            return builder.compare_constant(Predicate::Ne, bit, 0);
-        }
-        let value = builder.resize(ZeroExtend, value, lane_integer(ty).scalar);
-        builder.convert(Bitcast, value, ty.element())
-    });
-    let lanes: Parts = lanes.collect();
-    builder.build(&lanes)
-}
-
-/// The limb that extends a number: zero, or copies of its sign.
-fn filler(builder: &mut Builder, limbs: &[Value], signed: bool) -> Value {
-    match limbs.last() {
-        Some(&top) if signed => builder.binary_constant(AShr, top, 63),
-        _ => builder.constant(Type::I64, 0),
-    }
-}
-
-fn choose(builder: &mut Builder, condition: Value, a: &[Value], b: &[Value]) -> Parts {
-    a.iter().zip(b).map(|(&a, &b)| builder.select(condition, a, b)).collect()
-}
-
-/// `Add` or `Sub`.
-fn add(builder: &mut Builder, op: BinaryOp, a: &[Value], b: &[Value]) -> Parts {
-    let mut carry = builder.constant(Type::I64, 0);
-    let limbs = a.iter().zip(b).map(|(&a, &b)| {
-        let (partial, first) = overflowing(builder, op, false, a, b);
-        let (limb, second) = overflowing(builder, op, false, partial, carry);
-        let either = builder.binary(Or, first, second);
-        carry = builder.resize(ZeroExtend, either, Scalar::I64);
-        limb
-    });
-    limbs.collect()
-}
-
-fn negate(builder: &mut Builder, a: &[Value]) -> Parts {
-    let zero = vec![builder.constant(Type::I64, 0); a.len()];
-    add(builder, Sub, &zero, a)
-}
-
-fn multiply(builder: &mut Builder, a: &[Value], b: &[Value]) -> Parts {
-    let mut sum = vec![builder.constant(Type::I64, 0); a.len()];
-    for (position, &factor) in b.iter().enumerate() {
-        for (op, start) in [(Mul, position), (UMulHigh, position + 1)] {
-            let used = &a[..a.len() - start];
-            let row: Parts = used.iter().map(|&limb| builder.binary(op, limb, factor)).collect();
-            let upper = add(builder, Add, &sum[start..], &row);
-            sum[start..].copy_from_slice(&upper);
-        }
-    }
-    sum
-}
-
-fn shift(builder: &mut Builder, op: BinaryOp, limbs: &[Value], amount: Value) -> Parts {
-    let fill = filler(builder, limbs, op == AShr);
-    // In this order, bits always move towards the start of the list.
-    let mut limbs = limbs.to_vec();
-    if op == Shl {
-        limbs.reverse();
-    }
-    let after = |limbs: &[Value], step| -> Parts {
-        (0..limbs.len()).map(|at| limbs.get(at + step).copied().unwrap_or(fill)).collect()
-    };
-    let count = limbs.len();
-    for step in (0..).map(|power| 1 << power).take_while(|&step| step < count) {
-        let bit = builder.binary_constant(And, amount, 64 * step as u64);
-        let moves = builder.compare_constant(Predicate::Ne, bit, 0);
-        limbs = choose(builder, moves, &after(&limbs, step), &limbs);
-    }
-    // Shifts take their amount modulo 64, so the neighbour's shift by `64 - amount` has two steps.
-    let (along, against) = if op == Shl { (Shl, LShr) } else { (LShr, Shl) };
-    let rest = builder.not(amount);
-    let pairs = limbs.iter().zip(after(&limbs, 1)).map(|(&limb, neighbour)| {
-        let own = builder.binary(along, limb, amount);
-        let entering = builder.binary_constant(against, neighbour, 1);
-        let entering = builder.binary(against, entering, rest);
-        builder.binary(Or, own, entering)
-    });
-    let mut limbs: Parts = pairs.collect();
-    if op == Shl {
-        limbs.reverse();
-    }
-    limbs
-}
-
-/// The most significant limbs that differ decide, and only the last limb has a sign.
-fn compare(builder: &mut Builder, predicate: Predicate, a: &[Value], b: &[Value]) -> Value {
-    let unsigned = match predicate {
-        Predicate::SLt => Predicate::ULt,
-        Predicate::SLe => Predicate::ULe,
-        other => other,
-    };
-    let at = |position| if position + 1 == a.len() { predicate } else { unsigned };
-    (1..a.len()).fold(builder.compare(at(0), a[0], b[0]), |lower, position| {
-        let equal = builder.compare(Predicate::Eq, a[position], b[position]);
-        let own = builder.compare(at(position), a[position], b[position]);
-        builder.select(equal, lower, own)
-    })
-}
-
-fn divide(builder: &mut Builder, op: BinaryOp, a: &[Value], b: &[Value]) -> Parts {
-    if let (&[a], &[b]) = (a, b) {
-        return vec![builder.binary(op, a, b)];
-    }
-    let negated_if = |builder: &mut Builder, sign: Value, limbs: &[Value]| {
-        let is_negative = builder.compare_constant(Predicate::Ne, sign, 0);
-        let negated = negate(builder, limbs);
-        choose(builder, is_negative, &negated, limbs)
-    };
-    let [a_sign, b_sign] = [a, b].map(|limbs| filler(builder, limbs, matches!(op, SDiv | SRem)));
-    let (a, b) = (negated_if(builder, a_sign, a), negated_if(builder, b_sign, b));
-    let (quotient, remainder) = long_division(builder, &a, &b);
-    if matches!(op, SRem | URem) {
-        return negated_if(builder, a_sign, &remainder);
-    }
-    let sign = builder.binary(Xor, a_sign, b_sign);
-    negated_if(builder, sign, &quotient)
-}
-
-/// The unsigned quotient and remainder, from a loop that finds one bit in each round.
-/// The builder moves on to a new block.
-fn long_division(builder: &mut Builder, dividend: &[Value], divisor: &[Value]) -> (Parts, Parts) {
-    let count = dividend.len();
-    let [zero, one, rounds] = [0, 1, 64 * count as u64].map(|it| builder.constant(Type::I64, it));
-    let (round, done) = (builder.function.add_block(), builder.function.add_block());
-    builder.jump(Edge::new(round, [&[rounds], dividend, &vec![zero; count]].concat()));
-    builder.block = round;
-    let state: Parts =
-        (0..=2 * count).map(|_| builder.function.add_param(round, Type::I64)).collect();
-    // The dividend's bits move into the remainder, and the quotient's follow them.
-    let mut quotient = shift(builder, Shl, &state[1..], one);
-    let remainder = quotient.split_off(count);
-    let fits = compare(builder, Predicate::ULe, divisor, &remainder);
-    let reduced = add(builder, Sub, &remainder, divisor);
-    let remainder = choose(builder, fits, &reduced, &remainder);
-    let bit = builder.resize(ZeroExtend, fits, Scalar::I64);
-    quotient[0] = builder.binary(Or, quotient[0], bit);
-    let left = builder.binary(Sub, state[0], one);
-    let goes_on = builder.compare(Predicate::Ne, left, zero);
-    builder.branch(goes_on, Edge::new(round, [&[left], &quotient[..], &remainder].concat()), done);
-    builder.block = done;
-    (quotient, remainder)
 }

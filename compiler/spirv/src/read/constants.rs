@@ -61,6 +61,14 @@ impl Declarations<'_> {
                 }
                 Some(parts)
             }
+            Op::ConstantComposite | Op::SpecConstantComposite if ty.wide_bits().is_some() => {
+                let construction = Instruction { op: Op::CompositeConstruct, ..*source };
+                let parts = self.evaluated(&construction)?;
+                Some(
+                    parts
+                        .ok_or_else(|| Error::unsupported("a lane that is not known in advance"))?,
+                )
+            }
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 let lanes = source.operands.iter().map(|&lane| self.number(lane));
                 let lanes = lanes.collect::<Result<Vec<_>>>()?;
@@ -80,13 +88,23 @@ impl Declarations<'_> {
 }
 
 impl<'a> Declarations<'a> {
-    /// Translates an `OpSpecConstantOp` as a function, and evaluates that. If its value depends on
-    /// a built-in variable or on the library, each function that uses it computes it instead.
+    /// Evaluates an `OpSpecConstantOp`. If its value depends on a built-in variable or on the
+    /// library, each function that uses it computes it instead.
     pub(super) fn declare_operation(&mut self, source: &Instruction<'a>) -> Result<()> {
         let (operation, ty) = (source.embedded()?, self.ty(source.result_type)?);
+        match self.evaluated(&operation)? {
+            None => drop(self.computed.insert(source.result, operation)),
+            parts => drop(self.constants.insert(source.result, Constant { ty, parts })),
+        }
+        Ok(())
+    }
+
+    /// Translates an operation as a function, and gives its value if that is known in advance.
+    fn evaluated(&self, operation: &Instruction) -> Result<Option<Vec<Known>>> {
+        let ty = self.ty(operation.result_type)?;
         let mut function = Function::new(&[], &self.part_types(&ty)?);
         let mut body = Body::new(self, &mut function);
-        let results = body.operation(&operation)?;
+        let results = body.operation(operation)?;
         body.builder.terminate(ir::Terminator::Return(results.clone()));
         if !results.iter().map(|&it| function.ty(it)).eq(function.results.iter().copied()) {
             return Err(Error::mistyped());
@@ -95,11 +113,7 @@ impl<'a> Declarations<'a> {
             return Err(Error::unsupported("this operation in a constant"));
         }
         ir::verify_function(&function).map_err(Error::invalid)?;
-        match evaluate(&function) {
-            None => drop(self.computed.insert(source.result, operation)),
-            parts => drop(self.constants.insert(source.result, Constant { ty, parts })),
-        }
-        Ok(())
+        Ok(evaluate(&function))
     }
 }
 

@@ -1,9 +1,12 @@
-//! The source files and scopes that debug instructions name.
+//! The source files, scopes, inlined calls and parameters that debug instructions name.
 
-use rustc_hash::FxHashMap;
+use ferrocl_ir::Location;
+use rspirv::spirv::Op;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{DebugInstruction, Declarations};
+use crate::locations;
 
 impl Declarations<'_> {
     /// Debug instructions may refer to later ones, so this runs when all else has been read.
@@ -28,6 +31,47 @@ impl Declarations<'_> {
                 self.scopes.insert(source.result, location);
             }
         }
+        self.read_inlined_calls(all);
+        self.name_parameters(all);
+    }
+
+    /// A call is declared after the one that it was inlined with.
+    fn read_inlined_calls(&mut self, all: &[Instruction]) {
+        for source in all {
+            let Some(DebugInstruction::InlinedCall { scope, line, column, outer }) =
+                self.debug_instruction(source)
+            else {
+                continue;
+            };
+            let own = self.scopes.get(&scope);
+            let own = own.map(|&start| Location { line, column: column as u16, ..start });
+            let outer = || self.user_calls.get(&outer?).copied();
+            if let Some(location) = own.filter(|&own| self.is_users(own)).or_else(outer) {
+                self.user_calls.insert(source.result, location);
+            }
+        }
+    }
+
+    /// Gives the parameters that have no `OpName` their names in the source.
+    fn name_parameters(&mut self, all: &[Instruction]) {
+        let (mut parameters, mut names) = (FxHashSet::default(), FxHashMap::default());
+        let mut is_inlined = false;
+        for source in all {
+            match self.debug_instruction(source) {
+                None if source.op == Op::FunctionParameter => _ = parameters.insert(source.result),
+                Some(DebugInstruction::Parameter(name)) => _ = names.insert(source.result, name),
+                Some(DebugInstruction::Scope { call, .. }) => is_inlined = call.is_some(),
+                Some(DebugInstruction::Binding { variable, value })
+                    if !is_inlined && parameters.remove(&value) =>
+                {
+                    let name = names.get(&variable).and_then(|name| self.strings.get(name));
+                    // DPC++ names a kernel's arguments after what its lambda captures.
+                    let name = name.map(|name| name.trim_start_matches("_arg_").to_owned());
+                    self.names.entry(value).or_insert(name.unwrap_or_default());
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Adds the file that a string names to the module, unless it is there already.
@@ -36,7 +80,9 @@ impl Declarations<'_> {
             return Some(index);
         }
         let index = self.module.files.len().try_into().ok()?;
-        self.module.files.push(self.strings.get(&name)?.clone());
+        let path = self.strings.get(&name)?;
+        self.system_files.extend(locations::is_system_header(path).then_some(index));
+        self.module.files.push(path.clone());
         self.files.insert(name, index);
         Some(index)
     }

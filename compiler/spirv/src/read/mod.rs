@@ -192,7 +192,7 @@ impl<'a> Declarations<'a> {
                     support::OPENCL_STD => InstructionSet::OpenCl,
                     "OpenCL.DebugInfo.100" | "DebugInfo" => InstructionSet::Debug,
                     _ if name.starts_with("NonSemantic.Shader.DebugInfo.") => {
-                        InstructionSet::ShaderDebug
+                        InstructionSet::ShaderDebug { has_call_columns: name.ends_with(".200") }
                     }
                     _ if name.starts_with("NonSemantic.") => InstructionSet::NonSemantic,
                     _ => {

@@ -46,6 +46,10 @@ impl Declarations<'_> {
         if data.depth > MAX_DEPTH || data.size >= MAX_SIZE {
             return Err(Error::limit("the type is too large or nested too deeply"));
         }
+        if source.op == Op::TypeVector {
+            self.lane_types.insert(id, source.operands[0]);
+            self.has_wide_vectors |= data.wide_bits().is_some();
+        }
         self.types.insert(id, Rc::new(data));
         Ok(())
     }
@@ -79,9 +83,8 @@ impl Declarations<'_> {
                     Shape::Plain(ty) if !ty.is_vector() => {
                         Ok(Shape::Plain(ty.with_lanes(lanes as u16)))
                     }
-                    Shape::Wide(_) | Shape::Pointer { .. } => {
-                        Err(Error::unsupported("a vector of this type"))
-                    }
+                    Shape::Wide(bits) => Ok(Shape::WideVector(bits, lanes as u16)),
+                    Shape::Pointer { .. } => Err(Error::unsupported("a vector of pointers")),
                     _ => Err(Error::mistyped()),
                 }
             }

@@ -10,6 +10,7 @@ fn location(set: &str, declarations: &str, before: &str) -> String {
         "%debug = OpExtInstImport \"{set}\"
          OpEntryPoint Kernel %main \"k\"
          %name = OpString \"sum.cpp\"
+         %header_name = OpString \"/opt/include/sycl/vector.hpp\"
          %void = OpTypeVoid
          %int = OpTypeInt 32 0
          %7 = OpConstant %int 7
@@ -18,6 +19,7 @@ fn location(set: &str, declarations: &str, before: &str) -> String {
          %signature = OpTypeFunction %void %float
          {declarations}
          %source = OpExtInst %void %debug 35 %name
+         %header = OpExtInst %void %debug 35 %header_name
          %main = OpFunction %void None %signature
          %x = OpFunctionParameter %float
          %entry = OpLabel
@@ -56,4 +58,35 @@ fn a_scope_gives_the_location_where_there_is_no_line() {
     assert_eq!(location(set, block, &format!("OpLine %name 31 9\n{scope}")), "sum.cpp:31:9");
     let function = "%scope = OpExtInst %void %debug 20 %name %void %source 28 1 %source";
     assert_eq!(location(set, function, scope), "sum.cpp:28:1");
+}
+
+#[test]
+fn code_from_a_system_header_has_the_line_of_the_users_innermost_call() {
+    // Each set with its words for the numbers 7 and 12, and its column of a call.
+    for (set, [seven, twelve], column, expected) in [
+        ("OpenCL.DebugInfo.100", ["7", "12"], "", "sum.cpp:12:0"),
+        ("NonSemantic.Shader.DebugInfo.100", ["%7", "%12"], "", "sum.cpp:12:0"),
+        ("NonSemantic.Shader.DebugInfo.200", ["%7", "%12"], "%7", "sum.cpp:12:7"),
+    ] {
+        let declarations = format!(
+            "%own = OpExtInst %void %debug 21 %source {seven} {seven} %source
+             %theirs = OpExtInst %void %debug 21 %header {twelve} {twelve} %header
+             %launch = OpExtInst %void %debug 25 {seven} {column} %theirs
+             %outer = OpExtInst %void %debug 25 {seven} {column} %own %launch
+             %call = OpExtInst %void %debug 25 {twelve} {column} %own %outer
+             %inner = OpExtInst %void %debug 25 {seven} {column} %theirs %call"
+        );
+        let at = |line, scope| {
+            location(
+                set,
+                &declarations,
+                &format!("{line}\n%in = OpExtInst %void %debug 23 {scope}"),
+            )
+        };
+        assert_eq!(at("OpLine %header_name 700 3", "%theirs %inner"), expected);
+        assert_eq!(at("OpLine %header_name 0 0", "%theirs %inner"), expected);
+        assert_eq!(at("OpLine %name 20 3", "%own %inner"), "sum.cpp:20:3");
+        let in_header = at("OpLine %header_name 700 3", "%theirs %launch");
+        assert_eq!(in_header, "/opt/include/sycl/vector.hpp:700:3");
+    }
 }

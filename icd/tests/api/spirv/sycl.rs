@@ -1,8 +1,8 @@
-//! What SYCL's `assert` and `device_global` need of the device.
+//! What SYCL's `assert`, `device_global` and `bfloat16` need of the device.
 
 use std::ffi::{CStr, c_char};
 
-use super::{build, create, kernel, module_with};
+use super::{build, create, kernel, map, module_with};
 use crate::harness::*;
 
 type Transfer = unsafe extern "C" fn(
@@ -79,4 +79,22 @@ fn a_false_assertion_is_shown_and_fails_the_launch() {
     };
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(errors.contains("a.c:3, work-item (4,0,0): assertion `i<4` failed"), "{errors}");
+}
+
+#[test]
+fn the_device_supplies_the_conversions_of_bfloat16() {
+    let decorations = "OpDecorate %narrow LinkageAttributes \"__devicelib_ConvertFToBF16INTEL\" Import
+                       OpDecorate %widen LinkageAttributes \"__devicelib_ConvertBF16ToFINTELVec1\" Import";
+    let declarations = "%narrow_type = OpTypeFunction %short %global
+                        %narrow = OpFunction %short None %narrow_type
+                        OpFunctionEnd
+                        %widen = OpFunction %void None %signature
+                        OpFunctionEnd";
+    let body = "%half = OpFunctionCall %short %narrow %from
+                OpStore %to %half
+                %call = OpFunctionCall %void %widen %to %to
+                %y = OpLoad %float %to";
+    let outputs: Vec<f32> =
+        map(["%float"; 2], [decorations, declarations, body], &[257f32, 259.0, -1.5]);
+    assert_eq!(outputs, [256.0, 260.0, -1.5]);
 }

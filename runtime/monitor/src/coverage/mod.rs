@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ferrocl_instrument::Counters;
 use ferrocl_ir::Module;
 use ferrocl_system::process::PerProcess;
+use ferrocl_system::symbols::readable;
 use ferrocl_system::sync::Mutex;
 use ferrocl_system::{report, settings};
 pub use files::Sources;
@@ -52,7 +53,7 @@ pub fn register(module: &Module) -> Sources {
     if let Some(kernel) = module.kernels.first().filter(|_| !functions.iter().any(has_source)) {
         settings::write_line(format_args!(
             "the program of kernel '{}' gets no coverage: it has no source lines",
-            kernel.name
+            readable(&kernel.name)
         ));
     }
     add(&sources, &functions, &[]);
@@ -87,7 +88,7 @@ fn add_function(
         let Some(path) = sources.path(line.file, line.line) else { continue };
         let record = pending.entry(path.to_owned()).or_default();
         if !std::mem::replace(&mut is_named, true) {
-            let name = function.function.to_string();
+            let name = readable(&function.function).into_owned();
             record.functions.entry(name).or_insert((line.line, 0)).1 += count(0);
         }
         let most = line.blocks.iter().map(|&block| count(block)).max();

@@ -1,0 +1,70 @@
+//! Reports, coverage and traces show the names and lines of the user's C++.
+
+use super::kernel;
+use crate::harness::*;
+
+/// As DPC++ makes it without optimisation: the user's kernel calls a header's function, which stores.
+const MODULE: &str = "
+    %debug = OpExtInstImport \"NonSemantic.Shader.DebugInfo.200\"
+    OpEntryPoint Kernel %main \"_ZTSZ4mainE4Fill\"
+    OpName %put \"_ZN4sycl3_V13putEPi\"
+    %own_name = OpString \"SOURCE\"
+    %header_name = OpString \"/opt/include/sycl/put.hpp\"
+    %captured = OpString \"_arg_cells\"
+    %void = OpTypeVoid
+    %int = OpTypeInt 32 0
+    %1 = OpConstant %int 1
+    %2 = OpConstant %int 2
+    %5 = OpConstant %int 5
+    %global = OpTypePointer CrossWorkgroup %int
+    %signature = OpTypeFunction %void %global
+    %own = OpExtInst %void %debug 35 %own_name
+    %header = OpExtInst %void %debug 35 %header_name
+    %variable = OpExtInst %void %debug 26 %captured %int %own %1 %1 %own %1 %1
+    %put = OpFunction %void None %signature
+    %to = OpFunctionParameter %global
+    %put_entry = OpLabel
+    %put_line = OpExtInst %void %debug 103 %header %5 %5 %1 %1
+    %beyond = OpPtrAccessChain %global %to %1
+    OpStore %beyond %5
+    OpReturn
+    OpFunctionEnd
+    %main = OpFunction %void None %signature
+    %cells = OpFunctionParameter %global
+    %entry = OpLabel
+    %bound = OpExtInst %void %debug 29 %variable %cells %own
+    %line = OpExtInst %void %debug 103 %own %2 %2 %5 %5
+    OpStore %cells %1
+    %call = OpFunctionCall %void %put %cells
+    OpReturn
+    OpFunctionEnd";
+
+#[test]
+fn a_stray_access_in_a_header_is_shown_at_the_users_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, coverage, trace] = ["fill.cpp", "coverage.info", "trace.json"]
+        .map(|name| folder.path().join(name).display().to_string());
+    std::fs::write(&source, "// Fills.\n    put(cells);\n").unwrap();
+    let variables = [
+        ("FERROCL_CHECK", "1"),
+        ("FERROCL_COVERAGE", &coverage),
+        ("FERROCL_TRACE", &trace),
+        ("SOURCE", &source),
+    ];
+    let Some(output) = in_own_process(&variables, || {
+        let (rig, text) = (Rig::new(), MODULE.replace("SOURCE", &std::env::var("SOURCE").unwrap()));
+        let (kernel, cells) = (kernel(&rig, &text, "_ZTSZ4mainE4Fill"), rig.zeros::<i32>(1));
+        set_arguments(&kernel, &[&cells]);
+        assert!(wait(&rig.launch(&kernel, &[], &[1], &[]).unwrap()).is_err());
+    }) else {
+        return;
+    };
+    let errors = String::from_utf8_lossy(&output.stderr);
+    let start = format!("kernel 'main::Fill', {source}:2:5, work-item (0,0,0): write of 4 bytes");
+    for expected in [&start, "of argument 'cells'", "2 |     put(cells);"] {
+        assert!(errors.contains(expected), "{errors}");
+    }
+    let [coverage, trace] = [coverage, trace].map(|path| std::fs::read_to_string(path).unwrap());
+    assert!(coverage.contains("FNDA:1,main::Fill\n") && coverage.contains("DA:2,1"), "{coverage}");
+    assert!(trace.contains("\"main::Fill\"") && !trace.contains("_ZTS"), "{trace}");
+}
