@@ -48,7 +48,10 @@ pub fn launch(kernel: &Arc<Kernel>) -> Option<Dispatch> {
         match argument.kind {
             ArgumentKind::Pointer(Space::Local) => arguments.set_local(position, 64),
             ArgumentKind::Pointer(_) => arguments.set_pointer(position, 0, Reach::Object(0..0)),
-            _ => arguments.set_value(position, &[]),
+            ArgumentKind::Aggregate { size, .. } => {
+                arguments.set_value(position, &vec![0; size as usize], |_| Reach::Shared(None));
+            }
+            _ => arguments.set_value(position, &[], |_| Reach::Shared(None)),
         }
     }
     let range = Range { dimensions: 3, offset: [0; 3], global: [64, 4, 4], local: None };

@@ -159,6 +159,7 @@ impl Kernel {
     pub(crate) fn uses(&self) -> Vec<Use> {
         let Bound { objects, shared, indirect, .. } = self.bound().clone();
         let Signature { name, arguments, .. } = self.signature();
+        let name = ferrocl_system::symbols::readable(name);
         let first_byte = |address| Block::linear(address, 1).ok().filter(|_| address != 0);
         let direct =
             (objects.iter().zip(shared).enumerate()).map(|(position, (object, address))| {
@@ -192,7 +193,7 @@ impl Kernel {
         bound.shared[position] = if let Value::Shared(address) = value { address } else { 0 };
         for arguments in bound.arguments.iter_mut().flatten() {
             match value {
-                Value::Bytes(bytes) => arguments.set_value(position, bytes),
+                Value::Bytes(bytes) => arguments.set_value(position, bytes, |it| self.reach(it)),
                 Value::Local(size) => arguments.set_local(position, size),
                 Value::Memory(None) => arguments.set_pointer(position, 0, Reach::Object(0..0)),
                 Value::Memory(Some(memory)) => {
@@ -207,16 +208,23 @@ impl Kernel {
                         arguments.set_pointer(position, pointer.expose_provenance(), reach);
                     }
                 }
-                Value::Shared(0) => arguments.set_pointer(position, 0, Reach::Object(0..0)),
                 Value::Shared(address) => {
-                    let find = |at| Some(self.context().shared_memory.find(at)?.addresses());
-                    // The start of one allocation may also be the end of another.
-                    let known = find(address).map(|own| {
-                        find(address - 1).map_or(own.start, |before| before.start)..own.end
-                    });
-                    arguments.set_pointer(position, address, Reach::Shared(known));
+                    arguments.set_pointer(position, address, self.reach(address))
                 }
             }
         }
+    }
+
+    /// What a kernel can reach through an address that the application gives.
+    fn reach(&self, address: usize) -> Reach {
+        if address == 0 {
+            return Reach::Object(0..0);
+        }
+        let find = |at| Some(self.context().shared_memory.find(at)?.addresses());
+        // The start of one allocation may also be the end of another.
+        let joined = |own: std::ops::Range<usize>| {
+            find(address - 1).map_or(own.start, |before| before.start)..own.end
+        };
+        Reach::Shared(find(address).map(joined))
     }
 }

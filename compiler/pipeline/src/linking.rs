@@ -101,6 +101,13 @@ fn makes_pointers(function: &Function) -> bool {
         || function.insts().any(|it| it.results.iter().any(|&it| is_pointer(it)) && is_source(it))
 }
 
+/// Checks see the accesses to a struct argument as the program has them.
+pub fn pass_members(linking: &mut Linking) {
+    if linking.options.instrumentation.is_none() {
+        ferrocl_vectoriser::members::pass_as_arguments(&mut linking.module);
+    }
+}
+
 /// Finds out whether the program's own code has pointers that come from no argument.
 pub fn find_pointer_sources(linking: &mut Linking) {
     let is_as_written = linking.options.instrumentation.is_some();

@@ -13,6 +13,7 @@ use crate::pass::Pass;
 
 /// From a kernel of a program to a module that holds all its code. It runs in the application.
 pub const LINK: &[Pass<Linking>] = &[
+    Pass::new("pass_members", linking::pass_members),
     Pass::new("wrap_integers", |it| each_function(&mut it.module, wrap_integers)),
     Pass::new("find_pointer_sources", linking::find_pointer_sources),
     Pass::fallible("link_builtins", linking::link_builtins),
@@ -42,6 +43,7 @@ pub const SIMPLIFY_WITH_LLVM: &str = "simplify_with_llvm";
 /// From a prepared kernel to the entry function.
 pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("unmark_polls", |it| vectoriser::unmark_polls(kernel(it))),
+    Pass::new("end_grid_strides", |it| vectoriser::end_grid_strides(&mut it.module, &it.facts)),
     Pass::new("make_inputs_explicit", vectoriser::make_inputs_explicit),
     // Each way to run the kernel in packets is worked out far enough to estimate its cost.
     Pass::new("propose_candidates", vectoriser::propose_candidates).needs("make_inputs_explicit"),

@@ -21,6 +21,9 @@ pub struct Specialisation {
     /// Positions and bits of scalar or sampler arguments. For an image, the bits are those of its
     /// layout, the first word of its descriptor.
     pub constants: Vec<(u32, u64)>,
+    /// For each dimension, a bit for each integer argument that is at most the global size there,
+    /// when it is read without a sign.
+    pub covered: [u64; 3],
     /// The dimensions in which the range is too short to fill a vector. This is only a hint.
     pub thin: [bool; 3],
     pub packing: Packing,

@@ -4,7 +4,7 @@ use ferrocl_ir::abi::{GROUP_SCRATCH_BYTES, HOST_PREFIX};
 use ferrocl_ir::{ArgumentKind, Function, Module, Op, Query, Space};
 
 use crate::traits::{Traits, is_sub_group_op, local_footprint, sub_group_size};
-use crate::{trip_counts, waiting};
+use crate::{grid_stride, trip_counts, waiting};
 
 pub fn inspect(module: &Module) -> Traits {
     let kernel = &module.kernels[0];
@@ -31,6 +31,7 @@ pub fn inspect(module: &Module) -> Traits {
         has_loops: module.functions.values().any(trip_counts::repeats),
         may_wait,
         has_data_loops: may_wait || trip_counts::has_data_loops(module),
+        stride_bounds: grid_stride::bounds(module),
         calls_host: ops().any(|op| matches!(op, Op::Call(name) if name.starts_with(HOST_PREFIX))),
         sub_group_size: sub_group_size(module),
         local_bytes,

@@ -17,10 +17,12 @@ mod definitions;
 mod dependence;
 mod entry;
 mod finish;
+mod grid_stride;
 mod inspect;
 mod item;
 mod lock_step;
 mod lowering;
+pub mod members;
 mod observations;
 mod prepare;
 mod private;
@@ -51,6 +53,7 @@ pub mod passes {
     pub use crate::finish::{
         build_entry, inline_regions, scalarise_callees, unlock_local_atomics, widen,
     };
+    pub use crate::grid_stride::end_grid_strides;
     pub use crate::prepare::{apply_facts, inline_calls, settle};
     pub use crate::regions::{
         canonicalise, choose_geometry, choose_packets, coalesce, cut_at_barriers,

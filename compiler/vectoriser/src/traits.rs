@@ -18,6 +18,8 @@ pub struct Traits {
     /// Whether some loop's trip count may depend on anything but ids, sizes, constants and scalar
     /// integer arguments. It holds whenever `may_wait` does.
     pub has_data_loops: bool,
+    /// For each dimension, a bit for each argument that bounds a grid-stride loop along it.
+    pub stride_bounds: [u64; 3],
     pub calls_host: bool,
     pub sub_group_size: u32,
     /// The size of the kernel's own local variables, a multiple of [`ALIGN`].

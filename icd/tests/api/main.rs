@@ -22,6 +22,7 @@ mod image_objects;
 mod kernel;
 mod languages;
 mod launch;
+mod launch_facts;
 mod lowering;
 mod math;
 mod misuse;

@@ -24,13 +24,18 @@ const LARGE_BUFFER_BYTES: usize = 1 << 20;
 /// What a usual launch shows: many whole groups, no offset, and small buffers that are apart.
 fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Assumptions, LaunchError> {
     let (signature, mut arguments) = (kernel.signature(), Arguments::new(kernel.clone()));
+    let objects = std::cell::Cell::new(0);
+    let apart = |_| Reach::Object(objects.replace(objects.get() + 1)..objects.get());
     for (position, argument) in signature.arguments.iter().enumerate() {
         match argument.kind {
             ArgumentKind::Pointer(Space::Local) => arguments.set_local(position, 0),
             ArgumentKind::Pointer(_) | ArgumentKind::Image | ArgumentKind::Pipe => {
-                arguments.set_pointer(position, 0, Reach::Object(position..position + 1));
+                arguments.set_pointer(position, 0, apart(0));
             }
-            _ => arguments.set_value(position, &[]),
+            ArgumentKind::Aggregate { size, .. } => {
+                arguments.set_value(position, &vec![0; size as usize], apart);
+            }
+            _ => arguments.set_value(position, &[], apart),
         }
     }
     let required = signature.default_group_size(kernel.traits()?.sub_group_size);

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use ferrocl_device::image::Descriptor;
-use ferrocl_ir::abi;
+use ferrocl_ir::{Type, abi};
+use ferrocl_system::symbols::readable;
 
 use super::error::{LaunchError, Refusal};
 use super::facts::Facts;
@@ -26,14 +27,28 @@ pub struct Arguments {
 impl Arguments {
     pub fn new(kernel: Arc<Kernel>) -> Self {
         let block = Block::zeroed(&kernel.layout);
-        let bindings = vec![Binding::Unset; kernel.signature().arguments.len()];
+        let mut bindings = vec![Binding::Unset; kernel.signature().arguments.len()];
+        bindings.extend(kernel.layout.members.iter().map(|_| Binding::Value));
         Self { kernel, block, bindings, last_shape: None, last_facts: None }
     }
 
-    /// Sets a scalar, a vector, a struct, or the eight bytes of a sampler.
-    pub fn set_value(&mut self, position: usize, bytes: &[u8]) {
+    /// Sets a scalar, a vector, a struct, or the eight bytes of a sampler. `reach` is asked about
+    /// each pointer that the kernel reads from a struct.
+    pub fn set_value(&mut self, position: usize, bytes: &[u8], reach: impl Fn(usize) -> Reach) {
         self.block.write(self.kernel.layout.offsets[position], bytes);
         self.bindings[position] = Binding::Value;
+        for index in 0..self.kernel.layout.members.len() {
+            let (member, field) = self.kernel.layout.members[index];
+            if member.position != position {
+                continue;
+            }
+            let own = &bytes[member.offset as usize..][..member.ty.bytes() as usize];
+            self.block.write(field.offset, own);
+            if member.ty == Type::PTR {
+                let address = self.block.word(field) as usize;
+                self.set_pointer(field.position, address, reach(address));
+            }
+        }
     }
 
     pub fn set_local(&mut self, position: usize, bytes: u64) {
@@ -103,25 +118,19 @@ impl Arguments {
         range: &Range,
         geometry: &Geometry,
     ) -> Result<Facts, LaunchError> {
-        if let Some(facts) = self.last_facts {
-            return Ok(facts);
-        }
-        let facts = Facts::of(
-            self.kernel.signature(),
-            self.kernel.summary()?,
-            &self.bindings,
-            self.kernel.variables.span(),
-            range,
-            geometry,
-        );
-        Ok(*self.last_facts.insert(facts))
+        let (kernel, summary) = (&self.kernel, self.kernel.summary()?);
+        let facts = *self.last_facts.get_or_insert_with(|| {
+            let variables = kernel.variables.span();
+            Facts::of(kernel.signature(), summary, &self.bindings, variables, range, geometry)
+        });
+        Ok(facts.with_bounds(summary.traits.stride_bounds, &kernel.layout, &self.block, range))
     }
 
     /// An argument as reports name it.
     pub fn describe(&self, position: usize) -> String {
         let kernel = self.kernel.signature();
         let name = &kernel.arguments[position].name;
-        format!("argument {position} ('{name}') of kernel '{}'", kernel.name)
+        format!("argument {position} ('{name}') of kernel '{}'", readable(&kernel.name))
     }
 
     /// The local size that a launch of this range would have.

@@ -19,6 +19,7 @@ pub struct Facts {
     small_objects: bool,
     /// A bit for each of the first 64 arguments.
     disjoint: u64,
+    covered: [u64; 3],
     thin: [bool; 3],
 }
 
@@ -58,10 +59,10 @@ fn disjoint_buffers(kernel: &Kernel, bindings: &[Binding], variables: ops::Range
         let others = objects().filter(|&(other, _)| other != position).map(|(_, theirs)| theirs);
         let overlaps =
             others.chain([&variables]).any(|it| own.start < it.end && it.start < own.end);
-        let is_buffer = matches!(
-            declared[position].kind,
-            ArgumentKind::Pointer(Space::Global | Space::Constant)
-        );
+        // After the declared arguments come the pointers in structs.
+        let is_buffer = declared.get(position).is_none_or(|argument| {
+            matches!(argument.kind, ArgumentKind::Pointer(Space::Global | Space::Constant))
+        });
         disjoint |= u64::from(is_buffer && !overlaps) << position;
     }
     disjoint
@@ -88,6 +89,7 @@ impl Facts {
                 .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
             disjoint: if is_closed { disjoint_buffers(kernel, bindings, variables) } else { 0 },
+            covered: [0; 3],
             thin: [0, 1, 2].map(|dimension| {
                 let is_used = dimension < range.dimensions as usize;
                 let is_tiled = !summary.traits.observes_groups && geometry.items >= THIN.pow(3);
@@ -100,6 +102,25 @@ impl Facts {
         self.local_size
     }
 
+    /// Adds which of the arguments that bound grid-stride loops are at most the global size.
+    #[inline]
+    pub fn with_bounds(
+        mut self,
+        bounds: [u64; 3],
+        layout: &Layout,
+        block: &Block,
+        range: &Range,
+    ) -> Self {
+        for dimension in (0..3).filter(|&dimension| bounds[dimension] != 0) {
+            for &field in layout.integers.iter().filter(|field| field.position < 64) {
+                let is_covered = (1..=range.global[dimension]).contains(&block.word(field));
+                self.covered[dimension] |=
+                    bounds[dimension] & u64::from(is_covered) << field.position;
+            }
+        }
+        self
+    }
+
     /// What holds wherever either does.
     fn common(self, other: Self) -> Self {
         Self {
@@ -108,6 +129,7 @@ impl Facts {
             small_range: self.small_range && other.small_range,
             small_objects: self.small_objects && other.small_objects,
             disjoint: self.disjoint & other.disjoint,
+            covered: [0, 1, 2].map(|dimension| self.covered[dimension] & other.covered[dimension]),
             thin: [0, 1, 2].map(|dimension| self.thin[dimension] && other.thin[dimension]),
         }
     }
@@ -148,17 +170,18 @@ impl Assumptions {
 
     /// Orders variants that suit one launch: the more it assumes, the faster it is likely to be.
     pub fn strength(&self) -> u32 {
-        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, thin } =
+        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, covered, thin } =
             self.facts;
         let flags =
             [local_size.is_some(), zero_offset, small_range, small_objects, thin.contains(&true)];
         16 * flags.map(u32::from).iter().sum::<u32>()
             + 4 * disjoint.count_ones()
+            + 16 * covered.map(u64::count_ones).iter().sum::<u32>()
             + self.constants.len() as u32
     }
 
     pub fn specialisation(&self) -> Specialisation {
-        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, thin } =
+        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, covered, thin } =
             self.facts;
         Specialisation {
             local_size,
@@ -171,6 +194,7 @@ impl Assumptions {
                 .iter()
                 .map(|it| (it.field.position as u32, it.bits))
                 .collect(),
+            covered,
             thin,
             packing: self.packing,
             ..Specialisation::default()

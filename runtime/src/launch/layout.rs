@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ferrocl_instrument::protocol::{self, Hidden};
 use ferrocl_ir::abi::{self, ArgumentLayout};
 use ferrocl_ir::{ArgumentKind, Function};
+use ferrocl_vectoriser::members::{self, Member};
 
 /// The memory that a kernel can reach through a pointer argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +78,9 @@ pub(crate) struct Field {
 pub(crate) struct Layout {
     pub offsets: Vec<u64>,
     size: u64,
-    /// The arguments that are scalar integers.
+    /// The members of structs that the code takes as further arguments, each with its own field.
+    pub members: Vec<(Member, Field)>,
+    /// The arguments and members that are scalar integers.
     pub integers: Vec<Field>,
     /// The samplers, the formats of the images, and which checks a launch needs.
     pub modes: Vec<Field>,
@@ -89,7 +92,11 @@ impl Layout {
         function: &Function,
         instrumentation: Option<ferrocl_instrument::Options>,
     ) -> Self {
-        let extended = instrumentation.map(|options| protocol::signature(kernel, options));
+        let members = instrumentation.map_or_else(|| members::find(kernel, function), |_| vec![]);
+        let extended = match instrumentation {
+            Some(options) => Some(protocol::signature(kernel, options)),
+            None => (!members.is_empty()).then(|| members::signature(kernel, &members)),
+        };
         let ArgumentLayout { offsets, mut size } =
             ArgumentLayout::of(extended.as_ref().unwrap_or(kernel));
         let (mut integers, mut modes) = (Vec::new(), Vec::new());
@@ -107,11 +114,21 @@ impl Layout {
                 _ => {}
             }
         }
-        let hidden = (kernel.arguments.len()..offsets.len()).zip(Hidden::of(kernel));
+        let members =
+            members.into_iter().zip(kernel.arguments.len()..).map(|(member, position)| {
+                (
+                    member,
+                    Field { position, offset: offsets[position], size: member.ty.bytes() as usize },
+                )
+            });
+        let members: Vec<_> = members.collect();
+        integers.extend(members.iter().filter(|it| it.0.ty.scalar.is_integer()).map(|it| it.1));
+        let hidden =
+            (kernel.arguments.len() + members.len()..offsets.len()).zip(Hidden::of(kernel));
         for (position, _) in hidden.filter(|(_, hidden)| hidden.is_mode()) {
             modes.push(Field { position, offset: offsets[position], size: 8 });
         }
-        Self { offsets, size, integers, modes }
+        Self { offsets, size, members, integers, modes }
     }
 
     /// The first bytes of an argument, which may be a hidden one.

@@ -33,6 +33,11 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
             ("large_objects", "") => all.facts.small_objects = false,
             ("zero_offset", "") => all.facts.zero_offset = true,
             ("disjoint", _) => all.facts.disjoint = numbers()?,
+            ("covered", _) => {
+                let [dimension, position] = numbers()?[..].try_into()?;
+                all.facts.covered[dimension as usize] |= 1 << position;
+                all.facts.small_range = true;
+            }
             ("constant", _) => {
                 let [position, bits] = numbers()?[..].try_into()?;
                 all.facts.constants.push((position, bits.into()));

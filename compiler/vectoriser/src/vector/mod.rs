@@ -24,6 +24,7 @@ pub use analysis::Analysis;
 pub use choice::{Choice, PacketLimits, choose, choose_geometry};
 pub use coalesce::coalesce;
 pub use cost::{Costs, estimate};
+pub use linear::Linear;
 pub use prefetch::look_ahead;
 pub use shape::{Certainty, Shape};
 pub use unroll::unroll_walks;

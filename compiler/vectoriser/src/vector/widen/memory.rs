@@ -214,6 +214,9 @@ impl Widener<'_> {
             return self.transfer_regular(site, first, shape.stride, transfer);
         }
         let addresses = self.addresses(address, row);
+        if let Some(loaded) = self.transfer_butterfly(site, (address, addresses), row, transfer) {
+            return loaded;
+        }
         if !is_regular {
             self.remark_scattered(is_store);
             return self.transfer_scattered(site, addresses, transfer);
@@ -250,7 +253,7 @@ impl Widener<'_> {
         self.for_full_and_partial(site.mask, |this, mask| write(this, Site { mask, ..site }))
     }
 
-    fn transfer_regular(
+    pub(super) fn transfer_regular(
         &mut self,
         site: Site,
         first: Value,

@@ -5,6 +5,7 @@
 
 mod address;
 mod arithmetic;
+mod butterfly;
 mod control;
 mod guards;
 mod lanes;

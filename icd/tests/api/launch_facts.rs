@@ -1,0 +1,116 @@
+//! What code assumes about the members of structs and about grid-stride loops holds only for the
+//! launches that show it. Accesses at `id ^ distance` are here too, since they test their row.
+
+use crate::harness::*;
+
+fn in_llvm(body: impl FnOnce(&Rig)) {
+    in_own_process(&[("FERROCL_TIER", "llvm")], || body(&Rig::new()));
+}
+
+#[test]
+fn a_grid_stride_loop_reaches_every_element_whatever_the_range() {
+    in_llvm(|rig| {
+        for (index, bound) in [("int", "int"), ("size_t", "uint")] {
+            let kernel = rig.kernel(&format!(
+                "kernel void k(global int *x, {bound} n) {{
+                     for ({index} i = get_global_id(0); i < n; i += get_global_size(0)) x[i] += i;
+                 }}"
+            ));
+            for (size, count) in [(128, 100), (128, 128), (128, 129), (128, 300), (64, 100)] {
+                let cells = rig.zeros::<i32>(320);
+                rig.run(&kernel, &[size], &[], &[&cells, &count]);
+                let expected = (0..320).map(|at| if at < count { at } else { 0 });
+                assert_eq!(rig.read(&cells), expected.collect::<Vec<i32>>(), "{size} {count}");
+            }
+        }
+    });
+}
+
+#[test]
+fn pointers_in_a_struct_may_be_apart_in_one_launch_and_equal_in_the_next() {
+    in_llvm(|rig| {
+        let kernel = rig.kernel_with(
+            "struct Job { global int *to, *from; short step; ulong count; };
+             kernel void k(struct Job job) {
+                 for (ulong i = 0; i < job.count; i++) *job.to += *job.from + job.step;
+             }",
+            "-cl-std=CL2.0",
+        );
+        let allocate = || cl!(clSVMAlloc(rig.context.raw, CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0));
+        let ([a, b], mut plain) = ([allocate(), allocate()].map(|it| it.cast::<i32>()), 0);
+        let plain = &raw mut plain;
+        for (to, from, step, expected) in
+            [(a, b, 2, 10), (a, a, 2, 22), (plain, plain, 2, 22), (b, a, -3i16, -5)]
+        {
+            // SAFETY: each is the address of an `int`, and no kernel is running.
+            unsafe { (to.write(1), from.write(1)) };
+            let job = [to.expose_provenance(), from.expose_provenance(), step as usize, 3]
+                .map(|it| it as u64);
+            rig.run(&kernel, &[1], &[], &[&job]);
+            rig.finish();
+            // SAFETY: as above.
+            assert_eq!(unsafe { to.read() }, expected);
+        }
+    });
+}
+
+#[test]
+fn lanes_exchange_records_at_any_distance_under_any_mask() {
+    in_llvm(|rig| {
+        for (ty, words) in [("int", 1), ("int2", 2)] {
+            let kernel = rig.kernel(&format!(
+                "kernel void k(global {ty} *from, global {ty} *got, global {ty} *put, int start, int d) {{
+                     int i = get_global_id(0), other = (i + start) ^ d;
+                     got[i] = from[other];
+                     if (from[i].FIRST % 3) put[other] = from[other] + i;
+                 }}"
+            ).replace(".FIRST", if words == 1 { "" } else { ".x" }));
+            let inputs: Vec<i32> = (0..256 * words).collect();
+            for (start, distance) in [(0, 1), (0, 6), (0, 13), (0, 64), (3, 5), (16, 37)] {
+                let [got, put] = [(); 2].map(|()| rig.zeros::<i32>(inputs.len()));
+                rig.run(
+                    &kernel,
+                    &[100],
+                    &[],
+                    &[&rig.buffer(&inputs), &got, &put, &start, &distance],
+                );
+                let mut expected = [(); 2].map(|()| vec![0; inputs.len()]);
+                for (id, word) in (0..100).flat_map(|id| (0..words).map(move |word| (id, word))) {
+                    let other = ((id + start) ^ distance) * words + word;
+                    expected[0][(id * words + word) as usize] = other;
+                    expected[1][other as usize] = if id % 3 != 0 { other + id } else { 0 };
+                }
+                assert_eq!([rig.read(&got), rig.read(&put)], expected, "{ty} {start} {distance}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_range_that_is_rounded_in_two_dimensions_is_covered_exactly_once() {
+    in_llvm(|rig| {
+        // The loop that DPC++ puts round a kernel.
+        let kernel = rig.kernel(
+            "typedef struct { ulong of[2]; } Pair;
+             kernel void k(global int *x, Pair user) {
+                 struct { Pair id, start, user, step; } it;
+                 it.user = user;
+                 for (int d = 0; d < 2; d++)
+                     it.id.of[d] = it.start.of[d] = get_global_id(d), it.step.of[d] = get_global_size(d);
+                 for (bool done = it.id.of[0] >= user.of[0] || it.id.of[1] >= user.of[1]; !done;) {
+                     x[it.id.of[1] * 40 + it.id.of[0]]++;
+                     int d = 0;
+                     for (; d < 2 && (it.id.of[d] += it.step.of[d]) >= it.user.of[d]; d++)
+                         it.id.of[d] = it.start.of[d];
+                     done = d == 2;
+                 }
+             }",
+        );
+        for user in [[30u64, 7], [32, 8], [33, 8], [20, 9], [40, 20]] {
+            let cells = rig.zeros::<i32>(40 * 20);
+            rig.run(&kernel, &[32, 8], &[], &[&cells, &user]);
+            let expected = (0..40 * 20).map(|at| i32::from(at % 40 < user[0] && at / 40 < user[1]));
+            assert_eq!(rig.read(&cells), expected.collect::<Vec<_>>(), "{user:?}");
+        }
+    });
+}
