@@ -12,7 +12,7 @@ use ferrocl_device::profile::{self, Profile};
 use ferrocl_system::report::Record;
 use ferrocl_system::settings::{self, Checks, Settings};
 use ferrocl_system::suppression_file::{self, Rules};
-use ferrocl_system::{supervise, tally};
+use ferrocl_system::{shaking, supervise, tally};
 
 use crate::summary::{ReportFile, Summary};
 use crate::{installation, terminal, timeline};
@@ -26,7 +26,7 @@ use crate::{installation, terminal, timeline};
 #[derive(clap::Args)]
 pub struct Options {
     /// Reports mistakes: all, or those in a list of bounds, barrier, race, uninitialized, alignment,
-    /// undefined, mapping and api
+    /// undefined, mapping, order and api
     #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "1", value_parser = accepted_by("FERROCL_CHECK"))]
     check: Option<OsString>,
@@ -45,6 +45,11 @@ pub struct Options {
     /// Does not fail a checked run for launching no kernel
     #[arg(long)]
     allow_no_launches: bool,
+    /// Runs work-items and commands in another order, and lets the math functions err up to their
+    /// limits. The same seed repeats a run; without one, a new one is picked
+    #[arg(long, value_name = "SEED", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "random", value_parser = accepted_by("FERROCL_SHAKE"))]
+    shake: Option<OsString>,
     /// Takes on the limits of a device: gpu, or a file with the output of `clinfo`
     #[arg(long, value_hint = ValueHint::FilePath)]
     profile: Option<PathBuf>,
@@ -107,6 +112,16 @@ pub fn lasting_profile(choice: &Path) -> Result<PathBuf> {
 }
 
 impl Options {
+    /// The seed that all processes of the run share, if it is shaken.
+    fn seed(&self, settings: &Settings) -> Option<u64> {
+        let Some(value) = &self.shake else { return settings.shake };
+        let seed = Settings::read([("FERROCL_SHAKE".into(), value.clone())].into_iter()).0.shake;
+        if seed.is_none() {
+            terminal::warn("this run is not shaken; seeds start at 1");
+        }
+        seed
+    }
+
     /// The program with its settings. Mistyped ones are named here, not by each of its processes.
     fn command(
         &self,
@@ -165,6 +180,11 @@ fn review(file: &Path, outer: Option<&Path>) -> Result<Vec<Record>> {
 pub fn main(options: Options) -> Result<ExitCode> {
     let (settings, complaints) = Settings::read(std::env::vars_os());
     let mut command = options.command(&settings, complaints)?;
+    let seed = options.seed(&settings);
+    match seed {
+        Some(seed) => command.env("FERROCL_SHAKE", seed.to_string()),
+        None => command.env_remove("FERROCL_SHAKE"),
+    };
     let create = |path: &Path| {
         File::create(path).with_context(|| format!("cannot write to {}", path.display()))
     };
@@ -218,6 +238,9 @@ pub fn main(options: Options) -> Result<ExitCode> {
         passed.with_context(|| format!("cannot write to {}", outer.display()))?;
     }
     summary.print();
+    if let Some(seed) = seed.filter(|_| summary.has_failed() || !status.success()) {
+        terminal::tell(format_args!("ferrocl: {}\n", shaking::advice(seed, "--shake")));
+    }
     options.report.iter().try_for_each(|file| file.write(Some(&summary)))?;
     let fails = summary.has_failed() && status.success();
     Ok(if fails { ExitCode::FAILURE } else { supervise::end_like(status) })

@@ -18,6 +18,7 @@ const KINDS: [(UnitKind, u32); 3] =
 const RELAXED_MATH: u32 = 1;
 const UNIFORM_GROUPS: u32 = 2;
 const FLUSHES_DENORMALS: u32 = 4;
+const EXACT_DIVISION: u32 = 8;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BinaryError {
@@ -49,7 +50,8 @@ impl Unit {
         let is_uniform = self.uniform_groups && self.module.kernels.is_empty();
         let flags = if self.math.is_relaxed { RELAXED_MATH } else { 0 }
             | if is_uniform { UNIFORM_GROUPS } else { 0 }
-            | if self.math.flushes_denormals { FLUSHES_DENORMALS } else { 0 };
+            | if self.math.flushes_denormals { FLUSHES_DENORMALS } else { 0 }
+            | if self.math.rounds_division_correctly { EXACT_DIVISION } else { 0 };
         let text = self.module.to_string();
         seal(&[&kind.to_le_bytes(), &flags.to_le_bytes(), text.as_bytes()].concat())
     }
@@ -69,7 +71,7 @@ impl Unit {
             return Err(BinaryError::Damaged);
         }
         let (kind, flags) = (take_word(&mut body)?, take_word(&mut body)?);
-        let known = RELAXED_MATH | UNIFORM_GROUPS | FLUSHES_DENORMALS;
+        let known = RELAXED_MATH | UNIFORM_GROUPS | FLUSHES_DENORMALS | EXACT_DIVISION;
         let kind = KINDS.iter().find(|row| row.1 == kind && flags & !known == 0);
         let kind = kind.ok_or_else(|| invalid(&"its type or a flag is unknown"))?.0;
         let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
@@ -78,9 +80,10 @@ impl Unit {
             ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
             Ok(Arc::new(verified_part(module)))
         })?;
-        let [is_relaxed, uniform_groups, flushes_denormals] =
-            [RELAXED_MATH, UNIFORM_GROUPS, FLUSHES_DENORMALS].map(|it| flags & it != 0);
-        let math = MathOptions { is_relaxed, flushes_denormals };
+        let [is_relaxed, uniform_groups, flushes_denormals, rounds_division_correctly] =
+            [RELAXED_MATH, UNIFORM_GROUPS, FLUSHES_DENORMALS, EXACT_DIVISION]
+                .map(|it| flags & it != 0);
+        let math = MathOptions { is_relaxed, flushes_denormals, rounds_division_correctly };
         Ok(Self { kind, module, math, uniform_groups, digest: digest_of(text) })
     }
 }
@@ -98,8 +101,13 @@ mod tests {
     #[test]
     fn wrong_text_under_a_right_checksum_is_refused_or_valid() {
         let body = &SAMPLE[seal(&[]).len()..];
-        let config =
-            Config { profile: Profile::own(), cpu: None, instrumentation: None, verify: true };
+        let config = Config {
+            profile: Profile::own(),
+            cpu: None,
+            instrumentation: None,
+            shake: None,
+            verify: true,
+        };
         let compiler = Compiler::new(config, None);
         let (mut random, mut accepted) = (fastrand::Rng::with_seed(5), 0);
         for _ in 0..3000 {

@@ -40,9 +40,11 @@ fn added_constants(kernel: &Module, program: &Module) -> BTreeMap<Name, Variable
     added.map(|(name, variable)| (name.clone(), variable.clone())).collect()
 }
 
-/// Adds what the kernel's traits have told the runtime, which chooses its tiles accordingly.
-fn with_waiting(module: &Module, facts: Specialisation) -> Specialisation {
-    Specialisation { never_waits: !ferrocl_vectoriser::may_wait(module), ..facts }
+/// Adds what the kernel's traits have told the runtime, which chooses its tiles accordingly,
+/// and whether it shakes them.
+fn with_tiling(config: &Config, module: &Module, facts: Specialisation) -> Specialisation {
+    let never_waits = !ferrocl_vectoriser::may_wait(module);
+    Specialisation { never_waits, is_shaken: config.shake.is_some(), ..facts }
 }
 
 /// Has the helper vectorise and compile a kernel for launches that keep to `facts`.
@@ -52,7 +54,7 @@ pub(crate) fn optimise(
     facts: Specialisation,
     Effort { is_patient, dumps }: Effort,
 ) -> Result<Optimised, CompileError> {
-    let (cpu, verify, facts) = (config.cpu()?, config.verify, with_waiting(&module, facts));
+    let (cpu, verify, facts) = (config.cpu()?, config.verify, with_tiling(config, &module, facts));
     let request = OptimiseRequest { module, facts, cpu, dumps, is_patient, verify };
     ferrocl_protocol::optimise(request)
 }
@@ -64,7 +66,7 @@ impl Relocatable {
         module: Module,
         program: &Module,
     ) -> Result<Self, CompileError> {
-        let (cpu, facts) = (config.cpu()?, with_waiting(&module, Specialisation::default()));
+        let (cpu, facts) = (config.cpu()?, with_tiling(config, &module, Specialisation::default()));
         let (target, verify) = (cpu.target(), config.verify);
         let options = Options { facts: &facts, target, goal: Goal::Latency, verify };
         let module = ferrocl_pipeline::prepare(module, &options)?;

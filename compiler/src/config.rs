@@ -24,6 +24,8 @@ pub struct Config {
     pub cpu: Option<Cpu>,
     /// The checks and counters that are compiled into kernels, if any.
     pub instrumentation: Option<ferrocl_instrument::Options>,
+    /// The seed, if kernels are shaken.
+    pub shake: Option<u64>,
     /// Whether the IR is verified after every pass, and by both back ends.
     pub verify: bool,
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use ferrocl_builtins::Shaking;
 use ferrocl_device::limits;
 use ferrocl_device::profile::Profile;
 use ferrocl_instrument::Plan;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache::Key;
 use crate::code::{self, Effort, Relocatable};
 use crate::config::Compiler;
+use crate::options::MathOptions;
 use crate::unit::Unit;
 
 /// What launches need to know about a kernel's body.
@@ -146,7 +148,9 @@ impl Kernel {
     /// The kernel alone, with its built-ins and with what the configuration compiles in.
     fn link(&self) -> Result<(Module, Summary), CompileError> {
         let config = self.compiler.config();
-        let builtins = ferrocl_builtins::Options { relaxed_math: self.unit.math.is_relaxed };
+        let MathOptions { is_relaxed, rounds_division_correctly, .. } = self.unit.math;
+        let shaking = config.shake.map(|seed| Shaking { seed, rounds_division_correctly });
+        let builtins = ferrocl_builtins::Options { relaxed_math: is_relaxed, shaking };
         let options = LinkOptions {
             builtins,
             instrumentation: config.instrumentation,
@@ -154,8 +158,14 @@ impl Kernel {
             counts_live_words: config.profile.warps.is_some_and(|warps| warps.registers.is_some()),
         };
         let (program, name) = (&self.unit.module, &self.signature().name);
-        let Linked { module, traits, makes_pointers, declared_local_bytes, live_words, plan } =
+        let Linked { module, traits, makes_pointers, declared_local_bytes, mut live_words, plan } =
             ferrocl_pipeline::link(program, name, options, config.verify)?;
+        if shaking.is_some() && options.counts_live_words {
+            // The shaken built-ins are no part of what a GPU would hold in its registers.
+            let mut plain = options;
+            plain.builtins.shaking = None;
+            live_words = ferrocl_pipeline::link(program, name, plain, config.verify)?.live_words;
+        }
         let stack_bytes = ferrocl_pipeline::stack_bytes(&module);
         let flushes_denormals = self.unit.math.flushes_denormals;
         Ok((

@@ -64,6 +64,8 @@ pub(crate) struct MathOptions {
     pub is_relaxed: bool,
     /// Whether arithmetic takes subnormal operands and results for zero.
     pub flushes_denormals: bool,
+    /// Whether division and square roots of `float` must stay correctly rounded under shaking.
+    pub rounds_division_correctly: bool,
 }
 
 /// The options of `clBuildProgram` and `clCompileProgram`.
@@ -74,7 +76,6 @@ pub struct CompileOptions {
     pub(crate) uniform_groups: bool,
     /// The last `-cl-std`.
     standard: Option<&'static str>,
-    rounds_division_correctly: bool,
 }
 
 impl CompileOptions {
@@ -91,7 +92,7 @@ impl CompileOptions {
                 options.math.is_relaxed |= effect == Effect::Relaxing;
                 options.math.flushes_denormals |= word == "-cl-denorms-are-zero";
                 options.uniform_groups |= word == "-cl-uniform-work-group-size";
-                options.rounds_division_correctly |=
+                options.math.rounds_division_correctly |=
                     word == "-cl-fp32-correctly-rounded-divide-sqrt";
                 options.forwarded.extend((effect != Effect::None).then_some(word));
             } else if let Some(flag) = ["-D", "-I", "-U"].into_iter().find(|f| word.starts_with(f))
@@ -136,7 +137,7 @@ impl CompileOptions {
                 known.join(", ")
             ));
         }
-        (self.rounds_division_correctly && !profile.rounds_division_correctly())
+        (self.math.rounds_division_correctly && !profile.rounds_division_correctly())
             .then(|| "the device does not take -cl-fp32-correctly-rounded-divide-sqrt".to_owned())
     }
 

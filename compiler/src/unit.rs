@@ -89,6 +89,7 @@ impl Unit {
         let math = MathOptions {
             is_relaxed: inputs.iter().all(|input| input.math.is_relaxed),
             flushes_denormals: inputs.iter().all(|input| input.math.flushes_denormals),
+            rounds_division_correctly: inputs.iter().any(|it| it.math.rounds_division_correctly),
         };
         // Code that was compiled for uniform groups may be called from any kernel.
         let uniform_groups = inputs.iter().any(|input| input.uniform_groups)
@@ -97,8 +98,10 @@ impl Unit {
         Built::success(Self { uniform_groups, ..Self::new(UnitKind::Library, module, math) })
     }
 
-    /// A binary's unit as `clBuildProgram` leaves it: the options can only ask for uniform groups.
-    pub fn built_with(self, options: &CompileOptions) -> Self {
+    /// A binary's unit as `clBuildProgram` leaves it: the options can only ask for uniform groups,
+    /// and for correctly rounded division.
+    pub fn built_with(mut self, options: &CompileOptions) -> Self {
+        self.math.rounds_division_correctly |= options.math.rounds_division_correctly;
         if !options.uniform_groups || self.module.kernels.iter().all(|it| it.uniform_groups) {
             return self;
         }

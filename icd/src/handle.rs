@@ -254,5 +254,8 @@ pub fn destructor<T: Object>(
 ) -> Result<impl FnOnce() + Send + use<T>> {
     let callback = callback.ok_or_else(|| error!(InvalidValue, "pfn_notify is NULL"))?;
     let handle = object.handle().expose_provenance();
-    Ok(move || callback(std::ptr::with_exposed_provenance_mut(handle), user_data))
+    Ok(move || {
+        ferrocl_runtime::order::learn_of_destruction();
+        callback(std::ptr::with_exposed_provenance_mut(handle), user_data);
+    })
 }

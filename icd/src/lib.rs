@@ -11,6 +11,7 @@
 mod api;
 mod arguments;
 mod availability;
+mod command_names;
 mod diagnosis;
 mod dispatch;
 mod entry;

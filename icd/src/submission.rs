@@ -9,6 +9,7 @@ use opencl_sys::{CL_FALSE, cl_bool, cl_command_type, cl_uint};
 use smallvec::SmallVec;
 
 use crate::arguments::{list, store};
+use crate::command_names;
 use crate::handle::{Handle, Item, Object, RawHandle, check_context};
 
 /// Checks that a queue is one that the host can enqueue to.
@@ -105,7 +106,8 @@ impl Submission {
 
     fn request(&self, command_type: cl_command_type) -> Request<'_> {
         let Self { blocking, order, ref wait_list, .. } = *self;
-        Request { command_type, wait_list, order, blocking }
+        let function = command_names::function(command_type);
+        Request { command_type, function, wait_list, order, blocking }
     }
 
     /// A blocking command fails if an earlier one of its queue was lost.

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ferrocl_device::profile;
 
 use crate::machine::MACHINE;
+use crate::scheduler::late;
 use crate::{Result, ensure, error};
 
 static IN_USE: AtomicU64 = AtomicU64::new(0);
@@ -35,7 +36,13 @@ impl Share {
             "{bytes} bytes are more than this machine has, whatever the profile's device has"
         );
         let grow = |used: u64| used.checked_add(bytes).filter(|&sum| sum <= total);
-        IN_USE.fetch_update(Relaxed, Relaxed, grow).map(|_| Some(Self(bytes))).map_err(|used| {
+        let take = || IN_USE.fetch_update(Relaxed, Relaxed, grow);
+        let taken = take().or_else(|_| {
+            // Commands that shaking holds back may be all that keeps released objects alive.
+            late::release_all();
+            take()
+        });
+        taken.map(|_| Some(Self(bytes))).map_err(|used| {
             error!(
                 MemObjectAllocationFailure,
                 "{bytes} bytes beside the {used} in use are more than CL_DEVICE_GLOBAL_MEM_SIZE ({total})"

@@ -1,7 +1,6 @@
 //! Command buffers: commands that are recorded once and enqueued as one.
 //!
-//! A command can only wait for earlier ones, so the order of recording satisfies every
-//! synchronisation point. An enqueue takes a snapshot, which later updates leave alone.
+//! An enqueue takes a snapshot, which later updates leave alone.
 
 use std::sync::{Arc, Weak};
 
@@ -10,11 +9,8 @@ use ferrocl_system::sync::Mutex;
 use crate::kernel::Kernel;
 use crate::launch::Range;
 use crate::nd_range::Launch;
-use crate::views::Use;
-use crate::{Code, Command, Header, Queue, Result, Scheduler, ensure};
-
-/// The most brief commands that are still brief together.
-const BRIEF_COMMANDS: usize = 4;
+use crate::replay::{Replay, Step};
+use crate::{Code, Command, Header, Queue, Result, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -36,36 +32,10 @@ pub struct CommandBuffer {
 struct Contents {
     finalized: bool,
     replay: Replay,
+    /// Whether each command waits for all earlier ones, and else the last that all later ones wait for.
+    is_in_order: bool,
+    last_barrier: Option<usize>,
     dispatches: Vec<Arc<Dispatch>>,
-}
-
-/// The recorded commands. `None` is a launch that lacks an argument.
-#[derive(Clone, Default)]
-pub struct Replay(Arc<Vec<Option<Arc<dyn Command>>>>);
-
-impl Command for Replay {
-    fn uses(&self, uses: &mut Vec<Use>) {
-        self.0.iter().flatten().for_each(|command| command.uses(uses));
-    }
-
-    fn is_brief(&self) -> bool {
-        self.0.len() <= BRIEF_COMMANDS && self.0.iter().flatten().all(|command| command.is_brief())
-    }
-
-    fn fails_alone(&self) -> bool {
-        self.0.iter().flatten().any(|command| command.fails_alone())
-    }
-
-    fn run(&self, scheduler: &Scheduler) -> Result<()> {
-        let mut outcome = Ok(());
-        for command in self.0.iter().flatten() {
-            match command.run(scheduler) {
-                Err(error) if !error.is_reported() => return Err(error),
-                result => outcome = outcome.and(result),
-            }
-        }
-        outcome
-    }
 }
 
 /// The parts of a recorded launch that can be updated.
@@ -110,14 +80,17 @@ impl Dispatch {
 
 impl CommandBuffer {
     pub fn new(queue: Arc<Queue>, properties: Vec<u64>) -> Arc<Self> {
-        Arc::new(Self { header: Header::default(), queue, properties, contents: Mutex::default() })
+        let contents = Contents { is_in_order: queue.is_in_order(), ..Contents::default() }.into();
+        Arc::new(Self { header: Header::default(), queue, properties, contents })
     }
 
     pub fn phase(&self) -> Phase {
         let contents = self.contents.lock();
         match contents.finalized {
             false => Phase::Recording,
-            true if contents.replay.0.iter().any(Option::is_none) => Phase::Incomplete,
+            true if contents.replay.0.iter().any(|step| step.command.is_none()) => {
+                Phase::Incomplete
+            }
             true => Phase::Executable,
         }
     }
@@ -155,6 +128,23 @@ impl CommandBuffer {
         Ok(dispatch)
     }
 
+    /// Has the command at a position wait for those at earlier ones. A barrier that names none
+    /// waits for all.
+    pub fn order(&self, position: usize, awaited: Vec<usize>, is_barrier: bool) {
+        let mut contents = self.contents.lock();
+        if is_barrier {
+            contents.last_barrier = Some(position);
+        }
+        match &mut Arc::make_mut(&mut contents.replay.0)[position].earlier {
+            earlier if is_barrier && awaited.is_empty() => *earlier = None,
+            Some(earlier) => {
+                earlier.extend(awaited);
+                earlier.sort_unstable();
+            }
+            None => {}
+        }
+    }
+
     pub fn finalize(&self) -> Result<()> {
         let was_finalized = std::mem::replace(&mut self.contents.lock().finalized, true);
         ensure!(!was_finalized, InvalidOperation, "command_buffer is finalized already");
@@ -169,7 +159,10 @@ impl CommandBuffer {
         // The old launches end up in `launches`, and free what they hold outside the lock.
         let mut contents = self.contents.lock();
         for ((dispatch, configuration), launch) in updates.into_iter().zip(&mut launches) {
-            std::mem::swap(&mut Arc::make_mut(&mut contents.replay.0)[dispatch.position], launch);
+            std::mem::swap(
+                &mut Arc::make_mut(&mut contents.replay.0)[dispatch.position].command,
+                launch,
+            );
             *dispatch.configuration.lock() = configuration;
         }
         Ok(())
@@ -191,7 +184,8 @@ impl CommandBuffer {
 impl Contents {
     fn push(&mut self, command: Option<Arc<dyn Command>>) -> Result<usize> {
         ensure!(!self.finalized, InvalidOperation, "command_buffer is finalized");
-        Arc::make_mut(&mut self.replay.0).push(command);
+        let earlier = (!self.is_in_order).then(|| Vec::from_iter(self.last_barrier));
+        Arc::make_mut(&mut self.replay.0).push(Step { command, earlier });
         Ok(self.replay.0.len() - 1)
     }
 }

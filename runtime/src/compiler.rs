@@ -11,11 +11,23 @@ use ferrocl_system::settings::{self, Checks, Settings};
 
 /// What the settings have compiled into kernels, if anything.
 pub fn instrumentation(settings: &Settings) -> Option<Options> {
-    let Checks { bounds, barrier, race, uninitialized, alignment, undefined, .. } = settings.checks;
+    let Checks { bounds, barrier, race, uninitialized, alignment, undefined, order, .. } =
+        settings.checks;
     let (timeout, coverage) = (settings.timeout.is_some(), settings.coverage.is_some());
-    let options =
-        Options { bounds, barrier, race, uninitialized, alignment, undefined, timeout, coverage };
-    (options != Options::default()).then_some(options)
+    let options = Options {
+        bounds,
+        barrier,
+        race,
+        uninitialized,
+        alignment,
+        undefined,
+        order,
+        timeout,
+        coverage,
+        is_shaken: false,
+    };
+    (options != Options::default())
+        .then_some(Options { is_shaken: settings.shake.is_some(), ..options })
 }
 
 /// The compiler that these settings ask for, for the device of this profile.
@@ -24,6 +36,7 @@ pub fn configured(settings: &Settings, profile: Profile) -> Arc<Compiler> {
         profile,
         cpu: Cpu::detect(settings.isa_cap).ok(),
         instrumentation: instrumentation(settings),
+        shake: settings.shake,
         verify: settings.verify,
     };
     Arc::new(Compiler::new(config, settings.cache_dir.as_deref()))

@@ -37,6 +37,7 @@ impl Context {
         properties: Vec<isize>,
         listener: Option<Listener>,
     ) -> Arc<Self> {
+        ferrocl_system::seed_notice::give_on_failure();
         let (header, shared_memory, heap, queues, default_queues, destructors) = Default::default();
         Arc::new(Self {
             header,

@@ -14,6 +14,7 @@ use ferrocl_system::sync::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use crate::callback::{self, Callbacks};
+use crate::stamp::Stamp;
 use crate::{Code, Header, Result, Stage, Stopwatch, ensure};
 
 /// How far a command has come. It only ever falls; a negative value is an error code.
@@ -68,7 +69,7 @@ pub(crate) trait Owner: Any + Send + Sync {
 
 /// What an event does once nothing blocks it. It does not panic. It may record [`Stage::Ended`]
 /// before it has finished.
-pub(crate) type Work = Box<dyn FnOnce(&Stopwatch) -> Result<(), (Code, Outcome)> + Send>;
+pub(crate) type Work = Box<dyn FnOnce(&Event) -> Result<(), (Code, Outcome)> + Send>;
 
 /// What an event is made from.
 #[derive(Default)]
@@ -79,6 +80,7 @@ pub(crate) struct Description {
     /// Whether a failure that is no loss only cancels the events that name this one.
     pub fails_alone: bool,
     pub is_profiled: bool,
+    pub stamp: Option<Box<Stamp>>,
 }
 
 pub(crate) type Events = SmallVec<[Arc<Event>; 2]>;
@@ -98,7 +100,9 @@ pub struct Event {
     /// The worst [`Outcome`] of its blockers and, once it has run, of its own work.
     outcome: AtomicU8,
     fails_alone: bool,
-    stopwatch: Stopwatch,
+    pub(crate) stopwatch: Stopwatch,
+    /// Its place in the order, if it is a command of the host and the `order` check is on.
+    pub(crate) stamp: Option<Box<Stamp>>,
     state: Mutex<State>,
     ended: Condvar,
 }
@@ -115,7 +119,8 @@ struct State {
 impl Event {
     /// An event that stays blocked until [`Self::unblock`] or [`Self::set_user_status`].
     pub(crate) fn new(owner: Arc<dyn Owner>, description: Description) -> Arc<Self> {
-        let Description { command_type, sequence, work, fails_alone, is_profiled } = description;
+        let Description { command_type, sequence, work, fails_alone, is_profiled, stamp } =
+            description;
         let event = Self {
             header: Header::default(),
             command_type,
@@ -126,6 +131,7 @@ impl Event {
             outcome: AtomicU8::new(Outcome::Done as u8),
             fails_alone,
             stopwatch: Stopwatch::new(is_profiled),
+            stamp,
             state: Mutex::new(State { work, ..State::default() }),
             ended: Condvar::new(),
         };
@@ -240,7 +246,7 @@ impl Event {
     /// Runs a ready command on this thread. Returns the commands that are ready because of it.
     pub(crate) fn run(self: &Arc<Self>) -> Events {
         let work = self.state.lock().work.take();
-        self.run_with(|stopwatch| work.map_or(Ok(()), |work| work(stopwatch)))
+        self.run_with(|_| work.map_or(Ok(()), |work| work(self)))
     }
 
     /// As [`Self::run`], for an event whose owner keeps its work.
@@ -287,6 +293,9 @@ impl Event {
             callback::call_unattended();
         }
         let unblock = |(event, shares): (Arc<Self>, bool)| {
+            if let Some(stamp) = &event.stamp {
+                stamp.follow(self.stamp.as_deref());
+            }
             let shares = shares || outcome == Outcome::Lost;
             event.unblock(if shares { outcome } else { Outcome::Done }).then_some(event)
         };

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::callback::Callbacks;
 use crate::event::{Description, Owner};
-use crate::scheduler::spin_until;
-use crate::{Context, Event, Queue, Result, Status, error};
+use crate::scheduler::{late, spin_until};
+use crate::{Context, Event, Queue, Result, Status, error, order};
 
 /// The owner of one user event.
 struct Application {
@@ -41,12 +41,39 @@ impl Event {
         context.expect("the application only has handles of these two kinds of event")
     }
 
+    /// Notes that the host is about to learn that the event has reached a status.
+    #[inline]
+    pub fn disclose(&self, status: Status) {
+        match &self.stamp {
+            Some(stamp) if status.has_ended() => order::learn(stamp.with_earlier()),
+            Some(stamp) if status == Status::RUNNING => order::learn(stamp.earlier.entries()),
+            _ => {}
+        }
+    }
+
+    /// The status, for an application that asks.
+    pub fn poll(&self) -> Status {
+        // Whoever polls is not going to run the command by waiting for it.
+        if let Some(queue) = self.owner_as::<Queue>().filter(|_| self.status() == Status::SUBMITTED)
+        {
+            queue.flush();
+        }
+        let status = self.status();
+        late::watch(self);
+        self.disclose(status);
+        status
+    }
+
     /// Waits for the event to end, and meanwhile runs the commands that lead up to it.
     ///
     /// It is an error if the event failed, or follows a lost command that no call has told of.
     pub fn wait(&self) -> Result<()> {
         match self.owner_as::<Queue>() {
-            Some(queue) => queue.wait_for(self)?,
+            Some(queue) => {
+                let waited = queue.wait_for(self);
+                self.disclose(self.status());
+                waited?;
+            }
             None => {
                 if !spin_until(|| self.status().has_ended()) {
                     self.sleep_until_ended();

@@ -155,6 +155,12 @@ impl Kernel {
         self.bound().indirect = addresses;
     }
 
+    /// The addresses of the shared memory that a launch would be given now.
+    pub(crate) fn shared_addresses(&self) -> Vec<usize> {
+        let Bound { shared, indirect, .. } = &*self.bound();
+        shared.iter().chain(indirect).copied().filter(|&address| address != 0).collect()
+    }
+
     /// The memory that a launch would use now. Of shared memory, only the first byte is known.
     pub(crate) fn uses(&self) -> Vec<Use> {
         let Bound { objects, shared, indirect, .. } = self.bound().clone();
@@ -174,7 +180,8 @@ impl Kernel {
         let all =
             direct.chain(indirect.into_iter().map(|address| (first_byte(address), user.clone())));
         let used = |(block, user): (Option<Block>, String)| {
-            Some(Use { block: block?, effect: Effect::Unknown, is_on_device: true, user })
+            let (block, origin) = (block?, block?.offset());
+            Some(Use { block, origin, effect: Effect::Unknown, is_on_device: true, user })
         };
         all.filter_map(used).collect()
     }

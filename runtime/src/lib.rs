@@ -20,13 +20,17 @@ pub mod launch;
 pub mod memory;
 pub mod nd_range;
 mod object;
+pub mod order;
 pub mod pool;
 pub mod program;
 mod queue;
 mod queue_list;
+mod replay;
 mod sampler;
 pub mod scheduler;
+mod stamp;
 mod stopwatch;
+mod touch;
 pub mod views;
 mod watched;
 

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use ferrocl_compiler::Summary;
 use smallvec::SmallVec;
 
 use crate::kernel::Kernel;
-use crate::launch::{Dispatch, Range};
+use crate::launch::{Dispatch, Footprints, Range};
+use crate::touch::Trace;
 use crate::views::{self, Use};
 use crate::{Command, Context, Device, Error, Memory, Result, Scheduler, Stopwatch, error};
 
@@ -13,8 +15,11 @@ use crate::{Command, Context, Device, Error, Memory, Result, Scheduler, Stopwatc
 pub struct Launch {
     launch: Dispatch,
     _objects: SmallVec<[Arc<Memory>; 6]>,
-    /// Empty unless they are followed.
+    /// Empty unless they are listed.
     uses: Vec<Use>,
+    /// Whether it can reach memory that no use lists, and whether it can signal to the host there.
+    reaches_further: bool,
+    meets_host: bool,
     /// Where reports go, if the kernel can make any.
     context: Option<Arc<Context>>,
 }
@@ -42,8 +47,15 @@ impl Launch {
         let default_queue = kernel.context().default_queues.get(device);
         launch.default_queue = default_queue.map_or(0, |queue| queue.argument());
         let context = launch.is_monitored().then(|| kernel.context().clone());
-        let uses = if views::is_followed() { kernel.uses() } else { Vec::new() };
-        Ok(Self { launch, _objects: held, uses, context })
+        let (mut uses, mut reaches_further, mut meets_host) = (Vec::new(), false, false);
+        if views::is_listed() {
+            let (summary, shared) =
+                (kernel.compiled(device)?.summary()?, kernel.shared_addresses());
+            uses = kernel.uses();
+            reaches_further = summary.makes_pointers || !shared.is_empty();
+            meets_host = can_signal(kernel.context(), summary, &shared);
+        }
+        Ok(Self { launch, _objects: held, uses, reaches_further, meets_host, context })
     }
 
     /// The local size that a launch of this range gets.
@@ -51,11 +63,53 @@ impl Launch {
         let threads = device.compute_units();
         kernel.with_arguments(device, |arguments, _| Ok(arguments.local_size(range, threads)?))
     }
+
+    fn perform(
+        &self,
+        scheduler: &Scheduler,
+        stopwatch: &Stopwatch,
+        trace: Option<&dyn Footprints>,
+    ) -> Result<()> {
+        let report = |subject, text: &str| {
+            if let Some(context) = &self.context {
+                context.report_about(subject, text);
+            }
+        };
+        // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any
+        // memory, are the application's to answer for.
+        let result =
+            unsafe { self.launch.run_with_family(scheduler.pool(), &report, stopwatch, trace) };
+        result.map_err(|error| {
+            let name = ferrocl_system::symbols::readable(self.launch.name());
+            Error::from(error).about(format_args!("kernel '{name}'"))
+        })
+    }
+}
+
+/// Whether a kernel could signal to the host through the shared memory at these addresses.
+fn can_signal(context: &Context, summary: &Summary, addresses: &[usize]) -> bool {
+    let changes_atomics = summary.plan.as_ref().is_some_and(|plan| {
+        plan.foreign.atomic_writes || plan.objects.iter().any(|object| object.usage.atomic_writes)
+    });
+    addresses.iter().any(|&address| {
+        let shared = context.shared_memory.find(address);
+        (changes_atomics && shared.as_ref().is_none_or(|shared| shared.has_atomics()))
+            || (summary.traits.may_wait && shared.is_none_or(|shared| shared.is_open_to_host()))
+    })
 }
 
 impl Command for Launch {
     fn uses(&self, uses: &mut Vec<Use>) {
         uses.extend_from_slice(&self.uses);
+    }
+
+    fn reach(&self, uses: &mut Vec<Use>) {
+        self.uses(uses);
+        uses.extend(self.reaches_further.then(Use::anywhere));
+    }
+
+    fn meets_host(&self) -> bool {
+        self.meets_host
     }
 
     fn is_brief(&self) -> bool {
@@ -71,17 +125,15 @@ impl Command for Launch {
     }
 
     fn run_with_children(&self, scheduler: &Scheduler, stopwatch: &Stopwatch) -> Result<()> {
-        let report = |subject, text: &str| {
-            if let Some(context) = &self.context {
-                context.report_about(subject, text);
-            }
-        };
-        // SAFETY: we hold the memory objects. Shared memory, and what the kernel does with any
-        // memory, are the application's to answer for.
-        let result = unsafe { self.launch.run_with_family(scheduler.pool(), &report, stopwatch) };
-        result.map_err(|error| {
-            let name = ferrocl_system::symbols::readable(self.launch.name());
-            Error::from(error).about(format_args!("kernel '{name}'"))
-        })
+        self.perform(scheduler, stopwatch, None)
+    }
+
+    fn run_traced(
+        &self,
+        scheduler: &Scheduler,
+        stopwatch: &Stopwatch,
+        trace: &Trace,
+    ) -> Result<()> {
+        self.perform(scheduler, stopwatch, Some(trace))
     }
 }

@@ -10,13 +10,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use ferrocl_system::settings;
 use ferrocl_system::sync::Mutex;
 
 use crate::callback::Callbacks;
 use crate::event::{Description, Events, Outcome, Owner, Work};
+use crate::order::{self, QueueClocks};
 use crate::queue_list::ListedQueue;
-use crate::scheduler::spin_until;
-use crate::{Command, Context, Device, Error, Event, Header, Result, Stopwatch, error};
+use crate::scheduler::{late, spin_until};
+use crate::views::Use;
+use crate::{Command, Context, Device, Error, Event, Header, Result, error};
 
 /// How a command is ordered in an out-of-order queue. In an in-order queue both always hold.
 #[derive(Clone, Copy, Default)]
@@ -29,6 +32,8 @@ pub struct Order {
 #[derive(Default)]
 pub struct Request<'a> {
     pub command_type: u32,
+    /// What reports call the command.
+    pub function: &'static str,
     pub wait_list: &'a [Arc<Event>],
     pub order: Order,
     /// Whether the caller is going to wait for the command, and so may as well run it.
@@ -45,6 +50,9 @@ pub struct Queue {
     pub device_size: OnceLock<u32>,
     in_order: AtomicBool,
     profiled: AtomicBool,
+    /// Whether the `order` check is on, and whether commands are shaken.
+    is_checked: bool,
+    is_shaken: bool,
     pending: Mutex<Pending>,
     callbacks: Callbacks,
     /// A lost command that no `clFinish` or blocking command has failed for.
@@ -85,6 +93,8 @@ struct Pending {
     since_join: BTreeMap<u64, Arc<Event>>,
     /// The latest command that all later ones wait for.
     last_barrier: Option<Arc<Event>>,
+    /// The same for the `order` check, to which commands that have ended matter too.
+    clocks: QueueClocks,
 }
 
 impl Queue {
@@ -101,6 +111,8 @@ impl Queue {
             device_size,
             in_order,
             profiled,
+            is_checked: settings::get().checks.order,
+            is_shaken: settings::get().shake.is_some(),
             pending,
             callbacks,
             untold_loss,
@@ -124,6 +136,10 @@ impl Queue {
         (self as &dyn ListedQueue).argument()
     }
 
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
     pub fn is_in_order(&self) -> bool {
         self.in_order.load(Ordering::Relaxed)
     }
@@ -141,7 +157,7 @@ impl Queue {
     /// Runs a brief command with no event and no allocation, unless it would have to wait.
     pub fn run_if_idle(&self, command: &impl Command) -> Option<Result<()>> {
         let scheduler = self.device.scheduler();
-        if !command.is_brief() || !scheduler.admits_caller() {
+        if !command.is_brief() || self.is_checked || self.is_shaken || !scheduler.admits_caller() {
             return None;
         }
         // With no event for them to wait for, it is the lock that holds later commands back.
@@ -169,11 +185,13 @@ impl Queue {
     pub fn enqueue(self: &Arc<Self>, request: Request, command: impl Command) -> Arc<Event> {
         let (queue, is_brief, fails_alone) =
             (self.clone(), command.is_brief(), command.fails_alone());
-        let work = move |stopwatch: &Stopwatch| {
-            let scheduler = queue.device.scheduler();
-            let result = catch_unwind(AssertUnwindSafe(move || {
-                command.run_with_children(scheduler, stopwatch)
-            }));
+        let mut uses = Vec::new();
+        if self.is_checked || self.is_shaken {
+            command.reach(&mut uses);
+        }
+        let work = move |event: &Event| {
+            let queue = &queue;
+            let result = catch_unwind(AssertUnwindSafe(move || queue.perform(event, &command)));
             let result = result.unwrap_or_else(|_| {
                 Err(error!(OutOfResources, "a fault in Ferrocl itself; FERROCL_LOG=1 shows where"))
             });
@@ -181,28 +199,49 @@ impl Queue {
                 (error.code, if error.is_reported() { Outcome::Failed } else { Outcome::Lost })
             })
         };
-        self.add(request, Some(Box::new(work)), is_brief, fails_alone)
+        self.add(request, Some(Box::new(work)), &uses, is_brief, fails_alone)
+    }
+
+    fn perform(&self, event: &Event, command: &impl Command) -> Result<()> {
+        let (scheduler, stopwatch) = (self.device.scheduler(), &event.stopwatch);
+        let Some(stamp) = &event.stamp else {
+            return command.run_with_children(scheduler, stopwatch);
+        };
+        let has_rivals = !self.is_in_order() || self.context.queues.has_had_several();
+        order::run(stamp, &self.context, has_rivals, command, scheduler, stopwatch)
     }
 
     /// Enqueues a command that only orders others.
     pub fn enqueue_empty(self: &Arc<Self>, request: Request) -> Arc<Event> {
-        self.add(request, None, true, false)
+        self.add(request, None, &[], true, false)
     }
 
     fn add(
         self: &Arc<Self>,
         request: Request,
         work: Option<Work>,
+        uses: &[Use],
         is_brief: bool,
         fails_alone: bool,
     ) -> Arc<Event> {
-        let Request { command_type, wait_list, order, blocking } = request;
+        let Request { command_type, function, wait_list, order, blocking } = request;
         let (in_order, is_profiled) = (self.is_in_order(), self.is_profiled());
 
         let mut pending = self.pending.lock();
         pending.last_sequence += 1;
         let sequence = pending.last_sequence;
-        let description = Description { command_type, sequence, work, fails_alone, is_profiled };
+        let stamp = self.is_checked.then(|| {
+            let in_queue = [order.after_earlier, order.before_later].map(|it| it || in_order);
+            let awaited = wait_list.iter().filter_map(|event| event.stamp.as_deref());
+            order::stamp(
+                (function, self.address(), blocking),
+                &mut pending.clocks,
+                in_queue,
+                awaited,
+            )
+        });
+        let description =
+            Description { command_type, sequence, work, fails_alone, is_profiled, stamp };
         let event = Event::new(self.clone(), description);
         let mut earlier = Events::new();
         if in_order || order.after_earlier {
@@ -217,13 +256,20 @@ impl Queue {
         // Dropping an event can call the application, so the replaced one outlives the lock.
         let replaced =
             (in_order || order.before_later).then(|| pending.last_barrier.replace(event.clone()));
+        if self.is_shaken {
+            late::hold(&event, earlier.iter().chain(wait_list), uses);
+        }
         drop(pending);
         drop(replaced);
 
         // A failure that is already past is passed on only by name, which keeps the queue usable.
         earlier.iter().for_each(|blocker| _ = event.wait_for(blocker, false));
         let ended = wait_list.iter().filter_map(|blocker| event.wait_for(blocker, true));
-        if event.unblock(ended.max().unwrap_or(Outcome::Done)) {
+        let outcome = ended.max().unwrap_or(Outcome::Done);
+        if let Some(stamp) = &event.stamp {
+            order::submit(stamp, &self.context, uses);
+        }
+        if event.unblock(outcome) && !late::keeps(&event) {
             let scheduler = self.device.scheduler();
             if (blocking || is_brief) && scheduler.admits_caller() {
                 event.run().into_iter().for_each(Event::hand_off);
@@ -236,6 +282,7 @@ impl Queue {
 
     /// Starts the commands that are ready.
     pub fn flush(&self) {
+        late::flush(self.address());
         self.device.scheduler().flush();
     }
 
@@ -254,6 +301,7 @@ impl Queue {
     /// Waits for one of its events. Fails if that completed after a loss that nobody has noticed.
     pub(crate) fn wait_for(&self, event: &Event) -> Result<()> {
         let in_order = self.is_in_order();
+        late::want([event]);
         self.work_until(event, |other| match in_order {
             true => self.has_up_to(event.sequence, other),
             false => std::ptr::eq(other, event),
@@ -293,7 +341,9 @@ impl Owner for Queue {
     }
 
     fn start(&self, event: Arc<Event>) {
-        self.device.scheduler().start_now(event);
+        if !late::keeps(&event) {
+            self.device.scheduler().start_now(event);
+        }
     }
 
     fn note_loss(&self, event: &Event) {
@@ -302,6 +352,9 @@ impl Owner for Queue {
     }
 
     fn retire(&self, event: &Arc<Event>) {
+        if let Some(stamp) = &event.stamp {
+            order::end(stamp, event.status().has_failed());
+        }
         let mut pending = self.pending.lock();
         pending.last_join.take_if(|join| Arc::ptr_eq(join, event));
         pending.last_barrier.take_if(|barrier| Arc::ptr_eq(barrier, event));
@@ -315,9 +368,14 @@ impl ListedQueue for Queue {
         let last = pending.last_sequence;
         let events: Events =
             pending.last_join.iter().chain(pending.since_join.values()).cloned().collect();
+        let commands = self.is_checked.then(|| pending.clocks.all.clone());
         drop(pending);
+        late::want(events.iter().map(Arc::as_ref));
         for event in &events {
             self.work_until(event, |other| self.has_up_to(last, other));
+        }
+        if let Some(commands) = commands {
+            order::learn(commands.entries());
         }
         self.callbacks.settle();
     }

@@ -1,6 +1,7 @@
 //! A context's queues. A queue keeps its context alive, so the context only has weak references.
 
 use std::any::Any;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use ferrocl_system::sync::Mutex;
@@ -23,11 +24,16 @@ impl dyn ListedQueue {
 }
 
 #[derive(Default)]
-pub struct QueueList(Mutex<Vec<Weak<dyn ListedQueue>>>);
+pub struct QueueList {
+    queues: Mutex<Vec<Weak<dyn ListedQueue>>>,
+    /// How many there have ever been.
+    added: AtomicUsize,
+}
 
 impl QueueList {
     pub(crate) fn add(&self, queue: Weak<dyn ListedQueue>) {
-        let mut queues = self.0.lock();
+        self.added.fetch_add(1, Ordering::Relaxed);
+        let mut queues = self.queues.lock();
         if queues.len() == queues.capacity() {
             queues.retain(|queue| queue.strong_count() > 0);
         }
@@ -35,8 +41,13 @@ impl QueueList {
     }
 
     fn live(&self) -> impl Iterator<Item = Arc<dyn ListedQueue>> {
-        let queues = self.0.lock().clone();
+        let queues = self.queues.lock().clone();
         queues.into_iter().filter_map(|queue| queue.upgrade())
+    }
+
+    /// Whether there has been more than one queue.
+    pub(crate) fn has_had_several(&self) -> bool {
+        self.added.load(Ordering::Relaxed) > 1
     }
 
     /// The number of queues that are on a device.

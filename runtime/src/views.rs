@@ -23,12 +23,19 @@ pub fn is_followed() -> bool {
     is_checked() || ferrocl_device::profile::get().has_separate_memory()
 }
 
+/// Whether commands must be able to list their memory: as above, or for the `order` check or shaking.
+#[inline]
+pub(crate) fn is_listed() -> bool {
+    let settings = ferrocl_system::settings::get();
+    is_followed() || settings.checks.order || settings.shake.is_some()
+}
+
 /// What a command does with some bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     Reads,
     Writes,
-    /// They are a kernel's argument.
+    /// It may read or write any of them, as a kernel does with its argument.
     Unknown,
 }
 
@@ -37,11 +44,32 @@ pub enum Effect {
 pub struct Use {
     /// Their addresses.
     pub(crate) block: Block,
+    /// The address at which their object starts.
+    pub(crate) origin: usize,
     pub(crate) effect: Effect,
     /// Whether they are the device's, and not the host's end of a transfer.
     pub(crate) is_on_device: bool,
     /// What reports call the user, such as `argument 0 ('x') of kernel 'k'`.
     pub(crate) user: String,
+}
+
+impl Use {
+    /// The device's bytes that a map or its unmap hands over.
+    pub(crate) fn of_map(origin: usize, block: Block, mode: MapMode) -> Self {
+        let effect = if mode == MapMode::Read { Effect::Reads } else { Effect::Writes };
+        Self { block, origin, effect, is_on_device: true, user: String::new() }
+    }
+
+    /// Memory of the host's that a command may change.
+    pub(crate) fn of_host(block: Block) -> Self {
+        let (origin, effect) = (block.offset(), Effect::Unknown);
+        Self { block, origin, effect, is_on_device: false, user: String::new() }
+    }
+
+    /// For a command that may change any memory.
+    pub(crate) fn anywhere() -> Self {
+        Self::of_host(Block::linear(0, isize::MAX as usize).expect("the size is the largest"))
+    }
 }
 
 /// What a map is for.
@@ -80,7 +108,7 @@ impl Region {
 
 /// # Safety
 /// The block's addresses are valid.
-unsafe fn digest(block: &Block) -> u64 {
+pub(crate) unsafe fn digest(block: &Block) -> u64 {
     let mut hasher = rustc_hash::FxHasher::default();
     for row in block.each_row() {
         let start = std::ptr::with_exposed_provenance(row.start);
@@ -110,10 +138,12 @@ impl View {
         self.0.set(State::Idle);
     }
 
-    /// Ends a map. Gives a report if it was for reading, and the host has written through it.
-    pub fn end_map(&self, function: &str) -> Option<String> {
-        let state = std::mem::replace(&mut *self.0.state.lock(), State::Idle);
-        let State::MappedForReading(Some(before)) = state else { return None };
+    /// Notes that the host gives a map back, after which it may free its memory. Gives a report if
+    /// the map was for reading, and the host has written through it.
+    pub fn give_back(&self, function: &str) -> Option<String> {
+        let mut state = self.0.state.lock();
+        let State::MappedForReading(before) = &mut *state else { return None };
+        let before = before.take()?;
         // SAFETY: promised to `Views::add`.
         (unsafe { digest(&self.0.host) } != before).then(|| {
             let size = self.0.host.size();
@@ -196,7 +226,7 @@ impl Views {
     pub(crate) fn check<'a>(&self, uses: &'a [Use]) -> (Vec<String>, Vec<Suspect<'a>>) {
         let (mut reports, mut suspects) = (Vec::new(), Vec::new());
         for region in self.all() {
-            for used @ Use { block, effect, is_on_device, user } in uses {
+            for used @ Use { block, effect, is_on_device, user, .. } in uses {
                 if !block.overlaps(if *is_on_device { &region.device } else { &region.host }) {
                     continue;
                 }

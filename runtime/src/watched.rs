@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use crate::heap::Revealed;
+use crate::touch::Trace;
 use crate::views::{self, Suspect, Use};
 use crate::{Command, Context, Result, Scheduler, Stopwatch};
 
@@ -41,6 +42,14 @@ impl Watched {
 
 /// It is never brief, since a report calls the application.
 impl Command for Watched {
+    fn reach(&self, uses: &mut Vec<Use>) {
+        self.command.reach(uses);
+    }
+
+    fn meets_host(&self) -> bool {
+        self.command.meets_host()
+    }
+
     fn fails_alone(&self) -> bool {
         self.command.fails_alone()
     }
@@ -51,5 +60,14 @@ impl Command for Watched {
 
     fn run_with_children(&self, scheduler: &Scheduler, stopwatch: &Stopwatch) -> Result<()> {
         self.around(|| self.command.run_with_children(scheduler, stopwatch))
+    }
+
+    fn run_traced(
+        &self,
+        scheduler: &Scheduler,
+        stopwatch: &Stopwatch,
+        trace: &Trace,
+    ) -> Result<()> {
+        self.around(|| self.command.run_traced(scheduler, stopwatch, trace))
     }
 }

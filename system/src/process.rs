@@ -172,6 +172,15 @@ fn without_signals<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Whether all of some addresses have memory behind them.
+pub fn is_mapped(addresses: Range<usize>) -> bool {
+    let start = addresses.start & !(rustix::param::page_size() - 1);
+    let (page, bytes) = (ptr::without_provenance_mut(start), addresses.end - start);
+    // SAFETY: with this flag the call only checks the range, and changes nothing.
+    let outcome = unsafe { rustix::mm::msync(page, bytes, rustix::mm::MsyncFlags::ASYNC) };
+    outcome != Err(rustix::io::Errno::NOMEM)
+}
+
 /// Whether the calling thread has the stack to compile and run kernels.
 ///
 /// A coroutine on a stack of its own making does not, as its size is unknown.

@@ -95,5 +95,6 @@ pub fn deliver_about(subject: Option<Subject>, report: &str) -> String {
     {
         settings::write_line(format_args!("cannot write to {}: {error}", path.display()));
     }
+    crate::seed_notice::give();
     record.text
 }

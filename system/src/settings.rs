@@ -11,6 +11,7 @@ use ferrocl_cpu::Level;
 use serde::{Deserialize, Serialize};
 
 use crate::process::Lazy;
+use crate::shaking;
 use crate::suppression_file::Rules;
 
 /// Which back end makes the code that runs.
@@ -62,6 +63,8 @@ pub struct Checks {
     pub undefined: bool,
     /// Whether the rules of mapped memory are checked.
     pub mapping: bool,
+    /// Whether commands that touch the same bytes must be ordered.
+    pub order: bool,
     /// Whether the error codes of API calls are explained.
     pub api: bool,
 }
@@ -75,6 +78,7 @@ impl Checks {
         alignment: true,
         undefined: true,
         mapping: true,
+        order: true,
         api: true,
     };
 
@@ -92,6 +96,7 @@ impl Checks {
                 "alignment" => checks.alignment = true,
                 "undefined" => checks.undefined = true,
                 "mapping" => checks.mapping = true,
+                "order" => checks.order = true,
                 "api" => checks.api = true,
                 _ => return None,
             }
@@ -129,6 +134,9 @@ pub struct Settings {
     pub suppressions: Rules,
     /// The file that gets a rule for each report.
     pub write_suppressions: Option<PathBuf>,
+    /// The seed, if the run is shaken, and whether Ferrocl has picked it.
+    pub shake: Option<u64>,
+    pub is_seed_picked: bool,
     /// The file in which checked launches are counted.
     pub tally: Option<PathBuf>,
     /// How long one launch may run.
@@ -245,7 +253,7 @@ pub const TABLE: &[Variable] = &[
     },
     Variable {
         name: "FERROCL_CHECK",
-        values: "0, 1, or a list of bounds, barrier, race, uninitialized, alignment, undefined, mapping and api with commas",
+        values: "0, 1, or a list of bounds, barrier, race, uninitialized, alignment, undefined, mapping, order and api with commas",
         meaning: "Which mistakes of a program are reported",
         apply: |settings, value| {
             Checks::parse(value.to_str()?).map(|checks| settings.checks = checks)
@@ -274,6 +282,18 @@ pub const TABLE: &[Variable] = &[
         values: "a file",
         meaning: "Where every process counts its checked launches, for the summary of `ferrocl run`",
         apply: |settings, value| path(value).map(|file| settings.tally = file),
+    },
+    Variable {
+        name: "FERROCL_SHAKE",
+        values: "a seed above 0, random, or 0",
+        meaning: "Whether the device uses the freedom that the specification gives it, and how",
+        apply: |settings, value| {
+            let word = normalised(value.to_str()?);
+            settings.is_seed_picked = word == "random";
+            let seed = if word == "random" { shaking::pick_seed() } else { word.parse().ok()? };
+            settings.shake = (seed != 0).then_some(seed);
+            Some(())
+        },
     },
     Variable {
         name: "FERROCL_TIMEOUT",

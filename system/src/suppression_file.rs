@@ -11,7 +11,7 @@ pub const HEADING: &str = "\
 ";
 
 /// The kinds that can be set aside, each with the name of its check.
-const KINDS: [[&str; 2]; 9] = [
+const KINDS: [[&str; 2]; 10] = [
     ["out-of-bounds", "bounds"],
     ["barrier-divergence", "barrier"],
     ["data-race", "race"],
@@ -19,6 +19,7 @@ const KINDS: [[&str; 2]; 9] = [
     ["alignment", "alignment"],
     ["undefined", "undefined"],
     ["mapping", "mapping"],
+    ["order", "order"],
     ["api-misuse", "api"],
     ["printf-overflow", "printf-overflow"],
 ];

@@ -4,6 +4,7 @@ mod adoption;
 mod compile;
 mod profiles;
 mod run;
+mod shaking;
 mod upkeep;
 
 use std::fs;

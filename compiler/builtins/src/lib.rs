@@ -8,6 +8,7 @@ mod archive;
 mod lanes;
 mod memory;
 mod rules;
+mod shaking;
 mod signature;
 mod vector;
 mod widen;
@@ -16,16 +17,18 @@ use ferrocl_ir::abi::HOST_PREFIX;
 use ferrocl_ir::{Function, Inst, Module, Name, Op, Type};
 
 use rules::Recipe;
+pub use shaking::Shaking;
 use signature::{Passing, Signature, key};
 
 /// A function with this prefix stands in for the one without, under relaxed math.
 const RELAXED_PREFIX: &str = "__relaxed_";
 
-/// What a program's build options change in the library.
+/// What a program's build options, and shaking, change in the library.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// Whether the program's own calls may use the less accurate variants.
     pub relaxed_math: bool,
+    pub shaking: Option<Shaking>,
 }
 
 /// A call of a function that neither the program nor the library has, with those types.
@@ -60,9 +63,17 @@ pub fn link(module: &mut Module, options: &Options) -> Result<(), Undefined> {
     let own: Vec<Name> = program.keys().cloned().collect();
     let linked = program.values_mut().try_for_each(|function| {
         let is_own = |callee: &Name| own.binary_search(callee).is_ok();
+        if let Some(shaking) = options.shaking {
+            shaking.apply(function, options.relaxed_math, is_own);
+        }
         link_calls(function, module, options, is_own)
     });
+    let is_coarse = options.shaking.is_some() && module.functions.contains_key(shaking::FILTER);
     module.functions.append(&mut program);
+    if is_coarse {
+        define(module, &shaking::COARSE_FILTER.into())?;
+        shaking::replace_filter(module);
+    }
     linked
 }
 

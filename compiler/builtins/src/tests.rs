@@ -66,7 +66,7 @@ fn a_function_of_one_block_stays_whole_on_vectors() {
 fn relaxed_math_replaces_only_functions_that_have_a_variant() {
     let source = "float2 f(float2 x) { return pow(x, x) + floor(x); }";
     for relaxed_math in [false, true] {
-        let module = linked(source, Options { relaxed_math }).unwrap();
+        let module = linked(source, Options { relaxed_math, shaking: None }).unwrap();
         assert_eq!(module.functions.contains_key("__relaxed_pow.float2.float2."), relaxed_math);
         assert!(module.functions.contains_key("floor.float2."));
     }

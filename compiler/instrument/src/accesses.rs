@@ -16,6 +16,7 @@ use crate::alignment::Alignments;
 use crate::emit::{Mark, callee, either, rewrite, word};
 use crate::emitter::Emitter;
 use crate::objects::{Objects, Origins};
+use crate::pixels::PixelAccess;
 use crate::protocol::Hook;
 use crate::provenance::Provenance;
 use crate::touches::{Extent, Target, touches};
@@ -49,6 +50,10 @@ pub fn check(
             |pointer| provenance.of(builder.function, objects, &emitter.hidden, pointer);
         let image = callee(&inst).filter(|name| name.starts_with("write_image"));
         let image = image.filter(|_| emitter.options.bounds).map(|_| bounds(inst.args[0]).object);
+        if let Some(pixel) = PixelAccess::of(&inst).filter(|_| emitter.options.order) {
+            let image = provenance.of(builder.function, objects, &emitter.hidden, inst.args[0]);
+            pixel.tell(builder, emitter, &inst, image.object);
+        }
         let touched = touches(builder.function, &inst);
         let targets = touched.into_iter().map(|touch| Target {
             touch,

@@ -1,7 +1,8 @@
 //! What a kernel tells the host with each call: the site, the object and the work-item.
 
 use ferrocl_ir::{
-    ArgumentKind, BinaryOp, Builder, Cfg, Function, Kernel, Location, Op, Query, Type, Value,
+    ArgumentKind, BinaryOp, Builder, Cfg, Function, Kernel, Location, Op, Predicate, Query, Type,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -95,6 +96,14 @@ impl Emitter {
         let site = self.site(builder.location, action, bytes);
         let upper = builder.binary_constant(BinaryOp::Shl, object, 32);
         builder.binary_constant(BinaryOp::Or, upper, site)
+    }
+
+    /// Whether the host wants to hear of the accesses to an object in this launch.
+    pub fn is_watched(&self, builder: &mut Builder, object: Value) -> Value {
+        let position = builder.binary_constant(BinaryOp::UMin, object, 63);
+        let rest = builder.binary(BinaryOp::LShr, self.hidden.get(Hidden::Watched), position);
+        let flag = builder.binary_constant(BinaryOp::And, rest, 1);
+        builder.compare_constant(Predicate::Ne, flag, 0)
     }
 
     /// Calls a host function that takes the global id last, in a block that seldom runs.

@@ -18,6 +18,7 @@ mod objects;
 mod options;
 mod ordering;
 mod phases;
+mod pixels;
 mod plan;
 mod polls;
 mod proof;
@@ -63,7 +64,9 @@ pub fn instrument(
         accesses::check(&mut function, &mut objects, &mut emitter, may_part);
     }
     faults::lower(&mut function, &mut emitter);
-    synchronisation::check(&mut function, &mut emitter, may_part);
+    // Only counting arrivals works in every order of the work-items.
+    let counts_arrivals = may_part || (options.race && options.is_shaken);
+    synchronisation::check(&mut function, &mut emitter, counts_arrivals);
     flatten::remove_marks(&mut function);
     ferrocl_passes::simplify(&mut function);
     let proof = proof::extract(&mut function, &emitter.hidden);

@@ -11,14 +11,17 @@ pub struct Options {
     pub uninitialized: bool,
     pub alignment: bool,
     pub undefined: bool,
+    pub order: bool,
     pub timeout: bool,
     pub coverage: bool,
+    /// Whether any work-item of a group may be the first to run.
+    pub is_shaken: bool,
 }
 
 impl Options {
     /// Whether the host is told of accesses that are within bounds.
     pub fn watches(self) -> bool {
-        self.race || self.uninitialized || self.undefined
+        self.race || self.uninitialized || self.undefined || self.order
     }
 
     pub(crate) fn checks_accesses(self) -> bool {

@@ -141,6 +141,14 @@ pub struct Object {
     pub is_restrict: bool,
 }
 
+impl Object {
+    /// Whether it is a buffer, shared memory or a variable that other launches can write.
+    pub fn is_global(&self) -> bool {
+        self.space == Space::Global
+            || (self.space == Space::Constant && self.kind == ObjectKind::Argument)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ObjectKind {
     Argument,

@@ -22,6 +22,9 @@ pub const ENDS_ASYNC_COPIES: u64 = 1 << 32;
 /// In place of all others: no barrier, but later async copies wait for earlier ones.
 pub const ORDERS_ASYNC_COPIES: u64 = 1 << 33;
 
+/// Set in the form of a [`Hook::Pixel`] whose coordinates are the bits of floats.
+pub const FLOAT_COORDINATES: u64 = 4;
+
 /// The arguments that follow the kernel's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hidden {
@@ -117,6 +120,9 @@ pub enum Hook {
     Fill,
     /// `(item, tag, address, offset, bytes, source tag, source address, source offset)`
     Copy,
+    /// `(tag, descriptor, sampler, form, x and y, z or layer)`: a pixel is about to be read or
+    /// written. The form is the number of dimensions, perhaps with [`FLOAT_COORDINATES`].
+    Pixel,
     /// `(item)`: an atomic is about to be changed.
     Release,
     /// `(item)`: an atomic operation has given a result that is used.
@@ -136,11 +142,11 @@ pub enum Hook {
 }
 
 impl Hook {
-    const ALL: [Self; 18] = {
+    const ALL: [Self; 19] = {
         use Hook::*;
         [
-            Stray, Misaligned, Fault, Parted, Stop, Resolve, Access, Write, Fill, Copy, Release,
-            Acquire, Fence, Meet, Repeat, Pass, Arrive, Resume,
+            Stray, Misaligned, Fault, Parted, Stop, Resolve, Access, Write, Fill, Copy, Pixel,
+            Release, Acquire, Fence, Meet, Repeat, Pass, Arrive, Resume,
         ]
     };
 

@@ -91,13 +91,8 @@ impl Watcher {
         emitter: &Emitter,
         target: Target,
     ) -> Option<Value> {
-        (emitter.options.watches() && objects.may_be(target.origins, is_shared)).then(|| {
-            let position = builder.binary_constant(BinaryOp::UMin, target.bounds.object, 63);
-            let rest =
-                builder.binary(BinaryOp::LShr, emitter.hidden.get(Hidden::Watched), position);
-            let flag = builder.binary_constant(BinaryOp::And, rest, 1);
-            builder.compare_constant(Predicate::Ne, flag, 0)
-        })
+        (emitter.options.watches() && objects.may_be(target.origins, is_shared))
+            .then(|| emitter.is_watched(builder, target.bounds.object))
     }
 
     /// Whether a load of local memory uses a byte that is not written, by the host's own flags.

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod calls;
+mod cancel_terms;
 mod canonicalise_loops;
 mod canonicalise_nans;
 mod dead_code;
@@ -24,6 +25,7 @@ mod widen_indices;
 mod wrap_integers;
 
 pub use calls::{extract, prune, references};
+pub use cancel_terms::cancel_terms;
 pub use canonicalise_loops::canonicalise_loops;
 pub use canonicalise_nans::{ObservedNans, canonicalise_nans, is_float_arithmetic};
 pub use dead_code::{remove_dead_code, remove_unreachable_blocks};

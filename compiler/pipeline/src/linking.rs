@@ -122,6 +122,13 @@ pub fn find_pointer_sources(linking: &mut Linking) {
     });
 }
 
+/// Shaking takes the freedom that relaxed math gives.
+pub fn cancel_terms(linking: &mut Linking) {
+    if linking.options.builtins.shaking.is_some() && linking.options.builtins.relaxed_math {
+        linking.module.functions.values_mut().for_each(ferrocl_passes::cancel_terms);
+    }
+}
+
 pub fn link_builtins(linking: &mut Linking) -> Result<(), CompileError> {
     ferrocl_builtins::link(&mut linking.module, &linking.options.builtins)
         .map_err(CompileError::unsupported)

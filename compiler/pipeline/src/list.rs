@@ -16,6 +16,7 @@ pub const LINK: &[Pass<Linking>] = &[
     Pass::new("pass_members", linking::pass_members),
     Pass::new("wrap_integers", |it| each_function(&mut it.module, wrap_integers)),
     Pass::new("find_pointer_sources", linking::find_pointer_sources),
+    Pass::new("cancel_terms", linking::cancel_terms),
     Pass::fallible("link_builtins", linking::link_builtins),
     Pass::new("share_tables", linking::share_tables).needs("link_builtins"),
     Pass::fallible("check_size", |it| limits::check_size(&it.module)),

@@ -34,7 +34,7 @@ pub fn make_inputs_explicit(lowering: &mut Lowering) {
 pub fn propose_candidates(lowering: &mut Lowering) {
     let Some(TakenKernel { item, sub_group, .. }) = &lowering.kernel else { return };
     if sub_group.is_none() {
-        if lowering.goal == Goal::Latency {
+        if lowering.goal == Goal::Latency || lowering.facts.is_shaken {
             return;
         }
         if !item.inputs.iter().any(|input| matches!(input, Input::Position(_))) {

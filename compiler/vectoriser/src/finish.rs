@@ -77,6 +77,7 @@ pub fn build_entry(lowering: &mut Lowering) {
         regions: regions.map(|(index, region)| add_region(module, index, region)).collect(),
         geometry,
         small_range: facts.small_range,
+        is_shaken: facts.is_shaken,
         packet_copies: (!taken.keeps_work_items()).then_some(layout.width.into()),
         private_bytes,
         kept_bytes,

@@ -1,5 +1,6 @@
 //! Events, and the commands that only order others.
 
+use ferrocl_runtime::scheduler::late;
 use ferrocl_runtime::{Order, Stage, Status};
 use smallvec::SmallVec;
 
@@ -92,7 +93,9 @@ pub unsafe extern "C" fn clWaitForEvents(count: cl_uint, events: *const Handle<E
     status("clWaitForEvents", first.unwrap_or(Handle::NULL), || {
         // All of them are waited for, even after one has failed.
         let mut result = Ok(());
-        for event in required_events(count, events)? {
+        let events = required_events(count, events)?;
+        late::want(events.iter().map(Arc::as_ref));
+        for event in events {
             result = result.and(event.wait());
         }
         result
@@ -115,8 +118,10 @@ pub extern "C" fn clSetEventCallback(
             "command_exec_callback_type ({wanted}) is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE"
         );
         event.on_status(Status(wanted), move |event, status| {
+            event.disclose(status);
             callback(event.handle(), status.0, user_data)
         });
+        late::watch(&event);
         Ok(())
     })
 }
@@ -136,13 +141,7 @@ pub unsafe extern "C" fn clGetEventInfo(
             CL_EVENT_CONTEXT => answer.object(event.context()),
             CL_EVENT_COMMAND_TYPE => answer.value::<cl_command_type>(event.command_type),
             CL_EVENT_REFERENCE_COUNT => answer.value(event.reference_count()),
-            CL_EVENT_COMMAND_EXECUTION_STATUS => {
-                // Whoever polls is not going to run the command by waiting for it.
-                if let Some(queue) = event.queue().filter(|_| event.status() == Status::SUBMITTED) {
-                    queue.flush();
-                }
-                answer.value::<cl_int>(event.status().0)
-            }
+            CL_EVENT_COMMAND_EXECUTION_STATUS => answer.value::<cl_int>(event.poll().0),
             _ => answer.unknown(),
         }
     })
@@ -165,7 +164,9 @@ pub unsafe extern "C" fn clGetEventProfilingInfo(
             CL_PROFILING_COMMAND_COMPLETE => Stage::Completed,
             _ => return answer.unknown(),
         };
-        answer.value::<cl_ulong>(event.time(stage).ok_or_else(|| why_untimed(&event))?)
+        let time = event.time(stage).ok_or_else(|| why_untimed(&event))?;
+        event.disclose(Status::COMPLETE);
+        answer.value::<cl_ulong>(time)
     })
 }
 

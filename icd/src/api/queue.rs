@@ -199,7 +199,7 @@ pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
-    status("clReleaseCommandQueue", queue, || queue.release())
+    status("clReleaseCommandQueue", queue, || queue.release_then(|queue| queue.flush()))
 }
 
 #[unsafe(no_mangle)]

@@ -49,12 +49,21 @@ unsafe fn open(
     Ok(buffer)
 }
 
-unsafe fn store_point(point: *mut cl_uint, position: usize) {
+/// Has a recorded command wait for a list that [`open`] has checked, and stores its own point.
+unsafe fn conclude(
+    buffer: &CommandBuffer,
+    position: usize,
+    is_barrier: bool,
+    (wait_count, wait_list): (cl_uint, *const cl_uint),
+    point: *mut cl_uint,
+) {
+    let points = optional_list(wait_count, wait_list).unwrap_or_default();
+    buffer.order(position, points.iter().map(|&point| point as usize - 1).collect(), is_barrier);
     store(point, position as cl_uint + 1);
 }
 
 /// Defines the functions for commands that cannot be updated. Each row has the arguments that are
-/// the function's own, and makes the command from them and the context.
+/// the function's own, and makes the command from them and the context. Only a barrier has none.
 macro_rules! recorders {
     ($($name:ident($($argument:ident: $type:ty),*) => |$context:pat_param| $command:expr;)*) => {$(
         unsafe extern "C" fn $name(
@@ -72,7 +81,9 @@ macro_rules! recorders {
                 Properties::read(properties, &[], Code::InvalidValue)?;
                 ensure!(handle.is_null(), InvalidValue, "mutable_handle is not NULL");
                 let $context = &buffer.queue.context;
-                store_point(point, buffer.record($command?)?);
+                let is_barrier = stringify!($($argument)*).is_empty();
+                let position = buffer.record($command?)?;
+                conclude(&buffer, position, is_barrier, (wait_count, wait_list), point);
                 Ok(())
             })
         }
@@ -148,7 +159,7 @@ unsafe extern "C" fn clCommandNDRangeKernelKHR(
         );
         let range = launch::range(dimensions, offset, global, local)?;
         let dispatch = mutable_dispatch::record(&buffer, kernel, range, properties)?;
-        store_point(point, dispatch.position);
+        conclude(&buffer, dispatch.position, false, (wait_count, wait_list), point);
         store(handle, dispatch.handle());
         Ok(())
     })

@@ -34,6 +34,7 @@ mod rules;
 mod scheduling;
 mod semantics;
 mod separate_memory;
+mod shaking;
 mod shared_memory;
 mod spirv;
 mod tiers;

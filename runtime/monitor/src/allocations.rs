@@ -4,9 +4,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Weak};
 
 use ferrocl_system::report;
 use ferrocl_system::sync::Mutex;
@@ -51,6 +51,19 @@ impl Registration {
 impl Drop for Registration {
     fn drop(&mut self) {
         ALL.lock().remove(&self.0);
+    }
+}
+
+/// Tells an allocation from a later one at the same addresses.
+pub struct Identity(Weak<Allocation>);
+
+impl Identity {
+    pub fn of(address: usize) -> Option<Self> {
+        find(address).map(|allocation| Self(Arc::downgrade(&allocation)))
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.0.strong_count() == 0
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use ferrocl_cpu::escape;
+use ferrocl_device::image::Descriptor;
 use ferrocl_instrument::protocol::{Hook, Resolved};
 
 use crate::findings::Detail;
@@ -45,6 +46,7 @@ pub fn lookup(symbol: &str) -> Option<usize> {
         Hook::Write => write as *const u8,
         Hook::Fill => fill as *const u8,
         Hook::Copy => copy as *const u8,
+        Hook::Pixel => pixel as *const u8,
         Hook::Release => release as *const u8,
         Hook::Acquire => acquire as *const u8,
         Hook::Fence => fence as *const u8,
@@ -125,6 +127,7 @@ hooks! {
 
     fn fill(worker, item: u64, tag: u64, address: *mut u8, offset: u64, bytes: usize, byte: u64) {
         let contents = byte.try_into().map_or(Contents::Unknown, Contents::Repeated);
+        worker.trace(Told { tag, address, offset, bytes });
         // SAFETY: the kernel is about to make the access.
         unsafe { worker.access(item, Told { tag, address, offset, bytes }, contents) };
     }
@@ -136,6 +139,12 @@ hooks! {
         let from = Told { tag: source_tag, address: source, offset: source_offset, bytes };
         // SAFETY: the kernel is about to make the copy.
         unsafe { worker.copy(item, Told { tag, address, offset, bytes }, from) };
+    }
+
+    fn pixel(worker, tag: u64, image: &Descriptor, sampler: u64, form: u64, both: u64, z: u64) {
+        if let Some(tracer) = &mut worker.tracer {
+            tracer.pixel(tag, image, sampler, form, [both, both >> 32, z].map(|bits| bits as u32));
+        }
     }
 
     fn release(worker, item: u64) {

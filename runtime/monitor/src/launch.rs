@@ -15,6 +15,7 @@ use ferrocl_system::tally::{self, Counted};
 
 use crate::coverage::{self, Sources};
 use crate::findings::{Findings, Kind};
+use crate::footprint::{Marks, Tracing};
 use crate::monitor::Monitor;
 use crate::report::Writer;
 use crate::reporter::{Report, Reporter};
@@ -55,6 +56,7 @@ pub struct MonitoredLaunch<'a> {
     /// The address of a variable of the program.
     pub variable: &'a dyn Fn(&str) -> Option<usize>,
     pub report: &'a Report<'a>,
+    pub tracing: Option<&'a Tracing<'a>>,
 }
 
 /// What the kernel must be run with.
@@ -148,7 +150,8 @@ pub unsafe fn follow<R>(
         local_bytes: launch.local_bytes as usize,
         stop: &watch.stop,
     };
-    let monitor = Monitor::new(setup).ok_or(Failure::OutOfMemory)?;
+    let marks = launch.tracing.map(|tracing| Marks::new(tracing.is_whole));
+    let monitor = Monitor::new(setup, marks).ok_or(Failure::OutOfMemory)?;
     watchdog::add(&watch).map_err(|_| Failure::OutOfMemory)?;
 
     let workers = PerThread::<Mutex<Option<Worker>>>::default();
@@ -172,6 +175,9 @@ pub unsafe fn follow<R>(
     for worker in workers.iter().filter_map(|worker| worker.lock().take()) {
         counts.iter_mut().zip(&worker.counts).for_each(|(all, own)| *all += own);
         findings.absorb(worker.findings);
+    }
+    if let Some((tracing, marks)) = launch.tracing.zip(monitor.marks.as_ref()) {
+        (tracing.keep)(marks.footprints());
     }
     if plan.options.coverage {
         coverage::add(launch.sources, &plan.coverage, &counts);

@@ -3,10 +3,12 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
+use ferrocl_instrument::ObjectKind;
 use ferrocl_ir::Space;
 
 use crate::arguments::ArgumentRules;
 use crate::findings::Kind;
+use crate::footprint::Marks;
 use crate::record::Numbering;
 use crate::regions::Regions;
 use crate::releases::Releases;
@@ -19,6 +21,8 @@ pub struct Monitor<'a> {
     pub rules: ArgumentRules,
     pub numbering: Numbering,
     pub releases: Releases,
+    /// What the launch has touched, if the `order` check wants to know.
+    pub marks: Option<Marks>,
     pub lacks_memory: AtomicBool,
     /// The kind of fault after which the launch could not go on.
     pub cause: OnceLock<Kind>,
@@ -26,12 +30,13 @@ pub struct Monitor<'a> {
 
 impl<'a> Monitor<'a> {
     /// Gives `None` for lack of memory.
-    pub fn new(setup: Setup<'a>) -> Option<Self> {
+    pub fn new(setup: Setup<'a>, marks: Option<Marks>) -> Option<Self> {
         Some(Self {
             regions: Regions::new(setup.plan, &setup.extents)?,
             rules: ArgumentRules::new(setup.plan, &setup.extents)?,
             numbering: Numbering::new(setup.plan.sites.len(), setup.groups().iter().product()),
             releases: Releases::default(),
+            marks,
             lacks_memory: false.into(),
             cause: OnceLock::new(),
             setup,
@@ -42,10 +47,13 @@ impl<'a> Monitor<'a> {
     pub fn watched(&self) -> u64 {
         let (plan, shadows) = (self.setup.plan, &self.regions.shadows);
         let has_shadows = plan.options.race || plan.options.uninitialized;
+        let is_traced = self.marks.as_ref().is_some_and(|marks| marks.is_whole);
         let is_watched = plan.objects.iter().enumerate().take(63).map(|(at, object)| {
             (object.space == Space::Local && has_shadows)
                 || shadows[at].is_needed()
                 || self.rules.concern(at)
+                // Images are trusted objects.
+                || (is_traced && (object.is_global() || object.kind == ObjectKind::Trusted))
         });
         (0..)
             .zip(is_watched)

@@ -6,9 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrocl_instrument::protocol::{HOLDS_POINTERS, Resolved, UNBOUNDED};
 use ferrocl_ir::Space;
+use ferrocl_system::process::is_mapped;
 use rustc_hash::FxHashSet;
-use rustix::io::Errno;
-use rustix::mm::{MsyncFlags, msync};
 
 use crate::allocations;
 use crate::findings::{Aim, Subject};
@@ -48,12 +47,6 @@ pub struct Objects<'a> {
 #[inline]
 pub fn number(tag: u64) -> usize {
     (tag >> 32 & !HOLDS_POINTERS) as usize
-}
-
-fn is_mapped(page: usize) -> bool {
-    // SAFETY: with this flag the call only checks the range, and changes nothing.
-    let outcome = unsafe { msync(std::ptr::without_provenance_mut(page), 1, MsyncFlags::ASYNC) };
-    outcome != Err(Errno::NOMEM)
 }
 
 impl<'a> Objects<'a> {
@@ -129,6 +122,12 @@ impl<'a> Objects<'a> {
         self.all.get(number(tag)).unwrap_or(&self.all[self.unknown])
     }
 
+    /// The start of a tag's object, if that is an allocation that was found by its address.
+    pub fn allocation(&self, tag: u64) -> Option<usize> {
+        let Object { subject, resolved, .. } = self.get(tag);
+        matches!(subject, Subject::Allocation).then_some(resolved.start as usize)
+    }
+
     pub fn aim(&self, tag: u64, offset: u64, bytes: u64) -> Aim {
         let Object { subject, resolved, .. } = self.get(tag);
         Aim { subject: *subject, size: resolved.size, offset: offset as i64, bytes }
@@ -171,7 +170,7 @@ impl<'a> Objects<'a> {
             self.allocations.insert(start, number);
             return number;
         }
-        if self.own_pages.contains(&page) || (page != 0 && is_mapped(page)) {
+        if self.own_pages.contains(&page) || (page != 0 && is_mapped(page..page + 1)) {
             self.own_pages.insert(page);
             return self.unknown;
         }

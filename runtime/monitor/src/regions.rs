@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use ferrocl_instrument::{ObjectKind, Plan, Usage};
-use ferrocl_ir::Space;
+use ferrocl_instrument::{Plan, Usage};
 use ferrocl_system::append_map::AppendMap;
 
 use crate::order::Memory;
@@ -22,11 +21,7 @@ pub struct Regions<'a> {
 impl<'a> Regions<'a> {
     /// Gives `None` for lack of memory.
     pub fn new(plan: &'a Plan, extents: &[Extent]) -> Option<Self> {
-        let is_global = |&at: &usize| {
-            let object = &plan.objects[at];
-            let is_buffer = object.space == Space::Constant && object.kind == ObjectKind::Argument;
-            (object.space == Space::Global || is_buffer) && extents[at].start.is_some()
-        };
+        let is_global = |&at: &usize| plan.objects[at].is_global() && extents[at].start.is_some();
         let mut objects: Vec<usize> = (0..extents.len()).filter(is_global).collect();
         objects.retain(|_| plan.options.watches());
         objects.sort_by_key(|&at| extents[at].start);

@@ -53,7 +53,19 @@ fn verb(action: Action) -> &'static str {
     }
 }
 
-fn describe(object: &Object) -> String {
+/// A location in a program's source with the text of its line, as far as they are known.
+pub fn locate(
+    module: &Module,
+    Location { file, line, column }: Location,
+) -> Option<SourceLocation> {
+    let (file, index) = (module.file(file)?, line.checked_sub(1)? as usize);
+    let shown = |line: &str| line.trim_end().chars().take(LONGEST_LINE).collect();
+    let text = sources::text(file).and_then(|text| text.lines().nth(index).map(shown));
+    Some(SourceLocation { path: file.name.into(), line, column, text })
+}
+
+/// An object as reports name it.
+pub fn describe(object: &Object) -> String {
     let space = match object.space {
         Space::Private => "private",
         Space::Global => "global",
@@ -237,13 +249,7 @@ impl Writer<'_> {
     fn lines(&self, finding: &Finding) -> Vec<SourceLocation> {
         let mut locations = self.locations(finding).to_vec();
         locations.dedup_by_key(|location| (location.file, location.line));
-        let known = |Location { file, line, column }| {
-            let (file, index) = (self.module.file(file)?, line.checked_sub(1)? as usize);
-            let shown = |line: &str| line.trim_end().chars().take(LONGEST_LINE).collect();
-            let text = sources::text(file).and_then(|text| text.lines().nth(index).map(shown));
-            Some(SourceLocation { path: file.name.into(), line, column, text })
-        };
-        locations.into_iter().filter_map(known).collect()
+        locations.into_iter().filter_map(|location| locate(self.module, location)).collect()
     }
 
     pub fn subject(&self, finding: &Finding) -> report::Subject {

@@ -12,6 +12,7 @@ use crate::order::Order;
 use crate::record::COPIER;
 use crate::rows::{self, Row};
 use crate::shadow::{Access, Span};
+use crate::tracer::Tracer;
 
 /// A work-item that is out of bounds this often is taken to be in a loop that waits for a value
 /// which it will never read.
@@ -51,6 +52,7 @@ pub struct Worker<'a> {
     sites: &'a [Site],
     pub objects: Objects<'a>,
     pub order: Order<'a>,
+    pub tracer: Option<Tracer<'a>>,
     group: Option<u64>,
     arrivals: Arrivals,
     /// By rank, the latest work-items that strayed, and how often they did.
@@ -113,6 +115,7 @@ impl<'a> Worker<'a> {
             sites,
             objects: Objects::new(monitor)?,
             order: Order::new(&monitor.numbering, &monitor.releases, items, setup.sub_group_size),
+            tracer: monitor.marks.as_ref().map(|marks| Tracer::new(marks, setup)),
             group: None,
             arrivals: Arrivals::default(),
             strays: Vec::new(),
@@ -150,6 +153,9 @@ impl<'a> Worker<'a> {
         let Some(first) = row.active().next() else { return };
         self.enter(row.get(Row::ITEM, first));
         let tag = row.get(Row::TAG, first);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.row(&self.objects, &row, tag);
+        }
         let (site, shadow) = (self.sites[site_of(tag)], &self.objects.get(tag).shadow);
         let is_plain = self.monitor.rules.is_empty() && site.step.is_none();
         if let Some(recent) = self.order.recent(shadow.memory).filter(|_| is_plain) {
@@ -204,6 +210,7 @@ impl<'a> Worker<'a> {
     pub unsafe fn copy(&mut self, item: u64, to: Told, from: Told) {
         self.enter(item);
         [from, to].into_iter().for_each(|told| self.check_rules(item, told));
+        [from, to].into_iter().for_each(|told| self.trace(told));
         let [ours, theirs] = [to, from].map(|told| self.objects.get(told.tag).shadow);
         // SAFETY: our objects keep the storage alive.
         let (destination, mut source) = unsafe {
@@ -231,6 +238,13 @@ impl<'a> Worker<'a> {
                 (self.sites[site_of(to.tag)].action, Contents::Bytes(from.address));
             // SAFETY: the caller's promise.
             unsafe { self.compare(item, to, span, action, contents) };
+        }
+    }
+
+    /// Adds an access that is no part of a row to the launch's footprints.
+    pub fn trace(&mut self, Told { tag, address, bytes, .. }: Told) {
+        if let Some(tracer) = &mut self.tracer {
+            tracer.access(&self.objects, tag, address.addr(), bytes);
         }
     }
 

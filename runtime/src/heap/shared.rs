@@ -9,8 +9,9 @@ use ferrocl_system::sync::Mutex;
 
 use super::allocation::{Allocation, Heap};
 use super::coarse::{Revealed, SharedBytes};
+use crate::block::Block;
 use crate::capacity::Share;
-use crate::views::View;
+use crate::views::{MapMode, View};
 use crate::{Device, Result, ensure, error};
 
 /// What an allocation was made as.
@@ -36,7 +37,8 @@ impl Sharing {
 
 /// An open map of coarse-grain memory.
 pub(crate) struct SharedMap {
-    pub address: usize,
+    pub block: Block,
+    pub mode: MapMode,
     pub view: Option<View>,
     pub _revealed: Option<Revealed>,
 }
@@ -73,6 +75,17 @@ impl SharedAllocation {
     pub fn addresses(&self) -> Range<usize> {
         let start = self.bytes.visible.address().addr();
         start..start + self.bytes.visible.size()
+    }
+
+    /// Whether it has `CL_MEM_SVM_ATOMICS`.
+    pub(crate) fn has_atomics(&self) -> bool {
+        const ATOMICS: u64 = 1 << 11;
+        self.sharing.is_virtual() && self.flags & ATOMICS != 0
+    }
+
+    /// Whether the host may use it without a map.
+    pub(crate) fn is_open_to_host(&self) -> bool {
+        !self.is_coarse && self.sharing != Sharing::UnifiedDevice
     }
 
     pub(crate) fn reveal(&self) -> Option<Revealed> {

@@ -172,6 +172,7 @@ impl Dispatch {
             },
             variable: &|name| kernel.variables.address(name),
             report,
+            tracing: host.tracing.as_ref(),
         };
         let run = |Prepared { hidden, local_bytes, enter }: Prepared| {
             let mut block = self.block.clone();
@@ -227,7 +228,11 @@ impl Dispatch {
             geometry =
                 geometry.along(axes, self.range.global, kernel.traits()?, pool.cores().threads);
         }
+        let may_wait = kernel.traits()?.may_wait;
+        let shake =
+            |seed| kernel.shaker.next_launch(seed, geometry.tiles.iter().product(), may_wait);
         let run = Run {
+            shaken: kernel.compiled.compiler().config().shake.map(shake),
             tiers: &kernel.tiers,
             launch,
             abi: self.abi(geometry, block, host),

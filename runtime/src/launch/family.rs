@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ferrocl_device::limits;
-use ferrocl_monitor::Report;
+use ferrocl_monitor::{Footprint, Report, Tracing};
 use ferrocl_support::LaunchState;
 use ferrocl_system::log;
 use ferrocl_system::sync::{Mutex, MutexGuard};
@@ -26,6 +26,14 @@ use crate::event::{Description, Event, Outcome, Owner, Status};
 use crate::pool::Pool;
 use crate::{Code, Stage, Stopwatch};
 
+/// Takes the bytes that the kernels of a family touch.
+pub trait Footprints {
+    /// As [`Tracing::is_whole`].
+    fn are_whole(&self) -> bool;
+
+    fn add(&self, kernel: &Arc<Kernel>, footprints: Vec<Footprint>);
+}
+
 impl Dispatch {
     /// Runs the kernel, records its end, and then runs the kernels that it has enqueued.
     ///
@@ -36,11 +44,17 @@ impl Dispatch {
         pool: &Pool,
         report: &Report,
         stopwatch: &Stopwatch,
+        trace: Option<&dyn Footprints>,
     ) -> Result<(), LaunchError> {
         // SAFETY: the caller's promise, which covers what the kernel's program does.
-        let run = |launch: &Self, queue: Option<&dyn DeviceQueue>, stopwatch: &Stopwatch| unsafe {
+        let run = |launch: &Self,
+                   queue: Option<&dyn DeviceQueue>,
+                   stopwatch: &Stopwatch,
+                   trace: Option<&dyn Footprints>| unsafe {
             let state = LaunchState::new(launch.kernel.profile().limits.printf_bytes as usize);
-            launch.run(pool, &Host { state, queue }, report, stopwatch)
+            let keep = |found| _ = trace.map(|trace| trace.add(&launch.kernel, found));
+            let tracing = trace.map(|trace| Tracing { is_whole: trace.are_whole(), keep: &keep });
+            launch.run(pool, &Host { state, queue, tracing }, report, stopwatch)
         };
         let untimed = Stopwatch::default();
         if let Some(constructors) = &self.kernel.constructors {
@@ -50,6 +64,8 @@ impl Dispatch {
                     &Self::new(&mut Arguments::new(Arc::clone(kernel)), &range, 1, false)?,
                     None,
                     &untimed,
+                    // Every launch waits for them, so they are ordered with all.
+                    None,
                 )
             };
             constructors
@@ -59,7 +75,7 @@ impl Dispatch {
         }
         let calls_host = self.kernel.traits()?.calls_host;
         let Some(blocks) = self.kernel.blocks.as_deref().filter(|_| calls_host) else {
-            return run(self, None, stopwatch);
+            return run(self, None, stopwatch, trace);
         };
         let family = Family {
             blocks,
@@ -69,11 +85,11 @@ impl Dispatch {
             table: Mutex::default(),
         };
         let whole = family.event(0);
-        let result = run(self, Some(&Parent { family: &family, whole: &whole }), stopwatch);
+        let result = run(self, Some(&Parent { family: &family, whole: &whole }), stopwatch, trace);
         stopwatch.record(&[Stage::Ended]);
         family.release(whole.clone(), Outcome::Done);
         let of_children = family.run_children(|launch, queue| {
-            result.clone().and_then(|()| run(launch, Some(queue), &untimed))
+            result.clone().and_then(|()| run(launch, Some(queue), &untimed, trace))
         });
         result.and(of_children)?;
         match whole.status() {
@@ -195,7 +211,9 @@ impl Family<'_> {
 
     /// The next event to run. With none ready, no kernel is left to set a user event, so those fail.
     fn next_ready(&self) -> Option<Arc<Event>> {
-        let next = || self.ready.events.lock().pop_front();
+        let is_shaken = ferrocl_system::settings::get().shake.is_some();
+        let take = if is_shaken { VecDeque::pop_back } else { VecDeque::pop_front };
+        let next = || take(&mut self.ready.events.lock());
         next().or_else(|| {
             self.table.lock().named.drain().for_each(|(_, named)| named.own.abandon());
             next()

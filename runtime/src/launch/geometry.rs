@@ -31,6 +31,9 @@ pub struct Geometry {
 /// Enough tiles for each thread that uneven ones even out.
 const TILES_PER_THREAD: u64 = 8;
 
+/// The number of threads that the groups of a shaken launch are chosen for.
+const SHAKEN_THREADS: u64 = 2;
+
 /// The vectoriser's largest packet: its lanes, its rows, and the one layer that it has.
 const PACKET: [u64; 3] = [64, 16, 1];
 
@@ -140,6 +143,7 @@ impl Geometry {
         let (global, items) = (range.global, range.items(kernel)?);
         let (signature, traits) = (kernel.signature(), &kernel.summary()?.traits);
         let (max_group, threads) = (kernel.max_group_size()?, threads as u64);
+        let is_shaken = kernel.compiler().config().shake.is_some();
         let given = range.local.or(signature.default_group_size(traits.sub_group_size));
         let local = given.unwrap_or_else(|| {
             let (longest, limit) =
@@ -150,6 +154,8 @@ impl Geometry {
                 return choose_local(global, limit, 1, row);
             }
             let multiple = limits::PREFERRED_GROUP_MULTIPLE;
+            // A seed gives the same groups on every machine.
+            let threads = if is_shaken { SHAKEN_THREADS } else { threads };
             let limit = (items / (threads * TILES_PER_THREAD)).max(multiple).min(limit);
             // Groups that are rows start in the linear order of their work-items.
             choose_local(global, limit, multiple, if traits.may_wait { row } else { longest })
@@ -161,6 +167,7 @@ impl Geometry {
             Traits { observes_groups: true, .. } => local,
             Traits { may_wait: true, .. } if groups.iter().product::<u64>() <= threads => local,
             Traits { may_wait: true, .. } => [local[0], 1, 1],
+            _ if is_shaken => local,
             _ => choose_tile(global, traits, threads),
         };
         let tiles = count(global, tile);

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ferrocl_device::profile;
 use ferrocl_ir::abi;
+use ferrocl_monitor::Tracing;
 use ferrocl_support::LaunchState;
 
 use super::geometry::Range;
@@ -64,6 +65,8 @@ pub struct Host<'a> {
     pub state: LaunchState,
     /// There is one if the program has blocks.
     pub queue: Option<&'a dyn DeviceQueue>,
+    /// There is one under the `order` check.
+    pub tracing: Option<Tracing<'a>>,
 }
 
 #[repr(C)]

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::cost::Cost;
 use super::error::LaunchError;
 use super::layout::Layout;
+use super::shaken::Shaker;
 use super::tiers::Tiers;
 use super::variables::Variables;
 
@@ -32,6 +33,7 @@ pub struct Kernel {
     pub(crate) layout: Layout,
     pub(crate) tiers: Arc<Tiers>,
     pub(crate) cost: Cost,
+    pub(crate) shaker: Shaker,
     /// The blocks of its program, unless it is one of them.
     pub(crate) blocks: Option<Arc<Blocks>>,
     pub(crate) constructors: Option<Arc<Constructors>>,
@@ -54,6 +56,7 @@ impl Kernel {
             sources,
             reporter: Reporter::default(),
             cost: Cost::default(),
+            shaker: Shaker::default(),
             blocks: None,
             constructors: None,
         }

@@ -20,6 +20,7 @@ mod host;
 mod kernel;
 mod layout;
 mod run;
+mod shaken;
 mod tiers;
 mod variables;
 
@@ -28,6 +29,7 @@ pub use code::Code;
 pub use dispatch::Dispatch;
 pub use error::{LaunchError, Refusal};
 pub use executable::Executable;
+pub use family::Footprints;
 pub use geometry::Range;
 pub use kernel::Kernel;
 pub use layout::Reach;

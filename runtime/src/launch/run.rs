@@ -20,6 +20,7 @@ use super::arena::Arenas;
 use super::code::Code;
 use super::error::LaunchError;
 use super::facts::Observed;
+use super::shaken::Shaken;
 use super::tiers::{Outlook, Referee, Selected, Tiers, Work};
 use crate::Stopwatch;
 use crate::pool::{Chunks, Pool, Tiles};
@@ -47,6 +48,7 @@ pub struct Run<'a> {
     pub stopwatch: &'a Stopwatch,
     /// What each call of an instrumented kernel goes through.
     pub enter: Option<&'a Enter<'a>>,
+    pub shaken: Option<Shaken>,
 }
 
 // SAFETY: the pointers in `abi` lead to the argument block, which nothing writes, and to the
@@ -106,6 +108,7 @@ impl Run<'_> {
             may_wait: self.summary.traits.may_wait,
             spared_threads: selected.map_or_else(|| tiers.threads_to_spare(foreseen), |_| 0),
         };
+        let tiles = self.shaken.map_or(tiles, |_| Shaken::share(tiles, self.pool.cores().threads));
         let work = |chunks: &mut Chunks| {
             let arenas = Arenas::new(self.local_bytes, self.private_bytes(first)?)?;
             // SAFETY: the caller answers for the arguments, and the arenas have room for the code.
@@ -173,7 +176,13 @@ impl<'a> Runner<'a> {
         let mut entry = || {
             let _mode = run.summary.flushes_denormals.then(FlushingFloatMode::enter);
             // SAFETY: the code suits the launch, and the caller answers for the memory.
-            unsafe { code.entry()(&run.abi, local, private, tiles.start, tiles.end) }
+            let call = |first, end| unsafe { code.entry()(&run.abi, local, private, first, end) };
+            match &run.shaken {
+                None => call(tiles.start, tiles.end),
+                Some(shaken) => {
+                    tiles.clone().map(|it| shaken.enter(it)).for_each(|it| call(it, it + 1));
+                }
+            }
         };
         let mut call = || match run.enter {
             None => entry(),

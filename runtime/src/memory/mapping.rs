@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use ferrocl_system::sync::Mutex;
 
 use super::{Block, HostPointer, Memory, Place, Transfer};
-use crate::views::{self, MapMode, View};
+use crate::views::{self, MapMode, Use, View};
 use crate::{Command, Result, Scheduler, error};
 
 #[derive(Default)]
@@ -42,6 +42,13 @@ impl MappedRegion {
         self.block.shifted(self.host.0.expose_provenance())
     }
 
+    /// Lists the region for a command that hands it over. The host's copy may change meanwhile.
+    fn list(&self, memory: &Memory, hands_over: bool, uses: &mut Vec<Use>) {
+        let origin = memory.address().addr();
+        uses.extend(hands_over.then(|| Use::of_map(origin, self.block.shifted(origin), self.mode)));
+        uses.push(Use::of_host(self.host_addresses()));
+    }
+
     /// The region in the device's copy, and in the host's.
     fn places(&self, memory: &Arc<Memory>) -> Result<(Place, Place)> {
         // SAFETY: the host's copy is as large as the device's, and lives as long as the object.
@@ -65,6 +72,10 @@ pub struct MapCommand {
 }
 
 impl Command for MapCommand {
+    fn reach(&self, uses: &mut Vec<Use>) {
+        self.region.list(&self.memory, true, uses);
+    }
+
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
         let Self { region, memory } = self;
         let separate = memory.separate();
@@ -101,19 +112,21 @@ impl UnmapCommand {
     /// Ends the map without copying anything back.
     pub fn end(&self) {
         for region in self.active().filter(|_| self.is_last) {
-            let report =
-                region.view.as_ref().and_then(|view| view.end_map("clEnqueueUnmapMemObject"));
-            self.memory.context.report_mapping(report);
+            region.view.iter().for_each(View::release);
             region.is_active.store(false, Ordering::Relaxed);
             if let Some((separate, _)) = self.memory.separate() {
                 // SAFETY: the region lies in the host's copy.
-                unsafe { separate.end_map(&region.host_addresses()) };
+                unsafe { separate.end_map(&region.host_addresses(), self.memory.is_released()) };
             }
         }
     }
 }
 
 impl Command for UnmapCommand {
+    fn reach(&self, uses: &mut Vec<Use>) {
+        self.active().for_each(|it| it.list(&self.memory, it.mode != MapMode::Read, uses));
+    }
+
     fn run(&self, scheduler: &Scheduler) -> Result<()> {
         let is_separate = self.memory.separate().is_some();
         for region in self.active().filter(|region| is_separate && region.mode != MapMode::Read) {
@@ -137,7 +150,7 @@ impl Memory {
         };
         let [on_device, on_host] =
             [self.address, host].map(|it| block.shifted(it.0.expose_provenance()));
-        let region = (self.separate().is_some() || views::is_checked()).then(|| {
+        let region = views::is_listed().then(|| {
             // SAFETY: the block lies in both copies. The object and its commands own the view.
             let view = unsafe { self.context.views.add(on_device, on_host) };
             Arc::new(MappedRegion { block, mode, host, view, is_active: false.into() })
@@ -175,6 +188,9 @@ impl Memory {
         open.iter_mut().filter(|it| is_here(it)).for_each(|it| regions.append(&mut it.regions));
         let heir = open.iter_mut().find(|it| is_here(it));
         let is_last = heir.map(|heir| heir.regions.clone_from(&regions)).is_none();
+        drop(open);
+        let views = regions.iter().filter(|_| is_last).flat_map(|region| &region.view);
+        self.context.report_mapping(views.filter_map(|it| it.give_back("clEnqueueUnmapMemObject")));
         Ok((!regions.is_empty()).then(|| UnmapCommand { regions, is_last, memory: self.clone() }))
     }
 

@@ -24,7 +24,7 @@ pub use transfer::{Fill, PATTERN_BYTES, Place, Transfer};
 
 pub use crate::block::Block;
 use crate::heap::{Allocation, assume_written};
-use crate::{Command, Context, Destructors, Header, Result, ensure, error};
+use crate::{Command, Context, Destructors, Header, Result, ensure, error, order};
 
 /// Where an object's bytes are.
 pub enum Storage {
@@ -171,6 +171,7 @@ impl Memory {
 
     /// Copies the first contents into `block`, before any command can use the object.
     pub fn initialise(self: &Arc<Self>, block: Block, contents: Place) -> Result<()> {
+        order::copy_from_host(&contents.addresses());
         let transfer = Transfer::new(contents, Place::within(self, block)?)?;
         transfer.run(self.context.devices[0].scheduler())?;
         if let Storage::Separate(separate) = &self.storage {
@@ -185,6 +186,12 @@ impl Memory {
             let (root, start) = parent.root();
             (root, start + offset)
         })
+    }
+
+    /// Whether the application holds neither the object nor any that it was made from.
+    fn is_released(&self) -> bool {
+        self.header.references.load(Ordering::Relaxed) == 0
+            && self.parent().is_none_or(|(parent, _)| parent.is_released())
     }
 
     /// Its storage and where in that it starts, if the host has a copy of its own.

@@ -73,17 +73,18 @@ impl Separate {
         self.view().inspect(|view| view.release());
     }
 
-    /// Ends a map of these addresses of the host's copy.
+    /// Ends a map of these addresses of the host's copy. If the object `is_released`, that copy is
+    /// not watched again, since programs free it without waiting for the unmap.
     ///
     /// # Safety
     /// The block lies in the host's copy.
-    pub(super) unsafe fn end_map(&self, block: &Block) {
+    pub(super) unsafe fn end_map(&self, block: &Block, is_released: bool) {
         let mut open_maps = self.open_maps.lock();
         *open_maps -= 1;
         if *open_maps == 0 {
             // SAFETY: the caller's promise, and no map is open.
             unsafe { self.spoil(block) };
-            self.view().inspect(|view| view.seal());
+            self.view().filter(|_| !is_released).inspect(|view| view.seal());
         }
     }
 

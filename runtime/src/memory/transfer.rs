@@ -59,8 +59,8 @@ impl Place {
         self.base.0.wrapping_add(self.block.row(index).start)
     }
 
-    fn addresses(&self) -> Block {
-        self.block.shifted(self.base.0.addr())
+    pub(super) fn addresses(&self) -> Block {
+        self.block.shifted(self.base.0.expose_provenance())
     }
 
     /// Whether the two have a byte in common.
@@ -75,6 +75,7 @@ impl Place {
     fn used(&self, effect: Effect, user: &str) -> Use {
         Use {
             block: self.addresses(),
+            origin: self.base.0.addr(),
             effect,
             is_on_device: self.owner.is_some(),
             user: user.into(),

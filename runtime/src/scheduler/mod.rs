@@ -4,6 +4,8 @@
 //! ready command first lies in a list, where the thread that waits for it finds it. A flush gives
 //! the list to the workers, and so does a timer that ticks only while commands keep coming.
 
+pub mod late;
+
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread::{self, Thread};

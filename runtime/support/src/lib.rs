@@ -6,6 +6,7 @@ mod math;
 mod pipe;
 pub mod printf;
 mod space;
+mod turns;
 
 use std::time::Instant;
 
@@ -13,6 +14,7 @@ use ferrocl_system::process::Lazy;
 pub use launch::{LaunchState, with_private_memory};
 pub use pipe::Pipe;
 pub use space::ThreadMemory;
+pub use turns::choose_turns;
 
 /// The address of a host function, by its whole name.
 pub fn lookup(name: &str) -> Option<usize> {
@@ -26,6 +28,7 @@ pub fn lookup(name: &str) -> Option<usize> {
         "pipe_reserve" => Pipe::reserve as *const u8,
         "printf" => launch::printf as *const u8,
         "space" => space::function(),
+        "turns" => turns::turns as *const u8,
         name => math::lookup(name)?,
     };
     Some(address as usize)

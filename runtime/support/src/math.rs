@@ -1,5 +1,6 @@
 //! The math that kernels leave to the host, one lane at a time: huge angles, huge quotients and tiny
-//! values of the gamma function. All of it is in `f64`, which also serves the narrower types.
+//! values of the gamma function, and the correctly rounded results that shaking starts from. All of
+//! it is in `f64`, which also serves the narrower types.
 
 /// Defines each function with the C calling convention, and lists it under its own name.
 macro_rules! host_functions {
@@ -22,6 +23,16 @@ host_functions! {
     fn sin(x) -> f64 = pxfm::f_sin(x);
     fn cos(x) -> f64 = pxfm::f_cos(x);
     fn tan(x) -> f64 = pxfm::f_tan(x);
+    fn exp(x) -> f64 = pxfm::f_exp(x);
+    fn exp2(x) -> f64 = pxfm::f_exp2(x);
+    fn exp10(x) -> f64 = pxfm::f_exp10(x);
+    fn expm1(x) -> f64 = pxfm::f_expm1(x);
+    fn log(x) -> f64 = pxfm::f_log(x);
+    fn log2(x) -> f64 = pxfm::f_log2(x);
+    fn log10(x) -> f64 = pxfm::f_log10(x);
+    fn log1p(x) -> f64 = pxfm::f_log1p(x);
+    fn cbrt(x) -> f64 = pxfm::f_cbrt(x);
+    fn rsqrt(x) -> f64 = pxfm::f_rsqrt(x);
     fn tgamma(x) -> f64 = libm::tgamma(x);
     fn fmod(x, y) -> f64 = libm::fmod(x, y);
     fn remainder(x, y) -> f64 = libm::remainder(x, y);

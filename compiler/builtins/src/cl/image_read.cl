@@ -141,17 +141,25 @@ HELPER Span span_of(uint sampler, bool is_linear, float u, int size) {
 
 HELPER float weight_of(Span span, bool second) { return second ? span.weight : 1.0f - span.weight; }
 
+// With the 8 bits that a GPU's filter has for the weight.
+HELPER Span coarse(Span span) {
+    span.weight = __builtin_elementwise_roundeven(span.weight * 256) * 0x1p-8f;
+    return span;
+}
+
 HELPER int rounded_layer(Image image, float layer) {
     return layer_of(image, (int)__builtin_elementwise_roundeven(layer));
 }
 
 // A loop over the taps keeps one copy of the format's code. The nearest filter has one tap of
 // weight 1, which leaves every value as it is.
-SHARED float4 filter(Image image, uint sampler, uint dimensions, float u, float v, float w, int layer) {
+HELPER float4 filtered(Image image, uint sampler, uint dimensions, float u, float v, float w, int layer,
+                       bool is_coarse) {
     bool is_linear = sampler & CLK_FILTER_LINEAR;
     Span x = span_of(sampler, is_linear, u, image->width), y = {0}, z = {layer};
     if (dimensions > 1) y = span_of(sampler, is_linear, v, image->height);
     if (dimensions > 2) z = span_of(sampler, is_linear, w, image->depth);
+    if (is_coarse) x = coarse(x), y = coarse(y), z = coarse(z);
     float4 sum = -0.0f;
     uint tap = 0, taps = is_linear ? 1 << dimensions : 1;
     do {
@@ -162,6 +170,15 @@ SHARED float4 filter(Image image, uint sampler, uint dimensions, float u, float 
     } while (++tap < taps);
     return real_colour(image->layout, sum);
 }
+
+// Under shaking, the linker puts the coarse filter in the place of the other.
+#define FILTER(name, is_coarse)                                                                 \
+    __attribute__((noinline)) float4 name(Image image, uint sampler, uint dimensions, float u,  \
+                                          float v, float w, int layer) {                        \
+        return filtered(image, sampler, dimensions, u, v, w, layer, is_coarse);                 \
+    }
+FILTER(__ferrocl_filter, false)
+FILTER(__ferrocl_coarse_filter, true)
 
 SHARED uint4 nearest(Image image, uint sampler, uint dimensions, float u, float v, float w, int z) {
     int x = span_of(sampler, false, u, image->width).first, y = 0;
@@ -186,12 +203,12 @@ SHARED uint4 nearest(Image image, uint sampler, uint dimensions, float u, float 
 
 #define TO_HALVES(colour) CONVERT(colour, half4)
 #define RED(colour) colour.x
-#define COLOUR_READS(...)                                                   \
-    READS(float4, read_imagef, , real_pixel, filter, __VA_ARGS__)           \
-    READS(half4, read_imageh, TO_HALVES, real_pixel, filter, __VA_ARGS__)   \
-    READS(int4, read_imagei, as_int4, integer_pixel, nearest, __VA_ARGS__)  \
+#define COLOUR_READS(...)                                                           \
+    READS(float4, read_imagef, , real_pixel, __ferrocl_filter, __VA_ARGS__)         \
+    READS(half4, read_imageh, TO_HALVES, real_pixel, __ferrocl_filter, __VA_ARGS__) \
+    READS(int4, read_imagei, as_int4, integer_pixel, nearest, __VA_ARGS__)          \
     READS(uint4, read_imageui, , integer_pixel, nearest, __VA_ARGS__)
-#define DEPTH_READS(...) READS(float, read_imagef, RED, real_pixel, filter, __VA_ARGS__)
+#define DEPTH_READS(...) READS(float, read_imagef, RED, real_pixel, __ferrocl_filter, __VA_ARGS__)
 EACH_COLOUR_IMAGE(COLOUR_READS)
 EACH_DEPTH_IMAGE(DEPTH_READS)
 

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 
+use ferrocl_builtins::Shaking;
 use ferrocl_filetest::{Case, Outcome};
 use ferrocl_ir::{CompileError, FailureKind};
 use ferrocl_pipeline::list::{LINK, LOWER, PREPARE};
@@ -31,6 +32,10 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
             ("goal", "latency") => all.goal = Goal::Latency,
             ("local_size", _) => all.facts.local_size = Some(numbers()?[..].try_into()?),
             ("large_objects", "") => all.facts.small_objects = false,
+            ("shaken", "") => {
+                let shaking = Shaking { seed: 1, rounds_division_correctly: false };
+                (all.facts.is_shaken, all.link.builtins.shaking) = (true, Some(shaking));
+            }
             ("zero_offset", "") => all.facts.zero_offset = true,
             ("disjoint", _) => all.facts.disjoint = numbers()?,
             ("covered", _) => {

@@ -62,6 +62,7 @@ pub struct EntryPlan {
     pub regions: Vec<RegionPlan>,
     pub geometry: Geometry,
     pub small_range: bool,
+    pub is_shaken: bool,
     /// How many copies of private variables a packet needs, if the whole group needs no more.
     pub packet_copies: Option<u64>,
     pub private_bytes: u64,
@@ -197,7 +198,7 @@ fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, don
 fn run_region(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, region: &RegionPlan) {
     inputs.enter_region(builder, &region.code);
     let Some(Resumption { resumer, pending, has_parted }) = region.resumption else {
-        return packets::run(builder, inputs, &region.code, &plan.geometry);
+        return packets::run(builder, inputs, &region.code, plan);
     };
     let resumer = &plan.regions[resumer].code;
     inputs.enter_region(builder, resumer);
@@ -206,7 +207,7 @@ fn run_region(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, regi
     let [again, done] = [(); 2].map(|()| builder.function.add_block());
     let run = |builder: &mut Builder, inputs: &Inputs, code, next_round| {
         builder.store(pending, none);
-        packets::run(builder, inputs, code, &plan.geometry);
+        packets::run(builder, inputs, code, plan);
         let flag = builder.load(Type::I32, pending);
         let is_pending = builder.compare(Predicate::Ne, flag, none);
         builder.branch(is_pending, Edge::new(again, [next_round]), done);

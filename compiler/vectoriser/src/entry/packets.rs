@@ -3,30 +3,57 @@
 use ferrocl_ir::{BinaryOp, Builder, Conversion, Edge, Flags, Predicate, Type, Value};
 
 use super::inputs::Inputs;
-use super::{Callee, RegionCode};
+use super::{Callee, EntryPlan, RegionCode, unflatten};
 use crate::vector::Geometry;
 
-pub fn run(builder: &mut Builder, inputs: &Inputs, code: &RegionCode, geometry: &Geometry) {
+/// `(count) -> *const u32`: the numbers below the count, in the order that the host has chosen.
+const TURNS: &str = "__ferrocl_host_turns";
+
+pub fn run(builder: &mut Builder, inputs: &Inputs, code: &RegionCode, plan: &EntryPlan) {
     let main = code.fast.as_ref().or(code.general.as_ref()).expect("a region has a version");
+    let packet = |builder: &mut Builder, position| match (&code.fast, &code.general) {
+        (Some(fast), Some(general)) => {
+            fast_or_general(builder, inputs, [fast, general], &plan.geometry, position);
+        }
+        _ => drop(call(builder, inputs, main, position)),
+    };
+    if plan.is_shaken {
+        return in_turns(builder, inputs.extents, [main.lanes, main.rows, 1], packet);
+    }
     let zero = builder.constant(Type::I64, 0);
     let [width, height, depth] = inputs.extents;
     repeat(builder, zero, depth, 1, |builder, layer| {
         repeat(builder, zero, height, main.rows, |builder, row| {
             repeat(builder, zero, width, main.lanes, |builder, lane| {
-                match (&code.fast, &code.general) {
-                    (Some(fast), Some(general)) => {
-                        fast_or_general(
-                            builder,
-                            inputs,
-                            [fast, general],
-                            geometry,
-                            [lane, row, layer],
-                        );
-                    }
-                    _ => drop(call(builder, inputs, main, [lane, row, layer])),
-                }
+                packet(builder, [lane, row, layer]);
             });
         });
+    });
+}
+
+/// Writes a loop over the positions of a tile's packets, which have these sizes, in the host's order.
+fn in_turns(
+    builder: &mut Builder,
+    extents: [Value; 3],
+    sizes: [u64; 3],
+    packet: impl FnOnce(&mut Builder, [Value; 3]),
+) {
+    let counts = [0, 1, 2].map(|axis| {
+        let padded = advance(builder, extents[axis], sizes[axis] - 1);
+        builder.binary_constant(BinaryOp::UDiv, padded, sizes[axis])
+    });
+    let area = builder.binary(BinaryOp::Mul, counts[0], counts[1]);
+    let count = builder.binary(BinaryOp::Mul, area, counts[2]);
+    let order = builder.call(TURNS.into(), &[count], &[Type::PTR])[0];
+    let zero = builder.constant(Type::I64, 0);
+    repeat(builder, zero, count, 1, |builder, turn| {
+        let address = builder.offset(order, turn, 4);
+        let number = builder.load(Type::I32, address);
+        let number = builder.convert(Conversion::ZeroExtend, number, Type::I64);
+        let index = unflatten(builder, number, counts);
+        let position =
+            [0, 1, 2].map(|axis| builder.binary_constant(BinaryOp::Mul, index[axis], sizes[axis]));
+        packet(builder, position);
     });
 }
 

@@ -4,6 +4,7 @@
 mod corpus;
 mod coverage;
 mod memory;
+mod order;
 mod reports;
 mod timeout;
 

@@ -7,19 +7,19 @@ use super::{assert_none, evaluate};
 
 /// An expression of `x`, `y`, `z` and the integer `n`; its limits in ulps for half and for the wider
 /// types; and its reference. It may store through `&w` and the integer `&k`.
-type Case = (&'static str, [f64; 2], fn(Operands) -> f64);
+pub type Case = (&'static str, [f64; 2], fn(Operands) -> f64);
 
 #[derive(Clone, Copy, Debug)]
-struct Operands {
-    x: f64,
-    y: f64,
+pub struct Operands {
+    pub x: f64,
+    pub y: f64,
     z: f64,
     n: i32,
 }
 
 const EXACT: [f64; 2] = [0.0, 0.0];
 
-const EXPONENTIAL: &[Case] = &[
+pub const EXPONENTIAL: &[Case] = &[
     ("exp(x)", [2.0, 3.0], |a| pxfm::f_exp(a.x)),
     ("exp2(x)", [2.0, 3.0], |a| pxfm::f_exp2(a.x)),
     ("exp10(x)", [2.0, 3.0], |a| pxfm::f_exp10(a.x)),
@@ -42,7 +42,7 @@ const EXPONENTIAL: &[Case] = &[
     ("lgamma_r(x, &k), k", EXACT, |a| gamma_sign(a.x)),
 ];
 
-const POWERS: &[Case] = &[
+pub const POWERS: &[Case] = &[
     ("sqrt(x)", EXACT, |a| a.x.sqrt()),
     ("rsqrt(x)", [1.0, 2.0], |a| pxfm::f_rsqrt(a.x)),
     ("cbrt(x)", [2.0, 2.0], |a| libm::cbrt(a.x)),
@@ -54,7 +54,7 @@ const POWERS: &[Case] = &[
     ("rootn(x, n)", [4.0, 16.0], |a| rootn(a.x, a.n)),
 ];
 
-const TRIGONOMETRIC: &[Case] = &[
+pub const TRIGONOMETRIC: &[Case] = &[
     ("sin(x)", [2.0, 4.0], |a| libm::sin(a.x)),
     ("cos(x)", [2.0, 4.0], |a| libm::cos(a.x)),
     ("tan(x)", [2.0, 5.0], |a| libm::tan(a.x)),
@@ -171,7 +171,7 @@ fn smoothstep(t: f64) -> f64 {
 }
 
 /// Every pair of edges, then seeded values, among them those that strain powers and angles.
-fn operands(format: Format) -> Vec<Operands> {
+pub fn operands(format: Format) -> Vec<Operands> {
     let mut rng = fastrand::Rng::with_seed(format.bits.into());
     let edges = format.edges();
     let mut pairs: Vec<_> =
@@ -192,7 +192,12 @@ fn operands(format: Format) -> Vec<Operands> {
 }
 
 /// The value of each expression for each set of operands.
-fn results(format: Format, options: &str, expressions: &[&str], all: &[Operands]) -> Vec<Vec<f64>> {
+pub fn results(
+    format: Format,
+    options: &str,
+    expressions: &[&str],
+    all: &[Operands],
+) -> Vec<Vec<f64>> {
     let unsigned = match format.bits {
         16 => "ushort",
         32 => "uint",
@@ -208,7 +213,7 @@ fn results(format: Format, options: &str, expressions: &[&str], all: &[Operands]
 }
 
 /// Describes the worst result of each case that is beyond its limit.
-fn faults(format: Format, options: &str, cases: &[Case], all: &[Operands]) -> Vec<String> {
+pub fn faults(format: Format, options: &str, cases: &[Case], all: &[Operands]) -> Vec<String> {
     let expressions: Vec<_> = cases.iter().map(|case| case.0).collect();
     let columns = results(format, options, &expressions, all);
     let check = |(&(expression, limits, reference), column): (&Case, Vec<f64>)| {
@@ -320,7 +325,7 @@ macro_rules! quick_forms {
     };
 }
 
-fn moderate_operands() -> Vec<Operands> {
+pub fn moderate_operands() -> Vec<Operands> {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut between = |low: f64, high: f64| FLOAT.round(low + (high - low) * rng.f64());
     (0..4000)

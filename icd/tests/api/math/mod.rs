@@ -5,6 +5,7 @@ mod conversion;
 mod edges;
 mod format;
 mod geometric;
+mod shaken;
 
 use crate::harness::*;
 
