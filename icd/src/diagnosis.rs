@@ -13,8 +13,8 @@ use ferrocl_system::{log, settings};
 /// A loop that fails with ever new values would otherwise fill the disk.
 const MAX_REPORTS: usize = 1000;
 
-/// The reports so far, each with the address of its context.
-static REPORTED: PerProcess<Mutex<HashSet<(usize, String)>>> = PerProcess::new();
+/// The reports so far, each with the address of its context and its round.
+static REPORTED: PerProcess<Mutex<HashSet<(usize, u32, String)>>> = PerProcess::new();
 
 /// What the suppressions say of each function and error code.
 static JUDGED: PerProcess<Mutex<HashMap<(String, i32), Standing>>> = PerProcess::new();
@@ -27,7 +27,8 @@ pub fn explain(function: &str, error: &Error, context: impl FnOnce() -> Option<A
         return log!("{line}");
     }
     let (context, mut text) = (context(), format!("api-misuse: {line}"));
-    let key = (context.as_ref().map_or(0, |context| Arc::as_ptr(context).addr()), line);
+    let address = context.as_ref().map_or(0, |context| Arc::as_ptr(context).addr());
+    let key = (address, report::round(), line);
     let subject = Subject {
         kind: "api-misuse".into(),
         function: function.into(),

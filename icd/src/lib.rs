@@ -20,6 +20,7 @@ mod info;
 mod properties;
 mod signature;
 mod submission;
+mod testing;
 
 /// The dynamic linker calls this as it loads the library, and so before any handle exists.
 #[used]

@@ -31,6 +31,7 @@ pub mod scheduler;
 mod stamp;
 mod stopwatch;
 mod touch;
+pub mod unfinished;
 pub mod views;
 mod watched;
 

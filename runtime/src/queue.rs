@@ -262,6 +262,7 @@ impl Queue {
         drop(pending);
         drop(replaced);
 
+        crate::unfinished::note(&event, earlier.iter().chain(wait_list));
         // A failure that is already past is passed on only by name, which keeps the queue usable.
         earlier.iter().for_each(|blocker| _ = event.wait_for(blocker, false));
         let ended = wait_list.iter().filter_map(|blocker| event.wait_for(blocker, true));

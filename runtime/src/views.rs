@@ -173,7 +173,7 @@ impl Suspect<'_> {
 #[derive(Default)]
 pub struct Views {
     regions: Mutex<Vec<Weak<Region>>>,
-    reported: Mutex<HashSet<String>>,
+    reported: Mutex<HashSet<(u32, String)>>,
 }
 
 impl Views {
@@ -195,9 +195,9 @@ impl Views {
         self.regions.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
-    /// Whether this is the first time that a report is made.
+    /// Whether this is the first time in this round that a report is made.
     pub(crate) fn is_new(&self, report: &str) -> bool {
-        self.reported.lock().insert(report.into())
+        self.reported.lock().insert((ferrocl_system::report::round(), report.into()))
     }
 
     /// Notes that a map has been made, and its bytes are the host's.

@@ -3,6 +3,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
@@ -76,6 +77,24 @@ impl Record {
     }
 }
 
+static ROUND: AtomicU32 = AtomicU32::new(0);
+static HAS_DELIVERED: AtomicBool = AtomicBool::new(false);
+
+/// A mistake is reported once in each round. Only a test runner begins new ones, between its tests.
+pub fn round() -> u32 {
+    ROUND.load(Relaxed)
+}
+
+pub fn begin_round() {
+    ROUND.fetch_add(1, Relaxed);
+    HAS_DELIVERED.store(false, Relaxed);
+}
+
+/// Whether this round has had a report.
+pub fn has_delivered() -> bool {
+    HAS_DELIVERED.load(Relaxed)
+}
+
 /// Writes a report to standard error, and adds it to the file of `FERROCL_REPORTS`, by which
 /// `ferrocl run` learns of it. Gives the text as it was written.
 ///
@@ -87,6 +106,7 @@ pub fn deliver(report: &str) -> String {
 
 /// As [`deliver`], for a report that may have a subject.
 pub fn deliver_about(subject: Option<Subject>, report: &str) -> String {
+    HAS_DELIVERED.store(true, Relaxed);
     settings::write_line(format_args!("{report}"));
     let text = format!("ferrocl: {report}");
     let record = Record { process: std::process::id(), stream: stream(), text, subject };

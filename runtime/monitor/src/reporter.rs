@@ -2,7 +2,7 @@
 
 use ferrocl_instrument::Action;
 use ferrocl_ir::Location;
-use ferrocl_system::report::Subject;
+use ferrocl_system::report::{Subject, round};
 use ferrocl_system::suppress::{self, Standing};
 use ferrocl_system::sync::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,7 +20,7 @@ pub struct Reporter(Mutex<History>);
 #[derive(Default)]
 struct History {
     standings: FxHashMap<(Kind, [Location; 2]), Standing>,
-    shown: FxHashSet<(Kind, Location, Standing)>,
+    shown: FxHashSet<(Kind, Location, Standing, u32)>,
 }
 
 /// Leaves out the findings that only repeat what another says.
@@ -69,7 +69,8 @@ impl Reporter {
         findings.retain(|&(_, standing)| standing != Standing::Suppressed);
         let counts = findings.iter().any(|&(_, standing)| standing == Standing::Reported);
         findings.retain(|(finding, standing)| {
-            let is_new = |location| history.shown.insert((finding.kind(), location, *standing));
+            let is_new =
+                |location| history.shown.insert((finding.kind(), location, *standing, round()));
             writer.locations(finding).map(is_new).contains(&true)
         });
         drop(history);
