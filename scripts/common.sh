@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=$(cd "$root" && realpath -m "${CARGO_TARGET_DIR:-target}")
 release=$target/release
 venv=$target/venv
-llvm=22
+architecture=$(uname -m)
 
 fail() {
     echo "${0##*/}: $*" >&2
@@ -48,16 +48,12 @@ need_python() {
     cp "$root/scripts/requirements.txt" "$venv/"
 }
 
-need_cargo() {
-    PATH=$PATH:${CARGO_HOME:-${HOME:-}/.cargo}/bin
-    command -v cargo >/dev/null || fail "cargo is missing: install Rust 1.95 or later with rustup"
-}
+# shellcheck source=toolchain.sh
+source "$root/scripts/toolchain.sh"
 
 # Builds the whole workspace, so that no script's build undoes another's.
 build() {
-    need_packages g++ "clang-$llvm" "llvm-$llvm-dev" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" \
-        ocl-icd-libopencl1 ocl-icd-opencl-dev
-    need_cargo
+    choose_toolchain
     (cd "$root" && cargo build --release --workspace </dev/null)
     [[ -x $release/ferrocl ]] || fail "cargo left no $release/ferrocl: set CARGO_TARGET_DIR to its folder"
     # Khronos's loader takes only a folder of such files in OCL_ICD_VENDORS.
@@ -100,6 +96,9 @@ lay_out() {
     # install(1) replaces a file and never writes into it, so running programs are not disturbed.
     install -D -t "$2/lib/ferrocl" "$1/$library" "$1/ferrocl-llvm"
     install -D -t "$2/bin" "$1/ferrocl"
+    # conda-forge's compiler has whatever it links look for libraries in the toolchain.
+    ! uses_conda_toolchain ||
+        "$toolchain/bin/patchelf" --remove-rpath "$2/bin/ferrocl" "$2/lib/ferrocl/"{"$library",ferrocl-llvm}
     for file in "${!generated[@]}"; do
         # shellcheck disable=SC2086 # The arguments are several words.
         text=$("$1/ferrocl" ${generated[$file]})

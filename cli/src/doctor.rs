@@ -16,7 +16,6 @@ use ferrocl_system::settings::{Complaint, Settings};
 use crate::installation;
 use crate::terminal::{self, BAD, DOUBTFUL, GOOD};
 
-const LOADER: &str = "libOpenCL.so.1";
 const VENDORS: &str = "/etc/OpenCL/vendors";
 const REINSTALL: &str = "Install Ferrocl again, with scripts/install or its package";
 
@@ -67,11 +66,13 @@ fn library() -> Finding {
 }
 
 fn loader() -> Finding {
-    // SAFETY: a loader's initialisers ask nothing of us.
-    match unsafe { libloading::Library::new(LOADER) } {
-        Ok(_) => Good(LOADER.into()),
+    match installation::loader() {
+        Ok(name) => Good(name.into()),
+        Err(_) if installation::stand_in_for_loader().is_some() => {
+            Good("the system has none, so `ferrocl run` supplies one".into())
+        }
         Err(error) => Bad(
-            format!("{:#}", anyhow::Error::from(error)),
+            format!("{error:#}"),
             "Install an ICD loader: apt-get install ocl-icd-libopencl1".into(),
         ),
     }
@@ -96,6 +97,9 @@ fn registration() -> Finding {
     let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
     let chosen =
         ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find(|it| variable(it).is_some());
+    if let (None, Some((file, reader))) = (chosen, installation::registration_in_environment()) {
+        return Good(format!("for {reader}: {}", file.display()));
+    }
     let place = chosen.and_then(variable).map_or(VENDORS.into(), PathBuf::from);
     let mut ours = registered(&place);
     ours.retain(|(library, _)| library.file_name().is_some_and(|name| name == "libferrocl.so"));

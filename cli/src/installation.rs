@@ -1,5 +1,6 @@
 //! Where this command's library is, and how a program is pointed at it.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -7,6 +8,8 @@ use anyhow::{Context, Result};
 
 /// Where the library is, seen from this program's folder: in a build, then in an installation.
 const LIBRARY_PLACES: [&str; 2] = ["libferrocl.so", "../lib/ferrocl/libferrocl.so"];
+
+const LOADER: &str = "libOpenCL.so.1";
 
 pub fn library() -> Result<PathBuf> {
     let program = std::env::current_exe().context("cannot tell where this program is")?;
@@ -16,12 +19,42 @@ pub fn library() -> Result<PathBuf> {
     found.with_context(|| format!("the library is neither {built} nor {installed}"))
 }
 
+/// The name of the system's ICD loader, if it can be loaded.
+pub fn loader() -> Result<&'static str> {
+    // SAFETY: a loader's initialisers ask nothing of us.
+    unsafe { libloading::Library::new(LOADER) }?;
+    Ok(LOADER)
+}
+
+/// In a package, the folder of a library that has the loader's name and only loads ours.
+pub fn stand_in_for_loader() -> Option<PathBuf> {
+    Some(library().ok()?.with_file_name("loader")).filter(|folder| folder.is_dir())
+}
+
+/// The file by which the wheel or the conda package registers the device, and who reads it.
+pub fn registration_in_environment() -> Option<(PathBuf, &'static str)> {
+    let library = library().ok()?;
+    let prefix = library.ancestors().nth(3)?;
+    let wheel = prefix.with_file_name("pyopencl/.libs/ferrocl.icd");
+    let conda = prefix.join("etc/OpenCL/vendors/ferrocl.icd");
+    match prefix.join("conda-meta").is_dir() {
+        true => conda.is_file().then_some((conda, "the conda environment's loader")),
+        false => wheel.is_file().then_some((wheel, "PyOpenCL")),
+    }
+}
+
 /// Makes Ferrocl the only device that `command` sees.
 pub fn confine(command: &mut Command) -> Result<()> {
     let library = library()?;
     // ocl-icd takes a library in the first variable. The Khronos loader then finds no vendors, and
     // takes the library from the second.
     command.envs([("OCL_ICD_VENDORS", &library), ("OCL_ICD_FILENAMES", &library)]);
+    if let Some(folder) = stand_in_for_loader().filter(|_| loader().is_err()) {
+        // An empty entry would stand for the working directory.
+        let earlier = std::env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
+        let list: Vec<OsString> = earlier.into_iter().chain([folder.into()]).collect();
+        command.env("LD_LIBRARY_PATH", list.join(":".as_ref()));
+    }
     // Without a list, DPC++ hides every CPU device but Intel's.
     if std::env::var_os("SYCL_DEVICE_ALLOWLIST").is_none() {
         command.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");

@@ -9,9 +9,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// What the archives need from the system. `libLLVM` itself depends on these, so the versioned
-/// names are there without their development packages.
-const SYSTEM_LIBRARIES: &str = "-lm -l:libz.so.1 -l:libzstd.so.1";
+/// What the archives need besides. A conda environment has these as archives too. Elsewhere
+/// `libLLVM` depends on them, so the versioned names are there without their development packages.
+fn other_libraries(directory: &Path) -> String {
+    let choose = |name| match directory.join(format!("{name}.a")).exists() {
+        true => format!("-l:{name}.a"),
+        false => format!("-l:{name}.so.1"),
+    };
+    format!("-lm {}", ["libz", "libzstd"].map(choose).join(" "))
+}
 
 fn archives(directory: &Path, prefix: &str) -> Vec<String> {
     let entries = fs::read_dir(directory).expect("LLVM's library folder is readable");
@@ -38,9 +44,10 @@ fn main() {
     let all =
         [archives(&directory, "libclang"), archives(&directory, "libLLVM")].concat().join(" ");
     let output = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo gives an output folder"));
+    let others = other_libraries(&directory);
+    let script = format!("GROUP({all} -l:libstdc++.a AS_NEEDED({others}))\n");
     for name in ["libLLVM-22.so", "libclang-cpp.so", "libstdc++.so"] {
-        let script = format!("GROUP({all} -l:libstdc++.a AS_NEEDED({SYSTEM_LIBRARIES}))\n");
-        fs::write(output.join(name), script).expect("the output folder is writable");
+        fs::write(output.join(name), &script).expect("the output folder is writable");
     }
     println!("cargo:rustc-link-search=native={}", output.display());
     // At a fixed address, the tables of virtual functions need no relocating either.
