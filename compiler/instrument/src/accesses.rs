@@ -19,6 +19,7 @@ use crate::objects::{Objects, Origins};
 use crate::pixels::PixelAccess;
 use crate::protocol::Hook;
 use crate::provenance::Provenance;
+use crate::repeats::{Repeat, Repeats};
 use crate::touches::{Extent, Target, touches};
 use crate::watch::Watcher;
 use crate::{Action, ObjectKind, phases, steps};
@@ -42,10 +43,19 @@ pub fn check(
     let ordered = has_phases.then(|| phases::ordered_reads(function, objects, &origins));
     let watcher = Watcher::new(function, ordered.unwrap_or_default());
     let mut provenance = Provenance::new(function, objects, &addresses);
-    let mut results = FxHashMap::default();
+    let mut repeats = Repeats::new(function, objects, &origins);
+    let mut repeated = std::mem::take(&mut repeats.of_insts).into_iter();
+    let (mut results, mut previous) = (FxHashMap::default(), None);
 
     rewrite(function, |builder, inst| {
         emitter.step = steps.next().flatten();
+        let (repeat, beside) = (repeated.next().flatten(), previous.take());
+        if Mark::Beside.is(&inst) {
+            return previous = Some(inst);
+        }
+        if Mark::Shadow.is(&inst) {
+            return;
+        }
         let mut bounds =
             |pointer| provenance.of(builder.function, objects, &emitter.hidden, pointer);
         let image = callee(&inst).filter(|name| name.starts_with("write_image"));
@@ -64,17 +74,18 @@ pub fn check(
         let mut checker = Checker { objects, emitter, watcher: &watcher, alignments: &alignments };
         let values = match (&targets[..], image) {
             (_, Some(object)) => checker.image_write(builder, &inst, object),
-            (&[target], _) => checker.single(builder, &inst, target),
-            (&[to, from], _) => checker.copy(builder, &inst, to, from),
+            (&[target], _) => checker.single(builder, &inst, target, repeat),
+            (&[to, from], _) => checker.copy(builder, &inst, [to, from], beside.as_ref()),
             _ => {
                 builder.push(inst.clone());
                 Vec::new()
             }
         };
-        results.extend(inst.results.iter().copied().zip(values));
+        results.extend(with_shadow(&watcher, &inst).zip(values));
         provenance.follow(builder, objects, &emitter.hidden, &inst);
     });
     emitter.step = None;
+    repeats.finish(function);
     provenance.finish(function, objects, &emitter.hidden);
     function.replace_uses(|value| *results.get(&value).unwrap_or(&value));
 }
@@ -84,6 +95,11 @@ struct Checker<'a> {
     emitter: &'a mut Emitter,
     watcher: &'a Watcher,
     alignments: &'a Alignments,
+}
+
+/// The results of an instruction, and then the shadow of what it loads if that is asked for.
+fn with_shadow<'a>(watcher: &'a Watcher, inst: &'a Inst) -> impl Iterator<Item = Value> + 'a {
+    inst.results.iter().chain(inst.results.first().and_then(|it| watcher.shadows.get(it))).copied()
 }
 
 /// Appends an instruction with results of its own.
@@ -120,25 +136,37 @@ impl Checker<'_> {
         })
     }
 
-    fn single(&mut self, builder: &mut Builder, inst: &Inst, target: Target) -> Vec<Value> {
+    fn single(
+        &mut self,
+        builder: &mut Builder,
+        inst: &Inst,
+        target: Target,
+        repeat: Option<Repeat>,
+    ) -> Vec<Value> {
         self.guard(builder, target, |this, builder, goes_ahead| {
             if !goes_ahead {
-                return inst
-                    .results
-                    .iter()
-                    .map(|&it| builder.constant(builder.ty(it), 0))
+                return with_shadow(this.watcher, inst)
+                    .map(|it| builder.constant(builder.ty(it), 0))
                     .collect();
             }
             let inst = &mut inst.clone();
             this.alignments.check(builder, this.objects, this.emitter, inst, target);
-            this.watcher.before(builder, this.objects, this.emitter, inst, target);
-            let results = perform(builder, inst);
+            let shadow =
+                this.watcher.before(builder, this.objects, this.emitter, inst, target, repeat);
+            let mut results = perform(builder, inst);
+            results.extend(shadow);
             this.watcher.after(builder, this.objects, this.emitter, inst, target);
             results
         })
     }
 
-    fn copy(&mut self, builder: &mut Builder, inst: &Inst, to: Target, from: Target) -> Vec<Value> {
+    fn copy(
+        &mut self,
+        builder: &mut Builder,
+        inst: &Inst,
+        [to, from]: [Target; 2],
+        beside: Option<&Inst>,
+    ) -> Vec<Value> {
         let can_read = self.guard(builder, from, |_, builder, goes_ahead| {
             vec![builder.constant(Type::BOOL, goes_ahead.into())]
         });
@@ -152,13 +180,19 @@ impl Checker<'_> {
                     for target in [to, from] {
                         this.alignments.check(builder, this.objects, this.emitter, inst, target);
                     }
-                    this.watcher.before_copy(builder, this.objects, this.emitter, to, from);
+                    this.watcher.before_copy(
+                        builder,
+                        this.objects,
+                        this.emitter,
+                        [to, from],
+                        beside,
+                    );
                     return perform(builder, inst);
                 }
                 let args = [inst.args[0], builder.constant(Type::I8, 0), inst.args[2]];
                 let op = Op::Fill(Access::aligned(to.touch.align));
                 let fill = Inst { op, args: args[..].into(), ..inst.clone() };
-                this.watcher.before(builder, this.objects, this.emitter, &fill, to);
+                this.watcher.before(builder, this.objects, this.emitter, &fill, to, None);
                 perform(builder, &fill)
             })
         })

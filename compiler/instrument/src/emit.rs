@@ -21,6 +21,13 @@ pub enum Mark {
     Unset,
     /// `(condition, fault, bytes, a, b)`: a fault is to be reported if the condition holds.
     Fault,
+    /// `(loaded value) -> shadow`: which of the value's bits come from unwritten memory.
+    Shadow,
+    /// `(shadow, variables, reads)`: the last operands of [`Hook::Copy`], for the copy that follows.
+    Beside,
+    /// `(condition, fate, bits, variables, reads)`, and for a store `(address, shadow)`: a value with
+    /// lanes of so many bits is unset if the condition holds.
+    Use,
 }
 
 impl Mark {
@@ -33,11 +40,19 @@ impl Mark {
             Self::Check => "mark check",
             Self::Unset => "mark unset",
             Self::Fault => "mark fault",
+            Self::Shadow => "mark shadow",
+            Self::Beside => "mark beside",
+            Self::Use => "mark use",
         }
     }
 
     pub fn op(self) -> Op {
         Op::Call(self.name().into())
+    }
+
+    /// Whether an instruction is a mark that only looks on, so that the program does not use its operands.
+    pub fn only_watches(inst: &Inst) -> bool {
+        [Self::Keep, Self::Fault, Self::Shadow, Self::Use].iter().any(|mark| mark.is(inst))
     }
 
     pub fn is(self, inst: &Inst) -> bool {

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use ferrocl_ir::abi::VARIABLE_PREFIX;
-use ferrocl_ir::{Access, ArgumentKind, AtomicOp, Function, Module, Name, Op, Type, Value};
+use ferrocl_ir::{Access, ArgumentKind, AtomicOp, Function, Module, Name, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::emit::{Mark, callee, rewrite};
@@ -86,13 +86,19 @@ pub fn flatten(
     let mut names = variables::take_names(function);
     ferrocl_passes::promote(function);
     let params = function.params().to_vec();
-    let unset = unset::follow(function, &mut names, |root, op| match op {
-        Some(Op::Address(name)) => Some(module.variables.get(name)?.space),
-        _ => match module.kernels[0].arguments[params.iter().position(|&it| it == root)?].kind {
+    let space = |root, op: Option<&Op>| match (op, params.iter().position(|&it| it == root)) {
+        (Some(Op::Address(name)), _) => Some(module.variables.get(name)?.space),
+        (Some(Op::SlotAddress(_) | Op::Query(_)), _) | (None, None) => Some(Space::Private),
+        (Some(_), _) => None,
+        (None, Some(position)) => match module.kernels[0].arguments[position].kind {
+            // A constant argument is a buffer like any other.
+            ArgumentKind::Pointer(Space::Constant) => Some(Space::Global),
             ArgumentKind::Pointer(space) => Some(space),
-            _ => None,
+            _ => Some(Space::Private),
         },
-    });
+    };
+    let unset =
+        if options.uninitialized { unset::follow(function, &mut names, space) } else { Vec::new() };
     ferrocl_passes::promote(function);
     variables::put_names(function, &names);
     if options.checks_accesses() {

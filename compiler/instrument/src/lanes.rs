@@ -63,7 +63,7 @@ impl Lanes {
         let args = inst.args.iter().copied();
         let if_used = |lanes: LaneSet| if used & lanes != 0 { ALL } else { 0 };
         match (&inst.op, &inst.args[..]) {
-            _ if Mark::Keep.is(inst) || Mark::Fault.is(inst) => Vec::new(),
+            _ if Mark::only_watches(inst) => Vec::new(),
             (Op::Store(_), &[address, value]) => vec![(address, ALL), (value, self.written(inst))],
             (op, _) if !op.is_pure() => args.map(|arg| (arg, ALL)).collect(),
             (&Op::Extract(lane), &[vector]) => vec![(vector, if_used(ALL) & bit(lane))],
@@ -102,7 +102,7 @@ fn unchanged(function: &Function) -> FxHashMap<(Value, Value), LaneSet> {
     for data in function.blocks.values() {
         // The loads since the last effect, with their addresses.
         let mut fresh = FxHashSet::default();
-        for inst in data.insts.iter().filter(|inst| !Mark::Keep.is(inst) && !Mark::Fault.is(inst)) {
+        for inst in data.insts.iter().filter(|inst| !Mark::only_watches(inst)) {
             match (&inst.op, &inst.args[..]) {
                 (Op::Load(_), &[address]) => _ = fresh.insert((inst.result(), address)),
                 (Op::Store(_), &[address, value]) if function.ty(value).is_vector() => {

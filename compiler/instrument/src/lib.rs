@@ -24,6 +24,7 @@ mod polls;
 mod proof;
 pub mod protocol;
 mod provenance;
+mod repeats;
 mod steps;
 mod synchronisation;
 mod touches;
@@ -39,7 +40,7 @@ use ferrocl_ir::{Module, Name};
 pub use counters::{Branch, Counters, Line};
 pub use flatten::TooLarge;
 pub use options::Options;
-pub use plan::{Action, Fault, Object, ObjectKind, Plan, Site, Step, Usage};
+pub use plan::{Action, Fate, Fault, Object, ObjectKind, Plan, Site, Step, Usage};
 pub use proof::Proof;
 
 /// Instruments the only kernel of a module whose built-ins are linked. `own` names the functions
@@ -64,6 +65,7 @@ pub fn instrument(
         accesses::check(&mut function, &mut objects, &mut emitter, may_part);
     }
     faults::lower(&mut function, &mut emitter);
+    unset::lower(&mut function, &mut emitter);
     // Only counting arrivals works in every order of the work-items.
     let counts_arrivals = may_part || (options.race && options.is_shaken);
     synchronisation::check(&mut function, &mut emitter, counts_arrivals);

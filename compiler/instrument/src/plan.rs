@@ -62,6 +62,32 @@ pub enum Action {
     Start,
     Loop,
     Fault(Fault),
+    Unset(Fate),
+}
+
+/// What becomes of a value that is unset, because it stems from memory or a variable that nothing wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Fate {
+    /// It decides one of these, which is a mistake.
+    Branch,
+    Address,
+    Result,
+    /// It has been stored, perhaps in local memory.
+    Stored,
+    /// It is copied as it is within global memory. The host is told before the store and after it.
+    AboutToBeCopied,
+    Copied,
+}
+
+impl Fate {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Branch,
+        Self::Address,
+        Self::Result,
+        Self::Stored,
+        Self::AboutToBeCopied,
+        Self::Copied,
+    ];
 }
 
 /// A mistake in a value, which the kernel finds by itself. Each says what its two operands are.
@@ -76,34 +102,16 @@ pub enum Fault {
     WideFactor,
     /// The coordinates, as for [`Hook::Stray`](crate::protocol::Hook::Stray).
     ImageRead,
-    /// The set of variables that the value may come from, as for those below.
-    UnsetBranch,
-    UnsetAddress,
-    UnsetResult,
-    /// Also the address in local memory. It is a mistake only once that is read.
-    UnsetInLocalMemory,
 }
 
 impl Fault {
-    pub(crate) const ALL: [Self; 9] = {
-        use Fault::*;
-        [
-            Division,
-            FloatToSigned,
-            FloatToUnsigned,
-            WideFactor,
-            ImageRead,
-            UnsetBranch,
-            UnsetAddress,
-            UnsetResult,
-            UnsetInLocalMemory,
-        ]
-    };
-
-    pub fn is_of_unset_value(self) -> bool {
-        use Fault::*;
-        matches!(self, UnsetBranch | UnsetAddress | UnsetResult | UnsetInLocalMemory)
-    }
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Division,
+        Self::FloatToSigned,
+        Self::FloatToUnsigned,
+        Self::WideFactor,
+        Self::ImageRead,
+    ];
 }
 
 impl Action {
@@ -191,6 +199,11 @@ impl Usage {
             atomic_writes: self.atomic_writes | other.atomic_writes,
             sizes: self.sizes | other.sizes,
         }
+    }
+
+    /// Whether a value could come from the object.
+    pub fn may_read(self) -> bool {
+        self.reads || self.atomic_reads
     }
 
     /// Whether two of the accesses could race.

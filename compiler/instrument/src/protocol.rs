@@ -5,7 +5,7 @@
 //! from bit [`LOCAL_ID_BITS`] on. `x`, `y` and `z` are its global id.
 
 use ferrocl_ir::abi::{ACCESS_PREFIX, HOST_PREFIX, MAX_GROUP_SIZE, RARE_PREFIX};
-use ferrocl_ir::{Argument, ArgumentKind, Kernel, Name, Space};
+use ferrocl_ir::{Argument, ArgumentKind, Kernel, Location, Name, Space};
 
 pub const LOCAL_ID_BITS: u32 = MAX_GROUP_SIZE.ilog2();
 
@@ -25,6 +25,17 @@ pub const ORDERS_ASYNC_COPIES: u64 = 1 << 33;
 /// Set in the form of a [`Hook::Pixel`] whose coordinates are the bits of floats.
 pub const FLOAT_COORDINATES: u64 = 4;
 
+/// The most bytes that a host function takes as two words.
+pub const WORDS_BYTES: u32 = 16;
+
+/// The most bytes of one read whose state the host can tell.
+pub const READ_BYTES: u32 = u64::BITS;
+
+/// The bit that stands for the read at a location, in a set of reads. The highest bit is left free.
+pub fn origin_bit(Location { line, column, .. }: Location) -> u64 {
+    1 << ((u64::from(line) * 8 + u64::from(column)) % 63)
+}
+
 /// The arguments that follow the kernel's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hidden {
@@ -34,6 +45,8 @@ pub enum Hidden {
     Proven,
     /// 1 if a pointer argument may be off the alignment of buffers, and otherwise 0.
     Skewed,
+    /// 1 if the kernel may read global memory that nothing has written, and otherwise 0.
+    Unwritten,
     /// The address of a 32-bit word that is set when the launch must end.
     Stop,
     /// Local memory with a 64-bit word for each coverage counter.
@@ -52,14 +65,22 @@ impl Hidden {
         let arguments = kernel.arguments.iter().enumerate();
         let pointers = arguments.filter(|(_, it)| matches!(it.kind, ArgumentKind::Pointer(_)));
         let bounds = pointers.flat_map(|(at, _)| [Self::Offset(at), Self::Size(at)]);
-        [Self::Watched, Self::Proven, Self::Skewed, Self::Stop, Self::Counters, Self::Flags]
-            .into_iter()
-            .chain(bounds)
+        [
+            Self::Watched,
+            Self::Proven,
+            Self::Skewed,
+            Self::Unwritten,
+            Self::Stop,
+            Self::Counters,
+            Self::Flags,
+        ]
+        .into_iter()
+        .chain(bounds)
     }
 
     /// Whether it seldom changes, and code gains much by assuming it.
     pub fn is_mode(self) -> bool {
-        matches!(self, Self::Watched | Self::Proven | Self::Skewed)
+        matches!(self, Self::Watched | Self::Proven | Self::Skewed | Self::Unwritten)
     }
 
     pub(crate) fn kind(self, counts: bool) -> ArgumentKind {
@@ -105,20 +126,27 @@ pub enum Hook {
     Misaligned,
     /// `(site, a, b, x, y, z)`: the site's [`Fault`](crate::Fault) has happened, with these operands.
     Fault,
+    /// `(item, site, variables, reads, address, low, high)`: an unset value meets the site's
+    /// [`Fate`](crate::Fate). It may come from a set of [variables](crate::Plan::unset) and a set of
+    /// [reads](origin_bit). For a store, the two words have a bit for each bit that is unset.
+    Unset,
     /// `(site, x, y, z)`: only a part of a sub-group is at its barrier.
     Parted,
     /// `(site, x, y, z)`: leaves the kernel, and never returns.
     Stop,
     /// `(address) -> *const Resolved`
     Resolve,
-    /// `(item, tag, address, offset)`: a read or an atomic operation is about to happen.
+    /// `(item, tag, address, offset) -> mask`: a read or an atomic operation is about to happen. The
+    /// mask has a bit for each byte that is unwritten.
     Access,
     /// `(item, tag, address, offset, low, high)`: up to 16 bytes are about to be written.
     Write,
     /// `(item, tag, address, offset, bytes, byte)`: a range is about to be filled with a byte, or
     /// with something unknown if that is above 255.
     Fill,
-    /// `(item, tag, address, offset, bytes, source tag, source address, source offset)`
+    /// `(item, tag, address, offset, bytes, source tag, source address, source offset, shadow,
+    /// variables, reads)`: the shadow is null, or that of the end which is a private variable. That
+    /// is the source if either set has a member.
     Copy,
     /// `(tag, descriptor, sampler, form, x and y, z or layer)`: a pixel is about to be read or
     /// written. The form is the number of dimensions, perhaps with [`FLOAT_COORDINATES`].
@@ -142,17 +170,22 @@ pub enum Hook {
 }
 
 impl Hook {
-    const ALL: [Self; 19] = {
+    const ALL: [Self; 20] = {
         use Hook::*;
         [
-            Stray, Misaligned, Fault, Parted, Stop, Resolve, Access, Write, Fill, Copy, Pixel,
-            Release, Acquire, Fence, Meet, Repeat, Pass, Arrive, Resume,
+            Stray, Misaligned, Fault, Unset, Parted, Stop, Resolve, Access, Write, Fill, Copy,
+            Pixel, Release, Acquire, Fence, Meet, Repeat, Pass, Arrive, Resume,
         ]
     };
 
     pub(crate) fn symbol(self) -> Name {
         let prefix = match self {
-            Self::Stray | Self::Misaligned | Self::Fault | Self::Parted | Self::Stop => RARE_PREFIX,
+            Self::Stray
+            | Self::Misaligned
+            | Self::Fault
+            | Self::Unset
+            | Self::Parted
+            | Self::Stop => RARE_PREFIX,
             Self::Access | Self::Write => ACCESS_PREFIX,
             _ => HOST_PREFIX,
         };

@@ -6,19 +6,18 @@ use ferrocl_ir::{
     Access, AtomicOp, BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Space,
     Type, Value,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::emit::{call, when, word};
+use crate::emit::{Mark, call, either, when, word};
 use crate::emitter::Emitter;
 use crate::lanes::{LaneSet, Lanes, bit};
 use crate::objects::Objects;
 use crate::ordering::orders_memory;
-use crate::protocol::{Hidden, Hook};
+use crate::protocol::{Hidden, Hook, READ_BYTES, WORDS_BYTES};
+use crate::repeats::{Repeat, flag, set_flag};
 use crate::touches::{Extent, Target};
+use crate::unset::{from_byte_mask, shadow_type};
 use crate::{Action, Object, ObjectKind, Usage};
-
-/// The most that one call of [`Hook::Write`] takes.
-const WRITE_BYTES: u32 = 16;
 
 /// What [`Hook::Fill`] is given for contents that are not known.
 const UNKNOWN_BYTE: u64 = 256;
@@ -31,6 +30,8 @@ pub struct Watcher {
     synchronises: bool,
     /// The results of the reads of local memory that cannot race.
     ordered: FxHashSet<Value>,
+    /// The result of the [`Mark::Shadow`] of each loaded value that has one.
+    pub shadows: FxHashMap<Value, Value>,
 }
 
 /// Whether work-items can change an object under each other, or find it unwritten.
@@ -52,7 +53,7 @@ fn runs(lanes: LaneSet, count: u16, longest: u16) -> Vec<Range<u16>> {
 }
 
 /// Some lanes of a value, as two little-endian words.
-fn words(builder: &mut Builder, value: Value, lanes: Range<u16>) -> [Value; 2] {
+pub fn words(builder: &mut Builder, value: Value, lanes: Range<u16>) -> [Value; 2] {
     let bits = builder.ty(value).scalar.bits().max(8);
     let mut words = [word(builder, 0); 2];
     for (position, lane) in (0..).step_by(bits as usize).zip(lanes) {
@@ -68,6 +69,20 @@ fn words(builder: &mut Builder, value: Value, lanes: Range<u16>) -> [Value; 2] {
     words
 }
 
+/// The shadow of a loaded value, from the host's mask for each run of lanes. Other lanes are not used.
+fn shadow_of(builder: &mut Builder, value: Value, masks: &[(Range<u16>, Value)]) -> Value {
+    let ty = builder.ty(value);
+    let (element, size) = (shadow_type(ty.element()), ty.scalar.bytes());
+    let mut lanes = vec![builder.constant(element, 0); ty.lanes.into()];
+    for (run, mask) in masks {
+        for (first, lane) in (0..).step_by(size as usize).zip(run.clone()) {
+            let own = builder.binary_constant(BinaryOp::LShr, *mask, first);
+            lanes[usize::from(lane)] = from_byte_mask(builder, own, size, element);
+        }
+    }
+    builder.build(&lanes)
+}
+
 impl Watcher {
     pub fn new(function: &Function, ordered: FxHashSet<Value>) -> Self {
         use AtomicOp::{CompareExchange, SMax, SMin, UMax, UMin};
@@ -81,7 +96,9 @@ impl Watcher {
                 && inst.results.iter().any(|&result| lanes.used(result) != 0)
         };
         let synchronises = function.insts().any(observes) && function.insts().any(orders_memory);
-        Self { lanes, guessed, synchronises, ordered }
+        let marks = function.insts().filter(|inst| Mark::Shadow.is(inst));
+        let shadows = marks.map(|mark| (mark.args[0], mark.result())).collect();
+        Self { lanes, guessed, synchronises, ordered, shadows }
     }
 
     /// Whether the host wants to hear of a target in this launch, unless it never does.
@@ -127,6 +144,7 @@ impl Watcher {
         }
     }
 
+    /// Tells the host of an access. Gives the shadow of what it loads, if that is asked for.
     pub fn before(
         &self,
         builder: &mut Builder,
@@ -134,7 +152,8 @@ impl Watcher {
         emitter: &mut Emitter,
         inst: &Inst,
         target: Target,
-    ) {
+        repeat: Option<Repeat>,
+    ) -> Option<Value> {
         let changes_atomic = target.touch.action.is_atomic() && target.touch.action.writes();
         if emitter.options.race && self.synchronises && changes_atomic {
             call(builder, Hook::Release, &[emitter.item]);
@@ -145,51 +164,92 @@ impl Watcher {
             }
             None => Self::is_wanted(builder, objects, emitter, target),
         };
-        let Some(is_wanted) = is_wanted else { return };
-        let (Target { touch, bounds, origins }, action) =
-            (target, self.action(objects, inst, target));
-        when(builder, is_wanted, |builder| {
-            let mut tell = |builder: &mut Builder, hook, part: Range<u32>, rest: &[Value]| {
-                objects.note(origins, Usage::of(action, touch.align | part.start | part.end));
-                let tag = emitter.tag(builder, action, part.len() as u32, bounds.object);
-                let address = builder.offset_bytes(touch.address, part.start.into());
-                let offset =
-                    builder.binary_constant(BinaryOp::Add, bounds.offset, part.start.into());
-                call(builder, hook, &[&[emitter.item, tag, address, offset], rest].concat());
-            };
-            match (&inst.op, touch.bytes) {
-                (Op::Load(_) | Op::Store(_), _) => {
-                    let (value, ty) = (inst.accessed(), builder.ty(inst.accessed()));
-                    let size = ty.scalar.bytes();
-                    let bytes =
-                        |run: &Range<u16>| u32::from(run.start) * size..u32::from(run.end) * size;
-                    if action.writes() {
-                        for run in
-                            runs(self.lanes.written(inst), ty.lanes, (WRITE_BYTES / size) as u16)
-                        {
-                            let words = words(builder, value, run.clone());
-                            tell(builder, Hook::Write, bytes(&run), &words);
-                        }
-                    } else {
-                        for run in runs(self.lanes.used(value), ty.lanes, u16::MAX) {
-                            tell(builder, Hook::Access, bytes(&run), &[]);
-                        }
-                    }
+        let shadow_ty = inst.results.first().filter(|it| self.shadows.contains_key(it));
+        let shadow_ty = shadow_ty.map(|&result| shadow_type(builder.ty(result)));
+        let all_set = shadow_ty.map(|ty| builder.constant(ty, 0));
+        let Some(mut is_wanted) = is_wanted else { return all_set };
+        let is_store = inst.results.is_empty();
+        if let Some(Repeat { is_read, is_written }) = repeat {
+            let is_known = flag(builder, if is_store { is_written } else { is_read });
+            let is_new = builder.not(is_known);
+            is_wanted = builder.binary(BinaryOp::And, is_wanted, is_new);
+        }
+        let shadow = either(builder, is_wanted, |builder, is_wanted| {
+            if !is_wanted {
+                return Vec::from_iter(all_set);
+            }
+            let masks = self.tell(builder, objects, emitter, inst, target);
+            match (repeat, &masks[..]) {
+                (Some(Repeat { is_read, is_written }), _) if is_store => {
+                    let was_read = flag(builder, is_read);
+                    set_flag(builder, is_written, was_read);
                 }
-                (Op::Atomic(_), Extent::Fixed(bytes)) => tell(builder, Hook::Access, 0..bytes, &[]),
-                (op, extent) if action.writes() => {
-                    let byte = match op {
-                        Op::Fill(_) => {
-                            builder.resize(Conversion::ZeroExtend, inst.args[1], Scalar::I64)
-                        }
-                        _ => word(builder, UNKNOWN_BYTE),
-                    };
-                    let bytes = extent.value(builder);
-                    tell(builder, Hook::Fill, 0..0, &[bytes, byte]);
+                (Some(Repeat { is_read, .. }), &[(_, mask)]) => {
+                    let was_written = builder.compare_constant(Predicate::Eq, mask, 0);
+                    set_flag(builder, is_read, was_written);
                 }
                 _ => {}
             }
+            Vec::from_iter(shadow_ty.map(|_| shadow_of(builder, inst.result(), &masks)))
         });
+        shadow.first().copied()
+    }
+
+    /// Calls the host for an access. Gives the runs of lanes that it reads, with what the host answers.
+    fn tell(
+        &self,
+        builder: &mut Builder,
+        objects: &mut Objects,
+        emitter: &mut Emitter,
+        inst: &Inst,
+        target: Target,
+    ) -> Vec<(Range<u16>, Value)> {
+        let (Target { touch, bounds, origins }, action) =
+            (target, self.action(objects, inst, target));
+        let mut tell = |builder: &mut Builder, hook: Hook, part: Range<u32>, rest: &[Value]| {
+            objects.note(origins, Usage::of(action, touch.align | part.start | part.end));
+            let tag = emitter.tag(builder, action, part.len() as u32, bounds.object);
+            let address = builder.offset_bytes(touch.address, part.start.into());
+            let offset = builder.binary_constant(BinaryOp::Add, bounds.offset, part.start.into());
+            let results: &[Type] = if hook == Hook::Access { &[Type::I64] } else { &[] };
+            builder.call(
+                hook.symbol(),
+                &[&[emitter.item, tag, address, offset], rest].concat(),
+                results,
+            )
+        };
+        match (&inst.op, touch.bytes) {
+            (Op::Load(_) | Op::Store(_), _) => {
+                let (value, ty) = (inst.accessed(), builder.ty(inst.accessed()));
+                let size = ty.scalar.bytes();
+                let bytes =
+                    |run: &Range<u16>| u32::from(run.start) * size..u32::from(run.end) * size;
+                if !action.writes() {
+                    let runs = runs(self.lanes.used(value), ty.lanes, (READ_BYTES / size) as u16);
+                    let read = |run| (tell(builder, Hook::Access, bytes(&run), &[])[0], run);
+                    return runs.into_iter().map(read).map(|(mask, run)| (run, mask)).collect();
+                }
+                for run in runs(self.lanes.written(inst), ty.lanes, (WORDS_BYTES / size) as u16) {
+                    let words = words(builder, value, run.clone());
+                    tell(builder, Hook::Write, bytes(&run), &words);
+                }
+            }
+            (Op::Atomic(_), Extent::Fixed(bytes)) => {
+                return vec![(0..1, tell(builder, Hook::Access, 0..bytes, &[])[0])];
+            }
+            (op, extent) if action.writes() => {
+                let byte = match op {
+                    Op::Fill(_) => {
+                        builder.resize(Conversion::ZeroExtend, inst.args[1], Scalar::I64)
+                    }
+                    _ => word(builder, UNKNOWN_BYTE),
+                };
+                let bytes = extent.value(builder);
+                tell(builder, Hook::Fill, 0..0, &[bytes, byte]);
+            }
+            _ => {}
+        }
+        Vec::new()
     }
 
     pub fn after(
@@ -207,17 +267,18 @@ impl Watcher {
         }
     }
 
+    /// `beside` is the copy's [`Mark::Beside`], if it has one.
     pub fn before_copy(
         &self,
         builder: &mut Builder,
         objects: &mut Objects,
         emitter: &mut Emitter,
-        to: Target,
-        from: Target,
+        [to, from]: [Target; 2],
+        beside: Option<&Inst>,
     ) {
         let wanted = [to, from].map(|target| Self::is_wanted(builder, objects, emitter, target));
-        let either = wanted.into_iter().flatten().reduce(|a, b| builder.binary(BinaryOp::Or, a, b));
-        let Some(is_wanted) = either else { return };
+        let any = wanted.into_iter().flatten().reduce(|a, b| builder.binary(BinaryOp::Or, a, b));
+        let Some(is_wanted) = any else { return };
         when(builder, is_wanted, |builder| {
             let bytes = to.touch.bytes.value(builder);
             let size = builder.function.bits(bytes).unwrap_or(0) as u32;
@@ -225,7 +286,13 @@ impl Watcher {
                 objects.note(origins, Usage::of(touch.action, touch.align | size));
                 [emitter.tag(builder, touch.action, 0, bounds.object), touch.address, bounds.offset]
             });
-            call(builder, Hook::Copy, &[&[emitter.item], &to[..], &[bytes], &from].concat());
+            let none = [builder.constant(Type::PTR, 0), word(builder, 0), word(builder, 0)];
+            let beside = beside.map_or(&none[..], |mark| &mark.args);
+            call(
+                builder,
+                Hook::Copy,
+                &[&[emitter.item], &to[..], &[bytes], &from, beside].concat(),
+            );
         });
     }
 }

@@ -1,12 +1,13 @@
 //! The device's allocations by address, and which of their bytes have been written.
 //!
-//! A byte that counts as written never stops doing so. All other memory counts as written.
+//! A byte that counts as written stops doing so only if a copy command puts an unwritten one there.
+//! All other memory counts as written.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ferrocl_system::report;
 use ferrocl_system::sync::Mutex;
@@ -23,7 +24,7 @@ pub(crate) struct Allocation {
     /// How many bytes from the start are written, whatever their flags say.
     prefix: AtomicUsize,
     /// A byte for each byte: 1 once that is written.
-    flags: Option<Zeroed>,
+    flags: OnceLock<Option<Zeroed>>,
 }
 
 /// An allocation's entry, which is removed on drop.
@@ -41,6 +42,7 @@ impl Registration {
         }
         let prefix = if flags.is_some() { 0 } else { addresses.len() }.into();
         let start = addresses.start;
+        let flags = if is_unwritten { OnceLock::from(flags) } else { OnceLock::new() };
         let allocation = Arc::new(Allocation { addresses, prefix, flags });
         ALL.lock().insert(start, allocation);
         VERSION.fetch_add(1, Release);
@@ -106,18 +108,39 @@ pub fn copy(to: usize, from: usize, bytes: usize) {
     let known =
         source.as_ref().map_or(bytes, |it| it.written_until().saturating_sub(from).min(bytes));
     destination.write(to, known);
-    if let Some((ours, theirs)) =
-        destination.flag(to).zip(source.as_ref().and_then(|it| it.flag(from)))
-    {
+    let Some(theirs) =
+        source.as_ref().filter(|_| known < bytes).and_then(|it| it.flag(from + known))
+    else {
+        return;
+    };
+    if let Some(ours) = destination.flags_from(to + known) {
         // SAFETY: both allocations have a flag for each of these bytes.
-        (known..bytes).for_each(|at| unsafe { *ours.add(at) |= *theirs.add(at) });
+        unsafe { ours.copy_from(theirs, bytes - known) };
     }
 }
 
 impl Allocation {
     /// The flag of an address of this allocation, if it has any.
     pub fn flag(&self, address: usize) -> Option<*mut u8> {
-        Some(self.flags.as_ref()?.start::<u8>().wrapping_add(address - self.addresses.start))
+        Some(self.flags.get()?.as_ref()?.start::<u8>().wrapping_add(address - self.addresses.start))
+    }
+
+    /// Whether any byte is written.
+    pub fn has_data(&self) -> bool {
+        let Some(flags) = self.flag(self.addresses.start) else { return true };
+        // SAFETY: there is a flag for each byte.
+        let flags = unsafe { std::slice::from_raw_parts(flags, self.addresses.len()) };
+        self.prefix.load(Relaxed) > 0 || memchr::memchr(1, flags).is_some()
+    }
+
+    /// The flag of an address, from which on the flags alone say what is written.
+    fn flags_from(&self, address: usize) -> Option<*mut u8> {
+        self.flags.get_or_init(|| Zeroed::new(self.addresses.len()));
+        let (flags, offset) = (self.flag(address)?, address - self.addresses.start);
+        // SAFETY: the prefix lies in the allocation, which has a flag for each byte.
+        unsafe { flags.write_bytes(1, self.prefix.load(Relaxed).saturating_sub(offset)) };
+        self.prefix.fetch_min(offset, Relaxed);
+        Some(flags)
     }
 
     /// The address of the first byte that is not written, or the end.

@@ -77,6 +77,8 @@ pub enum Detail {
         lacks_flag: bool,
     },
     Unwritten(Aim),
+    /// With the set of private variables that the value may come from.
+    Unset(u64),
     Misaligned {
         aim: Aim,
         alignment: u64,
@@ -91,6 +93,8 @@ pub enum Detail {
 pub struct Finding {
     pub party: Party,
     pub detail: Detail,
+    /// For an unset value, the site at which it decides something.
+    pub user: Option<usize>,
 }
 
 impl Finding {
@@ -113,8 +117,7 @@ impl Finding {
             Detail::Stray(_) | Detail::Image { .. } => Kind::OutOfBounds,
             Detail::Parted { .. } | Detail::PartedSubGroup => Kind::BarrierDivergence,
             Detail::Race { .. } => Kind::DataRace,
-            Detail::Unwritten(_) => Kind::Uninitialized,
-            Detail::Fault(fault, _) if fault.is_of_unset_value() => Kind::Uninitialized,
+            Detail::Unwritten(_) | Detail::Unset(_) => Kind::Uninitialized,
             Detail::Fault(..) | Detail::Breach(..) => Kind::Undefined,
             Detail::Misaligned { .. } => Kind::Alignment,
             Detail::Stopped => Kind::Timeout,

@@ -7,8 +7,9 @@ use ferrocl_device::image::Descriptor;
 use ferrocl_instrument::protocol::{Hook, Resolved};
 
 use crate::findings::Detail;
-use crate::rows::Row;
-use crate::worker::{Contents, Told, Verdict, Worker};
+use crate::told::{Contents, Row, Told};
+use crate::unwritten::{Shadowed, Sources};
+use crate::worker::{Verdict, Worker};
 
 thread_local!(static WORKER: Cell<*mut Worker<'static>> = const { Cell::new(std::ptr::null_mut()) });
 
@@ -39,6 +40,7 @@ pub fn lookup(symbol: &str) -> Option<usize> {
         Hook::Stray => stray as *const u8,
         Hook::Misaligned => misaligned as *const u8,
         Hook::Fault => fault as *const u8,
+        Hook::Unset => unset as *const u8,
         Hook::Parted => parted as *const u8,
         Hook::Stop => stop as *const u8,
         Hook::Resolve => resolve as *const u8,
@@ -93,6 +95,13 @@ hooks! {
         worker.fault(site, [a, b], [x, y, z]);
     }
 
+    fn unset(
+        worker, item: u64, site: usize, variables: u64, reads: u64, address: usize, low: u64, high: u64
+    ) {
+        let shadow = u128::from(high) << 64 | u128::from(low);
+        worker.follower(item).value(site, Sources { variables, reads }, address, shadow);
+    }
+
     fn parted(worker, site: usize, x: u64, y: u64, z: u64) {
         worker.note(site, [x, y, z], Detail::PartedSubGroup);
     }
@@ -109,9 +118,10 @@ hooks! {
         worker.objects.resolve(address)
     }
 
-    fn access(worker, item: u64, tag: u64, address: u64, offset: u64) {
+    fn access(worker, item: u64, tag: u64, address: u64, offset: u64) -> u64 {
+        let operands = &[item, tag, address, offset];
         // SAFETY: the kernel is about to make the access.
-        unsafe { worker.row(Row { operands: &[item, tag, address, offset], lanes: 1, mask: 1, stride: -1 }) };
+        unsafe { worker.row(Row { operands, lanes: 1, mask: 1, stride: -1 })[0] }
     }
 
     fn write(worker, item: u64, tag: u64, address: u64, offset: u64, low: u64, high: u64) {
@@ -120,9 +130,12 @@ hooks! {
         unsafe { worker.row(Row { operands, lanes: 1, mask: 1, stride: -1 }) };
     }
 
-    fn row(worker, table: *const u64, count: usize, lanes: usize, mask: u64, stride: i64) {
+    fn row(worker, table: *const u64, count: usize, lanes: usize, mask: u64, stride: i64) -> *const u64 {
         // SAFETY: the table has each operand for each lane, and the kernel is about to make the accesses.
-        unsafe { worker.row(Row { operands: std::slice::from_raw_parts(table, count * lanes), lanes, mask, stride }) };
+        unsafe {
+            let operands = std::slice::from_raw_parts(table, count * lanes);
+            worker.row(Row { operands, lanes, mask, stride }).as_ptr()
+        }
     }
 
     fn fill(worker, item: u64, tag: u64, address: *mut u8, offset: u64, bytes: usize, byte: u64) {
@@ -134,11 +147,16 @@ hooks! {
 
     fn copy(
         worker, item: u64, tag: u64, address: *mut u8, offset: u64, bytes: usize,
-        source_tag: u64, source: *mut u8, source_offset: u64
+        source_tag: u64, source: *mut u8, source_offset: u64, shadow: *mut u8, variables: u64, reads: u64
     ) {
         let from = Told { tag: source_tag, address: source, offset: source_offset, bytes };
-        // SAFETY: the kernel is about to make the copy.
-        unsafe { worker.copy(item, Told { tag, address, offset, bytes }, from) };
+        let shadowed = match variables | reads {
+            _ if shadow.is_null() => Shadowed::Neither,
+            0 => Shadowed::Destination(shadow),
+            _ => Shadowed::Source(shadow, Sources { variables, reads }),
+        };
+        // SAFETY: the kernel is about to make the copy, and a shadow has its variable's size.
+        unsafe { worker.copy(item, Told { tag, address, offset, bytes }, from, shadowed) };
     }
 
     fn pixel(worker, tag: u64, image: &Descriptor, sampler: u64, form: u64, both: u64, z: u64) {

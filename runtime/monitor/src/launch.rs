@@ -107,6 +107,7 @@ impl MonitoredLaunch<'_> {
             Hidden::Watched => monitor.watched(),
             Hidden::Proven => 0,
             Hidden::Skewed => setup.extents.iter().any(|it| it.offset % abi::ALIGN != 0).into(),
+            Hidden::Unwritten => monitor.may_read_unwritten().into(),
             Hidden::Stop => std::ptr::from_ref(setup.stop).expose_provenance() as u64,
             Hidden::Counters => self.local_bytes,
             Hidden::Flags => setup.flags_offset() as u64,

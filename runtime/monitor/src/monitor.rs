@@ -43,6 +43,12 @@ impl<'a> Monitor<'a> {
         })
     }
 
+    /// Whether the kernel may read global memory that nothing has written.
+    pub fn may_read_unwritten(&self) -> bool {
+        let mut objects = self.setup.plan.objects.iter().zip(&self.regions.shadows);
+        objects.any(|(object, shadow)| object.usage.may_read() && !shadow.flags.is_null())
+    }
+
     /// The value of [`Hidden::Watched`](ferrocl_instrument::protocol::Hidden::Watched).
     pub fn watched(&self) -> u64 {
         let (plan, shadows) = (self.setup.plan, &self.regions.shadows);

@@ -13,7 +13,7 @@ use crate::allocations;
 use crate::findings::{Aim, Subject};
 use crate::monitor::Monitor;
 use crate::order::Memory;
-use crate::shadow::{Shadow, Storage};
+use crate::shadow::{Shadow, Span, Storage};
 
 const PAGE_BYTES: usize = 4096;
 
@@ -108,12 +108,18 @@ impl<'a> Objects<'a> {
         unsafe { self.all[self.arena].shadow.forget_writes() };
     }
 
-    /// Makes some bytes of local memory unwritten again.
-    pub fn unwrite_local(&self, address: usize, bytes: usize) {
+    /// Some bytes, if they lie in local memory.
+    pub fn local_span(&self, address: usize, bytes: usize) -> Option<Span<'_>> {
         // SAFETY: we hold the storage.
-        if let Some(span) = unsafe { self.all[self.arena].shadow.span(address, bytes) } {
-            span.set_unwritten();
-        }
+        unsafe { self.all[self.arena].shadow.span(address, bytes) }
+    }
+
+    /// Some bytes, if they lie in global memory that has flags.
+    pub fn global_span(&self, address: usize, bytes: usize) -> Option<Span<'_>> {
+        let shadows = self.all.iter().map(|object| &object.shadow);
+        let mut shadows = shadows.filter(|it| it.memory == Memory::Global && !it.flags.is_null());
+        // SAFETY: the monitor holds the storage.
+        shadows.find_map(|shadow| unsafe { shadow.span(address, bytes) })
     }
 
     /// The object of a tag. Its shadow is valid for as long as `self` lives.

@@ -37,7 +37,7 @@ fn advance(clocks: &mut Clocks, flags: u64, now: u64) {
 #[derive(Clone, Copy)]
 pub struct Recent {
     /// The group and the clock, as they stand in a record.
-    pub stamp: u64,
+    stamp: u64,
     pub local_shift: u32,
     start: u64,
     length: u64,
@@ -47,12 +47,18 @@ pub struct Recent {
 }
 
 impl Recent {
+    /// The record of an access that a host function is told of.
+    #[inline(always)]
+    pub fn record(&self, item: u64, tag: u64) -> u64 {
+        self.stamp | (item & (COPIER - 1)) << self.local_shift | u64::from(tag as u32)
+    }
+
     /// Whether an earlier record is of another work-item, and not plainly before a new one.
     #[inline(always)]
     pub fn may_race(&self, earlier: u64, new: u64) -> bool {
-        earlier.wrapping_sub(self.start) < self.length
-            && (earlier ^ new) & self.item_bits != 0
-            && earlier != 0
+        (earlier.wrapping_sub(self.start) < self.length)
+            & ((earlier ^ new) & self.item_bits != 0)
+            & (earlier != 0)
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use ferrocl_instrument::{Action, Fault, Object, ObjectKind, Plan};
+use ferrocl_instrument::{Action, Fate, Fault, Object, ObjectKind, Plan};
 use ferrocl_ir::{Location, Module, Space};
 use ferrocl_system::report::{self, SourceLocation};
 
@@ -94,7 +94,7 @@ impl Writer<'_> {
         let other = match finding.detail {
             Detail::Race { other, .. } => other.site,
             Detail::Parted { other: (Some(site), _), .. } => site,
-            _ => finding.party.site,
+            _ => finding.user.unwrap_or(finding.party.site),
         };
         [finding.party.site, other].map(|site| self.location(site))
     }
@@ -151,8 +151,22 @@ impl Writer<'_> {
         }
     }
 
+    /// What an unset value from one site does at another, which may be the same.
+    fn fate(&self, origin: usize, user: Option<usize>) -> String {
+        let user = user.unwrap_or(origin);
+        let fate = match self.plan.sites[user].action {
+            Action::Unset(Fate::Branch) => "decides a branch",
+            Action::Unset(Fate::Address) => "decides an address",
+            Action::Unset(Fate::Stored) => "is stored where it cannot be followed",
+            _ => "decides a result",
+        };
+        match self.location(user) {
+            same if same == self.location(origin) => fate.into(),
+            other => format!("{fate} at {}", self.spell(other)),
+        }
+    }
+
     fn fault(&self, fault: Fault, size: u32, [a, b]: [u64; 2]) -> String {
-        let unset = |fate| format!("a value from {}, which nothing has set, {fate}", self.unset(a));
         match fault {
             Fault::Division if a == 0 => "integer division by zero".into(),
             Fault::Division => "division of the least integer by -1, which overflows".into(),
@@ -173,14 +187,10 @@ impl Writer<'_> {
                 let pixel = pixel([a, a >> 32, b].map(|coordinate| coordinate as i32), size);
                 format!("read at ({pixel}), outside the image, with no addressing mode")
             }
-            Fault::UnsetBranch => unset("decides a branch"),
-            Fault::UnsetAddress => unset("decides an address"),
-            Fault::UnsetResult => unset("decides a result"),
-            Fault::UnsetInLocalMemory => unset("is stored in local memory that is then read"),
         }
     }
 
-    fn message(&self, &Finding { party, detail }: &Finding) -> String {
+    fn message(&self, &Finding { party, detail, user }: &Finding) -> String {
         match detail {
             Detail::Stray(aim) => self.access(party, aim),
             Detail::Image { object, coordinates } => {
@@ -217,7 +227,14 @@ impl Writer<'_> {
                 },
             ),
             Detail::Unwritten(aim) => {
-                format!("{}, which nothing has written", self.access(party, aim))
+                let (read, fate) = (self.access(party, aim), self.fate(party.site, user));
+                format!("{read}, which nothing has written; the value {fate}")
+            }
+            Detail::Unset(variables) => {
+                let (source, fate) = (self.unset(variables), self.fate(party.site, user));
+                let way =
+                    if user == Some(party.site) { "" } else { "is stored in local memory, and " };
+                format!("a value from {source}, which nothing has set, {way}{fate}")
             }
             Detail::Misaligned { aim, alignment } => {
                 format!(

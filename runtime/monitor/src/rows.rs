@@ -9,47 +9,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use ferrocl_instrument::{Action, Site};
 
 use crate::order::Recent;
-use crate::record::COPIER;
+use crate::runs;
 use crate::shadow::Shadow;
-
-/// The flags of the most bytes that a row can touch here.
-static WRITTEN: [u8; 64 * 16] = [1; _];
-
-/// The operands of a host function for some lanes: first all items, then all tags, and so on.
-#[derive(Clone, Copy)]
-pub struct Row<'a> {
-    pub operands: &'a [u64],
-    pub lanes: usize,
-    /// A bit for each lane that takes part.
-    pub mask: u64,
-    /// As [`ROW_FUNCTION`](ferrocl_ir::abi::ROW_FUNCTION) is told.
-    pub stride: i64,
-}
-
-impl Row<'_> {
-    pub const ITEM: usize = 0;
-    pub const TAG: usize = 1;
-    pub const ADDRESS: usize = 2;
-    pub const OFFSET: usize = 3;
-    /// The first of the two words of a write.
-    pub const VALUE: usize = 4;
-
-    #[inline(always)]
-    pub fn get(&self, operand: usize, lane: usize) -> u64 {
-        self.operands[operand * self.lanes + lane]
-    }
-
-    #[inline(always)]
-    pub fn words(&self, lane: usize) -> [u64; 2] {
-        [self.get(Self::VALUE, lane), self.get(Self::VALUE + 1, lane)]
-    }
-
-    #[inline(always)]
-    pub fn active(&self) -> impl Iterator<Item = usize> + use<> {
-        let rest = std::iter::successors(Some(self.mask), |rest| Some(rest & rest.wrapping_sub(1)));
-        rest.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
-    }
-}
+use crate::told::Row;
 
 /// Settles the lanes that have this tag and can be, and gives the mask of the others.
 ///
@@ -83,16 +45,35 @@ unsafe fn each<const BYTES: usize, const WRITES: bool>(
     shadow: &Shadow,
     recent: &Recent,
 ) -> u64 {
-    if !shadow.atomics.is_null() {
+    if !shadow.atomics[0].is_null() {
         return row.mask;
     }
-    let (shadow, recent, row, mut left) = (*shadow, *recent, *row, 0);
     let cells = if shadow.writes.is_null() { 0 } else { BYTES >> shadow.shift };
-    let record = |lane| {
-        recent.stamp
-            | (row.get(Row::ITEM, lane) & (COPIER - 1)) << recent.local_shift
-            | u64::from(tag as u32)
-    };
+    let mut mask = row.mask;
+    if cells == 1 && BYTES == 1 << shadow.shift && row.lanes > 1 && row.stride != 0 {
+        // SAFETY: the caller's promise.
+        mask = unsafe { runs::settle::<BYTES, WRITES>(row, tag, shadow, recent) };
+    }
+    // SAFETY: as above.
+    if mask == 0 {
+        0
+    } else {
+        unsafe { each_lane::<BYTES, WRITES>(Row { mask, ..*row }, tag, shadow, recent, cells) }
+    }
+}
+
+/// # Safety
+/// As for [`settle`].
+#[inline(never)]
+unsafe fn each_lane<const BYTES: usize, const WRITES: bool>(
+    row: Row,
+    tag: u64,
+    shadow: &Shadow,
+    recent: &Recent,
+    cells: usize,
+) -> u64 {
+    let (shadow, recent, mut left) = (*shadow, *recent, 0);
+    let record = |lane| recent.record(row.get(Row::ITEM, lane), tag);
     let offset = |lane| (row.get(Row::ADDRESS, lane) as usize).wrapping_sub(shadow.start);
     // SAFETY: it is given only offsets that `has_bytes` has passed.
     let try_cells = |lane, offset: usize, record, cells| unsafe {
@@ -111,7 +92,7 @@ unsafe fn each<const BYTES: usize, const WRITES: bool>(
     let is_run = first + count + row.mask.leading_zeros() as usize == 64;
     let is_dense = is_run && row.stride == BYTES as i64;
     // SAFETY: the caller's promise.
-    if is_dense && unsafe { has_bytes::<WRITES>(&shadow, offset(first), count * BYTES) } {
+    if is_dense && unsafe { shadow.has_bytes::<WRITES>(offset(first), count * BYTES) } {
         let (mut offset, mut record) = (offset(first), record(first));
         for lane in first..first + count * cells.min(1) {
             // One cell is the usual case, and needs no inner loop.
@@ -131,33 +112,11 @@ unsafe fn each<const BYTES: usize, const WRITES: bool>(
     for lane in lanes {
         // SAFETY: the caller's promise.
         let is_plain = row.get(Row::TAG, lane) == tag
-            && unsafe { has_bytes::<WRITES>(&shadow, offset(lane), BYTES) };
+            && unsafe { shadow.has_bytes::<WRITES>(offset(lane), BYTES) };
         left |=
             u64::from(!(is_plain && try_cells(lane, offset(lane), record(lane), cells))) << lane;
     }
     if has_one_address && left != 0 { all } else { left }
-}
-
-/// Whether some bytes lie in a shadow and are written. A write makes them so.
-///
-/// # Safety
-/// The shadow's storage is alive.
-#[inline(always)]
-unsafe fn has_bytes<const WRITES: bool>(shadow: &Shadow, offset: usize, bytes: usize) -> bool {
-    if offset >= shadow.size || bytes > shadow.size - offset {
-        return false;
-    }
-    if shadow.flags.is_null() || offset + bytes <= shadow.prefix {
-        return true;
-    }
-    // SAFETY: there is a flag for each byte.
-    unsafe {
-        let flags = shadow.flags.add(offset);
-        if WRITES {
-            flags.write_bytes(1, bytes);
-        }
-        WRITES || std::slice::from_raw_parts(flags, bytes) == &WRITTEN[..bytes]
-    }
 }
 
 /// Whether an access to a cell plainly races with nothing. A read is then remembered.
@@ -173,7 +132,10 @@ unsafe fn try_cell<const WRITES: bool>(
 ) -> bool {
     // SAFETY: the caller's promise.
     let (write, reads) = unsafe {
-        (&*shadow.writes.add(cell), (!shadow.reads.is_null()).then(|| &*shadow.reads.add(cell)))
+        (
+            &*shadow.writes.add(cell),
+            (!shadow.reads[0].is_null()).then(|| shadow.reads.map(|it| &*it.add(cell))),
+        )
     };
     let is_doubtful = |slot: &AtomicU64| recent.may_race(slot.load(Acquire), record);
     if is_doubtful(write) {

@@ -31,12 +31,15 @@ pub struct Shadow {
     /// The logarithm of the size of a cell.
     pub shift: u32,
     pub writes: *const AtomicU64,
-    pub reads: *const [AtomicU64; 2],
-    pub atomics: *const [AtomicU64; 2],
+    pub reads: [*const AtomicU64; 2],
+    pub atomics: [*const AtomicU64; 2],
     /// A byte for each byte: 1 once that is written.
     pub flags: *mut u8,
     /// How many bytes from the start are written, whatever their flags say.
     pub prefix: usize,
+    /// Whether any byte of its allocation was written when the launch began. It is known for those that
+    /// have flags and are read.
+    pub has_data: bool,
 }
 
 // SAFETY: the records are atomics. Two threads touch one flag at once only where the kernel races.
@@ -65,8 +68,11 @@ impl Storage {
         if options.race && usage.may_race() {
             let words = ((size >> shift) + 1).checked_mul(16)? / 2;
             shadow.writes = table(true, words)?.cast();
-            shadow.reads = table(usage.reads, 2 * words)?.cast();
-            shadow.atomics = table(usage.atomic_reads || usage.atomic_writes, 2 * words)?.cast();
+            for at in 0..2 {
+                shadow.reads[at] = table(usage.reads, words)?.cast();
+                shadow.atomics[at] =
+                    table(usage.atomic_reads || usage.atomic_writes, words)?.cast();
+            }
         }
         let mut allocation = None;
         // The flags of local memory are in each thread's arena.
@@ -77,6 +83,9 @@ impl Storage {
             let flags =
                 allocation.as_ref().filter(|_| shadow.prefix < size).and_then(|it| it.flag(start));
             shadow.flags = flags.unwrap_or_default();
+            shadow.has_data = flags.is_some()
+                && usage.may_read()
+                && allocation.as_ref().is_some_and(|it| it.has_data());
         }
         Some(Self { shadow, _tables: tables, _allocation: allocation })
     }
@@ -97,10 +106,11 @@ impl Shadow {
         memory: Memory::Global,
         shift: 0,
         writes: std::ptr::null(),
-        reads: std::ptr::null(),
-        atomics: std::ptr::null(),
+        reads: [std::ptr::null(); 2],
+        atomics: [std::ptr::null(); 2],
         flags: std::ptr::null_mut(),
         prefix: 0,
+        has_data: false,
     };
 
     pub fn is_needed(&self) -> bool {
@@ -117,6 +127,29 @@ impl Shadow {
             offset,
             bytes,
         })
+    }
+
+    /// Whether up to a kilobyte lies within it and is written. A write makes it so.
+    ///
+    /// # Safety
+    /// The storage is alive.
+    #[inline(always)]
+    pub unsafe fn has_bytes<const WRITES: bool>(&self, offset: usize, bytes: usize) -> bool {
+        const WRITTEN: &[u8; 1024] = &[1; _];
+        if offset >= self.size || bytes > self.size - offset {
+            return false;
+        }
+        if self.flags.is_null() || offset + bytes <= self.prefix {
+            return true;
+        }
+        // SAFETY: there is a flag for each byte.
+        unsafe {
+            let flags = self.flags.add(offset);
+            if WRITES {
+                flags.write_bytes(1, bytes);
+            }
+            WRITES || std::slice::from_raw_parts(flags, bytes) == &WRITTEN[..bytes]
+        }
     }
 
     /// Makes all of local memory unwritten.
@@ -160,6 +193,23 @@ impl Span<'_> {
         (0..count).all(|at| unsafe { flags.add(at).read() } != 0)
     }
 
+    /// A bit for each of the first 64 bytes that is not written.
+    #[inline]
+    pub fn unwritten_bytes(self) -> u64 {
+        if self.is_written() {
+            return 0;
+        }
+        (0..self.bytes.min(64))
+            .fold(0, |mask, at| mask | u64::from(!self.byte(at).is_written()) << at)
+    }
+
+    /// One of its bytes.
+    #[inline]
+    pub fn byte(self, at: usize) -> Self {
+        assert!(at < self.bytes);
+        Self { offset: self.offset + at, bytes: 1, ..self }
+    }
+
     pub fn is_wholly_unwritten(self) -> bool {
         let (known, flags, count) = self.flags();
         // SAFETY: the span lies within the flags.
@@ -182,19 +232,6 @@ impl Span<'_> {
         (0..count).for_each(|at| unsafe { flags.add(at).write(0) });
     }
 
-    /// Marks as written the bytes whose sources, in a span of the same size, are.
-    pub fn inherit_written(self, source: Span) {
-        let ((skipped, flags, count), (known, theirs, _)) = (self.flags(), source.flags());
-        for at in 0..count {
-            // SAFETY: both spans lie within their flags.
-            unsafe {
-                if (skipped + at).checked_sub(known).is_none_or(|at| theirs.add(at).read() != 0) {
-                    flags.add(at).write(1);
-                }
-            }
-        }
-    }
-
     /// An access that is not aligned counts from the start of its first cell, so two that do not
     /// overlap never share one.
     #[inline]
@@ -209,11 +246,14 @@ impl Span<'_> {
     }
 
     #[inline]
-    fn cell(&self, cell: usize) -> (&AtomicU64, [Option<&[AtomicU64; 2]>; 2]) {
+    fn cell(&self, cell: usize) -> (&AtomicU64, [Option<[&AtomicU64; 2]>; 2]) {
         let Shadow { writes, reads, atomics, .. } = *self.shadow;
         // SAFETY: `cells` gave the cell, so it is in each table that there is.
         unsafe {
-            (&*writes.add(cell), [reads, atomics].map(|it| (!it.is_null()).then(|| &*it.add(cell))))
+            (
+                &*writes.add(cell),
+                [reads, atomics].map(|it| (!it[0].is_null()).then(|| it.map(|it| &*it.add(cell)))),
+            )
         }
     }
 

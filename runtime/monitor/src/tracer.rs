@@ -6,8 +6,8 @@ use ferrocl_instrument::{Object, Plan};
 
 use crate::footprint::{Marker, Marks, Target};
 use crate::objects::{self, Objects};
-use crate::rows::Row;
 use crate::setup::{Extent, Setup};
+use crate::told::Row;
 
 /// `CLK_NORMALIZED_COORDS_TRUE`.
 const NORMALISED: u64 = 1;

@@ -1,8 +1,7 @@
 //! Follows the work-groups that one thread runs, one after another.
 
 use ferrocl_instrument::protocol::LOCAL_ID_BITS;
-use ferrocl_instrument::{Action, Fault, Site};
-use rustc_hash::FxHashMap;
+use ferrocl_instrument::{Action, Site};
 
 use crate::barriers::Arrivals;
 use crate::findings::{Detail, Finding, Findings, Kind, Party};
@@ -10,9 +9,11 @@ use crate::monitor::Monitor;
 use crate::objects::{self, Objects};
 use crate::order::Order;
 use crate::record::COPIER;
-use crate::rows::{self, Row};
+use crate::rows;
 use crate::shadow::{Access, Span};
+use crate::told::{Contents, Row, Told, site_of};
 use crate::tracer::Tracer;
+use crate::unwritten::{Follower, Shadowed, Unwritten};
 
 /// A work-item that is out of bounds this often is taken to be in a loop that waits for a value
 /// which it will never read.
@@ -20,24 +21,6 @@ const ENDLESS_STRAYS: u32 = 1 << 17;
 
 /// How many work-items have their strays counted at a time: a whole group.
 const COUNTED_ITEMS: u64 = 1 << LOCAL_ID_BITS;
-
-/// An access, as a host function is told of it.
-#[derive(Clone, Copy)]
-pub struct Told {
-    pub tag: u64,
-    pub address: *mut u8,
-    pub offset: u64,
-    pub bytes: usize,
-}
-
-/// What a write puts into memory.
-#[derive(Clone, Copy)]
-pub enum Contents {
-    /// The access is no plain write, or its bytes are not known.
-    Unknown,
-    Bytes(*const u8),
-    Repeated(u8),
-}
 
 /// Whether the kernel may go on.
 #[must_use]
@@ -57,51 +40,13 @@ pub struct Worker<'a> {
     arrivals: Arrivals,
     /// By rank, the latest work-items that strayed, and how often they did.
     strays: Vec<(u64, u32)>,
-    /// By address, the bytes of local memory that this group has stored unset values in.
-    unset: FxHashMap<usize, Finding>,
+    unwritten: Unwritten,
+    /// For each lane of the latest row that the quick way did not settle, its unwritten bytes.
+    masks: [u64; Row::MOST_LANES],
     pub findings: Findings,
     pub counts: Vec<u64>,
     /// What [`leave`](ferrocl_cpu::escape::leave) needs.
     pub stack: usize,
-}
-
-fn site_of(tag: u64) -> usize {
-    tag as u32 as usize
-}
-
-impl Contents {
-    /// # Safety
-    /// The address and the contents are valid for so many bytes.
-    unsafe fn are_at(self, address: *const u8, bytes: usize) -> bool {
-        // SAFETY: the caller's promise.
-        (0..bytes).all(|at| unsafe {
-            match self {
-                Self::Unknown => false,
-                Self::Bytes(start) => start.add(at).read() == address.add(at).read_volatile(),
-                Self::Repeated(byte) => byte == address.add(at).read_volatile(),
-            }
-        })
-    }
-
-    /// Does the write ahead of the kernel, which may hold it back until it has told of those of
-    /// other work-items.
-    ///
-    /// # Safety
-    /// As for [`Self::are_at`].
-    #[inline]
-    unsafe fn write(self, address: *mut u8, bytes: usize) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self {
-                // A copy that overlaps must not be done twice.
-                Self::Bytes(start) if start.addr().abs_diff(address.addr()) >= bytes => {
-                    address.copy_from_nonoverlapping(start, bytes);
-                }
-                Self::Repeated(byte) => address.write_bytes(byte, bytes),
-                Self::Bytes(_) | Self::Unknown => {}
-            }
-        }
-    }
 }
 
 impl<'a> Worker<'a> {
@@ -119,7 +64,8 @@ impl<'a> Worker<'a> {
             group: None,
             arrivals: Arrivals::default(),
             strays: Vec::new(),
-            unset: FxHashMap::default(),
+            unwritten: Unwritten::default(),
+            masks: [0; _],
             findings: Findings::default(),
             counts: vec![0; setup.counters()],
             stack: 0,
@@ -141,16 +87,25 @@ impl<'a> Worker<'a> {
         (self.group, self.arrivals) = (Some(group), Arrivals::default());
         self.order.start(group);
         self.objects.forget_local_writes();
-        self.unset.clear();
+        self.unwritten.clear();
     }
 
-    /// Follows an access of the size that its site gives, for each lane of a row.
+    /// Follows the unset values of a work-item.
+    pub fn follower(&mut self, item: u64) -> Follower<'_, 'a> {
+        self.enter(item);
+        let Self { unwritten: state, objects, findings, monitor, .. } = self;
+        Follower { state, setup: &monitor.setup, objects, findings, item }
+    }
+
+    /// Follows an access of the size that its site gives, for each lane of a row. Gives a mask of the
+    /// unwritten bytes that each lane reads.
     ///
     /// # Safety
     /// The kernel is about to make these accesses.
     #[inline(always)]
-    pub unsafe fn row(&mut self, mut row: Row) {
-        let Some(first) = row.active().next() else { return };
+    pub unsafe fn row(&mut self, mut row: Row) -> &[u64; Row::MOST_LANES] {
+        const ALL_WRITTEN: &[u64; Row::MOST_LANES] = &[0; _];
+        let Some(first) = row.active().next() else { return ALL_WRITTEN };
         self.enter(row.get(Row::ITEM, first));
         let tag = row.get(Row::TAG, first);
         if let Some(tracer) = &mut self.tracer {
@@ -162,6 +117,10 @@ impl<'a> Worker<'a> {
             // SAFETY: our objects keep the storage alive, and the caller answers for the rest.
             row.mask = unsafe { rows::settle(row, tag, site, shadow, recent) };
         }
+        if row.mask == 0 {
+            return ALL_WRITTEN;
+        }
+        self.masks[..row.lanes].fill(0);
         for lane in row.active() {
             let [item, tag, address, offset] =
                 [Row::ITEM, Row::TAG, Row::ADDRESS, Row::OFFSET].map(|it| row.get(it, lane));
@@ -172,7 +131,7 @@ impl<'a> Worker<'a> {
             let contents =
                 words.as_ref().map_or(Contents::Unknown, |it| Contents::Bytes(it.as_ptr().cast()));
             // SAFETY: the caller's promise. A write is no larger than its words.
-            unsafe {
+            self.masks[lane] = unsafe {
                 self.access(
                     item,
                     Told { tag, address, offset, bytes: site.bytes as usize },
@@ -180,40 +139,46 @@ impl<'a> Worker<'a> {
                 )
             };
         }
+        &self.masks
     }
 
+    /// Gives a mask of the unwritten bytes that a plain read finds.
+    ///
     /// # Safety
     /// The kernel is about to make this access, and the contents are valid for its size.
     #[inline(never)]
-    pub unsafe fn access(&mut self, item: u64, told: Told, contents: Contents) {
+    pub unsafe fn access(&mut self, item: u64, told: Told, contents: Contents) -> u64 {
         let action = self.sites[site_of(told.tag)].action;
         self.enter(item);
         self.check_rules(item, told);
         let shadow = self.objects.get(told.tag).shadow;
         // SAFETY: our objects keep the storage alive.
-        let Some(span) = (unsafe { shadow.span(told.address.addr(), told.bytes) }) else { return };
-        if action.reads() && !span.is_written() {
-            self.unwritten(item, told);
+        let Some(span) = (unsafe { shadow.span(told.address.addr(), told.bytes) }) else {
+            return 0;
+        };
+        let unwritten = if action.reads() { span.unwritten_bytes() } else { 0 };
+        match (unwritten.trailing_zeros() as usize, action.writes()) {
+            _ if unwritten == 0 => {}
+            (first, true) => self.follower(item).read_and_use(told, first),
+            (first, false) => self.follower(item).read(told, first),
         }
         if action.writes() {
             span.set_written();
         }
         // SAFETY: the caller's promise.
         unsafe { self.compare(item, told, span, action, contents) };
+        unwritten
     }
 
-    /// A copy moves padding and unused members along, so it is at fault only if nothing of its
-    /// source is written. The rest stays unwritten in its destination.
-    ///
     /// # Safety
-    /// The kernel is about to make this copy.
-    pub unsafe fn copy(&mut self, item: u64, to: Told, from: Told) {
+    /// The kernel is about to make this copy, and a shadow is valid for its size.
+    pub unsafe fn copy(&mut self, item: u64, to: Told, from: Told, shadowed: Shadowed) {
         self.enter(item);
         [from, to].into_iter().for_each(|told| self.check_rules(item, told));
         [from, to].into_iter().for_each(|told| self.trace(told));
         let [ours, theirs] = [to, from].map(|told| self.objects.get(told.tag).shadow);
         // SAFETY: our objects keep the storage alive.
-        let (destination, mut source) = unsafe {
+        let (destination, source) = unsafe {
             (ours.span(to.address.addr(), to.bytes), theirs.span(from.address.addr(), from.bytes))
         };
         if let Some(span) = source {
@@ -227,13 +192,12 @@ impl<'a> Worker<'a> {
                     Contents::Unknown,
                 )
             };
-            if span.is_wholly_unwritten() {
-                self.unwritten(item, from);
-                source = None;
-            }
+        }
+        if self.monitor.setup.plan.options.uninitialized {
+            // SAFETY: the caller's promise.
+            unsafe { self.follower(item).copy([to, from], [destination, source], shadowed) };
         }
         if let Some(span) = destination {
-            source.map_or_else(|| span.set_written(), |source| span.inherit_written(source));
             let (action, contents) =
                 (self.sites[site_of(to.tag)].action, Contents::Bytes(from.address));
             // SAFETY: the caller's promise.
@@ -296,22 +260,6 @@ impl<'a> Worker<'a> {
 
     #[cold]
     #[inline(never)]
-    fn unwritten(&mut self, item: u64, told: Told) {
-        let mut addresses = told.address.addr()..told.address.addr() + told.bytes;
-        if let Some(&Finding { party, detail }) =
-            addresses.find_map(|address| self.unset.get(&address))
-        {
-            return self.note(party.site, party.id, detail);
-        }
-        let (site, setup) = (site_of(told.tag), &self.monitor.setup);
-        self.findings.add((Kind::Uninitialized, site, site), item, || Finding {
-            party: Party { site, id: setup.global_id(item) },
-            detail: Detail::Unwritten(self.objects.aim(told.tag, told.offset, told.bytes as u64)),
-        });
-    }
-
-    #[cold]
-    #[inline(never)]
     fn race(&mut self, item: u64, told: Told, earlier: u64) {
         let (site, setup, format) = (site_of(told.tag), &self.monitor.setup, self.order.format);
         self.findings.add((Kind::DataRace, site, format.site(earlier)), item, || {
@@ -323,7 +271,7 @@ impl<'a> Worker<'a> {
                 is_same_group: self.order.is_of_group(earlier),
                 lacks_flag: self.order.lacks_flag(earlier),
             };
-            Finding { party: Party { site, id: setup.global_id(item) }, detail }
+            Finding { party: Party { site, id: setup.global_id(item) }, detail, user: None }
         });
     }
 
@@ -344,7 +292,7 @@ impl<'a> Worker<'a> {
                 true => Detail::Image { object: (tag >> 32) as usize, coordinates },
                 false => Detail::Stray(self.objects.aim(tag, offset, bytes)),
             };
-            Finding { party: Party { site, id }, detail }
+            Finding { party: Party { site, id }, detail, user: None }
         });
         if is_endless { self.give_up(Kind::OutOfBounds) } else { Verdict::GoOn }
     }
@@ -355,15 +303,8 @@ impl<'a> Worker<'a> {
     }
 
     pub fn fault(&mut self, site: usize, operands: [u64; 2], id: [u64; 3]) {
-        let Site { action: Action::Fault(fault), bytes, .. } = self.sites[site] else { return };
-        let detail = Detail::Fault(fault, operands);
-        if fault != Fault::UnsetInLocalMemory {
-            return self.note(site, id, detail);
-        }
-        let (address, finding) =
-            (operands[1] as usize, Finding { party: Party { site, id }, detail });
-        self.objects.unwrite_local(address, bytes as usize);
-        self.unset.extend((0..bytes as usize).map(|at| (address.wrapping_add(at), finding)));
+        let Action::Fault(fault) = self.sites[site].action else { return };
+        self.note(site, id, Detail::Fault(fault, operands));
     }
 
     fn give_up(&self, cause: Kind) -> Verdict {
@@ -373,7 +314,7 @@ impl<'a> Worker<'a> {
     }
 
     pub fn note(&mut self, site: usize, id: [u64; 3], detail: Detail) {
-        let finding = Finding { party: Party { site, id }, detail };
+        let finding = Finding { party: Party { site, id }, detail, user: None };
         self.findings.add((finding.kind(), site, site), self.monitor.setup.rank(id), || finding);
     }
 

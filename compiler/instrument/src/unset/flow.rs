@@ -1,27 +1,64 @@
-//! Which values and slots can come to hold something of an unset variable.
+//! Which values and slots can come to hold something of an unset variable, or of memory that nothing
+//! has written.
 
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::abi::HOST_PREFIX;
-use ferrocl_ir::{Cfg, Function, Inst, Op, Slot, Type, Value};
+use ferrocl_ir::{AtomicOp, Builder, Cfg, Function, Inst, Op, Slot, Space, Type, Value};
 use ferrocl_vectoriser::Definitions;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::emit::{Mark, callee};
+use crate::emit::{Mark, callee, word};
 use crate::ordering::orders_memory;
+use crate::protocol::origin_bit;
+use crate::touches::touches;
 use crate::variables::SlotNames;
 
 /// Parts of the names of the built-ins that pick among their operands or among work-items, and so
 /// may rightly be given unset values.
 const PICKING: [&str; 4] = ["select", "shuffle", "broadcast", "group_rotate"];
 
-/// A set of variables, as [`Plan::unset`](crate::Plan::unset) has it.
-pub type Variables = u64;
+/// In a set of reads, that one of them may not be of global memory.
+const NOT_ONLY_GLOBAL: u64 = 1 << 63;
+
+/// Where a value may come from if it is unset.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Origins {
+    /// As [`Plan::unset`](crate::Plan::unset) has it.
+    pub variables: u64,
+    /// The [`origin_bit`] of each read of shared memory.
+    pub reads: u64,
+}
+
+impl Origins {
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+
+    pub fn are_global_reads(self) -> bool {
+        self.variables == 0 && self.reads & NOT_ONLY_GLOBAL == 0
+    }
+
+    fn join(self, other: Self) -> Self {
+        Self { variables: self.variables | other.variables, reads: self.reads | other.reads }
+    }
+
+    pub fn words(self, builder: &mut Builder) -> [Value; 2] {
+        [self.variables, self.reads].map(|set| word(builder, set))
+    }
+
+    pub fn from_words([variables, reads]: [u64; 2]) -> Self {
+        Self { variables, reads }
+    }
+}
 
 pub struct Flow {
     /// The slot that a pointer leads into, if the slot is followed.
     pub homes: SecondaryMap<Value, Option<Slot>>,
-    pub values: SecondaryMap<Value, Variables>,
-    pub slots: SecondaryMap<Slot, Variables>,
+    /// The address space of each address that is accessed, if it is known.
+    pub spaces: FxHashMap<Value, Space>,
+    pub values: SecondaryMap<Value, Origins>,
+    pub slots: SecondaryMap<Slot, Origins>,
     pub names: Vec<String>,
 }
 
@@ -30,6 +67,8 @@ pub struct Flow {
 pub enum CallKind {
     /// Its result is unset too.
     Computes,
+    /// It picks among so many of its first operands, as the others say.
+    Picks(usize),
     /// It may have an effect, or reach other work-items.
     Uses,
     Image,
@@ -37,10 +76,24 @@ pub enum CallKind {
 }
 
 pub fn call_kind(inst: &Inst) -> CallKind {
-    let (Op::Call(key), Some(name)) = (&inst.op, callee(inst)) else { return CallKind::Ignores };
+    let (Op::Call(key), Some(name)) = (&inst.op, callee(inst)) else {
+        return match inst.op {
+            Op::SubGroupShuffle => CallKind::Picks(1),
+            Op::SubGroupBallot => CallKind::Uses,
+            _ => CallKind::Ignores,
+        };
+    };
     let is_mark = [Mark::Fault, Mark::Order, Mark::Unset].iter().any(|mark| mark.is(inst));
-    if is_mark || PICKING.iter().any(|part| name.contains(part)) {
+    if is_mark {
         CallKind::Ignores
+    } else if PICKING.iter().any(|part| name.contains(part)) {
+        let is_intel_pair =
+            name.starts_with("intel_") && (name.ends_with("_up") || name.ends_with("_down"));
+        CallKind::Picks(if name.ends_with("select") || name == "shuffle2" || is_intel_pair {
+            2
+        } else {
+            1
+        })
     } else if key.contains(".image") {
         CallKind::Image
     } else if inst.results.is_empty() || name.starts_with(HOST_PREFIX) || orders_memory(inst) {
@@ -83,37 +136,75 @@ fn homes(function: &Function, definitions: &Definitions) -> SecondaryMap<Value, 
 }
 
 impl Flow {
-    pub fn new(function: &Function, definitions: &Definitions, slot_names: &SlotNames) -> Self {
+    /// `space` tells the address space of a pointer that is derived from no other, given the operation
+    /// that makes it.
+    pub fn new(
+        function: &Function,
+        definitions: &Definitions,
+        slot_names: &SlotNames,
+        space: impl Fn(Value, Option<&Op>) -> Option<Space>,
+    ) -> Self {
+        let addresses = function.insts().flat_map(|inst| touches(function, inst));
+        let spaces = addresses.filter_map(|touch| {
+            let roots = definitions.roots(touch.address);
+            let mut spaces =
+                roots.iter().map(|&it| space(it, definitions.inst(it).map(|inst| &inst.op)));
+            let first = spaces.next()??;
+            spaces.all(|other| other == Some(first)).then_some((touch.address, first))
+        });
         let (values, slots, names) = (SecondaryMap::new(), SecondaryMap::new(), Vec::new());
-        let mut flow = Self { homes: homes(function, definitions), values, slots, names };
+        let mut flow = Self {
+            homes: homes(function, definitions),
+            spaces: spaces.collect(),
+            values,
+            slots,
+            names,
+        };
         let marks = function.insts().filter(|inst| Mark::Unset.is(inst));
         for slot in marks.filter_map(|inst| flow.homes[inst.args[0]]) {
             let known = flow.names.iter().position(|name| *name == slot_names[slot]);
-            flow.slots[slot] |= 1 << (known.unwrap_or(flow.names.len()) % 64);
+            flow.slots[slot].variables |= 1 << (known.unwrap_or(flow.names.len()) % 64);
             flow.names.extend(known.is_none().then(|| slot_names[slot].clone()));
         }
         let cfg = Cfg::new(function);
         while flow.spread(function, &cfg) {}
-        flow.homes.values_mut().for_each(|home| *home = home.filter(|&slot| flow.slots[slot] != 0));
+        flow.homes
+            .values_mut()
+            .for_each(|home| *home = home.filter(|&slot| !flow.slots[slot].is_empty()));
         flow
+    }
+
+    /// The origins of what an instruction reads through one of its operands.
+    pub fn read(&self, inst: &Inst, operand: usize) -> Origins {
+        let (address, bit) = (inst.args[operand], origin_bit(inst.location));
+        match self.spaces.get(&address) {
+            Some(Space::Private | Space::Constant) => {
+                self.homes[address].map(|slot| self.slots[slot]).unwrap_or_default()
+            }
+            Some(Space::Global) => Origins { variables: 0, reads: bit },
+            Some(Space::Local) | None => Origins { variables: 0, reads: bit | NOT_ONLY_GLOBAL },
+        }
     }
 
     /// Makes one pass over the function, and tells whether any set has grown.
     fn spread(&mut self, function: &Function, cfg: &Cfg) -> bool {
         let mut has_grown = false;
-        let mut add = |set: &mut Variables, more: Variables| {
-            has_grown |= more & !*set != 0;
-            *set |= more;
+        let mut add = |set: &mut Origins, more: Origins| {
+            has_grown |= set.join(more) != *set;
+            *set = set.join(more);
         };
         for data in cfg.order().iter().map(|&block| &function.blocks[block]) {
             for inst in &data.insts {
-                let held = |at: usize| self.homes[inst.args[at]].map_or(0, |slot| self.slots[slot]);
                 let more = match &inst.op {
-                    Op::Load(_) => held(0),
-                    Op::Copy(_) => held(1),
+                    Op::Load(_) | Op::Atomic(AtomicOp::Load) => self.read(inst, 0),
+                    Op::Copy(_) => self.read(inst, 1),
                     Op::Store(_) | Op::Fill(_) => self.values[inst.args[1]],
-                    op if op.is_pure() || call_kind(inst) == CallKind::Computes => {
-                        inst.args.iter().fold(0, |all, &arg| all | self.values[arg])
+                    op if op.is_pure()
+                        || matches!(call_kind(inst), CallKind::Computes | CallKind::Picks(_)) =>
+                    {
+                        inst.args
+                            .iter()
+                            .fold(Origins::default(), |all, &arg| all.join(self.values[arg]))
                     }
                     _ => continue,
                 };

@@ -1,25 +1,34 @@
-//! Follows the values of private variables that nothing has set, and marks where one decides a
-//! branch, an address or a result. Copying such a value or computing with it is no fault yet.
+//! Follows the values that come from unset private variables or from unwritten memory, and marks
+//! where one decides a branch, an address or a result. Copying such a value or computing with it is no
+//! fault yet.
 //!
-//! The method is MemorySanitizer's (Stepanov and Serebryany 2015). A value's *shadow* has a bit set
-//! for each of its bits that is unset, and a slot has a shadow slot. Only what an unset variable can
-//! reach gets one, and most shadows fold to zero once the slots are promoted.
+//! The method is MemorySanitizer's (Stepanov and Serebryany 2015). A value's *shadow* says which of its
+//! bits are unset, and a slot has a shadow slot. For local and global memory the host keeps that state.
+//! Only what an unset value can reach gets a shadow.
 
 mod flow;
 mod rules;
+mod uses;
+
+use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{Access, Builder, Function, Inst, Op, Slot, Space, Type, Value};
+use ferrocl_ir::{
+    Access, AtomicOp, BinaryOp, Builder, Conversion, Function, Inst, Op, Slot, Space, Type, Value,
+};
 use ferrocl_vectoriser::Definitions;
-use flow::{CallKind, Flow, call_kind};
-use rules::{has_unset, result_shadow, shadow_type};
-use rustc_hash::FxHashMap;
+use flow::{CallKind, Flow, Origins, call_kind};
+use rules::{bits_type, from_bits, result_shadow, spoil, to_bits};
+pub use rules::{from_byte_mask, shadow_type};
+use rustc_hash::FxHashSet;
+use uses::Suspect;
+pub use uses::lower;
 
+use crate::Fate;
 use crate::emit::{Mark, prepend, rewrite, word};
 use crate::variables::SlotNames;
-use crate::{Fault, faults};
 
-const ALL_LANES: std::ops::Range<u16> = 0..u16::MAX;
+const ALL_LANES: Range<u16> = 0..u16::MAX;
 
 struct Shadows {
     flow: Flow,
@@ -27,37 +36,23 @@ struct Shadows {
     values: SecondaryMap<Value, Option<Value>>,
     /// For a pointer into a slot, the pointer to the same byte of its shadow.
     pointers: SecondaryMap<Value, Option<Value>>,
-    /// Where each address that is stored to leads, if that is surely not private memory.
-    spaces: FxHashMap<Value, Space>,
+    /// The values that are loaded from global memory, and are as they were there.
+    loaded: FxHashSet<Value>,
 }
 
 /// Replaces the marks of unset slots, and gives [`Plan::unset`](crate::Plan::unset). `space` tells
-/// the address space of a parameter, or of the result of an operation that makes an address.
+/// the address space of a parameter, a constant, or the result of an operation that makes an address.
 pub fn follow(
     function: &mut Function,
     names: &mut SlotNames,
     space: impl Fn(Value, Option<&Op>) -> Option<Space>,
 ) -> Vec<String> {
-    if !function.insts().any(|inst| Mark::Unset.is(inst)) {
-        return Vec::new();
-    }
     let cfg = ferrocl_passes::remove_unreachable_blocks(function);
-    let definitions = Definitions::new(function);
-    let flow = Flow::new(function, &definitions, names);
-    let stores =
-        function.insts().filter(|it| matches!(it.op, Op::Store(_)) && flow.values[it.args[1]] != 0);
-    let spaces = stores.filter_map(|store| {
-        let roots = definitions.roots(store.args[0]);
-        let mut spaces =
-            roots.iter().map(|&it| space(it, definitions.inst(it).map(|inst| &inst.op)));
-        let first = spaces.next()??;
-        spaces.all(|other| other == Some(first)).then_some((store.args[0], first))
-    });
-    let spaces = spaces.collect();
+    let flow = Flow::new(function, &Definitions::new(function), names, space);
     let (slots, values, pointers) = (SecondaryMap::new(), SecondaryMap::new(), SecondaryMap::new());
-    let mut shadows = Shadows { flow, slots, values, pointers, spaces };
+    let mut shadows = Shadows { flow, slots, values, pointers, loaded: FxHashSet::default() };
 
-    for slot in function.slots.keys().filter(|&slot| shadows.flow.slots[slot] != 0) {
+    for slot in function.slots.keys().filter(|&slot| !shadows.flow.slots[slot].is_empty()) {
         let shadow = function.slots.push(function.slots[slot]);
         (shadows.slots[slot], names[shadow]) = (Some(shadow), names[slot].clone());
     }
@@ -67,7 +62,7 @@ pub fn follow(
         for &param in &params[block] {
             let ty = shadow_type(function.ty(param));
             shadows.values[param] =
-                (shadows.flow.values[param] != 0).then(|| function.add_param(block, ty));
+                (!shadows.flow.values[param].is_empty()).then(|| function.add_param(block, ty));
             shadows.pointers[param] =
                 shadows.flow.homes[param].map(|_| function.add_param(block, Type::PTR));
         }
@@ -78,7 +73,7 @@ pub fn follow(
         let location = function.blocks[block].location;
         let builder = &mut Builder { function, block, location };
         for &decider in terminator.operands() {
-            shadows.require(builder, decider, ALL_LANES, Fault::UnsetBranch);
+            shadows.require(builder, decider, ALL_LANES, Fate::Branch);
         }
         for edge in terminator.edges_mut() {
             for (position, &param) in params[edge.target].iter().enumerate() {
@@ -120,58 +115,123 @@ impl Shadows {
         self.values[value].unwrap_or_else(|| builder.constant(shadow_type(builder.ty(value)), 0))
     }
 
-    /// Marks a fault for the case that one of some lanes of a value is unset.
-    fn require(
-        &self,
-        builder: &mut Builder,
-        value: Value,
-        lanes: std::ops::Range<u16>,
-        fault: Fault,
-    ) {
-        if let Some(shadow) = self.values[value] {
-            let is_unset = has_unset(builder, shadow, lanes);
-            let variables = word(builder, self.flow.values[value]);
-            faults::mark(builder, is_unset, fault, 0, [variables; 2]);
+    fn suspect(&self, builder: &Builder, value: Value) -> Option<Suspect> {
+        let (ty, origins) = (builder.ty(value), self.flow.values[value]);
+        Some(Suspect { ty, shadow: self.values[value]?, origins })
+    }
+
+    /// Has it reported if one of some lanes of a value is unset.
+    fn require(&self, builder: &mut Builder, value: Value, lanes: Range<u16>, fate: Fate) {
+        if let Some(suspect) = self.suspect(builder, value) {
+            suspect.mark(builder, lanes, fate, None);
         }
     }
 
-    fn follow(&mut self, builder: &mut Builder, inst: Inst) {
+    fn follow(&mut self, builder: &mut Builder, mut inst: Inst) {
         if Mark::Unset.is(&inst) {
             let shadow = self.flow.homes[inst.args[0]].and_then(|slot| self.slots[slot]);
             return shadow.into_iter().for_each(|shadow| fill(builder, shadow, u8::MAX));
         }
+        // An operation on an unset value is reported as that, and only if its result matters.
+        if let Some(is_unset) = Mark::Fault.is(&inst).then(|| self.values[inst.args[0]]).flatten() {
+            let is_set = builder.not(is_unset);
+            inst.args[0] = builder.binary(BinaryOp::And, inst.args[0], is_set);
+        }
         self.check_operands(builder, &inst);
-        builder.push(inst.clone());
-        let pointer = |at: usize| self.pointers[inst.args[at]];
-        let plain = |access: &Access| Access::aligned(access.align);
-        match (&inst.op, inst.args.first().and_then(|_| pointer(0))) {
-            (Op::Load(access), Some(from)) => {
-                let ty = shadow_type(builder.ty(inst.result()));
-                self.values[inst.result()] =
-                    Some(builder.value(Op::Load(plain(access)), &[from], ty));
+        match inst.op {
+            Op::Load(access) => self.load(builder, inst, access.align),
+            Op::Atomic(AtomicOp::Load) => self.load(builder, inst, 1),
+            Op::Store(access) => self.store(builder, inst, access.align),
+            Op::Copy(access) => self.copy(builder, inst, access.align),
+            Op::Fill(access) => {
+                if let Some(to) = self.pointers[inst.args[0]] {
+                    let byte = self.of(builder, inst.args[1]);
+                    builder
+                        .effect(Op::Fill(Access::aligned(access.align)), &[to, byte, inst.args[2]]);
+                } else if self.flow.values[inst.args[1]].reads != 0 {
+                    self.require(builder, inst.args[1], ALL_LANES, Fate::Result);
+                }
+                builder.push(inst);
             }
-            (Op::Store(access), Some(to)) => {
-                let shadow = self.of(builder, inst.args[1]);
-                builder.effect(Op::Store(plain(access)), &[to, shadow]);
+            _ => {
+                builder.push(inst.clone());
+                inst.results.iter().for_each(|&result| self.compute(builder, &inst, result));
             }
-            (Op::Store(_), None) => self.store_elsewhere(builder, inst.args[0], inst.args[1]),
-            (Op::Copy(access), Some(to)) if let Some(from) = pointer(1) => {
-                builder.effect(Op::Copy(plain(access)), &[to, from, inst.args[2]]);
-            }
-            (Op::Copy(access) | Op::Fill(access), Some(to)) => {
-                let byte = self.values[inst.args[1]].filter(|_| matches!(inst.op, Op::Fill(_)));
-                let byte = byte.unwrap_or_else(|| builder.constant(Type::I8, 0));
-                builder.effect(Op::Fill(plain(access)), &[to, byte, inst.args[2]]);
-            }
-            _ => inst.results.iter().for_each(|&result| self.compute(builder, &inst, result)),
         }
     }
 
+    fn load(&mut self, builder: &mut Builder, inst: Inst, align: u32) {
+        let (address, result) = (inst.args[0], inst.result());
+        builder.push(inst);
+        let ty = builder.ty(result);
+        if let Some(from) = self.pointers[address] {
+            let bits = builder.value(Op::Load(Access::aligned(align)), &[from], bits_type(ty));
+            self.values[result] = Some(from_bits(builder, bits, ty));
+        } else if !self.flow.values[result].is_empty() {
+            self.values[result] =
+                Some(builder.value(Mark::Shadow.op(), &[result], shadow_type(ty)));
+            if self.flow.spaces.get(&address) == Some(&Space::Global) {
+                self.loaded.insert(result);
+            }
+        }
+    }
+
+    /// Global memory holds results, and local memory passes an unset value on.
+    fn store(&self, builder: &mut Builder, inst: Inst, align: u32) {
+        let (address, value) = (inst.args[0], inst.args[1]);
+        if let Some(to) = self.pointers[address] {
+            builder.push(inst);
+            let shadow = self.of(builder, value);
+            let bits = to_bits(builder, shadow, builder.ty(value));
+            return builder.effect(Op::Store(Access::aligned(align)), &[to, bits]);
+        }
+        let Some(suspect) = self.suspect(builder, value) else { return builder.push(inst) };
+        let (before, after) = match self.flow.spaces.get(&address) {
+            Some(Space::Global) if self.loaded.contains(&value) => {
+                (Some(Fate::AboutToBeCopied), Some(Fate::Copied))
+            }
+            Some(Space::Global) => (Some(Fate::Result), None),
+            Some(Space::Private) if suspect.origins.reads == 0 => (None, None),
+            _ => (None, Some(Fate::Stored)),
+        };
+        let mark = |builder: &mut Builder, fate| {
+            suspect.mark(builder, ALL_LANES, fate, (fate != Fate::Result).then_some(address));
+        };
+        before.into_iter().for_each(|fate| mark(builder, fate));
+        builder.push(inst);
+        after.into_iter().for_each(|fate| mark(builder, fate));
+    }
+
+    /// Between a slot and shared memory, the host moves the state of the bytes.
+    fn copy(&self, builder: &mut Builder, inst: Inst, align: u32) {
+        let (access, bytes) = (Access::aligned(align), inst.args[2]);
+        let beside = |builder: &mut Builder, shadow, origins: Origins| {
+            let [variables, reads] = origins.words(builder);
+            builder.effect(Mark::Beside.op(), &[shadow, variables, reads]);
+        };
+        match [0, 1].map(|at| self.pointers[inst.args[at]]) {
+            [Some(to), Some(from)] => builder.effect(Op::Copy(access), &[to, from, bytes]),
+            [Some(to), None] => {
+                let set = builder.constant(Type::I8, 0);
+                builder.effect(Op::Fill(access), &[to, set, bytes]);
+                beside(builder, to, Origins::default());
+            }
+            [None, Some(from)] => beside(builder, from, self.flow.read(&inst, 1)),
+            [None, None] => {}
+        }
+        builder.push(inst);
+    }
+
     fn compute(&mut self, builder: &mut Builder, inst: &Inst, result: Value) {
-        if self.flow.values[result] != 0 {
+        if !self.flow.values[result].is_empty() {
             let shadows = Vec::from_iter(inst.args.iter().map(|&arg| self.of(builder, arg)));
-            let ty = shadow_type(builder.ty(result));
-            self.values[result] = Some(result_shadow(builder, inst, &shadows, ty));
+            let ty = builder.ty(result);
+            self.values[result] = Some(match call_kind(inst) {
+                CallKind::Picks(count) if inst.results.len() == 1 && count <= shadows.len() => {
+                    picked_shadow(builder, inst, shadows.split_at(count))
+                }
+                _ => result_shadow(builder, inst, &shadows, shadow_type(ty)),
+            });
         }
         if let Some(shadow) = self.flow.homes[result].and_then(|slot| self.slots[slot]) {
             let args =
@@ -189,42 +249,37 @@ impl Shadows {
             (Op::Atomic(_), _) => inst.args.split_at(1),
             (_, CallKind::Uses) => (&[][..], &inst.args[..]),
             (_, CallKind::Image) => {
-                // A fourth coordinate is never used, and the image may have one channel alone.
+                // A fourth coordinate is never used. The image may have one channel alone, so a
+                // variable need not have the others.
                 let (coordinates, colour) =
                     inst.args.split_at(inst.args.len() - usize::from(inst.results.is_empty()));
-                coordinates
-                    .iter()
-                    .for_each(|&it| self.require(builder, it, 0..3, Fault::UnsetAddress));
-                return colour
-                    .iter()
-                    .for_each(|&it| self.require(builder, it, 0..1, Fault::UnsetResult));
+                coordinates.iter().for_each(|&it| self.require(builder, it, 0..3, Fate::Address));
+                return colour.iter().for_each(|&it| {
+                    let lanes = if self.flow.values[it].variables == 0 { ALL_LANES } else { 0..1 };
+                    self.require(builder, it, lanes, Fate::Result);
+                });
             }
             _ => return,
         };
-        addresses.iter().for_each(|&it| self.require(builder, it, ALL_LANES, Fault::UnsetAddress));
-        results.iter().for_each(|&it| self.require(builder, it, ALL_LANES, Fault::UnsetResult));
+        addresses.iter().for_each(|&it| self.require(builder, it, ALL_LANES, Fate::Address));
+        results.iter().for_each(|&it| self.require(builder, it, ALL_LANES, Fate::Result));
     }
+}
 
-    /// Global memory holds results. For local memory the host keeps track of what is unset.
-    fn store_elsewhere(&self, builder: &mut Builder, address: Value, value: Value) {
-        match self.spaces.get(&address).zip(self.values[value]) {
-            Some((Space::Global, _)) => self.require(builder, value, ALL_LANES, Fault::UnsetResult),
-            Some((Space::Local, shadow)) => {
-                let (ty, variables) = (builder.ty(value), word(builder, self.flow.values[value]));
-                for lane in 0..ty.lanes {
-                    let (is_unset, bytes) =
-                        (has_unset(builder, shadow, lane..lane + 1), ty.scalar.bytes());
-                    let address = builder.offset_bytes(address, i64::from(lane) * i64::from(bytes));
-                    faults::mark(
-                        builder,
-                        is_unset,
-                        Fault::UnsetInLocalMemory,
-                        bytes,
-                        [variables, address],
-                    );
-                }
-            }
-            _ => {}
-        }
+/// Picks among the shadows of some operands as an instruction does among the operands themselves.
+fn picked_shadow(
+    builder: &mut Builder,
+    inst: &Inst,
+    (picked, picking): (&[Value], &[Value]),
+) -> Value {
+    let (ty, mut args) = (builder.ty(inst.result()), inst.args.clone());
+    for (arg, &shadow) in args.iter_mut().zip(picked) {
+        let ty = builder.ty(*arg);
+        let bits = to_bits(builder, shadow, ty);
+        *arg = builder.convert(Conversion::Bitcast, bits, ty);
     }
+    let bits = builder.value(inst.op.clone(), &args, ty);
+    let bits = builder.convert(Conversion::Bitcast, bits, bits_type(ty));
+    let shadow = from_bits(builder, bits, ty);
+    spoil(builder, shadow, picking)
 }

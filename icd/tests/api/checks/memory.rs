@@ -103,3 +103,82 @@ fn a_stored_pointer_between_two_sub_buffers_may_reach_either_but_not_beyond() {
         }
     });
 }
+
+#[test]
+fn copies_between_buffers_carry_their_gaps_along() {
+    in_each_tier(("FERROCL_CHECK", "uninitialized"), |checked| {
+        let rig = &checked.rig;
+        let copier = "kernel void copy(global const int *in, global int *out) {
+            out[get_global_id(0)] = in[get_global_id(0)];
+        }";
+        let program = rig.build(format!("{SOURCE}{copier}"), "");
+        let [blank, half, first, second] = [(); 4].map(|()| fresh(rig, 64));
+        let (write, copy) = (program.kernel("write"), program.kernel("copy"));
+        set_arguments(&write, &[&half]);
+        outcome(rig, &write, &[32], &[]);
+        let copies = |from: &Owned, to: &Owned| {
+            set_arguments(&copy, &[from, to]);
+            outcome(rig, &copy, &[16], &[]) == CL_COMPLETE
+        };
+        assert!(copies(&half, &first));
+        assert_eq!(state(rig, &program, &first), "wwww----");
+        // A copy of nothing at all is a mistake, and so is one that spoils what was written.
+        assert!(!copies(&blank, &second) && !copies(&half, &rig.zeros::<i32>(16).memory));
+
+        let full = rig.zeros::<u8>(64).memory;
+        let queue = rig.queue.raw;
+        check(cl!(clEnqueueCopyBuffer(
+            queue,
+            half.raw,
+            full.raw,
+            24,
+            8,
+            24,
+            0,
+            null(),
+            null_mut()
+        )));
+        assert_eq!(state(rig, &program, &full), "ww--wwww");
+    });
+}
+
+#[test]
+fn a_stored_end_pointer_gets_no_report_whatever_lies_beside_its_buffer() {
+    in_each_tier(("FERROCL_CHECK", "1"), |checked| {
+        let rig = &checked.rig;
+        let kernel = rig.kernel(
+            "typedef struct { global int *begin, *end; } Range;
+            kernel void k(global int *a, global int *b, global Range *range, global int *out) {
+                range->begin = a;
+                range->end = a + 32;
+                volatile global Range *stored = range;
+                for (global int *at = stored->end; at != stored->begin;) *out += *--at;
+            }",
+        );
+        let (whole, range) = (fresh(rig, 256), fresh(rig, 16));
+        let [a, b] = [0, 128].map(|origin| {
+            let (kind, region) =
+                (CL_BUFFER_CREATE_TYPE_REGION, cl_buffer_region { origin, size: 128 });
+            let region = (&raw const region).cast();
+            Owned::memory(cl_create!(clCreateSubBuffer(whole.raw, 0, kind, region)).unwrap())
+        });
+        let one = std::ptr::from_ref(&1i32).cast();
+        check(cl!(clEnqueueFillBuffer(
+            rig.queue.raw,
+            a.raw,
+            one,
+            4,
+            0,
+            128,
+            0,
+            null(),
+            null_mut()
+        )));
+        // The neighbour is unwritten, and is an argument in the first launch only.
+        for beside in [&b, &range] {
+            let out = rig.zeros::<i32>(1);
+            rig.run(&kernel, &[1], &[], &[&a, beside, &range, &out]);
+            assert_eq!((checked.reports(), rig.read(&out)), (vec![], vec![32]));
+        }
+    });
+}

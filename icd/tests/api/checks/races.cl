@@ -185,3 +185,14 @@ kernel void on_two_sides_of_a_branch(global int *out, local int *tile) {
     else
         tile[LID] = -ID; // data-race
 }
+
+kernel void sum_in_memory_in_a_loop(global const int *in, global int *out, int n) {
+    for (int row = 0; row < 2; row++)
+        for (int k = 0; k < n; k++)
+            out[ID ^ WRONG(row, 0)] += k * in[k]; // data-race
+}
+
+kernel void same_value_in_the_first_pass_only(global int *out, int n) {
+    for (int k = 0; k < n; k++)
+        out[WRONG(GROUP, ID)] = k * LID; // data-race
+}

@@ -67,7 +67,7 @@ kernel void through_local_memory(global const int *in, global int *out, local in
     if (LID < 12) own = in[ID];
     tile[LID] = own; // uninitialized
     barrier(CLK_LOCAL_MEM_FENCE);
-    out[ID] = tile[LID % WRONG(13, 12)];
+    out[ID] = tile[LID % WRONG(13, 12)]; // uninitialized
 }
 
 kernel void chosen_or_broadcast(global const int *in, global int *out) {

@@ -183,7 +183,7 @@ impl Widener<'_> {
         });
     }
 
-    /// Tells the host of a whole row's accesses at once.
+    /// Tells the host of a whole row's accesses at once. It answers with a word for each lane.
     fn call_for_rows(&mut self, inst: &Inst) {
         let (lanes, rows) = (u64::from(self.lanes), usize::from(self.config.packet.rows));
         let bytes = 8 * lanes * ROW_OPERANDS as u64;
@@ -195,6 +195,7 @@ impl Widener<'_> {
             [Some(1), Some(0), Some(stride)] => stride,
             _ => -1,
         };
+        let mut form = Form::default();
         for row in 0..rows {
             for (position, &arg) in (0..).zip(&inst.args) {
                 let (place, operand) = (
@@ -208,7 +209,11 @@ impl Widener<'_> {
             let [count, lanes, stride] = [inst.args.len() as u64, lanes, stride as u64]
                 .map(|it| self.builder.constant(Type::I64, it));
             let args = [table, count, lanes, self.mask_bits(mask), stride];
-            self.builder.call(ROW_FUNCTION.into(), &args, &[]);
+            let results = self.builder.call(ROW_FUNCTION.into(), &args, &[Type::PTR])[0];
+            form.vectors.push(self.builder.load(self.wide(Scalar::I64), results));
+        }
+        if let Some(&result) = inst.results.first() {
+            self.forms[result] = form;
         }
     }
 
