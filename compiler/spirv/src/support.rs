@@ -28,6 +28,7 @@ pub const EXTENSIONS: &[&str] = &[
     "SPV_INTEL_bfloat16_conversion",
     "SPV_INTEL_cache_controls",
     "SPV_INTEL_fp_fast_math_mode",
+    "SPV_INTEL_fp_max_error",
     "SPV_INTEL_global_variable_decorations",
     "SPV_INTEL_global_variable_host_access",
     "SPV_INTEL_memory_access_aliasing",
@@ -36,6 +37,7 @@ pub const EXTENSIONS: &[&str] = &[
     "SPV_INTEL_unstructured_loop_controls",
     "SPV_KHR_bit_instructions",
     "SPV_KHR_expect_assume",
+    "SPV_KHR_fma",
     "SPV_KHR_integer_dot_product",
     "SPV_KHR_linkonce_odr",
     "SPV_KHR_no_integer_wrap_decoration",
@@ -69,7 +71,9 @@ pub const CAPABILITIES: &[u32] = numbers![
     DotProductInput4x8Bit,
     DotProductInput4x8BitPacked,
     ExpectAssumeKHR,
+    FMAKHR,
     FPFastMathModeINTEL,
+    FPMaxErrorINTEL,
     Float16,
     Float16Buffer,
     Float64,
@@ -131,6 +135,7 @@ pub fn check_decoration(number: u32) -> Result<()> {
         || is_in(D::NoSignedWrap, D::NoUnsignedWrap)
         || is_in(D::NonUniform, D::NonUniform)
         || is_in(D::ReferencedIndirectlyINTEL, D::ReferencedIndirectlyINTEL)
+        || is_in(D::FPMaxErrorDecorationINTEL, D::FPMaxErrorDecorationINTEL)
         || is_in(D::UserSemantic, D::UserTypeGOOGLE)
         || is_in(D::CacheControlLoadINTEL, D::CacheControlStoreINTEL)
         // These ranges hold the hints for FPGAs, those on aliasing, and the host's access.

@@ -106,6 +106,10 @@ impl Body<'_> {
                     _ => self.builder.not(operand),
                 }
             }
+            Op::FmaKHR => {
+                let operands = self.singles::<3>(source)?;
+                self.builder.value(ir::Op::Fma, &operands, self.result_type(source)?)
+            }
             Op::FRem => {
                 let [a, b] = self.singles(source)?;
                 self.float_remainder(a, b)

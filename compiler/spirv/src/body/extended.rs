@@ -23,6 +23,9 @@ impl Body<'_> {
     pub fn extended(&mut self, source: &Instruction) -> Result<Parts> {
         let op = self.extended_op(source)?;
         let (name, source) = (format!("{op:?}"), &source.skip(2));
+        if let Some(parts) = self.more_accurate(op, source)? {
+            return Ok(parts);
+        }
         match op {
             Extended::printf => {
                 let [format] = self.singles(source)?;

@@ -1,5 +1,6 @@
 //! Function bodies: values, blocks, calls, and the choice among instructions.
 
+mod accuracy;
 mod arithmetic;
 mod atomics;
 mod by_value;
@@ -186,6 +187,9 @@ impl<'a> Body<'a> {
             self.add_parameters(entry, &ty)?
         };
         if has(Attribute::ByVal) {
+            if matches!(ty.shape, Shape::Pointer { pointee: None, .. }) {
+                return Err(Error::unsupported("ByVal on an untyped pointer, which has no size,"));
+            }
             let pointee = declarations.pointee(&ty)?;
             if !(is_kernel && has(Attribute::NoWrite)) {
                 let align = declarations.alignment(source.result, pointee.align)?;

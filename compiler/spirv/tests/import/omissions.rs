@@ -73,3 +73,19 @@ fn an_invalid_function_or_an_unsupported_initializer_fails_the_module() {
     let unsupported = import("OpExecutionMode %odd Initializer", "", "%x = OpDPdx %float %one");
     assert_eq!(unsupported.unwrap_err().kind, ErrorKind::Unsupported);
 }
+
+#[test]
+fn a_struct_by_value_without_a_type_fails_only_its_callers() {
+    let declarations = "%untyped = OpTypeUntypedPointerKHR Function
+                        %null = OpConstantNull %untyped
+                        %takes = OpTypeFunction %void %untyped
+                        %taker = OpFunction %void None %takes
+                        %struct = OpFunctionParameter %untyped
+                        %taker_entry = OpLabel
+                        OpReturn
+                        OpFunctionEnd";
+    let (head, body) =
+        ("OpDecorate %struct FuncParamAttr ByVal", "%x = OpFunctionCall %void %taker %null");
+    let Imported { module, omissions } = import(head, declarations, body).unwrap();
+    assert!(module.kernel("plain").is_some() && omissions[0].to_string().contains("ByVal"));
+}

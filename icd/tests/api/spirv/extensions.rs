@@ -151,3 +151,32 @@ fn a_kernel_runs_beside_one_that_is_unsupported() {
     rig.run(&program.kernel("k"), &[1], &[], &[&out, &out]);
     assert_eq!(rig.read(&out), [4]);
 }
+
+#[test]
+fn a_bound_on_the_error_is_met_or_refused() {
+    let decorations = "OpDecorate %third FPMaxErrorDecorationINTEL 2.5
+                       OpDecorate %y FPMaxErrorDecorationINTEL 1.0";
+    let declarations = "%three = OpConstant %float 3.0";
+    let body = "%third = OpFDiv %float %x %three
+                %y = OpExtInst %float %std pow %third %x";
+    let inputs: Vec<f32> = (1..200).map(|it| it as f32 / 7.0).collect();
+    let outputs: Vec<f32> = map(["%float"; 2], [decorations, declarations, body], &inputs);
+    for (x, y) in inputs.into_iter().zip(outputs) {
+        assert_eq!(y, f64::from(x / 3.0).powf(x.into()) as f32, "{x}");
+    }
+
+    let rig = Rig::new();
+    let (decoration, body) =
+        ("OpDecorate %y FPMaxErrorDecorationINTEL 0.5", "%y = OpExtInst %float %std sin %three");
+    let program = create(&rig, &module_with(decoration, declarations, body));
+    assert_eq!(build(&program), CL_BUILD_PROGRAM_FAILURE);
+    assert!(rig.build_log(&program).contains("sin to within 0.5 ulps is not supported"));
+}
+
+#[test]
+fn a_fused_multiply_add_rounds_once() {
+    let (x, body) = (1.0 + f32::EPSILON, "%z = OpFNegate %float %c\n%y = OpFmaKHR %float %x %x %z");
+    let outputs: Vec<f32> =
+        map(["%float"; 2], ["", "%c = OpConstant %float 1.0000002", body], &[x]);
+    assert_eq!(outputs, [f32::EPSILON * f32::EPSILON]);
+}
