@@ -1,6 +1,7 @@
 //! The names of kernels and functions, as a person reads them.
 
 use std::borrow::Cow;
+use std::fmt::{self, Display};
 
 /// What the demangler makes of the names of SYCL's kernels, which are those of types.
 const TYPE_NAME: &str = "typeinfo name for ";
@@ -16,6 +17,11 @@ pub fn readable(symbol: &str) -> Cow<'_, str> {
         None if name.is_empty() => symbol.into(),
         None => name.into(),
     }
+}
+
+/// As [`readable`], for a message that may never be written.
+pub fn shown(symbol: &str) -> impl Display {
+    fmt::from_fn(move |out| out.write_str(&readable(symbol)))
 }
 
 #[cfg(test)]

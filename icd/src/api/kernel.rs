@@ -6,6 +6,7 @@ use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
 use ferrocl_runtime::kernel::{Kernel, Value};
 use ferrocl_runtime::memory::{Image, Shape};
 use ferrocl_runtime::program::Program;
+use ferrocl_system::symbols::shown;
 
 use super::prelude::*;
 
@@ -79,7 +80,7 @@ pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
 pub fn declared(kernel: &Kernel, index: cl_uint) -> Result<&Argument> {
     let signature = kernel.signature();
     signature.arguments.get(index as usize).ok_or_else(|| {
-        let (name, count) = (&signature.name, signature.arguments.len());
+        let (name, count) = (shown(&signature.name), signature.arguments.len());
         error!(InvalidArgIndex, "arg_index is {index}, and kernel '{name}' has {count} arguments")
     })
 }
@@ -88,7 +89,7 @@ pub fn declared(kernel: &Kernel, index: cl_uint) -> Result<&Argument> {
 #[cold]
 fn blame(error: Error, kernel: &Kernel, index: cl_uint) -> Error {
     let signature = kernel.signature();
-    let (name, kernel) = (&signature.arguments[index as usize].name, &signature.name);
+    let (name, kernel) = (&signature.arguments[index as usize].name, shown(&signature.name));
     error.about(format_args!("argument {index} ('{name}') of kernel '{kernel}'"))
 }
 

@@ -11,6 +11,7 @@ pub mod coverage;
 mod findings;
 mod footprint;
 mod hooks;
+pub mod host_writes;
 mod launch;
 mod monitor;
 mod objects;

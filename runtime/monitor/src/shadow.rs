@@ -77,6 +77,7 @@ impl Storage {
         let mut allocation = None;
         // The flags of local memory are in each thread's arena.
         if options.uninitialized && memory == Memory::Global {
+            crate::host_writes::notice(addresses.clone());
             allocation = allocations::find(start).filter(|it| addresses.end <= it.addresses.end);
             shadow.prefix =
                 allocation.as_ref().map_or(size, |it| it.written_until().saturating_sub(start));

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ferrocl_device::profile;
+use ferrocl_monitor::host_writes::Watch;
+use ferrocl_system::settings;
 use ferrocl_system::sync::Mutex;
 
 use super::allocation::{Allocation, Heap};
@@ -44,8 +46,9 @@ pub(crate) struct SharedMap {
 }
 
 pub struct SharedAllocation {
-    /// Declared first, so that their views end before the bytes do.
+    /// This and the watch are declared first, so that they end before the bytes do.
     pub(crate) maps: Mutex<Vec<SharedMap>>,
+    _watch: Option<Watch>,
     bytes: Arc<SharedBytes>,
     pub sharing: Sharing,
     /// Whether the host must map it.
@@ -68,8 +71,19 @@ impl SharedAllocation {
     ) -> Result<Self> {
         let is_hidden = is_coarse && profile::get().has_separate_memory();
         let hidden = is_hidden.then(|| Allocation::new(heap, allocation.size(), 1)).transpose()?;
+        // On a device with memory of its own, the host cannot write there.
+        let is_watched = sharing == Sharing::UnifiedDevice
+            && settings::get().checks.uninitialized
+            && !profile::get().has_separate_memory();
+        // SAFETY: the allocation is new. A large one is a mapping of its own, which is unmapped in
+        // the end.
+        let watch =
+            is_watched.then(|| unsafe { Watch::new(allocation.address(), allocation.size()) });
+        let _watch = watch.transpose().map_err(|fault| {
+            error!(MemObjectAllocationFailure, "the system cannot fill the memory: {fault}")
+        })?;
         let (maps, bytes) = (Mutex::default(), SharedBytes::new(allocation, hidden));
-        Ok(Self { maps, bytes, sharing, is_coarse, device, flags, _share: share })
+        Ok(Self { maps, _watch, bytes, sharing, is_coarse, device, flags, _share: share })
     }
 
     pub fn addresses(&self) -> Range<usize> {

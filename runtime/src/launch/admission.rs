@@ -2,6 +2,7 @@
 
 use ferrocl_device::profile::Profile;
 use ferrocl_ir::{AccessQualifier, Argument, ArgumentKind, Space};
+use ferrocl_system::symbols::shown;
 
 use super::arguments::Arguments;
 use super::error::{LaunchError, admit};
@@ -17,7 +18,7 @@ impl Arguments {
             Resources,
             "kernel '{}' needs {needed} bytes of local memory with its arguments, more than \
              CL_DEVICE_LOCAL_MEM_SIZE ({limit})",
-            self.kernel.signature().name
+            shown(&self.kernel.signature().name)
         );
         let (needed, limit) =
             (self.kernel.traits()?.private_bytes, self.kernel.profile().private_bytes());
@@ -26,7 +27,7 @@ impl Arguments {
             Resources,
             "a work-item of kernel '{}' needs {needed} bytes of private memory, more than the \
              device's {limit}",
-            self.kernel.signature().name
+            shown(&self.kernel.signature().name)
         );
         Ok(())
     }
@@ -62,7 +63,7 @@ impl Arguments {
                 count <= limit,
                 Resources,
                 "kernel '{}' has {count} arguments that count towards CL_DEVICE_MAX_{query} ({limit})",
-                kernel.name
+                shown(&kernel.name)
             );
         }
         Ok(())

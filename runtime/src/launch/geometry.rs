@@ -78,7 +78,8 @@ impl Range {
     /// Checks the size of its groups, and tells whether that divides it.
     fn check_local(&self, kernel: &Kernel, local: [u64; 3]) -> Result<bool, LaunchError> {
         let (profile, signature) = (kernel.profile(), kernel.signature());
-        let (name, used) = (&signature.name, ..self.dimensions as usize);
+        let (name, used) =
+            (ferrocl_system::symbols::shown(&signature.name), ..self.dimensions as usize);
         let (subject, shown) = match self.local {
             Some(_) => ("local_work_size", &local[used]),
             None => ("the kernel's reqd_work_group_size", &local[..]),

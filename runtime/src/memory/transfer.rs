@@ -154,8 +154,11 @@ impl Command for Transfer {
         let width =
             if from.block.has_gaps() || to.block.has_gaps() { to.block.extent()[0] } else { size };
         if settings::get().checks.uninitialized {
-            (0..size / width)
-                .for_each(|row| allocations::copy(to.row(row).addr(), from.row(row).addr(), width));
+            for row in 0..size / width {
+                let source = from.row(row).addr();
+                ferrocl_monitor::host_writes::notice(source..source + width);
+                allocations::copy(to.row(row).addr(), source, width);
+            }
         }
         // The places may be the same bytes: a buffer on the application's memory is read into that
         // memory to synchronise it.

@@ -34,6 +34,7 @@ impl LaunchState {
         if !self.has_overflowed.load(Relaxed) {
             return;
         }
+        let kernel = &*ferrocl_system::symbols::readable(kernel);
         let (kind, capacity) = ("printf-overflow", self.capacity);
         let subject = Subject { kind: kind.into(), function: kernel.into(), ..Subject::default() };
         let text = format!(

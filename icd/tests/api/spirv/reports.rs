@@ -1,4 +1,4 @@
-//! Reports, coverage and traces show the names and lines of the user's C++.
+//! Checks on SYCL programs: they show the names and lines of the user's C++, and allow for oneMKL.
 
 use super::kernel;
 use crate::harness::*;
@@ -67,4 +67,34 @@ fn a_stray_access_in_a_header_is_shown_at_the_users_call() {
     let [coverage, trace] = [coverage, trace].map(|path| std::fs::read_to_string(path).unwrap());
     assert!(coverage.contains("FNDA:1,main::Fill\n") && coverage.contains("DA:2,1"), "{coverage}");
     assert!(trace.contains("\"main::Fill\"") && !trace.contains("_ZTS"), "{trace}");
+}
+
+#[test]
+fn what_the_host_writes_straight_into_device_memory_is_initialized() {
+    in_own_process(&[("FERROCL_CHECK", "uninitialized")], || {
+        let rig = Rig::new();
+        let allocate = extension::<clDeviceMemAllocINTEL_t>("clDeviceMemAllocINTEL").unwrap();
+        let copy = extension::<clEnqueueMemcpyINTEL_t>("clEnqueueMemcpyINTEL").unwrap();
+        let (context, device, queue) = (rig.context.raw, rig.device.raw, rig.queue.raw);
+        // SAFETY: on this device the host can reach both allocations, which have 4000 numbers each.
+        let memories = unsafe {
+            let [own, copied] =
+                [(); 2].map(|()| allocate(context, device, null(), 16000, 0, null_mut()));
+            own.cast::<i32>().add(2000).write_bytes(0, 1500);
+            check(copy(queue, CL_TRUE, copied, own, 12000, 0, null(), null_mut()));
+            [own, copied]
+        };
+        let kernel = rig.kernel(
+            "kernel void k(global int *x, global int *y) { y[x[get_global_id(0)] & 1] = 1; }",
+        );
+        let out = rig.zeros::<i32>(2);
+        set_arguments(&kernel, &[&out, &out]);
+        let is_written = memories.map(|memory| {
+            check(cl!(clSetKernelArgSVMPointer(kernel.raw, 0, memory)));
+            [1990, 2000, 2999, 3499, 3510]
+                .map(|at| wait(&rig.launch(&kernel, &[at], &[1], &[]).unwrap()).is_ok())
+        });
+        let expected = [[false, true, true, true, false], [false, true, true, false, false]];
+        assert_eq!(is_written, expected);
+    });
 }

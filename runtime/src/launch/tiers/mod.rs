@@ -210,7 +210,7 @@ impl Tiers {
     }
 
     fn note_failure(&self, error: &LaunchError) {
-        let name = self.maker.name();
+        let name = ferrocl_system::symbols::shown(self.maker.name());
         log!("{name}: no code from LLVM, so the kernel runs on slower code: {error}");
         let is_first =
             self.maker.kernel.compiler().config().verify && self.failure.set(error.clone()).is_ok();
