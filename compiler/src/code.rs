@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 
-/// How a request to the LLVM tier is served. It changes how good the code is, and never its results.
+/// How a request to the LLVM tier is served. It does not change the code.
 #[derive(Clone, Copy, Debug)]
 pub struct Effort {
-    /// Whether the kernel runs on other code meanwhile, so that LLVM may take long.
-    pub is_patient: bool,
+    /// How many threads the helper may use for the parts of a large kernel.
+    pub threads: usize,
     pub dumps: Dumps,
 }
 
@@ -30,8 +30,6 @@ pub struct Relocatable {
     pub constants: BTreeMap<Name, Variable>,
     /// What the vectoriser has to say, for the log.
     pub remarks: Vec<Remark>,
-    /// Whether a request with more patience would get better code.
-    pub(crate) is_stopgap: bool,
 }
 
 fn added_constants(kernel: &Module, program: &Module) -> BTreeMap<Name, Variable> {
@@ -52,21 +50,22 @@ pub(crate) fn optimise(
     config: &Config,
     module: Module,
     facts: Specialisation,
-    Effort { is_patient, dumps }: Effort,
+    Effort { threads, dumps }: Effort,
 ) -> Result<Optimised, CompileError> {
     let (cpu, verify, facts) = (config.cpu()?, config.verify, with_tiling(config, &module, facts));
-    let request = OptimiseRequest { module, facts, cpu, dumps, is_patient, verify };
+    let request = OptimiseRequest { module, facts, cpu, dumps, threads, verify };
     ferrocl_protocol::optimise(request)
 }
 
 impl Relocatable {
-    /// Compiles a kernel of `program` with Cranelift, assuming nothing of its launches.
+    /// Compiles a kernel of `program` with Cranelift, whose `facts` must hold for all its launches.
     pub(crate) fn baseline(
         config: &Config,
         module: Module,
         program: &Module,
+        facts: Specialisation,
     ) -> Result<Self, CompileError> {
-        let (cpu, facts) = (config.cpu()?, with_tiling(config, &module, Specialisation::default()));
+        let (cpu, facts) = (config.cpu()?, with_tiling(config, &module, facts));
         let (target, verify) = (cpu.target(), config.verify);
         let options = Options { facts: &facts, target, goal: Goal::Latency, verify };
         let module = ferrocl_pipeline::prepare(module, &options)?;
@@ -76,13 +75,7 @@ impl Relocatable {
         let lowered = ferrocl_pipeline::lower(module, &options)?;
         let constants = added_constants(&lowered.module, program);
         let image = ferrocl_cranelift::compile(lowered.module, cpu, config.verify)?;
-        Ok(Self {
-            image,
-            layout: lowered.layout,
-            constants,
-            remarks: Vec::new(),
-            is_stopgap: false,
-        })
+        Ok(Self { image, layout: lowered.layout, constants, remarks: Vec::new() })
     }
 
     /// Compiles a kernel of `program` with LLVM, for launches that keep to `facts`.
@@ -103,12 +96,6 @@ impl Relocatable {
         if !symbols.into_iter().any(|symbol| constants.contains_key(symbol)) {
             constants.clear();
         }
-        Ok(Self {
-            image: reply.image,
-            layout: reply.layout,
-            constants,
-            remarks: reply.remarks,
-            is_stopgap: reply.is_stopgap,
-        })
+        Ok(Self { image: reply.image, layout: reply.layout, constants, remarks: reply.remarks })
     }
 }

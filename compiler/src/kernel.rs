@@ -203,6 +203,11 @@ impl Kernel {
         kept.map_or_else(|| Ok(self.link()?.0), Ok)
     }
 
+    /// Adds the floating-point mode that every launch runs in.
+    fn with_mode(&self, facts: Specialisation) -> Specialisation {
+        Specialisation { flushes_denormals: self.unit.math.flushes_denormals, ..facts }
+    }
+
     /// Runs a back end, and records it in the trace with its failure if it has one.
     fn compile(
         &self,
@@ -226,8 +231,10 @@ impl Kernel {
             return Ok(code);
         }
         let (start, config) = (Instant::now(), self.compiler.config());
-        let code =
-            self.compile("cranelift", |it| Relocatable::baseline(config, it, &self.unit.module))?;
+        let facts = self.with_mode(Specialisation::default());
+        let code = self.compile("cranelift", |it| {
+            Relocatable::baseline(config, it, &self.unit.module, facts)
+        })?;
         log!("{name}: Cranelift took {:.1?}", start.elapsed());
         study.is_cached.store(true, Ordering::Relaxed);
         self.compiler.cache.store(self.key("kernel", None), &(&study.summary, Some(&code)));
@@ -267,12 +274,12 @@ impl Kernel {
         }
         let (start, config, program) = (Instant::now(), self.compiler.config(), &self.unit.module);
         let variant = self.compile("llvm", |it| {
-            Relocatable::optimised(config, it, program, facts.clone(), effort)
+            Relocatable::optimised(config, it, program, self.with_mode(facts.clone()), effort)
         });
         let is_lasting = match &variant {
-            Ok(code) => {
+            Ok(_) => {
                 log!("{}: LLVM took {:.1?} for {facts:?}", self.signature().name, start.elapsed());
-                !code.is_stopgap
+                true
             }
             Err(error) => error.kind != FailureKind::System,
         };
@@ -293,6 +300,7 @@ impl Kernel {
         facts: Specialisation,
         effort: Effort,
     ) -> Result<Optimised, CompileError> {
+        let facts = self.with_mode(facts);
         contained(|| code::optimise(self.compiler.config(), self.take_linked()?, facts, effort))
     }
 }

@@ -26,7 +26,8 @@ pub const MAX_ARGUMENT_BYTES: u64 = 16 << 20;
 /// The size of a program's source text or SPIR-V module.
 pub const MAX_PROGRAM_BYTES: u64 = 64 << 20;
 
-/// The instructions of a kernel once calls are inlined and code is copied for its barriers.
+/// The instructions of a kernel once code is copied for its barriers, and for the calls that
+/// cannot stay calls.
 pub const MAX_KERNEL_INSTRUCTIONS: u64 = 2_000_000;
 
 /// The alignments of a kernel's private variables together, where they exceed that of buffers.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use ferrocl_ir::abi::VARIABLE_PREFIX;
 use ferrocl_ir::{Access, ArgumentKind, AtomicOp, Function, Module, Name, Op, Space, Type, Value};
-use rustc_hash::FxHashMap;
+use ferrocl_passes::CallGraph;
 
 use crate::emit::{Mark, callee, rewrite};
 use crate::variables::{self, SlotNames};
@@ -47,6 +47,7 @@ pub fn flatten(
     module: &mut Module,
     own: &BTreeSet<Name>,
     options: Options,
+    in_lock_step: bool,
 ) -> Result<Names, TooLarge> {
     // Only a program that clang has not optimised keeps its text.
     let is_as_written = (0..=u16::MAX).map_while(|at| module.file(at)).any(|it| it.text.is_some());
@@ -77,10 +78,15 @@ pub fn flatten(
         module.functions.iter().filter(|(name, it)| own.contains(*name) || opens(name, it));
     let inlined: BTreeSet<Name> = inlined.map(|(name, _)| name.clone()).collect();
     let root = module.kernels[0].name.clone();
-    if inlined_size(module, &inlined, &root) > MAX_INSTRUCTIONS {
+    let graph = CallGraph::of_kernel(module);
+    let plan = graph.plan(|at, _| inlined.contains(&graph.names[at]));
+    if plan.sizes.last().is_some_and(|&size| size <= MAX_INSTRUCTIONS) {
+        ferrocl_passes::inline(module, &root, |name| inlined.contains(name));
+    } else if in_lock_step || ferrocl_vectoriser::uses_sub_groups(module) {
         return Err(TooLarge);
+    } else {
+        ferrocl_passes::merge(module, &root, |name| inlined.contains(name));
     }
-    ferrocl_passes::inline(module, &root, |name| inlined.contains(name));
 
     let function = module.functions.get_mut(&root).expect("a kernel has a function");
     let mut names = variables::take_names(function);
@@ -126,24 +132,6 @@ fn opens(key: &str, function: &Function) -> bool {
         && (function.params().iter().any(has_pointer)
             || function.insts().count() <= TINY_FUNCTION
             || name.starts_with("get_"))
-}
-
-fn inlined_size(module: &Module, inlined: &BTreeSet<Name>, root: &Name) -> u64 {
-    let mut sizes = FxHashMap::<&Name, u64>::default();
-    let mut work = vec![(root, false)];
-    while let Some((name, callees_done)) = work.pop() {
-        let callees = ferrocl_passes::references(module, name).filter(|it| inlined.contains(*it));
-        if callees_done {
-            let own = module.functions[name].insts().count() as u64;
-            let size = callees.map(|callee| sizes[callee]).fold(own, u64::saturating_add);
-            sizes.insert(name, size);
-        } else if !sizes.contains_key(name) {
-            sizes.insert(name, 0);
-            work.push((name, true));
-            work.extend(callees.map(|callee| (callee, false)));
-        }
-    }
-    sizes[root]
 }
 
 /// Notes the memory orders that inlining would lose. An atomic instruction in the program itself

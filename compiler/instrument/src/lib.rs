@@ -53,7 +53,8 @@ pub fn instrument(
     in_lock_step: bool,
 ) -> Result<Plan, TooLarge> {
     let coverage = if options.coverage { counters::mark(module, own) } else { Vec::new() };
-    let flatten::Names { slots: slot_names, unset } = flatten::flatten(module, own, options)?;
+    let flatten::Names { slots: slot_names, unset } =
+        flatten::flatten(module, own, options, in_lock_step)?;
     let may_part = (options.barrier || options.race) && ferrocl_vectoriser::may_part(module);
 
     let kernel = module.kernels[0].clone();

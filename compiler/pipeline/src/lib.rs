@@ -49,7 +49,7 @@ pub fn link(
     Ok(linking.finish())
 }
 
-/// Inlines a linked kernel's calls, and applies the facts of its launches.
+/// Inlines a linked kernel's calls where that pays, and applies the facts of its launches.
 pub fn prepare(module: Module, options: &Options) -> Result<Module, CompileError> {
     let mut lowering = options.lowering(module);
     run(list::PREPARE, &mut lowering, options.verify)?;

@@ -19,9 +19,12 @@ fn alignment_bytes(module: &Module) -> u64 {
     slots.map(|slot| u64::from(slot.align)).filter(|&align| align > abi::ALIGN).sum()
 }
 
+fn excess(kernel: &Kernel, limit: u64, unit: &str) -> CompileError {
+    CompileError::limit(format!("the kernel '{}' is over the limit of {limit} {unit}", kernel.name))
+}
+
 fn hold(kernel: &Kernel, size: u64, limit: u64, unit: &str) -> Result<(), CompileError> {
-    let excess = || format!("the kernel '{}' is over the limit of {limit} {unit}", kernel.name);
-    if size <= limit { Ok(()) } else { Err(CompileError::limit(excess())) }
+    if size <= limit { Ok(()) } else { Err(excess(kernel, limit, unit)) }
 }
 
 pub fn check_arguments(kernel: &Kernel) -> Result<(), CompileError> {
@@ -31,9 +34,10 @@ pub fn check_arguments(kernel: &Kernel) -> Result<(), CompileError> {
 
 /// Holds a kernel with its built-ins to the limits.
 pub fn check_size(module: &Module) -> Result<(), CompileError> {
-    let (kernel, inlined, alignment) =
-        (&module.kernels[0], size::inlined(module), alignment_bytes(module));
-    hold(kernel, inlined, limits::MAX_KERNEL_INSTRUCTIONS, "instructions once calls are inlined")?;
+    let (kernel, alignment) = (&module.kernels[0], alignment_bytes(module));
+    if !size::fits(module, limits::MAX_KERNEL_INSTRUCTIONS) {
+        return Err(excess(kernel, limits::MAX_KERNEL_INSTRUCTIONS, "instructions"));
+    }
     hold(kernel, alignment, limits::MAX_PRIVATE_ALIGNMENT_BYTES, "bytes of private alignment")
 }
 

@@ -4,7 +4,7 @@
 //! and [`run_by_name`](crate::run_by_name) uses it to run one pass on its own.
 
 use ferrocl_ir::{Function, Module};
-use ferrocl_passes::{promote, scalarise, simplify, widen_indices, wrap_integers};
+use ferrocl_passes::{promote, scalarise, select_bits, simplify, widen_indices, wrap_integers};
 use ferrocl_vectoriser::{Goal, Lowering, passes as vectoriser};
 
 use crate::limits;
@@ -25,26 +25,35 @@ pub const LINK: &[Pass<Linking>] = &[
     Pass::new("keep_in_step", linking::keep_in_step).needs("link_builtins"),
 ];
 
-/// From a linked kernel to one function that is specialised for some launches.
+/// From a linked kernel to functions that are specialised for some launches.
 pub const PREPARE: &[Pass<Lowering>] = &[
     Pass::new("settle", |it| vectoriser::settle(&mut it.module, &it.target)),
-    Pass::new("inline_calls", |it| vectoriser::inline_calls(&mut it.module, it.goal)),
+    Pass::new("inline_calls", |it| vectoriser::inline_calls(&mut it.module, it.goal, &it.facts)),
     // This brings the loads of an image's layout to the argument itself, where a fact replaces them.
-    SIMPLIFY.only_if(|it| it.goal == Goal::Speed),
+    SIMPLIFY.only_if(is_for_llvm),
     Pass::new("apply_facts", |it| vectoriser::apply_facts(&mut it.module, &it.facts)),
     Pass::new("promote", |it| promote(kernel(it))),
     SIMPLIFY,
+    // Only a large kernel has calls left by now.
+    Pass::<Lowering>::new("specialise_calls", |it| {
+        vectoriser::specialise_calls(&mut it.module, &it.facts)
+    })
+    .only_if(is_for_llvm),
+    Pass::<Lowering>::new("inline_by_cost", |it| vectoriser::inline_by_cost(&mut it.module))
+        .only_if(is_for_llvm),
     Pass::<Lowering>::new("mark_polls", |it| vectoriser::mark_polls(kernel(it)))
         .only_if(|it| it.goal == Goal::Speed && !it.facts.never_waits),
 ];
 
-/// Between [`PREPARE`] and [`LOWER`], the helper has LLVM simplify a kernel that is not huge.
+/// Between [`PREPARE`] and [`LOWER`], the helper has LLVM simplify each function.
 pub const SIMPLIFY_WITH_LLVM: &str = "simplify_with_llvm";
 
 /// From a prepared kernel to the entry function.
 pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("unmark_polls", |it| vectoriser::unmark_polls(kernel(it))),
     Pass::new("end_grid_strides", |it| vectoriser::end_grid_strides(&mut it.module, &it.facts)),
+    Pass::<Lowering>::new("outline_pieces", |it| vectoriser::outline_pieces(&mut it.module))
+        .only_if(is_for_llvm),
     Pass::new("make_inputs_explicit", vectoriser::make_inputs_explicit),
     // Each way to run the kernel in packets is worked out far enough to estimate its cost.
     Pass::new("propose_candidates", vectoriser::propose_candidates).needs("make_inputs_explicit"),
@@ -61,7 +70,8 @@ pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("unroll_walks", vectoriser::unroll_walks).needs("canonicalise"),
     Pass::new("coalesce", vectoriser::coalesce).needs("canonicalise"),
     Pass::new("prefetch", vectoriser::prefetch).needs("canonicalise"),
-    Pass::new("choose_packets", vectoriser::choose_packets).needs("canonicalise"),
+    Pass::new("plan_calls", vectoriser::plan_calls).needs("canonicalise"),
+    Pass::new("choose_packets", vectoriser::choose_packets).needs("plan_calls"),
     Pass::new("choose_candidate", vectoriser::choose_candidate).needs("choose_packets"),
     // If width 1 has won, its candidate is new and still needs these three.
     RELOCATE_PRIVATE,
@@ -69,7 +79,6 @@ pub const LOWER: &[Pass<Lowering>] = &[
     YIELD_IN_WAITING_LOOPS,
     Pass::new("widen", vectoriser::widen).needs("choose_candidate"),
     Pass::new("unlock_local_atomics", vectoriser::unlock_local_atomics).needs("widen"),
-    Pass::new("scalarise_callees", vectoriser::scalarise_callees).needs("choose_candidate"),
     Pass::new("build_entry", vectoriser::build_entry).needs("widen"),
     Pass::<Lowering>::new("widen_indices", |it| each_function(&mut it.module, widen_indices))
         .only_if(|it| it.goal == Goal::Speed && it.facts.small_objects),
@@ -83,6 +92,8 @@ pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("canonicalise_nans", |it| {
         it.module.functions.values_mut().for_each(ferrocl_passes::canonicalise_nans)
     }),
+    Pass::<Lowering>::new("select_bits", |it| each_function(&mut it.module, select_bits))
+        .only_if(|it| is_for_cranelift(it) && it.facts.flushes_denormals),
 ];
 
 const SIMPLIFY: Pass<Lowering> = Pass::new("simplify", |it| simplify(kernel(it)));
@@ -98,6 +109,10 @@ const YIELD_IN_WAITING_LOOPS: Pass<Lowering> =
 
 fn is_for_cranelift(lowering: &Lowering) -> bool {
     lowering.goal == Goal::Latency
+}
+
+fn is_for_llvm(lowering: &Lowering) -> bool {
+    lowering.goal == Goal::Speed
 }
 
 fn kernel(Lowering { module, .. }: &mut Lowering) -> &mut Function {

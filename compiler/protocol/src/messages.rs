@@ -54,8 +54,8 @@ pub struct OptimiseRequest {
     pub facts: Specialisation,
     pub cpu: Cpu,
     pub dumps: Dumps,
-    /// Whether the kernel has proved hot and runs on other code meanwhile.
-    pub is_patient: bool,
+    /// How many threads may work on it at once. The code is the same for any number.
+    pub threads: usize,
     /// Whether the IR is verified after every pass.
     pub verify: bool,
 }
@@ -66,6 +66,4 @@ pub struct Optimised {
     pub layout: Layout,
     pub remarks: Vec<Remark>,
     pub dump: String,
-    /// Whether a patient request would get better code.
-    pub is_stopgap: bool,
 }

@@ -7,6 +7,10 @@ use ferrocl_cpu::Cpu;
 use ferrocl_ir::CompileError;
 use ferrocl_llvm::{Context, TargetMachine, Unit};
 
+/// The stack of a thread that compiles. LLVM recurses as deep as the source nests, and only the pages
+/// that it touches cost memory.
+pub const STACK_BYTES: usize = 256 << 20;
+
 /// The settings that LLVM offers only for the whole process.
 const OPTIONS: &[&CStr] = &[
     // The size up to which a loop over a private array is unrolled.

@@ -8,6 +8,7 @@ mod late;
 mod limits;
 mod machine;
 mod optimise;
+mod parts;
 mod pointers;
 mod server;
 #[cfg(test)]

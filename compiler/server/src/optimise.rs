@@ -2,14 +2,15 @@
 
 use std::fmt::{Display, Write};
 
-use ferrocl_ir::{Cfg, CompileError, FailureKind, Module, abi};
+use ferrocl_ir::{CompileError, FailureKind, Function, Module, abi};
 use ferrocl_llvm::Builder;
 use ferrocl_loader::Image;
 use ferrocl_pipeline::Options;
 use ferrocl_protocol::{Dumps, OptimiseRequest, Optimised};
-use ferrocl_vectoriser::{Goal, Lowered, Remark, RemarkKind};
+use ferrocl_vectoriser::{Goal, Remark, RemarkKind};
 
 use crate::machine::Machine;
+use crate::parts::{self, Part};
 use crate::{export, late, pointers};
 
 const UNROLL: &str = "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>";
@@ -69,69 +70,67 @@ const CLEAN_UP_PASSES: &[&str] = &[
 const NARROW_PASSES: &[&str] =
     &["loop-load-elim", "slp-vectorizer", "vector-combine", "loop-unroll<O2;partial;runtime>"];
 
-/// The time that LLVM's scalar passes take grows faster than a kernel does, so one with more
-/// instructions than this goes to the vectoriser as it is.
-const MAX_SIMPLIFIED_INSTRUCTIONS: usize = 12_000;
+/// The time of [`SCALAR_PASSES`] grows faster than a function does, so one with more instructions
+/// than [`LONGEST_SIMPLIFIED`] gets only these.
+const LIGHT_PASSES: &[&str] = &["sroa<modify-cfg>", "early-cse", "adce"];
+const LONGEST_SIMPLIFIED: usize = 12_000;
 
-/// LLVM would keep a launch waiting too long over more instructions than this, so Cranelift gets them.
-const MAX_INSTRUCTIONS: usize = 30_000;
+/// A region with more instructions than this gains nothing from being inlined into its loops, and
+/// can be compiled beside the others.
+const LONGEST_INLINED: usize = 3000;
 
-/// The most instructions and blocks where no launch waits. Many blocks slow LLVM's register allocator.
-const MAX_PATIENT_SIZE: (usize, usize) = (150_000, 4000);
+/// What a request means for all the parts of its kernel.
+#[derive(Clone, Copy, Default)]
+pub struct Terms {
+    pub threads: usize,
+    pub flushes_denormals: bool,
+}
 
 pub fn optimise(request: OptimiseRequest) -> Result<Optimised, CompileError> {
-    let (facts, cpu, target) = (&request.facts, request.cpu, request.cpu.target());
-    let options = Options { facts, target, goal: Goal::Speed, verify: request.verify };
-    let mut module = ferrocl_pipeline::prepare(request.module.clone(), &options)?;
-    let instructions: usize =
-        module.functions.values().map(|function| function.insts().count()).sum();
-    if instructions > MAX_INSTRUCTIONS {
-        let blocks: usize = module.functions.values().map(|it| Cfg::new(it).order().len()).sum();
-        let is_possible = instructions <= MAX_PATIENT_SIZE.0 && blocks <= MAX_PATIENT_SIZE.1;
-        if !(is_possible && request.is_patient) {
-            let remark = format!("not optimised: {instructions} instructions in {blocks} blocks");
-            return compile_unoptimised(request, remark, is_possible);
-        }
-    }
-    Machine::with(cpu, request.verify, |machine| {
-        let mut log = Log { dumps: request.dumps, text: String::new() };
+    let OptimiseRequest { module, facts, cpu, dumps, threads, verify } = request;
+    let options = Options { facts: &facts, target: cpu.target(), goal: Goal::Speed, verify };
+    let terms = Terms { threads, flushes_denormals: facts.flushes_denormals };
+    let mut module = ferrocl_pipeline::prepare(module, &options)?;
+    Machine::with(cpu, verify, |machine| {
+        let mut log = Log { dumps, text: String::new() };
         let mut remarks = Vec::new();
-        if instructions <= MAX_SIMPLIFIED_INSTRUCTIONS {
-            let llvm = |it: &Module| simplify(it, machine);
-            match ferrocl_pipeline::simplify_with_llvm(&module, &options, llvm) {
-                Ok(simpler) => module = simpler,
-                Err(error) if error.kind == FailureKind::Bug => return Err(error),
-                Err(reason) => remarks.push(Remark::new(
-                    RemarkKind::NotOptimised,
-                    format_args!("not simplified before vectorising: {reason}"),
-                )),
-            }
+        let llvm = |it: &Module| simplify(it, machine, terms);
+        match ferrocl_pipeline::simplify_with_llvm(&module, &options, llvm) {
+            Ok(simpler) => module = simpler,
+            Err(error) if error.kind == FailureKind::Bug => return Err(error),
+            Err(reason) => remarks.push(Remark::new(
+                RemarkKind::NotOptimised,
+                format_args!("not simplified before vectorising: {reason}"),
+            )),
         }
         log.module("IR before lowering", &module);
         let lowered = ferrocl_pipeline::lower(module, &options)?;
         log.module("IR after lowering", &lowered.module);
         remarks.extend(lowered.remarks);
-        let image = generate(&lowered.module, lowered.layout.width, machine, &mut log)?;
-        Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text, is_stopgap: false })
+        let image = generate(&lowered.module, lowered.layout.width, machine, terms, &mut log)?;
+        Ok(Optimised { image, layout: lowered.layout, remarks, dump: log.text })
     })
 }
 
-fn compile_unoptimised(
-    request: OptimiseRequest,
-    remark: String,
-    is_stopgap: bool,
-) -> Result<Optimised, CompileError> {
-    let OptimiseRequest { module, facts, cpu, verify, .. } = request;
-    let options = Options { facts: &facts, target: cpu.target(), goal: Goal::Latency, verify };
-    let module = ferrocl_pipeline::prepare(module, &options)?;
-    let Lowered { module, layout, .. } = ferrocl_pipeline::lower(module, &options)?;
-    let remark = Remark::new(RemarkKind::NotOptimised, remark);
-    let image = ferrocl_cranelift::compile(module, cpu, verify)?;
-    Ok(Optimised { image, layout, remarks: vec![remark], dump: String::new(), is_stopgap })
+fn function_passes(passes: &[&str]) -> String {
+    format!("function({})", passes.join(","))
 }
 
-pub fn simplify(module: &Module, machine: &Machine) -> Result<Module, CompileError> {
-    export::round_trip(module, machine, &format!("function({})", SCALAR_PASSES.join(",")))
+/// Sends each function of a module that is not yet lowered through LLVM's scalar passes.
+pub fn simplify(module: &Module, machine: &Machine, terms: Terms) -> Result<Module, CompileError> {
+    let simplify = |part: &Part, machine: &Machine| {
+        let is_long = part.size > LONGEST_SIMPLIFIED;
+        let passes = function_passes(if is_long { LIGHT_PASSES } else { SCALAR_PASSES });
+        export::round_trip(module, part, machine, &passes, terms.flushes_denormals)
+    };
+    let functions =
+        parts::map(&parts::divide(module, |_, _| false), machine, terms.threads, simplify)?;
+    Ok(Module {
+        functions: functions.into_iter().flatten().collect(),
+        variables: module.variables.clone(),
+        kernels: module.kernels.clone(),
+        files: module.files.clone(),
+    })
 }
 
 /// Makes the code of a lowered module that runs `width` work-items at a time.
@@ -139,21 +138,46 @@ pub fn generate(
     module: &Module,
     width: u32,
     machine: &Machine,
+    terms: Terms,
     log: &mut Log,
 ) -> Result<Image, CompileError> {
-    let functions = |passes: &[&str]| format!("function({})", passes.join(","));
-    let mut stages = vec![format!("always-inline,globaldce,{}", functions(CODE_PASSES))];
+    let mut stages = vec![format!("always-inline,globaldce,{}", function_passes(CODE_PASSES))];
     if width == 1 {
-        stages.push(functions(&[CLEAN_UP_PASSES, NARROW_PASSES].concat()));
-        stages.push(functions(&["instcombine<no-verify-fixpoint>"]));
+        stages.push(function_passes(&[CLEAN_UP_PASSES, NARROW_PASSES].concat()));
+        stages.push(function_passes(&["instcombine<no-verify-fixpoint>"]));
     } else {
-        stages.push(functions(CLEAN_UP_PASSES));
+        stages.push(function_passes(CLEAN_UP_PASSES));
     }
+    let (parts, dumps) = (parts::divide(module, is_inlined), log.dumps);
+    let compile = |part: &Part, machine: &Machine| {
+        let mut log = Log { dumps, text: String::new() };
+        Ok((generate_part(module, part, &stages, machine, terms, &mut log)?, log.text))
+    };
+    let (mut images, texts): (Vec<_>, String) =
+        parts::map(&parts, machine, terms.threads, compile)?.into_iter().unzip();
+    log.text.push_str(&texts);
+    let image = if images.len() == 1 { images.pop() } else { Image::join(images, abi::ENTRY) };
+    image.ok_or_else(|| CompileError::bug("the parts of the code do not fit together"))
+}
+
+/// Whether LLVM is to inline a function of a lowered module.
+fn is_inlined(name: &str, function: &Function) -> bool {
+    ferrocl_vectoriser::is_part_of_caller(name) && function.insts().count() <= LONGEST_INLINED
+}
+
+fn generate_part(
+    module: &Module,
+    part: &Part,
+    stages: &[String],
+    machine: &Machine,
+    terms: Terms,
+    log: &mut Log,
+) -> Result<Image, CompileError> {
     let object = machine.with_unit(|unit| {
-        export::for_code(module, unit, machine.cpu);
+        export::for_code(module, part, unit, machine.cpu, terms.flushes_denormals);
         machine.check(unit, "export")?;
         // Each stage but the last ends with passes that may make vectors of pointers.
-        for stage in &stages {
+        for stage in stages {
             pointers::compute_as_integers(&Builder::new(unit));
             machine.check(unit, "compute_as_integers")?;
             machine.run_passes(unit, stage)?;
@@ -167,8 +191,10 @@ pub fn generate(
         }
         machine.generator.object(unit)
     })?;
-    Image::from_elf(&object, &export::symbol(abi::ENTRY), export::binding)
-        .map_err(CompileError::bug)
+    let mut visible = part.functions.iter().filter(|&name| part.shared.contains(name));
+    let entry = if part.functions.contains(abi::ENTRY) { None } else { visible.next() };
+    let entry = export::symbol(entry.map_or(abi::ENTRY, |name| name));
+    Image::from_elf(&object, &entry, export::binding).map_err(CompileError::bug)
 }
 
 #[derive(Default)]

@@ -17,9 +17,6 @@ use rustix::process::{PidfdFlags, Resource, Rlimit, getppid, pidfd_open, setrlim
 use crate::limits::{self, Limits};
 use crate::{machine, optimise};
 
-/// LLVM recurses as deep as the source nests. Only the pages that they touch cost memory.
-const STACK_BYTES: usize = 256 << 20;
-
 static COMPILER: LazyLock<Compiler> = LazyLock::new(Compiler::working_ahead);
 
 /// # Safety
@@ -54,7 +51,7 @@ fn accept_connections(limits: Limits) -> std::io::Result<()> {
             return Ok(());
         }
         let connection = Arc::new(wire::accept(&control)?);
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let thread = std::thread::Builder::new().stack_size(machine::STACK_BYTES);
         thread.spawn(move || converse(connection, limits))?;
     }
 }

@@ -23,10 +23,10 @@ fn compile(helper: &Helper, source: &str) -> Result<Compiled, Error> {
 }
 
 fn optimise(source: &str) -> Optimised {
-    optimise_with(source, false)
+    optimise_with(source, 1)
 }
 
-fn optimise_with(source: &str, is_patient: bool) -> Optimised {
+fn optimise_with(source: &str, threads: usize) -> Optimised {
     let helper = helper();
     let request = OptimiseRequest {
         verify: true,
@@ -34,7 +34,7 @@ fn optimise_with(source: &str, is_patient: bool) -> Optimised {
         facts: Default::default(),
         cpu: Cpu::detect(None).unwrap(),
         dumps: Dumps { ir: true, llvm: true, assembly: true },
-        is_patient,
+        threads,
     };
     helper.optimise(request).unwrap()
 }
@@ -101,19 +101,19 @@ fn a_triangular_nest_over_a_private_array_leaves_no_memory() {
 }
 
 #[test]
-fn a_huge_kernel_gets_code_at_once_and_optimised_code_with_patience() {
-    // LLVM soon finds that the steps cancel.
-    let step = "x = x * 3 - x - x;".repeat(55);
-    let calls = "x = advance(x);".repeat(200);
+fn a_large_kernel_gets_the_same_code_from_any_number_of_threads() {
+    let step = |n| format!("x = x * {} ^ x >> 7;", 2 * n + 3).repeat(300);
+    let functions = (0..6).map(|n| format!("int f{n}(int x) {{ {} return x; }}", step(n)));
+    let calls = String::from_iter((0..60).map(|n| format!("x = f{}(x);", n % 6)));
     let source = format!(
-        "int advance(int x) {{ {step} return x; }} kernel void k(global int *p) {{ int x = *p; {calls} p[1] = x; }}"
+        "{} kernel void k(global int *p) {{ int x = *p; {calls} p[1] = x; }}",
+        String::from_iter(functions)
     );
-    for is_patient in [false, true] {
-        let optimised = optimise_with(&source, is_patient);
-        let is_plain = optimised.remarks.iter().any(|it| it.text.starts_with("not optimised"));
-        assert_eq!([is_plain, optimised.is_stopgap], [!is_patient; 2], "{:?}", optimised.remarks);
-        optimised.image.load(|_| None).unwrap();
-    }
+    let [alone, together] = [1, 3].map(|threads| optimise_with(&source, threads));
+    assert!(alone.dump.matches("; LLVM IR\n").count() > 1, "it has one part");
+    assert_eq!(alone.image.functions.len(), 7);
+    assert!(alone.image == together.image);
+    alone.image.load(|_| None).unwrap();
 }
 
 #[test]
@@ -229,6 +229,6 @@ fn a_panic_in_the_helper_is_a_bug() {
     let mut module = compile(&helper, KERNEL).unwrap().module.unwrap();
     module.functions.clear();
     let (facts, dumps, cpu) = (Default::default(), Dumps::default(), Cpu::detect(None).unwrap());
-    let request = OptimiseRequest { module, facts, cpu, dumps, is_patient: false, verify: false };
+    let request = OptimiseRequest { module, facts, cpu, dumps, threads: 1, verify: false };
     assert_eq!(CompileError::from(helper.optimise(request).unwrap_err()).kind, FailureKind::Bug);
 }

@@ -30,6 +30,8 @@ pub struct Specialisation {
     /// The kernel is [known not to wait](crate::Traits::may_wait), so no loop needs to yield. Its
     /// tiles may then be too large to keep every work-item's state.
     pub never_waits: bool,
+    /// The code runs in the mode of the CPU that takes subnormal numbers for zero.
+    pub flushes_denormals: bool,
     /// The host chooses the order of each tile's work-items, or of its sub-groups if it needs those.
     pub is_shaken: bool,
 }

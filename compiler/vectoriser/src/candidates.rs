@@ -10,29 +10,43 @@ use rustc_hash::FxHashSet;
 use crate::assumptions::{Goal, Packing, Rival, Target};
 use crate::item::{Input, ItemFunction};
 use crate::lowering::{Candidate, Lowering, Style, TakenKernel};
+use crate::private::Moved;
 use crate::regions::scalar_cycles;
 use crate::remark::{Remark, RemarkKind};
-use crate::traits::{is_sub_group_op, sub_group_size};
+use crate::traits::{is_sub_group_op, sub_group_size, uses_sub_groups};
 use crate::vector::{Choice, Costs, Geometry};
-use crate::{barrier, private, waiting};
+use crate::{barrier, private, versions, waiting};
 
 /// Takes the kernel out of the module, as a function whose ids and local variables are parameters.
 pub fn make_inputs_explicit(lowering: &mut Lowering) {
     let module = &mut lowering.module;
-    let uses_sub_groups =
-        module.functions.values().flat_map(Function::insts).any(|i| is_sub_group_op(&i.op));
+    let uses_sub_groups = uses_sub_groups(module);
     let sub_group = uses_sub_groups.then(|| sub_group_size(module) as u16);
-    let item = ItemFunction::take_kernel(module, &lowering.facts, uses_sub_groups);
+    let (item, callees) = ItemFunction::take_all(module, &lowering.facts, uses_sub_groups);
     let has_barriers = barrier::has_barriers(&item.function);
-    let private_bytes =
-        item.function.slots.values().map(|slot| slot.size).fold(0, u64::saturating_add);
+    let (private_bytes, nested_bytes) =
+        (private::own_bytes(&item.function), private::nested_bytes(&callees));
     let may_wait = !lowering.facts.never_waits && waiting::has_waiting_loop(&item);
-    lowering.kernel = Some(TakenKernel { item, sub_group, has_barriers, may_wait, private_bytes });
+    if lowering.goal == Goal::Speed && !callees.is_empty() {
+        let text = format!("a large kernel, in {} functions", 1 + callees.len());
+        lowering.remarks.push(Remark::new(RemarkKind::NotInlined, text));
+    }
+    lowering.kernel = Some(TakenKernel {
+        item,
+        callees,
+        sub_group,
+        has_barriers,
+        may_wait,
+        private_bytes,
+        nested_bytes,
+    });
 }
 
 /// Makes a copy of the kernel for each way to run it in packets, if packets are wanted.
 pub fn propose_candidates(lowering: &mut Lowering) {
-    let Some(TakenKernel { item, sub_group, .. }) = &lowering.kernel else { return };
+    let Some(kernel @ TakenKernel { item, callees, sub_group, .. }) = &lowering.kernel else {
+        return;
+    };
     if sub_group.is_none() {
         if lowering.goal == Goal::Latency || lowering.facts.is_shaken {
             return;
@@ -43,12 +57,12 @@ pub fn propose_candidates(lowering: &mut Lowering) {
         }
     }
     let whole = widest_record(&item.function)
-        .filter(|_| sub_group.is_none() && can_stay_whole(&item.function))
+        .filter(|_| sub_group.is_none() && callees.is_empty() && can_stay_whole(&item.function))
         .map(|record_bits| Style::Whole { record_bits });
     let geometry =
         Geometry { axes: [0, 1, 2], flat: sub_group.is_some(), size: lowering.facts.local_size };
     let styles = [Style::Split].into_iter().chain(whole);
-    lowering.candidates.extend(styles.map(|it| Candidate::new(it, item.clone(), geometry)));
+    lowering.candidates.extend(styles.map(|it| Candidate::new(it, kernel, geometry)));
 }
 
 /// Leaves one candidate: the best with packets, or else a new one for width 1.
@@ -58,7 +72,7 @@ pub fn choose_candidate(lowering: &mut Lowering) {
     let rivals = std::mem::take(&mut layout.rivals);
     layout.rivals = if facts.packing == Packing::Estimated { ranked(rivals) } else { Vec::new() };
     let geometry = Geometry { axes: layout.axes, flat: false, size: facts.local_size };
-    let scalar = || Candidate::new(Style::Scalar, kernel.item.clone(), geometry);
+    let scalar = || Candidate::new(Style::Scalar, kernel, geometry);
     lowering.candidates = vec![best.unwrap_or_else(scalar)];
 }
 
@@ -73,10 +87,16 @@ fn cycles(candidate: &Candidate) -> f64 {
 }
 
 /// The estimate for one work-item at width 1, with the kernel's own vector types.
-fn cycles_with_own_types(item: &ItemFunction, target: &Target) -> f64 {
-    let mut item = item.clone();
-    private::relocate(&mut item, false);
-    barrier::split(item).regions.iter().map(|region| scalar_cycles(&region.item, target)).sum()
+fn cycles_with_own_types(kernel: &TakenKernel, target: &Target) -> f64 {
+    let mut item = kernel.item.clone();
+    private::relocate(&mut item, &mut [], Moved::Kernel);
+    versions::price_alone(&mut item, &kernel.callees, |callee| scalar_cycles(callee, target));
+    let callees = item.callees.clone();
+    let cycles = |mut region: barrier::Region| {
+        versions::inform(&mut region.item, &callees);
+        scalar_cycles(&region.item, target)
+    };
+    barrier::split(item).regions.into_iter().map(cycles).sum()
 }
 
 /// Takes the cheapest candidate, unless width 1 is better throughout, and records the rivals.
@@ -85,10 +105,10 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
     let (kernel, rivals) = (kernel.as_ref()?, &mut layout.rivals);
     let mut candidates = std::mem::take(candidates).into_iter();
     let (mut best, mut is_narrow) = (candidates.next()?, false);
-    if let Some(record_bits) =
-        widest_record(&kernel.item.function).filter(|_| kernel.sub_group.is_none())
-    {
-        let (narrow, mut least) = (cycles_with_own_types(&kernel.item, target), cycles(&best));
+    let items = kernel.callees.iter().map(|callee| &callee.item).chain([&kernel.item]);
+    let widest = items.filter_map(|item| widest_record(&item.function)).max();
+    if let Some(record_bits) = widest.filter(|_| kernel.sub_group.is_none()) {
+        let (narrow, mut least) = (cycles_with_own_types(kernel, target), cycles(&best));
         if let Some(whole) = candidates.next() {
             let is_promising = is_close(cycles(&whole), least);
             rivals.push(Rival { packing: Packing::Regrouped, is_promising });

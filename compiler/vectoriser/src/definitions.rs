@@ -1,7 +1,10 @@
 //! Side tables that lead from a value to where it comes from.
 
+use std::cell::RefCell;
+
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Function, Inst, Op, Value};
+use ferrocl_passes::Replacements;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -10,6 +13,8 @@ pub struct Definitions<'f> {
     insts: SecondaryMap<Value, Option<&'f Inst>>,
     blocks: SecondaryMap<Value, Option<Block>>,
     incoming: SecondaryMap<Value, SmallVec<[Value; 2]>>,
+    /// Where the chains of offsets that have been followed start.
+    bases: RefCell<Replacements>,
 }
 
 impl<'f> Definitions<'f> {
@@ -18,6 +23,7 @@ impl<'f> Definitions<'f> {
             insts: SecondaryMap::new(),
             blocks: SecondaryMap::new(),
             incoming: SecondaryMap::new(),
+            bases: RefCell::default(),
         };
         for (block, data) in &function.blocks {
             for value in data.definitions() {
@@ -51,17 +57,27 @@ impl<'f> Definitions<'f> {
         &self.incoming[param]
     }
 
+    /// The start of the chain of offsets that ends in a pointer.
+    fn base(&self, pointer: Value) -> Value {
+        let mut bases = self.bases.borrow_mut();
+        let mut base = bases.resolve(pointer);
+        while let Some(Inst { op: Op::Offset { .. }, args, .. }) = self.inst(base) {
+            bases.insert(base, args[0]);
+            base = bases.resolve(args[0]);
+        }
+        base
+    }
+
     /// The values that a pointer may be derived from by offsets, selects and block parameters.
     pub fn roots(&self, pointer: Value) -> SmallVec<[Value; 2]> {
         let mut roots = SmallVec::new();
         let mut seen = FxHashSet::default();
         let mut work = vec![pointer];
-        while let Some(value) = work.pop() {
+        while let Some(value) = work.pop().map(|it| self.base(it)) {
             if !seen.insert(value) {
                 continue;
             }
             match self.inst(value).map(|inst| (&inst.op, &inst.args)) {
-                Some((Op::Offset { .. }, args)) => work.push(args[0]),
                 Some((Op::Select, args)) => work.extend(&args[1..]),
                 None if !self.incoming(value).is_empty() => work.extend(self.incoming(value)),
                 _ => roots.push(value),

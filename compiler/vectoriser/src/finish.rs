@@ -4,42 +4,71 @@ use std::collections::BTreeSet;
 
 use ferrocl_ir::abi::ENTRY;
 use ferrocl_ir::{Linkage, Module, Name};
+use ferrocl_passes::called;
+use rustc_hash::FxHashSet;
 
 use crate::assumptions::Goal;
 use crate::atomics;
 use crate::entry::{self, Callee, EntryPlan, RegionCode, RegionPlan};
 use crate::item::ItemFunction;
-use crate::lowering::{Candidate, Lowering, Region, Style};
+use crate::lowering::{Candidate, Lowering, Region};
 use crate::remark::{Remark, SourceLine};
-use crate::vector::{self, Analysis, PacketConfig, Widened};
+use crate::vector::{self, Analysis, PacketConfig, Versions, Widened};
+use crate::versions::Version;
+use crate::waiting::RETRY_PREFIX;
 
 const REGION_PREFIX: &str = "__ferrocl_region_";
 
-/// Writes the functions that run each region's packets.
+/// Whether a function of a lowered module is no more than a part of its callers, so that a back end
+/// may well inline it. The others have been kept on purpose.
+pub fn is_part_of_caller(name: &str) -> bool {
+    name.starts_with(REGION_PREFIX) || name.starts_with(RETRY_PREFIX)
+}
+
+/// Writes the functions that run each region's packets, and the versions that those call.
 pub fn widen(lowering: &mut Lowering) {
     let Lowering { module, candidates, target, goal, remarks, .. } = lowering;
     let mut notes = BTreeSet::new();
-    for region in candidates.iter_mut().flat_map(|candidate| &mut candidate.regions) {
-        let plain = region.plain.take();
-        let Some(packets) = region.choice.as_ref().and_then(|choice| choice.packets.ok()) else {
-            if let Some(plain) = plain {
-                region.item = plain;
-            }
-            continue;
-        };
-        let item = &region.item;
-        let write = |config: PacketConfig| {
-            vector::widen(item, &Analysis::new(item, &config), &config, target)
-        };
-        let wants_fast = *goal == Goal::Speed || packets.general.is_none();
-        region.fast = packets.fast.filter(|_| wants_fast).map(write);
-        region.general = packets.general.map(write);
-        let main = region.fast.iter().chain(&region.general).take(1);
-        notes.extend(main.flat_map(|main| &main.remarks).map(|&(location, kind, text)| Remark {
+    let mut note = |widened: &Widened| {
+        notes.extend(widened.remarks.iter().map(|&(location, kind, text)| Remark {
             location: SourceLine::of(module, location),
             kind,
             text: text.into(),
         }));
+    };
+    for Candidate { regions, versions, outlined, .. } in candidates {
+        let mut table = Versions::default();
+        for Version { name, original, signature, .. } in versions.iter() {
+            table.entry(original.clone()).or_default().push((name.clone(), signature.clone()));
+        }
+        let mut wanted = FxHashSet::default();
+        for region in regions {
+            let plain = region.plain.take();
+            let Some(packets) = region.choice.as_ref().and_then(|choice| choice.packets.ok())
+            else {
+                if let Some(plain) = plain {
+                    region.item = plain;
+                }
+                continue;
+            };
+            let item = &region.item;
+            let write = |config: PacketConfig| {
+                vector::widen(item, &Analysis::new(item, &config), &config, target, &table)
+            };
+            let wants_fast = *goal == Goal::Speed || packets.general.is_none();
+            region.fast = packets.fast.filter(|_| wants_fast).map(write);
+            region.general = packets.general.map(write);
+            region.fast.iter().chain(&region.general).take(1).for_each(&mut note);
+            wanted.extend(region.general.iter().flat_map(|it| called(&it.function)).cloned());
+        }
+        for Version { name, item, config, analysis, .. } in versions.drain(..) {
+            if wanted.contains(&name) {
+                let widened = vector::widen_callee(&item, &analysis, &config, target, &table);
+                note(&widened);
+                wanted.extend(called(&widened.function).cloned());
+                outlined.push((name, widened.function));
+            }
+        }
     }
     remarks.extend(notes);
 }
@@ -54,24 +83,25 @@ pub fn unlock_local_atomics(lowering: &mut Lowering) {
     }
 }
 
-/// Packets pass vectors to functions component by component, so the functions must take them so.
-pub fn scalarise_callees(lowering: &mut Lowering) {
-    if lowering.candidates.iter().any(|candidate| candidate.style != Style::Scalar) {
-        let functions = lowering.module.functions.values_mut();
-        functions.for_each(|function| ferrocl_passes::scalarise(function, false));
-    }
-}
-
 /// Puts the chosen candidate's regions into the module, with the entry function that calls them.
 pub fn build_entry(lowering: &mut Lowering) {
     let Lowering { module, facts, layout, .. } = lowering;
     let taken = lowering.kernel.take().expect("the kernel was taken out");
-    let Candidate { regions, outlined, geometry, private_bytes, kept_bytes, shared_bytes, .. } =
-        lowering.candidates.pop().expect("a candidate was chosen");
+    let Candidate {
+        regions,
+        callees,
+        outlined,
+        geometry,
+        private_bytes,
+        kept_bytes,
+        shared_bytes,
+        ..
+    } = lowering.candidates.pop().expect("a candidate was chosen");
     let versions = regions.iter().flat_map(|region| region.fast.iter().chain(&region.general));
     layout.width = versions.map(|version| version.packet.items()).max().unwrap_or(1);
 
     module.functions.extend(outlined);
+    module.functions.extend(callees.into_iter().map(|it| (it.name, it.item.function)));
     let regions = regions.into_iter().enumerate();
     let plan = EntryPlan {
         regions: regions.map(|(index, region)| add_region(module, index, region)).collect(),

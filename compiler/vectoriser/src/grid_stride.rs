@@ -118,7 +118,7 @@ pub fn bounds(module: &Module) -> [u64; 3] {
     let functions = || module.functions.values();
     if functions().any(has_cycle) && functions().flat_map(Function::insts).any(reads_size) {
         let mut module = module.clone();
-        crate::prepare::flatten(&mut module);
+        crate::inlining::flatten(&mut module);
         let function = &module.functions[&module.kernels[0].name];
         let compared = exits(function).into_iter().map(|exit| (exit.dimension, exit.bound));
         for (dimension, bound) in compared.chain(stored_together(function)) {

@@ -1,12 +1,14 @@
 //! The work of one work-item as a function of explicit inputs, with no queries left in it.
 
+use std::sync::Arc;
+
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::abi::GROUP_SCRATCH_BYTES;
 use ferrocl_ir::{
     ArgumentKind, BinaryOp, Block, Builder, Flags, Function, Inst, Module, Name, Op, Query, Space,
     Type, Value,
 };
-use ferrocl_passes::Replacements;
+use ferrocl_passes::{CallGraph, Replacements};
 use rustc_hash::FxHashMap;
 
 use crate::assumptions::Specialisation;
@@ -19,6 +21,8 @@ pub enum Input {
     /// A kernel argument, or one component of it. It may point to local memory, or to memory that
     /// nothing writes during a launch.
     Argument { position: usize, part: u16, local: bool, constant: bool },
+    /// One of a kept function's own parameters, which its callers pass.
+    Parameter,
     /// The answer to a query that is the same for the whole tile.
     Query(Query),
     /// The global id of the tile's first work-item.
@@ -51,21 +55,74 @@ impl Input {
     }
 }
 
-/// A function that returns nothing, and the input behind each of its parameters.
+/// A function, and the input behind each of its parameters. Only a kept one has results.
 #[derive(Clone)]
 pub struct ItemFunction {
     pub function: Function,
     pub inputs: Vec<Input>,
     /// How often a block runs for each pass that its loop has in the source, if not once.
     pub frequencies: FxHashMap<Block, f64>,
+    /// What is known about the kept functions that it calls. Any other call is opaque.
+    pub callees: FxHashMap<Name, CallSummary>,
+}
+
+/// A function that is not inlined. In a list, each comes after those that it calls.
+#[derive(Clone)]
+pub struct KeptFunction {
+    pub name: Name,
+    pub item: ItemFunction,
+}
+
+/// What a caller knows about a kept function, with all that it calls in turn.
+#[derive(Clone, Default)]
+pub struct CallSummary {
+    /// Whether it uses sub-group functions, so that the lanes must call it together.
+    pub needs_packet: bool,
+    /// Whether equal arguments give the lanes of a packet equal results.
+    pub is_steady: bool,
+    /// If so, the positions of the arguments that each result depends on.
+    pub sources: Option<Arc<[Vec<usize>]>>,
+    pub scalar_cycles: f64,
+    /// The cycles of its version for a packet. With none, it is called for each lane.
+    pub packet_cycles: Option<f64>,
+    /// Whether those cycles do not depend on the data.
+    pub is_predictable: bool,
+}
+
+/// Makes every call pass the inputs that its callee has gained.
+pub fn pass_inputs(kernel: &mut ItemFunction, callees: &mut [KeptFunction]) {
+    let mut wanted = FxHashMap::<Name, Vec<Input>>::default();
+    for KeptFunction { name, item } in callees {
+        item.complete_calls(&wanted);
+        // A local variable may also be reached through an argument.
+        item.function.restrict.retain(|&at| !item.inputs[at as usize].is_local_memory());
+        wanted.insert(name.clone(), item.inputs.clone());
+    }
+    kernel.complete_calls(&wanted);
 }
 
 impl ItemFunction {
-    /// Takes the kernel's function and the local variables out of the module.
+    pub fn new(function: Function, inputs: Vec<Input>) -> Self {
+        Self { function, inputs, frequencies: FxHashMap::default(), callees: FxHashMap::default() }
+    }
+
+    /// The kernel's function alone, for an analysis.
+    pub fn take_kernel(module: &mut Module, facts: &Specialisation, flat: bool) -> Self {
+        Self::take_all(module, facts, flat).0
+    }
+
+    /// Takes the kernel's function, those that it calls and the local variables out of the module.
     ///
     /// With `flat`, work-items are numbered by [`Input::Item`] alone, as sub-groups need.
-    pub fn take_kernel(module: &mut Module, facts: &Specialisation, flat: bool) -> Self {
-        let kernel = &module.kernels[0];
+    pub fn take_all(
+        module: &mut Module,
+        facts: &Specialisation,
+        flat: bool,
+    ) -> (Self, Vec<KeptFunction>) {
+        let (kernel, mut names) = (&module.kernels[0], CallGraph::of_kernel(module).names);
+        names.pop();
+        let insts = || module.functions.values().flat_map(Function::insts);
+        let uses_scratch = insts().any(|inst| inst.op == Op::Query(Query::GroupScratch));
         let function = module.functions.remove(&kernel.name).expect("a kernel has a function");
         let arguments = kernel.arguments.iter().enumerate().map(|(position, argument)| {
             let local = argument.kind == ArgumentKind::Pointer(Space::Local);
@@ -77,10 +134,8 @@ impl ItemFunction {
             );
             Input::Argument { position, part: 0, local, constant }
         });
-        let mut item =
-            Self { function, inputs: arguments.collect(), frequencies: FxHashMap::default() };
+        let mut item = Self::new(function, arguments.collect());
 
-        let uses_scratch = item.function.insts().any(|i| i.op == Op::Query(Query::GroupScratch));
         let mut offset = if uses_scratch { GROUP_SCRATCH_BYTES } else { 0 };
         let mut locals = FxHashMap::<Name, Input>::default();
         module.variables.retain(|name, variable| {
@@ -91,8 +146,27 @@ impl ItemFunction {
             variable.space != Space::Local
         });
 
+        let take = |name: Name| {
+            let function = module.functions.remove(&name).expect("it is in the graph");
+            let inputs = vec![Input::Parameter; function.params().len()];
+            KeptFunction { name, item: Self::new(function, inputs) }
+        };
+        let mut callees: Vec<_> = names.into_iter().map(take).collect();
+        for item in callees.iter_mut().map(|it| &mut it.item).chain([&mut item]) {
+            item.answer_queries(&locals, facts, flat);
+        }
+        pass_inputs(&mut item, &mut callees);
+        (item, callees)
+    }
+
+    fn answer_queries(
+        &mut self,
+        locals: &FxHashMap<Name, Input>,
+        facts: &Specialisation,
+        flat: bool,
+    ) {
         let mut answers = Replacements::default();
-        let Self { function, inputs, .. } = &mut item;
+        let Self { function, inputs, .. } = self;
         rewrite_insts(function, |builder, inst| {
             let mut ids = Ids { builder, inputs, facts, flat };
             let answer = match &inst.op {
@@ -103,7 +177,27 @@ impl ItemFunction {
             answers.insert(inst.result(), answer);
         });
         answers.apply(function);
-        item
+    }
+
+    fn complete_calls(&mut self, wanted: &FxHashMap<Name, Vec<Input>>) {
+        if wanted.is_empty() {
+            return;
+        }
+        let Self { function, inputs, .. } = self;
+        rewrite_insts(function, |builder, mut inst| {
+            if let Op::Call(name) = &inst.op
+                && let Some(wanted) = wanted.get(name)
+            {
+                let missing = wanted[inst.args.len()..].iter();
+                inst.args.extend(missing.map(|&input| parameter(builder.function, inputs, input)));
+            }
+            builder.push(inst);
+        });
+    }
+
+    /// Whether a packet calls a version of some function, and so needs that version's width.
+    pub fn calls_versions(&self) -> bool {
+        self.callees.values().any(|callee| callee.packet_cycles.is_some())
     }
 
     pub fn params(&self) -> impl Iterator<Item = (Input, Value)> + '_ {

@@ -18,6 +18,7 @@ mod dependence;
 mod entry;
 mod finish;
 mod grid_stride;
+mod inlining;
 mod inspect;
 mod item;
 mod lock_step;
@@ -31,34 +32,37 @@ mod registers;
 mod remark;
 pub mod report;
 pub mod size;
+mod specialise;
 mod traits;
 mod trip_counts;
 mod vector;
+mod versions;
 mod waiting;
 
 pub use assumptions::{Goal, Packing, Rival, Specialisation, Target};
 pub use barrier::may_part;
 pub use definitions::Definitions;
+pub use finish::is_part_of_caller;
 pub use inspect::inspect;
 pub use lock_step::{keep_in_step, mark_step};
 pub use lowering::{Layout, Lowered, Lowering};
 pub use registers::live_words;
 pub use remark::{Remark, RemarkKind, SourceLine};
-pub use traits::Traits;
+pub use traits::{Traits, uses_sub_groups};
 pub use waiting::may_wait;
 
 /// The steps from a kernel to its entry function.
 pub mod passes {
     pub use crate::candidates::{choose_candidate, make_inputs_explicit, propose_candidates};
-    pub use crate::finish::{
-        build_entry, inline_regions, scalarise_callees, unlock_local_atomics, widen,
-    };
+    pub use crate::finish::{build_entry, inline_regions, unlock_local_atomics, widen};
     pub use crate::grid_stride::end_grid_strides;
-    pub use crate::prepare::{apply_facts, inline_calls, settle};
+    pub use crate::inlining::{inline_by_cost, inline_calls, outline_pieces};
+    pub use crate::prepare::{apply_facts, settle};
     pub use crate::regions::{
         canonicalise, choose_geometry, choose_packets, coalesce, cut_at_barriers,
-        expand_memory_ops, outline_retries, prefetch, relocate_private, split_vectors,
+        expand_memory_ops, outline_retries, plan_calls, prefetch, relocate_private, split_vectors,
         unroll_walks, yield_in_waiting_loops,
     };
+    pub use crate::specialise::specialise_calls;
     pub use crate::waiting::{mark_polls, unmark_polls};
 }

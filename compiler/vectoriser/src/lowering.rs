@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::assumptions::{Goal, Rival, Specialisation, Target};
 use crate::entry::Resumption;
-use crate::item::ItemFunction;
+use crate::item::{ItemFunction, KeptFunction};
 use crate::remark::Remark;
 use crate::vector::{Choice, Geometry, Widened};
+use crate::versions::Version;
 
 /// A kernel on its way to an entry function.
 ///
@@ -29,11 +30,15 @@ pub struct Lowering {
 /// The kernel's function as it was taken out of the module. Each candidate starts as a copy.
 pub(crate) struct TakenKernel {
     pub item: ItemFunction,
+    pub callees: Vec<KeptFunction>,
     /// The size of a sub-group, if the kernel uses sub-group functions.
     pub sub_group: Option<u16>,
     pub has_barriers: bool,
     pub may_wait: bool,
+    /// The private variables of the kernel's own function.
     pub private_bytes: u64,
+    /// What its callees add to those at most.
+    pub nested_bytes: u64,
 }
 
 impl TakenKernel {
@@ -60,7 +65,10 @@ pub(crate) struct Candidate {
     /// There is only one until the candidate is cut at its barriers.
     pub regions: Vec<Region>,
     pub is_cut: bool,
-    /// Functions that the regions may call.
+    pub callees: Vec<KeptFunction>,
+    /// The versions of those for packets, until they are written.
+    pub versions: Vec<Version>,
+    /// Further functions that the regions may call.
     pub outlined: Vec<(Name, Function)>,
     pub geometry: Geometry,
     pub private_bytes: u64,
@@ -128,6 +136,9 @@ impl Lowering {
     pub fn detached_functions(&self) -> Vec<(String, &Function)> {
         let taken = self.kernel.iter().filter(|_| self.candidates.is_empty());
         let mut all = Vec::from_iter(taken.map(|it| ("the kernel".into(), &it.item.function)));
+        let taken = self.kernel.iter().filter(|_| self.candidates.is_empty()).map(|it| &it.callees);
+        let callees = taken.chain(self.candidates.iter().map(|it| &it.callees)).flatten();
+        all.extend(callees.map(|it| (format!("@{}", it.name), &it.item.function)));
         for Candidate { style, regions, outlined, .. } in &self.candidates {
             all.extend(outlined.iter().map(|(name, function)| (format!("@{name}"), function)));
             for (index, Region { item, fast, general, .. }) in regions.iter().enumerate() {
@@ -141,11 +152,13 @@ impl Lowering {
 }
 
 impl Candidate {
-    pub fn new(style: Style, item: ItemFunction, geometry: Geometry) -> Self {
+    pub fn new(style: Style, kernel: &TakenKernel, geometry: Geometry) -> Self {
         Self {
             style,
-            regions: vec![Region::new(item, vec![0])],
+            regions: vec![Region::new(kernel.item.clone(), vec![0])],
             is_cut: false,
+            callees: kernel.callees.clone(),
+            versions: Vec::new(),
             outlined: Vec::new(),
             geometry,
             private_bytes: 0,

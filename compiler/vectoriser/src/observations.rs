@@ -35,8 +35,8 @@ pub fn is_observation(item: &ItemFunction, definitions: &Definitions, inst: &Ins
     may_observe(inst) && !is_private(definitions, inst, is_arena)
 }
 
-/// Whether a function itself has an observation or a fence. Such a function is always inlined, so
-/// that the analyses of the kernel's own function see them all.
+/// Whether a function itself has an observation or a fence. Where work-items may be stopped, such a
+/// function is inlined, so that the analyses of the kernel's own function see them all.
 pub fn synchronises(function: &Function) -> bool {
     let definitions = std::cell::LazyCell::new(|| Definitions::new(function));
     function.insts().any(|inst| {

@@ -5,9 +5,10 @@ use crate::barrier::{self, Regions, Yielding};
 use crate::entry::Resumption;
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region, Style, TakenKernel};
+use crate::private::Moved;
 use crate::traits::is_sub_group_op;
 use crate::vector::{self, Analysis, Choice, Geometry, PacketLimits};
-use crate::{private, waiting};
+use crate::{private, versions, waiting};
 
 /// The most private memory that the work-items of one packet may touch together.
 const PACKET_PRIVATE_BYTES: u64 = 256 << 10;
@@ -21,10 +22,11 @@ pub(crate) fn limits<'a>(
     facts: &Specialisation,
     target: &'a Target,
 ) -> PacketLimits<'a> {
+    let private_bytes = kernel.private_bytes.saturating_add(kernel.nested_bytes);
     PacketLimits {
         target,
         small_objects: facts.small_objects,
-        items: 1 << (PACKET_PRIVATE_BYTES / kernel.private_bytes.max(1)).max(1).ilog2(),
+        items: 1 << (PACKET_PRIVATE_BYTES / private_bytes.max(1)).max(1).ilog2(),
         sub_group: kernel.sub_group,
         record_bits: if let Style::Whole { record_bits } = style {
             Some(record_bits)
@@ -54,6 +56,12 @@ fn each_region(
     });
 }
 
+/// Visits the functions that the candidates keep.
+fn each_callee(lowering: &mut Lowering, pass: impl Fn(&mut ItemFunction)) {
+    let callees = lowering.candidates.iter_mut().flat_map(|candidate| &mut candidate.callees);
+    callees.for_each(|callee| pass(&mut callee.item));
+}
+
 /// Runs a pass that compares addresses by their low 32 bits, which is right for small objects only.
 fn improve_accesses(
     lowering: &mut Lowering,
@@ -70,6 +78,7 @@ fn improve_accesses(
 
 /// Turns `copy` and `fill` into loads and stores, which can be widened.
 pub fn expand_memory_ops(lowering: &mut Lowering) {
+    each_callee(lowering, |item| ferrocl_passes::expand_memory_ops(&mut item.function));
     each_region(lowering, |region, _, _| {
         ferrocl_passes::expand_memory_ops(&mut region.item.function);
     });
@@ -77,6 +86,10 @@ pub fn expand_memory_ops(lowering: &mut Lowering) {
 
 /// Simplifies, and splits vector types into their components unless the candidate keeps them whole.
 pub fn split_vectors(lowering: &mut Lowering) {
+    // Cutting at barriers leaves the callees as they are.
+    if lowering.candidates.iter().any(|candidate| !candidate.is_cut) {
+        each_callee(lowering, ItemFunction::split_vectors);
+    }
     each_region(lowering, |region, _, limits| match limits.record_bits {
         Some(_) => ferrocl_passes::simplify(&mut region.item.function),
         None => region.item.split_vectors(),
@@ -88,11 +101,13 @@ pub fn relocate_private(lowering: &mut Lowering) {
     let Some(kernel) = &lowering.kernel else { return };
     let fits_stack = !kernel.keeps_work_items() && kernel.private_bytes <= STACK_BYTES;
     for candidate in lowering.candidates.iter_mut().filter(|candidate| !candidate.is_cut) {
-        let has_packets = candidate.style != Style::Scalar;
-        if has_packets || !fits_stack {
-            candidate.private_bytes =
-                private::relocate(&mut candidate.regions[0].item, has_packets);
-        }
+        let moved = match candidate.style {
+            Style::Scalar if fits_stack => Moved::LargeInCallees,
+            Style::Scalar => Moved::Kernel,
+            _ => Moved::ForPackets,
+        };
+        candidate.private_bytes =
+            private::relocate(&mut candidate.regions[0].item, &mut candidate.callees, moved);
     }
 }
 
@@ -136,6 +151,7 @@ pub fn yield_in_waiting_loops(lowering: &mut Lowering) {
 
 /// Brings control flow into the form that the analysis needs, and drops unused inputs.
 pub fn canonicalise(lowering: &mut Lowering) {
+    each_callee(lowering, |item| vector::canonicalise(&mut item.function));
     each_region(lowering, |region, _, _| {
         vector::canonicalise(&mut region.item.function);
         region.item.drop_unused_inputs();
@@ -157,7 +173,7 @@ pub fn outline_retries(lowering: &mut Lowering) {
     for candidate in &mut lowering.candidates {
         for (index, region) in candidate.regions.iter_mut().enumerate() {
             region.plain.get_or_insert_with(|| region.item.clone());
-            let prefix = format!("__ferrocl_retry_{index}_");
+            let prefix = format!("{}{index}_", waiting::RETRY_PREFIX);
             let retries = waiting::outline_retries(&mut region.item, &prefix);
             if !retries.is_empty() {
                 vector::canonicalise(&mut region.item.function);
@@ -188,12 +204,32 @@ pub fn prefetch(lowering: &mut Lowering) {
     });
 }
 
+/// Plans the versions for packets of the kept functions, and tells the regions what their calls cost.
+pub fn plan_calls(lowering: &mut Lowering) {
+    let goal = lowering.goal;
+    each_candidate(lowering, |candidate, limits| {
+        let Candidate { regions, callees, outlined, geometry, .. } = candidate;
+        if callees.is_empty() {
+            return;
+        }
+        let mut items = Vec::from_iter(regions.iter_mut().map(|region| &mut region.item));
+        let form = (limits.general(*geometry), limits, goal);
+        candidate.versions = versions::plan(&mut items, callees, form, outlined);
+        for Region { item, plain, .. } in regions {
+            plain.iter_mut().for_each(|plain| plain.callees.clone_from(&item.callees));
+        }
+    });
+}
+
 /// Chooses each region's packets, or width 1, by the cost model.
 pub fn choose_packets(lowering: &mut Lowering) {
     let is_hurried = lowering.goal == Goal::Latency;
     each_region(lowering, |region, geometry, limits| {
         let cycles = scalar_cycles(region.plain.as_ref().unwrap_or(&region.item), limits.target);
-        let needs_packets = || region.item.function.insts().any(|inst| is_sub_group_op(&inst.op));
+        let needs_packets = || {
+            region.item.function.insts().any(|inst| is_sub_group_op(&inst.op))
+                || region.item.calls_versions()
+        };
         region.choice = Some(match region.takes_turns {
             true => Choice::narrow("it resumes work-items that wait for each other", cycles),
             false if is_hurried && !needs_packets() => {

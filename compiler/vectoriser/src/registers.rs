@@ -18,7 +18,7 @@ const LARGEST_VARIABLE_BYTES: u64 = 1024;
 /// The most words that are live at once in the kernel of a linked module.
 pub fn live_words(module: &Module) -> u64 {
     let mut module = module.clone();
-    crate::prepare::flatten(&mut module);
+    crate::inlining::flatten(&mut module);
     let (kernel, function) = (&module.kernels[0], &module.functions[&module.kernels[0].name]);
     let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
     let loops = Loops::new(function, &cfg, &Dominators::new(&cfg));

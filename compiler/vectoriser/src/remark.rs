@@ -17,6 +17,8 @@ pub enum RemarkKind {
     Gather,
     /// A store has a separate address for each work-item.
     Scatter,
+    /// The kernel is large, so some of its functions stay functions.
+    NotInlined,
     /// LLVM's optimisations were left out, in whole or in part.
     NotOptimised,
 }

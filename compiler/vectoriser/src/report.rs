@@ -22,6 +22,7 @@ pub fn ir(lowering: &Lowering) -> impl Display {
                     write!(f, "function @{name} {function}")?;
                 }
                 if lowering.candidates.is_empty() {
+                    kernel.callees.iter().try_for_each(|it| write_item(f, &it.name, &it.item))?;
                     write_item(f, "kernel", &kernel.item)?;
                 }
             }
@@ -45,6 +46,7 @@ fn write_candidate(f: &mut Formatter, candidate: &Candidate) -> fmt::Result {
     let Candidate { style, private_bytes, kept_bytes, shared_bytes, .. } = candidate;
     write!(f, "; candidate {style:?}, axes {:?}, ", candidate.geometry.axes)?;
     writeln!(f, "bytes: {private_bytes} private, {kept_bytes} kept, {shared_bytes} shared")?;
+    candidate.callees.iter().try_for_each(|it| write_item(f, &it.name, &it.item))?;
     for (name, function) in &candidate.outlined {
         write!(f, "function @{name} {function}")?;
     }

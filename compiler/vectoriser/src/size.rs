@@ -2,19 +2,23 @@
 //! copies than memory holds.
 
 use ferrocl_ir::{Block, Module, Op};
+use ferrocl_passes::CallGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::prepare::summarise;
+use crate::{inlining, waiting};
 
 /// For each kernel of a program, its instructions if every call to a function of it were inlined.
 pub fn expanded(program: &Module) -> impl Iterator<Item = u64> {
-    let mut summaries = FxHashMap::default();
-    program.kernels.iter().map(move |kernel| summarise(program, &kernel.name, &mut summaries).size)
+    let names = program.kernels.iter().map(|kernel| &kernel.name);
+    let graph = CallGraph::new(program, names.clone());
+    let sizes = graph.plan(|_, _| true).sizes;
+    names.map(move |name| graph.position(name).map_or(0, |at| sizes[at]))
 }
 
-/// The kernel's instructions once the calls that cannot stay are inlined.
-pub fn inlined(module: &Module) -> u64 {
-    summarise(module, &module.kernels[0].name, &mut FxHashMap::default()).least_size
+/// Whether a kernel has at most `limit` instructions once the calls that cannot stay are inlined.
+pub fn fits(module: &Module, limit: u64) -> bool {
+    let fits = |never_waits| inlining::least_size(module, never_waits) <= limit;
+    fits(false) || (fits(true) && !waiting::may_wait(module))
 }
 
 /// Whether the regions of a prepared kernel have at most `limit` instructions together. Each has a

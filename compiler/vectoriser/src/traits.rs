@@ -49,6 +49,10 @@ pub(crate) fn is_sub_group_op(op: &Op) -> bool {
     matches!(op, Op::SubGroupBallot | Op::SubGroupShuffle)
 }
 
+pub fn uses_sub_groups(module: &Module) -> bool {
+    module.functions.values().flat_map(Function::insts).any(|inst| is_sub_group_op(&inst.op))
+}
+
 /// The room that a local variable takes in the arena, with the slack to align it there.
 pub(crate) fn local_footprint(variable: &Variable) -> u64 {
     let slack = u64::from(variable.align).saturating_sub(ALIGN);

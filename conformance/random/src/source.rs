@@ -1,5 +1,6 @@
 //! Writes a kernel as OpenCL C.
 
+mod calls;
 mod expressions;
 mod macros;
 mod synchronisation;
@@ -30,7 +31,8 @@ impl Source {
         let (seed, range) = (kernel.seed, &kernel.range);
         let mut writer =
             Writer { kernel, definitions: Vec::new(), options: Vec::new(), is_in_function: false };
-        let body = writer.body(&kernel.body, 1);
+        let ballast = if writer.keeps_calls() { writer.ballast() } else { String::new() };
+        let body = ballast + &writer.body(&kernel.body, 1);
         let mentions = Mentions::of(kernel, &kernel.body);
         let [global, offset] =
             [&range.global, &range.offset].map(|sizes| &sizes[..range.dimensions]);
@@ -181,7 +183,9 @@ impl Writer<'_> {
         let prefix = ["", "static ", "__attribute__((noinline)) "][(kernel.seed % 3) as usize];
         let (params, args): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
         self.definitions.push(format!("{prefix}void {name}({}) {{\n{body}}}\n", params.join(", ")));
-        format!("{name}({});", args.join(", "))
+        let call = format!("{name}({});", args.join(", "));
+        // A function with one call would be inlined.
+        if self.keeps_calls() { format!("{{ {call} if ({}) {call} }}", calls::NEVER) } else { call }
     }
 
     fn body(&mut self, body: &[Stmt], depth: usize) -> String {
@@ -210,6 +214,10 @@ impl Writer<'_> {
                     "+" | "-" if is_step => format!("{name}{operator}{operator};"),
                     _ => format!("{name} {operator}= {};", self.expr(operand)),
                 }
+            }
+            _ if self.keeps_calls() && !target.ty.is_pointer() => {
+                let value = self.expr(value);
+                format!("{name} = {};", self.through_call(target.ty, &value))
             }
             _ => format!("{name} = {};", self.expr(value)),
         }

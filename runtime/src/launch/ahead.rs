@@ -115,5 +115,5 @@ pub fn inspect(
     dumps: Dumps,
 ) -> Result<Optimised, LaunchError> {
     let facts = usual(kernel, local)?.specialisation();
-    Ok(kernel.compiled.inspect(facts, Effort { is_patient: true, dumps })?)
+    Ok(kernel.compiled.inspect(facts, Effort { threads: 1, dumps })?)
 }

@@ -7,6 +7,7 @@
 mod code;
 mod debugger;
 mod elf;
+mod join;
 mod libcalls;
 mod symbol_file;
 

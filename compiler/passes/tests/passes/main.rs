@@ -5,7 +5,7 @@ mod interpret;
 mod modules;
 mod properties;
 
-use ferrocl_ir::{Function, Module};
+use ferrocl_ir::{Function, Inst, Module, Op};
 use ferrocl_passes as passes;
 
 /// A name that files may use, and what it does.
@@ -21,6 +21,13 @@ const PASSES: &[Pass] = &[
     ("inline", |module| passes::inline(module, &"main".into(), |name| &**name != "kept")),
     ("lower_switches", |module| each(module, passes::lower_switches)),
     ("make_reducible", |module| each(module, passes::make_reducible)),
+    ("merge", |module| passes::merge(module, &"main".into(), |_| true)),
+    ("outline_pieces", |module| {
+        let main = module.functions.get_mut("main").unwrap();
+        let is_fence = |inst: &Inst| inst.op == Op::Fence;
+        let pieces = passes::outline_pieces(main, 8, is_fence, |n| format!("piece{n}").into());
+        module.functions.extend(pieces);
+    }),
     ("promote", |module| each(module, passes::promote)),
     ("prune", |module| passes::prune(module, &["main".into()])),
     ("remove_dead_code", |module| each(module, passes::remove_dead_code)),

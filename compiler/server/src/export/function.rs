@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use ferrocl_ir::{Block, Edge, Function, Inst, Location, Op, Scalar, Terminator, Type, Value};
 use ferrocl_llvm::{Attribute, BasicBlock, Builder, Ty, Val, constant_vector};
-use ferrocl_passes::{ObservedNans, is_float_arithmetic};
+use ferrocl_passes::{ExposedFloats, ObservedNans, is_float_arithmetic};
 use rustc_hash::FxHashMap;
 
 use super::{Exporter, Purpose, unroll};
@@ -22,6 +22,8 @@ pub(super) struct Body<'a, 'e> {
     pub arrays: FxHashMap<Value, Array>,
     /// Known only for the round trip, since a lowered module has its NaNs settled.
     nans: Option<ObservedNans>,
+    /// Known only if subnormal numbers are flushed.
+    exposed: Option<ExposedFloats>,
 }
 
 pub(super) struct Array {
@@ -30,7 +32,12 @@ pub(super) struct Array {
     pub scale: i64,
 }
 
-pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, handle: Val) {
+pub(super) fn export<'a>(
+    exporter: &mut Exporter<'a>,
+    function: &'a Function,
+    handle: Val,
+    flushes: bool,
+) {
     let llvm = exporter.llvm;
     if let Some(debug) = &mut exporter.debug {
         debug.start_function(handle);
@@ -40,6 +47,7 @@ pub(super) fn export<'a>(exporter: &mut Exporter<'a>, function: &'a Function, ha
     let nans = (exporter.purpose == Purpose::RoundTrip).then(|| ObservedNans::of(function));
     let mut body = Body {
         nans,
+        exposed: flushes.then(|| ExposedFloats::of(function)),
         exporter,
         llvm,
         function,
@@ -160,10 +168,11 @@ impl Body<'_, '_> {
         }
         // LLVM would replace `x * 1.0` or `x * -NAN` by an operand, whose sign a NaN result must not
         // have. Fences count as free when it sizes a loop for unrolling, and the import drops them.
-        if is_float_arithmetic(&inst.op)
-            && self.nans.as_ref().is_some_and(|nans| nans.contains(inst.result()))
-        {
-            for arg in &mut args {
+        let shows_nan = is_float_arithmetic(&inst.op)
+            && self.nans.as_ref().is_some_and(|nans| nans.contains(inst.result()));
+        for (arg, &operand) in args.iter_mut().zip(&inst.args) {
+            let hides = |exposed: &ExposedFloats| exposed.must_hide(self.function, inst, operand);
+            if shows_nan || self.exposed.as_ref().is_some_and(hides) {
                 *arg = self.llvm.simple("llvm.arithmetic.fence", &[*arg]);
             }
         }

@@ -12,23 +12,23 @@ mod memory;
 mod opaque;
 mod unroll;
 
+use std::collections::BTreeSet;
+
 use ferrocl_cpu::Cpu;
-use ferrocl_ir::{ArgumentKind, CompileError, Function, Module, Name, Op, Space, Variable, abi};
+use ferrocl_ir::{ArgumentKind, CompileError, Function, Module, Name, Space, Variable, abi};
 use ferrocl_llvm::{Attribute, Builder, DebugInfo, Ty, Unit, Val};
 use ferrocl_loader::{Image, libcall};
 use opaque::Opaque;
 use rustc_hash::FxHashMap;
 
 use crate::machine::Machine;
+use crate::parts::Part;
 
 /// Starts each of our names in LLVM, so that none means anything to it or to the importer.
 const PREFIX: &str = "ir.";
 
 /// A constant variable up to this size is copied into the code, where loads from it can be folded.
 const MAX_COPIED_BYTES: u64 = 64 << 10;
-
-/// A function with more instructions than this stays a function, if it has several callers.
-const MAX_INLINED_INSTRUCTIONS: usize = 400;
 
 /// The bytes to which the calling convention aligns a frame.
 const STACK_ALIGNMENT: u32 = 16;
@@ -52,20 +52,23 @@ pub fn binding(symbol: &str) -> String {
         .map_or_else(|| format!("{}{symbol}", libcall::PREFIX), str::to_owned)
 }
 
-/// Exports a lowered module into an empty unit.
-pub fn for_code(module: &Module, unit: Unit, cpu: Cpu) {
-    Exporter::new(&Builder::new(unit), module, cpu, Purpose::Code).run();
+/// Exports a part of a lowered module into an empty unit.
+pub fn for_code(module: &Module, part: &Part, unit: Unit, cpu: Cpu, flushes: bool) {
+    Exporter::new(&Builder::new(unit), module, part, cpu, Purpose::Code).run(flushes);
 }
 
-/// Sends a module that is not yet lowered through LLVM's passes and back.
+/// Sends a part of a module that is not yet lowered through LLVM's passes and back.
 pub fn round_trip(
     module: &Module,
+    part: &Part,
     machine: &Machine,
     passes: &str,
-) -> Result<Module, CompileError> {
+    flushes: bool,
+) -> Result<Vec<(Name, Function)>, CompileError> {
     machine.with_unit(|unit| {
         let opaque =
-            Exporter::new(&Builder::new(unit), module, machine.cpu, Purpose::RoundTrip).run();
+            Exporter::new(&Builder::new(unit), module, part, machine.cpu, Purpose::RoundTrip)
+                .run(flushes);
         machine.check(unit, "export")?;
         machine.run_passes(unit, passes)?;
         opaque.restore(ferrocl_clang::import(unit).map_err(CompileError::unsupported)?, module)
@@ -75,6 +78,7 @@ pub fn round_trip(
 struct Exporter<'a> {
     llvm: &'a Builder<'a>,
     module: &'a Module,
+    part: &'a Part,
     cpu: Cpu,
     purpose: Purpose,
     has_wide_vectors: bool,
@@ -84,37 +88,42 @@ struct Exporter<'a> {
 }
 
 impl<'a> Exporter<'a> {
-    fn new(llvm: &'a Builder<'a>, module: &'a Module, cpu: Cpu, purpose: Purpose) -> Self {
+    fn new(
+        llvm: &'a Builder<'a>,
+        module: &'a Module,
+        part: &'a Part,
+        cpu: Cpu,
+        purpose: Purpose,
+    ) -> Self {
         let debug = (purpose == Purpose::RoundTrip).then(|| DebugInfo::new(llvm));
         let (symbols, opaque) = Default::default();
-        let has_wide_vectors = module.functions.values().any(|function| {
+        let has_wide_vectors = part.functions.iter().any(|name| {
+            let function = &module.functions[name];
             let mut results = function.insts().flat_map(|inst| &inst.results);
             results.any(|&result| function.ty(result).bytes() > STACK_ALIGNMENT)
         });
-        Self { llvm, module, cpu, purpose, has_wide_vectors, symbols, opaque, debug }
+        Self { llvm, module, part, cpu, purpose, has_wide_vectors, symbols, opaque, debug }
     }
 
-    fn run(mut self) -> Opaque {
-        let mut calls: FxHashMap<&Name, usize> = FxHashMap::default();
-        for inst in self.module.functions.values().flat_map(Function::insts) {
-            if let Op::Call(callee) = &inst.op {
-                *calls.entry(callee).or_default() += 1;
-            }
+    /// With `flushes`, the code will run in the mode that takes subnormal numbers for zero.
+    fn run(mut self, flushes: bool) -> Opaque {
+        let (module, part) = (self.module, self.part);
+        let used = part.functions.iter().flat_map(|name| ferrocl_passes::references(module, name));
+        let names: BTreeSet<&Name> = part.functions.iter().chain(used).collect();
+        for (name, function) in names.iter().filter_map(|&it| module.functions.get_key_value(it)) {
+            self.declare_function(name, function);
         }
-        for (name, function) in &self.module.functions {
-            self.declare_function(name, function, calls.get(name).copied().unwrap_or(0));
-        }
-        for (name, variable) in &self.module.variables {
+        for (name, variable) in names.iter().filter_map(|&it| module.variables.get_key_value(it)) {
             self.declare_variable(name, variable);
         }
-        for (name, function) in &self.module.functions {
+        for name in &part.functions {
             let handle = self.symbols[name];
-            function::export(&mut self, function, handle);
+            function::export(&mut self, &module.functions[name], handle, flushes);
         }
         self.opaque
     }
 
-    fn declare_function(&mut self, name: &Name, function: &Function, calls: usize) {
+    fn declare_function(&mut self, name: &Name, function: &Function) {
         let llvm = self.llvm;
         let params: Vec<_> = function.params().iter().map(|&p| llvm.ty(function.ty(p))).collect();
         let results: Vec<_> = function.results.iter().map(|&ty| llvm.ty(ty)).collect();
@@ -142,14 +151,15 @@ impl<'a> Exporter<'a> {
                 handle.set_attributes(&[Attribute::Convergent]);
                 self.describe_aggregates(name, handle);
             }
-            Purpose::Code if &**name == abi::ENTRY => self.align_spills(handle),
-            Purpose::Code => {
+            Purpose::Code if self.part.inlined.contains(name) => {
                 handle.set_internal();
-                if calls == 1 || function.insts().count() <= MAX_INLINED_INSTRUCTIONS {
-                    handle.set_attributes(&[Attribute::AlwaysInline]);
-                } else {
-                    self.align_spills(handle);
+                handle.set_attributes(&[Attribute::AlwaysInline]);
+            }
+            Purpose::Code => {
+                if &**name != abi::ENTRY && !self.part.shared.contains(name) {
+                    handle.set_internal();
                 }
+                self.align_spills(handle);
             }
         }
         self.symbols.insert(name.clone(), handle);
@@ -181,9 +191,11 @@ impl<'a> Exporter<'a> {
         let is_constant = variable.space == Space::Constant;
         let handle = self.llvm.add_variable(&symbol(name), variable.size, is_constant);
         handle.set_alignment(variable.align);
-        // A variable that another points to must have one address.
+        // A variable that another points to, or that another part uses, must have one address.
+        let is_shared = self.purpose == Purpose::Code && self.part.shared.contains(name);
         let mut relocations = self.module.variables.values().flat_map(|other| &other.relocations);
         if is_constant
+            && !is_shared
             && variable.relocations.is_empty()
             && variable.size <= MAX_COPIED_BYTES
             && variable.align as usize <= Image::MAX_ALIGN

@@ -3,7 +3,7 @@
 //! Each becomes a call of an undefined function that is known by its number, and whose attributes
 //! tell LLVM how it may be moved. After the import the calls become the instructions again.
 
-use ferrocl_ir::{BinaryOp, CompileError, Conversion, Inst, Module, Name, Op};
+use ferrocl_ir::{BinaryOp, CompileError, Conversion, Function, Inst, Module, Name, Op};
 use ferrocl_llvm::{Attribute, Ty, Val};
 use rustc_hash::FxHashMap;
 
@@ -67,18 +67,17 @@ fn attributes(op: &Op) -> &'static [Attribute<'static>] {
 }
 
 impl Opaque {
-    /// Gives the imported functions their instructions and names back, and all else that the
-    /// original module had.
+    /// Gives the imported functions their instructions, names and attributes back.
     pub(super) fn restore(
         &self,
         imported: Module,
         original: &Module,
-    ) -> Result<Module, CompileError> {
+    ) -> Result<Vec<(Name, Function)>, CompileError> {
         let own_name = |name: &Name| match name.strip_prefix(PREFIX) {
             Some(own) => Ok(Name::from(own)),
             None => Err(CompileError::unsupported(format!("the name `{name}` is new"))),
         };
-        let mut functions = std::collections::BTreeMap::new();
+        let mut functions = Vec::new();
         for (name, mut function) in imported.functions {
             for inst in function.blocks.values_mut().flat_map(|block| &mut block.insts) {
                 let (Op::Call(name) | Op::Address(name)) = &mut inst.op else { continue };
@@ -95,13 +94,8 @@ impl Opaque {
             let before = &original.functions[&name];
             function.linkage = before.linkage;
             function.restrict.clone_from(&before.restrict);
-            functions.insert(name, function);
+            functions.push((name, function));
         }
-        Ok(Module {
-            functions,
-            variables: original.variables.clone(),
-            kernels: original.kernels.clone(),
-            files: original.files.clone(),
-        })
+        Ok(functions)
     }
 }

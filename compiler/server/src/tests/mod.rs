@@ -13,7 +13,7 @@ use ferrocl_ir::{Builder, Function, Linkage, Module, Terminator, Type, Value, ab
 use ferrocl_loader::Code;
 
 use crate::machine::{self, Machine};
-use crate::optimise::{self, Log};
+use crate::optimise::{self, Log, Terms};
 
 /// One way to compile a module, and what came of it.
 struct Compiled {
@@ -67,13 +67,19 @@ fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec
     let mut images = Vec::new();
     for &cpu in &cpus {
         let machine = machine_for(cpu);
-        let llvm =
-            optimise::generate(&settled(module.clone()), 1, &machine, &mut Log::default()).unwrap();
+        let llvm = optimise::generate(
+            &settled(module.clone()),
+            1,
+            &machine,
+            Terms::default(),
+            &mut Log::default(),
+        )
+        .unwrap();
         images.push((format!("LLVM for {}", cpu.level()), llvm));
         let cranelift = ferrocl_cranelift::compile(scalarised(module.clone()), cpu, true).unwrap();
         images.push((format!("Cranelift for {}", cpu.level()), cranelift));
     }
-    let simplified = optimise::simplify(module, &machine_for(cpus[0])).unwrap();
+    let simplified = optimise::simplify(module, &machine_for(cpus[0]), Terms::default()).unwrap();
     ferrocl_ir::verify(&simplified).unwrap();
     images.push((
         "round trip".into(),

@@ -10,7 +10,7 @@ fn simplified(function: &str) -> Function {
     let module =
         ferrocl_ir::parse(&format!("file \"a\"\nfile \"b\"\nfunction @f external {function}"));
     let machine = machine_for(Cpu::detect(None).unwrap());
-    let mut module = optimise::simplify(&module.unwrap(), &machine).unwrap();
+    let mut module = optimise::simplify(&module.unwrap(), &machine, Terms::default()).unwrap();
     ferrocl_ir::verify(&module).unwrap();
     module.functions.remove("f").unwrap()
 }

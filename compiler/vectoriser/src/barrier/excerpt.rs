@@ -86,7 +86,8 @@ impl Excerpt {
 
         let frequency = |it| Some((blocks[it], *kernel.frequencies.get(it)?));
         let frequencies = body.iter().filter_map(frequency).collect();
-        let item = ItemFunction { function, inputs: kernel.inputs.clone(), frequencies };
+        let item =
+            ItemFunction { frequencies, ..ItemFunction::new(function, kernel.inputs.clone()) };
         Self { item, body: body.iter().map(|block| blocks[block]).collect(), numbers, crossings }
     }
 }

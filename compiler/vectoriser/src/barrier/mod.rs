@@ -60,9 +60,9 @@ pub fn may_part(module: &Module) -> bool {
         return false;
     }
     let (mut module, facts) = (module.clone(), Specialisation::default());
-    crate::prepare::flatten(&mut module);
+    crate::inlining::flatten(&mut module);
     let mut item = ItemFunction::take_kernel(&mut module, &facts, false);
-    crate::private::relocate(&mut item, false);
+    crate::private::relocate(&mut item, &mut [], crate::private::Moved::Kernel);
     let unsteady = unsteady::unsteady_loads(&item);
     let resumes = cut_blocks(&mut item.function);
     crate::vector::canonicalise(&mut item.function);

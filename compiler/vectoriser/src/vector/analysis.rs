@@ -1,7 +1,7 @@
 //! Finds the shapes of values and the flow of control together, since each depends on the other.
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{AtomicOp, Block, Function, Inst, Op, Type, Value};
+use ferrocl_ir::{AtomicOp, Block, Function, Inst, Name, Op, Type, Value};
 use ferrocl_passes::Cfg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -11,9 +11,9 @@ use super::flow::Flow;
 use super::guard::{Guard, Speculator};
 use super::linear::Linear;
 use super::pattern::Pattern;
-use super::shape::{self, Certainty, Shape};
+use super::shape::{self, Certainty, Shape, Signature};
 use crate::definitions::Definitions;
-use crate::item::{Input, ItemFunction};
+use crate::item::{CallSummary, Input, ItemFunction};
 use crate::traits::is_alarm;
 
 pub struct Analysis {
@@ -34,7 +34,7 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(item: &ItemFunction, config: &PacketConfig) -> Self {
         let PacketConfig { packet, geometry, .. } = config;
-        let seed = |input| match input {
+        let seed = |_, input| match input {
             Input::Position(dimension) if dimension == geometry.axes[0] => Shape::strided(1),
             Input::Position(dimension) if dimension == geometry.axes[1] => {
                 Shape::UNIFORM.with_rows(packet.rows > 1)
@@ -50,6 +50,12 @@ impl Analysis {
             analysis.find_row_steps(item, Input::Position(geometry.axes[1]));
         }
         analysis
+    }
+
+    /// The analysis of one version of a kept function.
+    pub fn of_callee(item: &ItemFunction, config: &PacketConfig, signature: &Signature) -> Self {
+        let scope = Scope::Packet { has_rows: false, small_objects: config.small_objects };
+        Solver::solve(item, |position, _| signature.shapes[position], scope, None)
     }
 
     fn find_row_steps(&mut self, item: &ItemFunction, row: Input) {
@@ -111,9 +117,9 @@ impl Analysis {
     }
 }
 
-fn own_or_shared(input: Input) -> Shape {
+fn own_or_shared(_: usize, input: Input) -> Shape {
     match input {
-        Input::Position(_) | Input::Item | Input::Copy => Shape::VARYING,
+        Input::Position(_) | Input::Item | Input::Copy | Input::Parameter => Shape::VARYING,
         _ => Shape::UNIFORM,
     }
 }
@@ -153,6 +159,7 @@ enum Scope<'f> {
 /// back edges carry outlast a sweep, and those only grow.
 struct Solver<'f> {
     function: &'f Function,
+    callees: &'f FxHashMap<Name, CallSummary>,
     analysis: Analysis,
     /// The block parameters that some edge has given a shape.
     reached: SecondaryMap<Value, bool>,
@@ -164,14 +171,14 @@ struct Solver<'f> {
 impl<'f> Solver<'f> {
     fn solve(
         item: &'f ItemFunction,
-        seed: impl Fn(Input) -> Shape,
+        seed: impl Fn(usize, Input) -> Shape,
         scope: Scope<'f>,
         speculator: Option<Speculator<'f>>,
     ) -> Analysis {
         let function = &item.function;
         let mut shapes = SecondaryMap::new();
-        for (input, param) in item.params() {
-            shapes[param] = seed(input);
+        for (position, (input, param)) in item.params().enumerate() {
+            shapes[param] = seed(position, input);
         }
         let flow = Flow::new(function);
         let analysis = Analysis {
@@ -183,8 +190,9 @@ impl<'f> Solver<'f> {
             row_steps: FxHashMap::default(),
             whole: whole_vectors(function),
         };
-        let reached = SecondaryMap::new();
-        let mut solver = Self { function, analysis, reached, scope, speculator, changed: true };
+        let (reached, callees) = (SecondaryMap::new(), &item.callees);
+        let mut solver =
+            Self { function, callees, analysis, reached, scope, speculator, changed: true };
         while std::mem::take(&mut solver.changed) {
             solver.analysis.flow.restart();
             solver.analysis.guards.clear();
@@ -200,8 +208,9 @@ impl<'f> Solver<'f> {
         let data = &self.function.blocks[block];
         for inst in data.insts.iter().filter(|inst| !inst.results.is_empty()) {
             let shape = self.shape_of(inst);
-            for &result in &inst.results {
-                self.analysis.shapes[result] = shape;
+            for (position, &result) in inst.results.iter().enumerate() {
+                let is_uniform = self.returns_uniform(inst, position);
+                self.analysis.shapes[result] = if is_uniform { Shape::UNIFORM } else { shape };
             }
         }
 
@@ -230,6 +239,16 @@ impl<'f> Solver<'f> {
                 self.changed |= is_new && analysis.flow.is_back_edge(block, edge.target);
             }
         }
+    }
+
+    /// Whether a result of a call depends on uniform arguments alone.
+    fn returns_uniform(&self, inst: &Inst, position: usize) -> bool {
+        let (Op::Call(name), Scope::Packet { has_rows: false, .. }) = (&inst.op, self.scope) else {
+            return false;
+        };
+        let sources = self.callees.get(name).and_then(|callee| callee.sources.as_ref());
+        let is_uniform = |&at: &usize| self.analysis.shapes[inst.args[at]].is_uniform();
+        sources.is_some_and(|sources| sources[position].iter().all(is_uniform))
     }
 
     fn shape_of(&mut self, inst: &'f Inst) -> Shape {

@@ -7,11 +7,12 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use ferrocl_ir::{Inst, Op};
+use ferrocl_ir::{Inst, Op, Value};
 
 use super::cost::{Costs, estimate, rests_on_data};
 use super::shape::Certainty;
 use super::{Analysis, Geometry, Packet, PacketConfig};
+use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
 use crate::{Packing, Rival, Target};
 
@@ -20,6 +21,9 @@ const FAST_SIZE: u32 = 6000;
 
 /// What an access with no exact stride counts for in that size, since it is spelt out by lane.
 const IRREGULAR_SIZE: u32 = 24;
+
+/// From this size on, a fast version is left out if the general one is as wide and about as fast.
+const LEAST_SPARED: u32 = 200;
 
 /// The length that is assumed for the rows of a tile whose size is not known.
 const USUAL_ROW: u32 = 1024;
@@ -100,6 +104,16 @@ impl PacketLimits<'_> {
         self.config(geometry, self.natural_lanes(&geometry).max(2), 1)
     }
 
+    /// The general version's packet, in which a region also calls the versions of kept functions.
+    pub fn general(&self, geometry: Geometry) -> PacketConfig {
+        self.general_of(geometry, self.natural_lanes(&geometry).max(2))
+    }
+
+    fn general_of(&self, geometry: Geometry, lanes: u16) -> PacketConfig {
+        let partial = geometry.extent(0).is_none_or(|extent| extent % u32::from(lanes) != 0);
+        PacketConfig { speculate: false, partial, ..self.config(geometry, lanes, 1) }
+    }
+
     fn cycles(&self, item: &ItemFunction, config: &PacketConfig) -> (f64, Analysis) {
         let analysis = Analysis::new(item, config);
         (estimate(item, &analysis, Some(config.packet), self.target), analysis)
@@ -163,7 +177,9 @@ pub fn choose(
     if cycles > scalar_cycles {
         let reason = "its gathers, scatters or divergence would cost more than vectors gain";
         let packets = if limits.packing == Packing::Wide { Ok(best) } else { Err(reason) };
-        let rival = Rival { packing: Packing::Wide, is_promising: is_doubtful };
+        // A large kernel's packets take long to compile.
+        let is_promising = is_doubtful && item.callees.is_empty();
+        let rival = Rival { packing: Packing::Wide, is_promising };
         return Choice { packets, cycles: scalar_cycles, rivals: vec![rival] };
     }
     let sized = |order| {
@@ -196,11 +212,7 @@ struct Survey {
 
 fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &PacketLimits) -> Survey {
     let (extent, costs) = (geometry.extent(0), Costs::of(limits.target));
-    let general_of = |lanes: u16| {
-        let partial = extent.is_none_or(|extent| extent % u32::from(lanes) != 0);
-        PacketConfig { speculate: false, partial, ..limits.config(geometry, lanes, 1) }
-    };
-    let general = general_of(natural);
+    let general = limits.general(geometry);
     let (general_cycles, analysis) = limits.cycles(item, &general);
     let is_irregular = |inst: &Inst| {
         matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(_))
@@ -238,14 +250,37 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Packet
             + leftover(row % lanes);
         let each = total / f64::from(row);
         let is_enough = analysis.guards.is_empty() && extent.is_some_and(|row| row % lanes == 0);
-        let general = (!is_enough).then(|| general_of(natural.min(packet.lanes)));
-        let option = (Packets { fast: Some(config), general }, each);
+        let general = (!is_enough).then(|| limits.general_of(geometry, natural.min(packet.lanes)));
+        let is_redundant = general.is_some_and(|general| general.packet == packet)
+            && size >= LEAST_SPARED
+            && general_cycles <= cycles * (1.0 + costs.least_saving)
+            && spends_time_unaffected_by_masks(item, &analysis);
+        let option = (Packets { fast: (!is_redundant).then_some(config), general }, each);
         options.push(option);
         if each < best.1 * (1.0 - costs.least_saving - costs.saving_for_size * share) {
             (best, is_doubtful) = (option, rests_on_data(item, &analysis));
         }
     }
     Survey { options, best, is_doubtful }
+}
+
+/// Whether a function has loops, and would run them no slower with some lanes switched off from the
+/// start: their accesses are uniform or private, or are under a mask as it is.
+fn spends_time_unaffected_by_masks(item: &ItemFunction, analysis: &Analysis) -> bool {
+    let flow = &analysis.flow;
+    let usual = flow.order.iter().filter(|block| !analysis.rare.contains(block));
+    let repeated = usual.filter(|&&block| flow.loops.of(block).is_some());
+    let converged = repeated.clone().filter(|&&block| flow.is_converged(block));
+    let mut insts = converged.flat_map(|&block| &item.function.blocks[block].insts);
+    let definitions = Definitions::new(&item.function);
+    let is_private = |&root: &Value| item.input_of(root) == Some(Input::Private);
+    let is_unaffected = |inst: &Inst| match inst.op {
+        Op::Load(_) | Op::Store(_) if definitions.roots(inst.args[0]).iter().all(is_private) => {
+            analysis.shape(inst.args[0]).is_exact()
+        }
+        _ => inst.op.is_pure() || inst.args.iter().all(|&it| analysis.shape(it).is_uniform()),
+    };
+    repeated.count() > 0 && insts.all(is_unaffected)
 }
 
 /// The packets that fit the tile and the limits, smallest first.
@@ -255,6 +290,9 @@ fn candidates(
     natural: u16,
     limits: &PacketLimits,
 ) -> Vec<Packet> {
+    if item.calls_versions() {
+        return Vec::new();
+    }
     let longest = geometry.extent(0).unwrap_or(u32::MAX);
     let may_have_rows =
         geometry.size.is_some() || item.inputs.contains(&Input::Position(geometry.axes[1]));

@@ -12,6 +12,9 @@ use crate::definitions::Definitions;
 /// The most values that are looked at for one address.
 const BUDGET: usize = 96;
 
+/// The most offsets that are followed back from an address, which keeps the time linear.
+pub const LONGEST_CHAIN: usize = 256;
+
 /// `root + constant + the sum of factor * value`, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Linear {
@@ -29,7 +32,7 @@ impl Linear {
     pub fn of(function: &Function, definitions: &Definitions, address: Value) -> Self {
         let mut sum = Self { root: address, terms: BTreeMap::new(), constant: 0 };
         let mut work = Vec::new();
-        while let Some(inst) = definitions.inst(sum.root) {
+        while let Some(inst) = definitions.inst(sum.root).filter(|_| work.len() < LONGEST_CHAIN) {
             let Op::Offset { scale } = inst.op else { break };
             work.push((inst.args[1], scale as i32));
             sum.root = inst.args[0];

@@ -15,6 +15,7 @@ mod linear;
 mod pattern;
 mod prefetch;
 mod shape;
+mod signature;
 mod unroll;
 mod widen;
 
@@ -23,12 +24,13 @@ use ferrocl_ir::Function;
 pub use analysis::Analysis;
 pub use choice::{Choice, PacketLimits, choose, choose_geometry};
 pub use coalesce::coalesce;
-pub use cost::{Costs, estimate};
+pub use cost::{Costs, estimate, rests_on_data};
 pub use linear::Linear;
 pub use prefetch::look_ahead;
-pub use shape::{Certainty, Shape};
+pub use shape::{Certainty, Shape, Signature};
+pub use signature::Versions;
 pub use unroll::unroll_walks;
-pub use widen::{Widened, widen};
+pub use widen::{Widened, widen, widen_callee};
 
 /// The work-items that run together: some rows of neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +77,7 @@ pub struct PacketConfig {
     pub small_objects: bool,
     /// Whether the code may have guards, and refuse a packet for which they fail.
     pub speculate: bool,
-    /// Whether the last lanes may have no work-item. Such a packet has one row.
+    /// Whether the last lanes may have no work-item, or in a callee any lanes. Such a packet has one row.
     pub partial: bool,
 }
 

@@ -27,6 +27,15 @@ pub struct Shape {
     pub per_row: bool,
 }
 
+/// What a version of a function assumes of the calls that it serves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    /// Whether some lanes of the packet may not take part.
+    pub is_masked: bool,
+    /// The shape of each argument.
+    pub shapes: Vec<Shape>,
+}
+
 impl Shape {
     pub const UNIFORM: Self = Self::new(Certainty::Exact, 0);
     pub const VARYING: Self = Self::new(Certainty::Varying, 0);

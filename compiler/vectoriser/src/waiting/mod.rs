@@ -15,13 +15,16 @@ use retry::LoopNest;
 pub use retry::outline_retries;
 use rustc_hash::FxHashSet;
 
-use crate::assumptions::{Goal, Specialisation};
+use crate::assumptions::Specialisation;
 use crate::counter::Step;
 use crate::dependence::{Criterion, Dependences};
 use crate::item::ItemFunction;
 use crate::observations::{is_observation, may_observe, synchronises, used_observations};
 use crate::traits::has_cycle;
 use crate::vector::{self, Analysis};
+
+/// Starts the names of the functions that hold a retry loop.
+pub const RETRY_PREFIX: &str = "__ferrocl_retry_";
 
 /// How long a loop had better go round before it lets others run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +54,7 @@ pub fn may_wait(module: &Module) -> bool {
         return false;
     }
     let mut module = module.clone();
-    crate::prepare::inline_calls(&mut module, Goal::Latency);
+    crate::inlining::expose_observations(&mut module);
     let mut item = ItemFunction::take_kernel(&mut module, &Specialisation::default(), false);
     ferrocl_passes::promote(&mut item.function);
     ferrocl_passes::simplify(&mut item.function);

@@ -85,7 +85,7 @@ fn programs_past_a_limit_fail_to_build_with_the_reason() {
             (kernel("", &format!("{}1{}", "(".repeat(20_000), ")".repeat(20_000))), "nest"),
             (kernel("", &format!("{}1", "*x + ".repeat(20_000))), "nested too deeply"),
             (kernel(&format!("#define M0\n{macros}"), "M60"), "macros"),
-            (calls_of("x + get_global_id(0)"), "once calls are inlined"),
+            (calls_of("barrier(0), sub_group_any(x)"), "limit of 2000000 instructions"),
             ("struct S { char a[1 << 30]; }; kernel void k(struct S s) {}".into(), "of arguments"),
             (" ".repeat((64 << 20) + 1), "over the limit"),
         ] {
@@ -93,7 +93,7 @@ fn programs_past_a_limit_fail_to_build_with_the_reason() {
             assert!(log.starts_with("error -11: ") && log.contains(reason), "{log:.300}");
         }
         // These calls can stay calls.
-        rig.build(calls_of("x + 1"), "");
+        rig.build(calls_of("barrier(0), x + get_global_id(0)"), "");
     });
 }
 

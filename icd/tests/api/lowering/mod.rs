@@ -1,6 +1,7 @@
 //! Barriers and vectorisation: kernels that are hard on them, against results from the host.
 
 mod barriers;
+mod calls;
 mod divergence;
 mod memory;
 mod waiting;

@@ -89,3 +89,23 @@ fn subnormal_halves_are_kept() {
         assert_eq!(mapped(rig, &rig.build(source, FLUSH), &[1u16, 0x8003]), [2, 0x8006]);
     });
 }
+
+/// LLVM would drop some of these operations once the function is inlined,
+/// and both back ends would make `min` of a select.
+#[test]
+fn all_arithmetic_flushes_and_no_select_does() {
+    in_each_tier(&[UNCHECKED], |rig| {
+        let tiny = 1e-40_f32;
+        let flushed =
+            ["x * same(1)", "x / same(1)", "x - same(0)", "fabs(x * same(-1))", "same(x)"];
+        let kept = ["x < 2 ? x : 2", "-2 > x ? -2 : x", "fmin(x, 2)", "fmax(-2, x)", "fabs(-x)"];
+        for (expressions, wanted) in [(flushed, 0.0), (kept, tiny)] {
+            for expression in expressions {
+                let same = "float same(double x) { return x; }".to_owned();
+                let program = rig.build(same + &source("float", expression), FLUSH);
+                let bits = mapped(rig, &program, &[tiny.to_bits(); 64]);
+                assert_eq!(bits, [wanted.to_bits(); 64], "{expression}");
+            }
+        }
+    });
+}

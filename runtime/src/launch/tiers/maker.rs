@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use ferrocl_compiler::{Effort, FailureKind, Kernel, Relocatable};
 use ferrocl_system::log;
-use ferrocl_system::settings::{self, TierChoice};
+use ferrocl_system::settings;
 use ferrocl_vectoriser::Specialisation;
 
 use crate::launch::code::Code;
@@ -18,8 +18,7 @@ pub struct Maker {
 }
 
 fn effort() -> Effort {
-    let settings = settings::get();
-    Effort { is_patient: settings.tier == TierChoice::Auto, dumps: settings.dumps }
+    Effort { threads: 1, dumps: settings::get().dumps }
 }
 
 impl Maker {

@@ -20,6 +20,7 @@ pub fn rests_on_data(item: &ItemFunction, analysis: &Analysis) -> bool {
             Pattern::of(shape, ty) == Pattern::Scattered
         }
         Op::Atomic(_) => !analysis.shape(inst.args[0]).is_flat(),
+        Op::Call(ref name) if let Some(callee) = item.callees.get(name) => !callee.is_predictable,
         _ => matches!(inst.op, Op::Call(_)) && !crate::traits::tells_of_access(inst),
     };
     let usual = flow.order.iter().filter(|block| !analysis.rare.contains(block));

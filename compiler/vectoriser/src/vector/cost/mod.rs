@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 
 use data::ends_by_data;
 pub use data::rests_on_data;
-use ferrocl_ir::{Block, Function, Scalar, Terminator, Value};
+use ferrocl_ir::{Block, Function, Name, Scalar, Terminator, Value};
 use ferrocl_passes::Loop;
 use rustc_hash::FxHashMap;
 pub use table::Costs;
@@ -24,7 +24,7 @@ use super::{Analysis, Packet};
 use crate::Target;
 use crate::counter::Step;
 use crate::definitions::Definitions;
-use crate::item::ItemFunction;
+use crate::item::{CallSummary, ItemFunction};
 
 /// The cycles for one packet, or without a packet for one work-item.
 pub fn estimate(
@@ -35,8 +35,9 @@ pub fn estimate(
 ) -> f64 {
     let (function, frequencies) = (&item.function, &item.frequencies);
     let definitions = Definitions::new(function);
-    let costs = Costs::of(target);
-    let model = Model { function, definitions, analysis, packet, target, costs, frequencies };
+    let (costs, callees) = (Costs::of(target), &item.callees);
+    let model =
+        Model { function, callees, definitions, analysis, packet, target, costs, frequencies };
     let loops = &analysis.flow.loops;
     let mut bodies = FxHashMap::<Option<Loop>, Vec<Block>>::default();
     for &block in &analysis.flow.order {
@@ -76,6 +77,7 @@ impl Window {
 
 struct Model<'a> {
     function: &'a Function,
+    callees: &'a FxHashMap<Name, CallSummary>,
     definitions: Definitions<'a>,
     analysis: &'a Analysis,
     packet: Option<Packet>,
@@ -105,7 +107,7 @@ impl Model<'_> {
 
     /// The cycles for one pass of the blocks that belong to one loop, or to none.
     fn body(&self, blocks: &[Block], is_loop: bool) -> f64 {
-        let mut issue = if is_loop { 0.0 } else { self.costs.start };
+        let (mut issue, mut in_callees) = (if is_loop { 0.0 } else { self.costs.start }, 0.0);
         // For each value, its distance from the start of the pass and from the previous pass.
         let mut depths = FxHashMap::<Value, (f64, Option<f64>)>::default();
         for &param in self.function.blocks[blocks[0]].params.iter().filter(|_| is_loop) {
@@ -123,6 +125,7 @@ impl Model<'_> {
             let (data, frequency) = (&self.function.blocks[block], self.frequency(block));
             for inst in &data.insts {
                 issue += frequency * self.issue(inst, block);
+                in_callees += frequency * self.in_callee(inst);
                 let latency = frequency * self.latency(inst);
                 let (ready, carried) = latest(&depths, &inst.args);
                 let end = window.run(self.costs.window, issue, ready, latency);
@@ -150,7 +153,7 @@ impl Model<'_> {
         let overlap = (self.costs.window / (issue + self.costs.scalar_op)).max(1.0);
         let (issue, wait) = (issue * self.spill_factor(blocks), recurrence.max(longest / overlap));
         // This is a soft maximum: when the two are about equal, neither fully hides the other.
-        (issue.powi(3) + wait.powi(3)).cbrt()
+        (issue.powi(3) + wait.powi(3)).cbrt() + in_callees
     }
 
     /// Whether a loop only ever adds to its integer or pointer variable.

@@ -56,8 +56,12 @@ table! {
     guard: [0.6; 3];
     /// Starting a work-item or a packet. Estimate.
     start: [1.0; 3];
-    /// A call, for each work-item. Estimate.
+    /// A call of the host, for each work-item. Estimate.
     call: [40.0; 3];
+    /// Entering and leaving a kept function, with the registers that are saved round it. Estimate.
+    kept_call: [10.0; 3];
+    /// What each lane adds to that if it calls on its own, by way of memory. Estimate.
+    call_in_lane: [10.0; 3];
     /// Telling the checks of one row's accesses. Estimate.
     access_report: [30.0; 3];
     /// What each lane adds to that. Estimate.

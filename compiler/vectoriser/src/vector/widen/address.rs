@@ -3,6 +3,7 @@
 use ferrocl_ir::{BinaryOp, Conversion, Op, Predicate, Scalar, Value};
 
 use super::Widener;
+use crate::vector::linear::LONGEST_CHAIN;
 
 /// An address for each lane.
 #[derive(Clone, Copy)]
@@ -34,7 +35,9 @@ impl Widener<'_> {
         let (mut flat, mut varying) = (Vec::new(), Vec::new());
         let mut root = address;
         while !self.shape(root).is_flat() {
-            let inst = self.definitions.inst(root).filter(|_| self.config.small_objects)?;
+            let is_near = flat.len() + varying.len() < LONGEST_CHAIN;
+            let inst =
+                self.definitions.inst(root).filter(|_| self.config.small_objects && is_near)?;
             let Op::Offset { scale } = inst.op else { return None };
             let is_outer = varying.is_empty() && self.shape(inst.args[1]).is_flat();
             if is_outer { &mut flat } else { &mut varying }.push((inst.args[1], scale));

@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{BinaryOp, Block, Edge, Op, Scalar, Slot, Terminator, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Form, Rows, Widener, at};
+use super::{Form, Rows, Widener, at, calls};
 
 /// A block with at most this many instructions costs less to run than to skip.
 const SHORT_BLOCK: usize = 12;
@@ -208,6 +208,14 @@ impl Widener<'_> {
                     let next = next(&[edge.target]);
                     self.builder.jump(route.arrive(next, may_be_empty || next != edge.target));
                 }
+            }
+            Terminator::Return(values) if !values.is_empty() => {
+                let encode = |&value: &Value| {
+                    let vector = self.vector(value, 0);
+                    calls::encode(&mut self.builder, vector)
+                };
+                let results = values.iter().map(encode).collect();
+                self.builder.terminate(Terminator::Return(results));
             }
             _ => {
                 let guarded = !self.analysis.guards.is_empty();

@@ -173,7 +173,7 @@ impl Widener<'_> {
         }
     }
 
-    pub(super) fn call(&mut self, inst: &Inst) {
+    pub(super) fn call_for_lanes(&mut self, inst: &Inst) {
         if tells_of_access(inst) {
             return self.call_for_rows(inst);
         }

@@ -6,6 +6,7 @@
 mod address;
 mod arithmetic;
 mod butterfly;
+mod calls;
 mod control;
 mod guards;
 mod lanes;
@@ -21,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::shape::Shape;
-use super::{Analysis, Packet, PacketConfig};
+use super::{Analysis, Packet, PacketConfig, Versions};
 use crate::Target;
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
@@ -62,6 +63,7 @@ struct Widener<'a> {
     analysis: &'a Analysis,
     config: &'a PacketConfig,
     target: &'a Target,
+    versions: &'a Versions,
     builder: Builder<'a>,
     lanes: u16,
     forms: SecondaryMap<Value, Form>,
@@ -77,28 +79,63 @@ struct Widener<'a> {
     remarks: Vec<(Location, RemarkKind, &'static str)>,
 }
 
-/// Widens a function in canonical form.
+/// Widens a region in canonical form.
 pub fn widen(
     item: &ItemFunction,
     analysis: &Analysis,
     config: &PacketConfig,
     target: &Target,
+    versions: &Versions,
 ) -> Widened {
-    let guarded = !analysis.guards.is_empty();
-    let mut function = Function::new(&[], if guarded { &[Type::BOOL] } else { &[] });
+    write(item, analysis, config, (target, versions), |widener| {
+        let count = widener.builder.function.add_param(widener.builder.block, Type::I32);
+        widener.first_lanes(count)
+    })
+}
+
+/// Widens a kept function in canonical form, as [`calls`] describes.
+pub fn widen_callee(
+    item: &ItemFunction,
+    analysis: &Analysis,
+    config: &PacketConfig,
+    target: &Target,
+    versions: &Versions,
+) -> Widened {
+    write(item, analysis, config, (target, versions), |widener| {
+        calls::receive(&mut widener.builder, Scalar::Bool, widener.lanes)
+    })
+}
+
+/// If the packet is partial, `entry_mask` adds a last parameter and makes the mask from it.
+fn write(
+    item: &ItemFunction,
+    analysis: &Analysis,
+    config: &PacketConfig,
+    (target, versions): (&Target, &Versions),
+    entry_mask: impl FnOnce(&mut Widener) -> Value,
+) -> Widened {
+    let (guarded, lanes) = (!analysis.guards.is_empty(), config.packet.lanes);
+    let results = item.function.results.iter().map(|ty| calls::passed_type(ty.scalar, lanes));
+    let results = Vec::from_iter(results.chain(guarded.then_some(Type::BOOL)));
+    let mut function = Function::new(&[], &results);
     let entry = function.entry();
     let mut inputs = Vec::new();
     let mut forms = SecondaryMap::<Value, Form>::new();
     for (position, (input, param)) in (0..).zip(item.params()) {
-        if item.function.restrict.contains(&position) {
-            function.restrict.push(inputs.len() as u32);
+        let (shape, ty) = (analysis.shape(param), item.function.ty(param));
+        if item.function.restrict.contains(&position) && shape.is_exact() {
+            function.restrict.push(function.params().len() as u32);
         }
-        for row in 0..if analysis.shape(param).per_row { config.packet.rows } else { 1 } {
-            forms[param].scalars.push(function.add_param(entry, item.function.ty(param)));
+        let rows = if shape.per_row { config.packet.rows } else { shape.has_scalar().into() };
+        for row in 0..rows {
+            forms[param].scalars.push(function.add_param(entry, ty));
             inputs.push((input, row));
         }
+        if !shape.is_exact() {
+            let mut builder = Builder::new(&mut function, entry);
+            forms[param].vectors.push(calls::receive(&mut builder, ty.scalar, lanes));
+        }
     }
-    let live_lanes = config.partial.then(|| function.add_param(entry, Type::I32));
 
     let mut widener = Widener {
         item,
@@ -107,8 +144,9 @@ pub fn widen(
         analysis,
         config,
         target,
+        versions,
         builder: Builder::new(&mut function, entry),
-        lanes: config.packet.lanes,
+        lanes,
         forms,
         loaded: FxHashMap::default(),
         mask: None,
@@ -117,8 +155,8 @@ pub fn widen(
         operands: None,
         remarks: Vec::new(),
     };
+    let entry_mask = config.partial.then(|| entry_mask(&mut widener));
     widener.check_guards();
-    let entry_mask = live_lanes.map(|count| widener.first_lanes(count));
     widener.write_blocks(entry_mask);
     let remarks = widener.remarks;
 
@@ -152,7 +190,7 @@ impl Widener<'_> {
             Op::Prefetch => self.prefetch(inst.args[0]),
             Op::Fence => self.builder.effect(Op::Fence, &[]),
             Op::Atomic(op) => self.atomic(inst, op),
-            Op::Call(_) => self.call(inst),
+            Op::Call(ref callee) => self.call(inst, callee),
             Op::SubGroupBallot => self.ballot(inst),
             Op::SubGroupShuffle => self.sub_group_shuffle(inst),
             _ => self.arithmetic(inst),
