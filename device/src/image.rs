@@ -2,7 +2,21 @@
 //!
 //! `image.h` in the built-in library reads the [`Descriptor`] and the bits of [`Format::layout`].
 
+use std::ops::Range;
+
 use half::f16;
+
+/// The bits of a sampler, as kernels see it.
+pub mod sampler {
+    /// `CLK_NORMALIZED_COORDS_TRUE`.
+    pub const NORMALIZED: u64 = 1;
+    /// Those of the addressing mode, which are zero for `CLK_ADDRESS_NONE`.
+    pub const ADDRESSING: u64 = 0xE;
+    /// `CLK_ADDRESS_REPEAT`. The only higher mode is `CLK_ADDRESS_MIRRORED_REPEAT`.
+    pub const REPEAT: u64 = 6;
+    /// `CLK_FILTER_LINEAR`.
+    pub const LINEAR: u64 = 0x20;
+}
 
 /// What an image argument points to. Sizes are in pixels, pitches in bytes.
 #[repr(C)]
@@ -80,6 +94,10 @@ const UNSIGNED_INT16: ChannelType = channel(0x10DB, Encoding::Unsigned, 2);
 const UNSIGNED_INT32: ChannelType = channel(0x10DC, Encoding::Unsigned, 4);
 const HALF_FLOAT: ChannelType = channel(0x10DD, Encoding::Float, 2);
 const FLOAT: ChannelType = channel(0x10DE, Encoding::Float, 4);
+
+/// The channel types that kernels read and write as `int`, and as `uint`. The rest hold floats.
+pub const SIGNED_TYPES: Range<u32> = SIGNED_INT8.code..SIGNED_INT32.code + 1;
+pub const UNSIGNED_TYPES: Range<u32> = UNSIGNED_INT8.code..UNSIGNED_INT32.code + 1;
 
 const REAL: &[ChannelType] = &[UNORM_INT8, UNORM_INT16, SNORM_INT8, SNORM_INT16, HALF_FLOAT, FLOAT];
 const INTEGER: &[ChannelType] =

@@ -61,6 +61,7 @@ pub fn instrument(
     let mut function = module.functions.remove(&kernel.name).expect("a kernel has a function");
     let mut objects = objects::Objects::new(module, own, &function, slot_names);
     let mut emitter = emitter::Emitter::new(&mut function, &kernel, options, in_lock_step);
+    let leaks_private_memory = objects.leaks_private_memory(&function);
     if options.checks_accesses() {
         casts::restore_pointers(&mut function);
         accesses::check(&mut function, &mut objects, &mut emitter, may_part);
@@ -84,5 +85,6 @@ pub fn instrument(
     module.files.iter_mut().for_each(|file| file.truncate(file.find('\0').unwrap_or(file.len())));
     module.kernels[0] = protocol::signature(&kernel, options);
     let (objects, foreign) = objects.finish();
-    Ok(Plan { options, sites: emitter.sites, objects, foreign, unset, proof, coverage })
+    let sites = emitter.sites;
+    Ok(Plan { options, sites, objects, foreign, leaks_private_memory, unset, proof, coverage })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{ArgumentKind, Function, Module, Name, Op, Query, Slot, Space, Value};
+use ferrocl_ir::{ArgumentKind, Function, Module, Name, Op, Query, Scalar, Slot, Space, Value};
 use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -109,6 +109,21 @@ impl Objects {
     /// Whether one of these objects, or an unknown one, passes a test.
     pub fn may_be(&self, origins: &Origins, test: impl Fn(&Object) -> bool) -> bool {
         origins.iter().any(|origin| origin.is_none_or(|object| test(&self.all[object])))
+    }
+
+    /// Whether an address in private memory may be stored, or become a number or a vector's lane.
+    pub fn leaks_private_memory(&self, function: &Function) -> bool {
+        let definitions = Definitions::new(function);
+        let escaping = function.insts().flat_map(|inst| match inst.op {
+            Op::Store(_) | Op::Atomic(_) => &inst.args[1..],
+            Op::Convert(..) | Op::Build | Op::Insert(_) => &inst.args[..],
+            _ => &[],
+        });
+        escaping
+            .filter(|&&value| function.ty(value).scalar == Scalar::Ptr)
+            .flat_map(|&pointer| self.origins(function, &definitions, pointer))
+            .flatten()
+            .any(|object| object != self.null && self.all[object].space == Space::Private)
     }
 
     pub fn note(&mut self, origins: &Origins, usage: Usage) {

@@ -13,6 +13,8 @@ pub struct Plan {
     pub objects: Vec<Object>,
     /// What is done through pointers whose object is only found while the kernel runs.
     pub foreign: Usage,
+    /// Whether such a pointer may lead to private memory, which its address does not show.
+    pub leaks_private_memory: bool,
     /// The private variables that may be used before they are set. Bit `n` of a set of them stands
     /// for those whose position is `n` modulo 64. A name is empty if it is not known.
     pub unset: Vec<String>,
@@ -102,15 +104,21 @@ pub enum Fault {
     WideFactor,
     /// The coordinates, as for [`Hook::Stray`](crate::protocol::Hook::Stray).
     ImageRead,
+    /// The channel type of an image that the function is not for.
+    ImageType,
+    /// The sampler, and whether the coordinates are integers.
+    Sampler,
 }
 
 impl Fault {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Division,
         Self::FloatToSigned,
         Self::FloatToUnsigned,
         Self::WideFactor,
         Self::ImageRead,
+        Self::ImageType,
+        Self::Sampler,
     ];
 }
 

@@ -4,7 +4,8 @@
 
 use std::mem::offset_of;
 
-use ferrocl_device::image::Descriptor;
+use ferrocl_device::image::sampler::{ADDRESSING, LINEAR, NORMALIZED, REPEAT};
+use ferrocl_device::image::{Descriptor, SIGNED_TYPES, UNSIGNED_TYPES};
 use ferrocl_ir::{
     BinaryOp, Builder, Conversion, Function, Inst, Op, Predicate, Scalar, Type, UnaryOp, Value,
 };
@@ -12,11 +13,6 @@ use ferrocl_ir::{
 use crate::emit::{rewrite, word};
 use crate::lanes::{LaneSet, Lanes, bit};
 use crate::{Fault, faults};
-
-/// The bits of a sampler: `CLK_NORMALIZED_COORDS_TRUE`, and those of the addressing mode, which
-/// are zero for `CLK_ADDRESS_NONE`.
-const NORMALIZED: u64 = 1;
-const ADDRESSING: u64 = 0xE;
 
 const ROUNDINGS: [(&str, UnaryOp); 3] =
     [("_rte", UnaryOp::Rint), ("_rtp", UnaryOp::Ceil), ("_rtn", UnaryOp::Floor)];
@@ -28,8 +24,11 @@ pub fn mark(function: &mut Function, is_as_written: bool) {
     let lanes = Lanes::new(function);
     rewrite(function, |builder, inst| {
         let used = inst.results.first().map_or(0, |&result| lanes.used(result));
-        let mut operation = Operation { builder, inst: &inst, used };
+        let mut operation = Operation { builder, inst: &inst, used, is_as_written };
         match &inst.op {
+            Op::Call(key) if key.ends_with('.') && key.starts_with("write_image") => {
+                operation.image_type(key.as_bytes()["write_image".len()]);
+            }
             _ if used == 0 => {}
             Op::Binary(op @ (SDiv | SRem | UDiv | URem), _) => {
                 operation.division(matches!(op, SDiv | SRem));
@@ -51,6 +50,7 @@ struct Operation<'a, 'f> {
     builder: &'a mut Builder<'f>,
     inst: &'a Inst,
     used: LaneSet,
+    is_as_written: bool,
 }
 
 fn float(builder: &mut Builder, ty: Type, number: f64) -> Value {
@@ -93,11 +93,13 @@ impl Operation<'_, '_> {
         let (name, first) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         if name == "mul24" || name == "mad24" {
             (0..2).for_each(|factor| self.factor(self.inst.args[factor], !first.starts_with('u')));
-        } else if name.starts_with("read_image") {
+        } else if let Some(&[letter, ..]) = name.strip_prefix("read_image").map(str::as_bytes) {
             let dimensions =
                 ["image1d", "image2d", "image3d"].iter().position(|it| first.starts_with(it));
             let sampler = (parts.next() == Some("sampler")).then(|| self.inst.args[1]);
             dimensions.into_iter().for_each(|last| self.image_read(sampler, last as u16 + 1));
+            self.image_type(letter);
+            sampler.into_iter().for_each(|sampler| self.sampler(sampler, letter));
         } else if let Some(target) = name.strip_prefix("convert_").filter(|it| !it.contains("_sat"))
             && self.builder.ty(self.inst.args[0]).scalar.is_float()
             && self.builder.ty(self.inst.result()).scalar.is_integer()
@@ -152,6 +154,50 @@ impl Operation<'_, '_> {
             [builder.not(fits), extended(builder, factor, is_signed)]
         });
         faults::mark(self.builder, is_wrong, Fault::WideFactor, 0, [factor; 2]);
+    }
+
+    /// `letter` follows `image` in the function's name.
+    fn image_type(&mut self, letter: u8) {
+        let builder = &mut *self.builder;
+        let layout = builder.offset_bytes(self.inst.args[0], offset_of!(Descriptor, layout) as i64);
+        let layout = builder.load(Type::I64, layout);
+        let low = builder.binary_constant(BinaryOp::And, layout, 0xFF);
+        let code = builder.binary_constant(BinaryOp::Or, low, (SIGNED_TYPES.start & !0xFF).into());
+        let [is_signed, is_unsigned] = [SIGNED_TYPES, UNSIGNED_TYPES].map(|types| {
+            let index = builder.binary_constant(BinaryOp::Sub, code, types.start.into());
+            builder.compare_constant(Predicate::ULt, index, types.len() as u64)
+        });
+        let is_integer = builder.binary(BinaryOp::Or, is_signed, is_unsigned);
+        let is_wrong = match letter {
+            // SPIR-V's integers have no sign, so its translation may pick either function.
+            b'i' | b'u' if !self.is_as_written => builder.not(is_integer),
+            b'i' => builder.not(is_signed),
+            b'u' => builder.not(is_unsigned),
+            _ => is_integer,
+        };
+        faults::mark(builder, is_wrong, Fault::ImageType, 0, [code; 2]);
+    }
+
+    /// Repeating needs normalized coordinates, which are never integers, and a filter needs floats.
+    fn sampler(&mut self, sampler: Value, letter: u8) {
+        let builder = &mut *self.builder;
+        let sampler = builder.convert(Conversion::Bitcast, sampler, Type::I64);
+        let takes_integers = builder.ty(self.inst.args[2]).scalar.is_integer();
+        let barred = match letter {
+            _ if takes_integers => NORMALIZED | LINEAR,
+            b'i' | b'u' => LINEAR,
+            _ => 0,
+        };
+        let [barred, normalized, mode] = [barred, NORMALIZED, ADDRESSING]
+            .map(|mask| builder.binary_constant(BinaryOp::And, sampler, mask));
+        let is_barred = builder.compare_constant(Predicate::Ne, barred, 0);
+        let is_in_pixels = builder.compare_constant(Predicate::Eq, normalized, 0);
+        let clamps = builder.compare_constant(Predicate::ULt, mode, REPEAT);
+        let repeats = builder.not(clamps);
+        let repeats_pixels = builder.binary(BinaryOp::And, repeats, is_in_pixels);
+        let is_wrong = builder.binary(BinaryOp::Or, is_barred, repeats_pixels);
+        let operands = [sampler, word(builder, takes_integers.into())];
+        faults::mark(builder, is_wrong, Fault::Sampler, 0, operands);
     }
 
     /// A read without a sampler has no addressing either. The layer of an array is always clamped.

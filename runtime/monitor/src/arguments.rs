@@ -1,10 +1,12 @@
-//! What a launch's arguments forbid: writes to read-only buffers, and aliasing of `restrict`.
+//! What a launch's arguments forbid: writes to read-only buffers, and aliasing of `restrict` or
+//! `constant` pointers.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferrocl_instrument::{ObjectKind, Plan, Usage};
+use ferrocl_instrument::{Object, ObjectKind, Plan, Usage};
+use ferrocl_ir::Space;
 
 use crate::setup::Extent;
 use crate::zeroed::Zeroed;
@@ -13,7 +15,7 @@ use crate::zeroed::Zeroed;
 const ACCESSED: u8 = 1;
 const WRITTEN: u8 = 2;
 
-/// The memory that two arguments share, of which at least one is `restrict`.
+/// The memory that two arguments share, of which at least one is `restrict` or `constant`.
 struct Overlap {
     arguments: [usize; 2],
     addresses: Range<usize>,
@@ -37,6 +39,11 @@ pub struct ArgumentRules {
 
 fn writes(usage: Usage) -> bool {
     usage.writes || usage.atomic_writes
+}
+
+/// Whether a compiler may assume that no other argument writes what this one leads to.
+fn is_exclusive(argument: &Object) -> bool {
+    argument.is_restrict || argument.space == Space::Constant
 }
 
 impl Overlap {
@@ -74,7 +81,7 @@ impl ArgumentRules {
             {
                 let [one, two] = [*at, *other].map(|at| &plan.objects[at]);
                 let addresses = ours.start.max(theirs.start)..ours.end.min(theirs.end);
-                if (one.is_restrict || two.is_restrict)
+                if (is_exclusive(one) || is_exclusive(two))
                     && writes(one.usage.join(two.usage))
                     && !addresses.is_empty()
                 {

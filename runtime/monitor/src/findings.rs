@@ -45,6 +45,8 @@ pub enum Subject {
     Planned(usize),
     Allocation,
     LocalMemory,
+    /// The application's own memory, on a device that cannot reach it.
+    HostMemory,
     Nothing,
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ferrocl_device::profile::{self, Profile};
 use ferrocl_instrument::protocol::{Hidden, UNBOUNDED};
 use ferrocl_instrument::{Object, ObjectKind, Plan};
 use ferrocl_ir::{Kernel, Module, abi};
@@ -101,6 +102,18 @@ impl MonitoredLaunch<'_> {
         }
     }
 
+    /// A device without system shared memory reaches nothing of the host's. Only the program's
+    /// variables are then left, to which another kernel may have stored a pointer.
+    fn other_memory(&self) -> Option<Vec<Range<usize>>> {
+        let is_confined = !self.plan.leaks_private_memory
+            && profile::get().has_separate_memory()
+            && profile::get().shared_memory & Profile::SYSTEM_MEMORY == 0;
+        let variables = self.module.variables.iter().filter_map(|(name, variable)| {
+            (self.variable)(name).map(|start| start..start + variable.size as usize + 1)
+        });
+        is_confined.then(|| variables.collect())
+    }
+
     fn hidden_arguments(&self, monitor: &Monitor) -> Vec<(usize, u64)> {
         let (setup, first) = (&monitor.setup, self.signature.arguments.len());
         let word = |hidden| match hidden {
@@ -144,6 +157,7 @@ pub unsafe fn follow<R>(
     let setup = Setup {
         plan,
         extents: plan.objects.iter().enumerate().map(|(at, it)| launch.extent(at, it)).collect(),
+        other_memory: launch.other_memory(),
         global_offset,
         global_size,
         local_size,

@@ -28,10 +28,12 @@ pub struct Objects<'a> {
     monitor: &'a Monitor<'a>,
     all: Vec<Object>,
     local: Storage,
-    /// The numbers of all local memory, of memory that is not mapped, and of unknown memory.
+    /// The numbers of all local memory, of memory that is not mapped, of unknown memory, and of
+    /// memory that only the host can use.
     arena: usize,
     unmapped: usize,
     unknown: usize,
+    host: usize,
     /// The numbers of the allocations, by their start.
     allocations: BTreeMap<usize, usize>,
     /// The numbers of the objects that stand for two neighbours.
@@ -57,7 +59,7 @@ impl<'a> Objects<'a> {
         let usage = locals.fold(plan.foreign, |all, object| all.join(object.usage));
         let local = Storage::new(0..setup.local_bytes, Memory::Local, usage, plan.options)?;
         let first = plan.objects.len();
-        let [arena, unmapped, unknown] = [first, first + 1, first + 2];
+        let [arena, unmapped, unknown, host] = [first, first + 1, first + 2, first + 3];
         let (all, allocations, pairs, gaps, own_pages) = Default::default();
         let mut objects = Self {
             monitor,
@@ -66,6 +68,7 @@ impl<'a> Objects<'a> {
             arena,
             unmapped,
             unknown,
+            host,
             allocations,
             pairs,
             gaps,
@@ -81,6 +84,7 @@ impl<'a> Objects<'a> {
         objects.add(Subject::LocalMemory, 0, setup.local_bytes as u64, objects.local.shadow);
         objects.add(Subject::Nothing, 0, 0, Shadow::NONE);
         objects.add(Subject::Nothing, 0, UNBOUNDED, Shadow::NONE);
+        objects.add(Subject::HostMemory, 0, 0, Shadow::NONE);
         Some(objects)
     }
 
@@ -178,7 +182,9 @@ impl<'a> Objects<'a> {
         }
         if self.own_pages.contains(&page) || (page != 0 && is_mapped(page..page + 1)) {
             self.own_pages.insert(page);
-            return self.unknown;
+            let holds = |all: &Vec<Range<usize>>| all.iter().any(|it| it.contains(&address));
+            let is_reachable = setup.other_memory.as_ref().is_none_or(holds);
+            return if is_reachable { self.unknown } else { self.host };
         }
         self.unmapped
     }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use ferrocl_device::image::{SIGNED_TYPES, UNSIGNED_TYPES, sampler};
 use ferrocl_instrument::{Action, Fate, Fault, Object, ObjectKind, Plan};
 use ferrocl_ir::{Location, Module, Space};
 use ferrocl_system::report::{self, SourceLocation};
@@ -50,6 +51,28 @@ fn verb(action: Action) -> &'static str {
         Action::AtomicRead => "read",
         Action::AtomicWrite | Action::AtomicUpdate => "atomic operation",
         _ => "write",
+    }
+}
+
+/// What the colours of an image with this channel type are, and how its functions' names end.
+fn colours(channel_type: u32) -> [&'static str; 2] {
+    match channel_type {
+        _ if SIGNED_TYPES.contains(&channel_type) => ["signed integers", "i"],
+        _ if UNSIGNED_TYPES.contains(&channel_type) => ["unsigned integers", "ui"],
+        _ => ["floats or normalized integers", "f"],
+    }
+}
+
+fn sampler_fault(bits: u64, takes_integers: bool) -> &'static str {
+    let is_normalized = bits & sampler::NORMALIZED != 0;
+    if !is_normalized && bits & sampler::ADDRESSING >= sampler::REPEAT {
+        "read with a repeating sampler that lacks CLK_NORMALIZED_COORDS_TRUE"
+    } else if !takes_integers {
+        "read of integers with CLK_FILTER_LINEAR"
+    } else if is_normalized {
+        "read at integer coordinates with CLK_NORMALIZED_COORDS_TRUE"
+    } else {
+        "read at integer coordinates with CLK_FILTER_LINEAR"
     }
 }
 
@@ -132,6 +155,9 @@ impl Writer<'_> {
             Subject::Planned(at) => describe(&self.plan.objects[at]),
             Subject::Allocation => "an allocation".into(),
             Subject::LocalMemory => "local memory".into(),
+            Subject::HostMemory => {
+                return format!("{start} at address {offset:#x}, which only the host can use");
+            }
             Subject::Nothing => {
                 return format!("{start} at address {offset:#x}, where there is no memory");
             }
@@ -187,10 +213,19 @@ impl Writer<'_> {
                 let pixel = pixel([a, a >> 32, b].map(|coordinate| coordinate as i32), size);
                 format!("read at ({pixel}), outside the image, with no addressing mode")
             }
+            Fault::ImageType => {
+                let [held, ending] = colours(a as u32);
+                format!(
+                    "the image holds {held}, so it needs read_image{ending} or write_image{ending}"
+                )
+            }
+            Fault::Sampler => sampler_fault(a, b != 0).into(),
         }
     }
 
-    fn message(&self, &Finding { party, detail, user }: &Finding) -> String {
+    fn message(&self, finding: &Finding) -> String {
+        let Finding { party, detail, user } = *finding;
+        let is_restrict = |object: usize| self.plan.objects[object].is_restrict;
         match detail {
             Detail::Stray(aim) => self.access(party, aim),
             Detail::Image { object, coordinates } => {
@@ -247,9 +282,13 @@ impl Writer<'_> {
                 format!("{}, whose buffer is CL_MEM_READ_ONLY", self.access(party, aim))
             }
             Detail::Breach(aim, Breach::Aliased(other)) => format!(
-                "{} aliases an access through {}; one of them writes, and restrict forbids that",
+                "{} aliases an access through {}; one of them writes, and {} forbids that",
                 self.access(party, aim),
                 describe(&self.plan.objects[other]),
+                match finding.object().into_iter().chain([other]).any(is_restrict) {
+                    true => "restrict",
+                    false => "the constant address space",
+                }
             ),
             Detail::Fault(fault, operands) => {
                 self.fault(fault, self.plan.sites[party.site].bytes, operands)

@@ -1,5 +1,6 @@
 //! What the runtime says of a launch: its range, its objects and the word that stops it.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -45,6 +46,9 @@ pub struct Setup<'a> {
     pub plan: &'a Plan,
     /// One for each object of the plan.
     pub extents: Vec<Extent>,
+    /// All that the kernel can reach outside its objects and the device's allocations. `None`
+    /// stands for any memory of the process.
+    pub other_memory: Option<Vec<Range<usize>>>,
     pub global_offset: [u64; 3],
     pub global_size: [u64; 3],
     pub local_size: [u64; 3],

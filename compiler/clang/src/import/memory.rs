@@ -76,7 +76,32 @@ fn is_only_read(pointer: Val) -> bool {
     true
 }
 
+/// Whether an address is an array plus steps, of which one is shorter than `bytes`.
+fn steps_through_array(unit: Unit, mut address: Val, bytes: u64) -> bool {
+    let mut has_short_step = false;
+    while address.opcode() == Some(LLVMGetElementPtr) {
+        let indexed = address.indexed_type();
+        if address.operands().count() != 2 {
+            return has_short_step && matches!(indexed.shape(), Shape::Array(..));
+        }
+        has_short_step |= unit.size(indexed) < bytes;
+        address = address.operand(0);
+    }
+    has_short_step && address.is_constant()
+}
+
 impl Body<'_> {
+    /// For a cast such as `*(uint *)(bytes + n)`, clang only asks for the alignment of the array's
+    /// elements. Compilers for GPUs take the cast at its word, so the `alignment` check must too.
+    /// No instruction of the CPU depends on an alignment of up to eight bytes.
+    fn access(&self, source: Val, address: Val, ty: Ty) -> Access {
+        let natural = self.unit.align(ty).min(8);
+        let is_cast =
+            self.names_variables && steps_through_array(self.unit, address, natural.into());
+        let align = source.alignment().max(if is_cast { natural } else { 1 });
+        Access { align, volatile: source.is_volatile() }
+    }
+
     /// Copies an argument that is passed by value. Callers pass the original, which they may go on
     /// to change; a kernel's stays as it is, so a kernel that only reads it needs no copy.
     pub fn private_copy(
@@ -142,7 +167,7 @@ impl Body<'_> {
             return Ok(smallvec![atomic(&mut self.builder, AtomicOp::Load, address, &[], ty)]);
         }
         part_types(self.unit, source.ty())?;
-        let access = Access { align: source.alignment(), volatile: source.is_volatile() };
+        let access = self.access(source, source.operand(0), source.ty());
         self.read(source.ty(), address, access)
     }
 
@@ -178,7 +203,7 @@ impl Body<'_> {
             self.builder.effect(Op::Atomic(AtomicOp::Store), &[address, bits]);
             return Ok(());
         }
-        let access = Access { align: source.alignment(), volatile: source.is_volatile() };
+        let access = self.access(source, source.operand(1), value.ty());
         self.write(value.ty(), &parts, address, access)
     }
 

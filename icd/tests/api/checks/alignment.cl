@@ -56,3 +56,19 @@ kernel void row_of_a_padded_tile(global int *out) {
     *(local int4 *)tile[LID] = ID; // alignment
     out[ID] = vload2(0, tile[LID] + 1).y;
 }
+
+kernel void word_in_an_array_of_bytes(global int *out) {
+    local uchar bytes[68] __attribute__((aligned(4)));
+    for (int i = LID; i < 68; i += 16) bytes[i] = i;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[ID] = ((local int *)(bytes + WRONG(1, 4)))[LID]; // alignment
+}
+
+typedef struct { int length; uchar payload[12]; } Message;
+typedef struct __attribute__((packed)) { int value; } Loose;
+
+kernel void word_in_a_member(global Message *in, global int *out) {
+    global Message *message = in + ID % 16;
+    out[ID] = ((global Loose *)(message->payload + 1))->value;
+    out[ID] += *(global int *)(message->payload + WRONG(2, 4)); // alignment
+}

@@ -1,4 +1,4 @@
-//! Which bytes of a buffer count as written, after the host's commands.
+//! Which bytes of a buffer count as written after the host's commands, and which a kernel can reach.
 
 use super::{Checked, fresh, in_each_tier, outcome};
 use crate::harness::*;
@@ -180,5 +180,34 @@ fn a_stored_end_pointer_gets_no_report_whatever_lies_beside_its_buffer() {
             rig.run(&kernel, &[1], &[], &[&a, beside, &range, &out]);
             assert_eq!((checked.reports(), rig.read(&out)), (vec![], vec![32]));
         }
+    });
+}
+
+#[test]
+fn a_discrete_gpu_reaches_its_own_memory_through_stored_addresses_but_not_the_hosts() {
+    const SOURCE: &str = "
+        global int variable = 7;
+        kernel void keep(global ulong *link) { *link = (ulong)&variable; }
+        kernel void follow(global ulong *link, global int *out) { *out = *(global int *)*link; }
+        kernel void own(global ulong *link, global int *out) {
+            int seven = 7;
+            *link = (ulong)&seven;
+            *out = *(private int *)*(volatile global ulong *)link;
+        }";
+    in_own_process(&[("FERROCL_CHECK", "bounds"), ("FERROCL_PROFILE", "gpu")], || {
+        let (checked, on_host) = (Checked::new(), Box::new(7));
+        let rig = &checked.rig;
+        let program = rig.build(SOURCE, "-cl-std=CL2.0");
+        let link = rig.buffer(&[std::ptr::from_ref::<i32>(&on_host).expose_provenance()]);
+        let run = |name| {
+            let (kernel, out) = (program.kernel(name), rig.zeros::<i32>(1));
+            set_arguments(&kernel, &[&link, &out]);
+            outcome(rig, &kernel, &[1], &[1]);
+            (rig.read(&out)[0], checked.reports())
+        };
+        let (_, reports) = run("follow");
+        assert!(reports[0].contains("which only the host can use"), "{reports:?}");
+        rig.run(&program.kernel("keep"), &[1], &[], &[&link]);
+        assert_eq!([run("follow"), run("own")], [(7, vec![]), (7, vec![])]);
     });
 }

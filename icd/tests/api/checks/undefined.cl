@@ -59,3 +59,32 @@ kernel void into_a_read_only_buffer(global int *table, global int *out) {
     global int *target = ID == WRONG(9, 64) ? table : out;
     target[ID] = table[ID] + 1; // undefined
 }
+
+kernel void constant_in_place(constant int *in, global int *again, global int *out) {
+    if (ID < 32) again[ID + WRONG(0, 32)] = in[ID] + 1; // undefined
+    out[ID] = 1;
+}
+
+kernel void integers_read_as_floats(read_only image2d_t image, global int *out) {
+    out[ID] = WRONG(read_imagef, read_imageui)(image, (int2)(ID % 8, ID / 8)).x > 0; // undefined
+}
+
+kernel void unsigned_written_as_signed(write_only image2d_t image, global int *out) {
+    WRONG(write_imagei, write_imageui)(image, (int2)(ID % 8, ID / 8), 1); // undefined
+}
+
+kernel void repeat_in_pixels(read_only image2d_t image, global int *out) {
+    const sampler_t sampler = CLK_FILTER_NEAREST | CLK_ADDRESS_MIRRORED_REPEAT |
+        WRONG(CLK_NORMALIZED_COORDS_FALSE, CLK_NORMALIZED_COORDS_TRUE);
+    out[ID] = read_imageui(image, sampler, (float2)(ID, 0.5f)).x; // undefined
+}
+
+kernel void normalized_integers(read_only image2d_t image, global int *out) {
+    const sampler_t sampler = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+    out[ID] = read_imageui(image, sampler, WRONG((int2), (float2))(ID, 0)).x; // undefined
+}
+
+kernel void integers_filtered(read_only image2d_t image, global int *out) {
+    const sampler_t sampler = CLK_ADDRESS_CLAMP | WRONG(CLK_FILTER_LINEAR, CLK_FILTER_NEAREST);
+    out[ID] = read_imageui(image, sampler, (float2)(ID, 0.5f)).x; // undefined
+}
