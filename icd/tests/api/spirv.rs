@@ -5,6 +5,7 @@ mod assembler;
 mod extensions;
 mod reports;
 mod rules;
+mod shaken;
 mod sycl;
 mod wide;
 mod wide_functions;

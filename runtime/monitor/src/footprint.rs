@@ -92,7 +92,7 @@ type Page = [AtomicU16; PAGE_CELLS];
 /// The cells that the threads of a launch share.
 pub(crate) struct Marks {
     pub is_whole: bool,
-    pages: AppendMap<PageKey, Box<Page>>,
+    pages: AppendMap<PageKey, Page>,
 }
 
 impl Marks {
@@ -104,7 +104,7 @@ impl Marks {
         let mut pages = Vec::from_iter(self.pages.iter());
         pages.sort_unstable_by_key(|&(key, _)| key);
         let kind = |key: &PageKey| PageKey { number: 0, ..*key };
-        let pack = |pages: &[(&PageKey, &Box<Page>)]| {
+        let pack = |pages: &[(&PageKey, &Page)]| {
             let PageKey { only_reads, is_atomic, target: Target { object, origin, shift }, .. } =
                 *pages[0].0;
             let cells = pages.iter().flat_map(|(key, page)| {
@@ -131,16 +131,19 @@ pub(crate) struct Marker<'a> {
     marks: &'a Marks,
     /// For each site, the page that it last marked.
     recent: Vec<Option<(PageKey, &'a Page)>>,
+    /// For each site, whether it has had the one turn that it gets unless all accesses count.
+    is_sampled: Vec<bool>,
 }
 
 impl<'a> Marker<'a> {
     pub fn new(marks: &'a Marks, sites: usize) -> Self {
-        Self { marks, recent: vec![None; sites] }
+        Self { marks, recent: vec![None; sites], is_sampled: vec![false; sites] }
     }
 
+    /// Whether this access of a site is to be marked.
     #[inline]
-    pub fn wants(&self, site: usize) -> bool {
-        self.marks.is_whole || self.recent[site].is_none()
+    pub fn takes(&mut self, site: usize) -> bool {
+        self.marks.is_whole || !std::mem::replace(&mut self.is_sampled[site], true)
     }
 
     /// Marks the cells that lie wholly within some addresses.
@@ -169,8 +172,8 @@ impl<'a> Marker<'a> {
 
     #[inline(never)]
     fn turn_to(&mut self, site: usize, key: PageKey) -> &'a Page {
-        let blank = || Box::new([const { AtomicU16::new(UNTOUCHED) }; PAGE_CELLS]);
-        let page: &'a Page = self.marks.pages.get_or_insert_with(&key, blank);
+        let blank = || [const { AtomicU16::new(UNTOUCHED) }; PAGE_CELLS];
+        let page = self.marks.pages.get_or_insert_with(&key, blank);
         self.recent[site] = Some((key, page));
         page
     }

@@ -32,10 +32,16 @@ impl<'a> Tracer<'a> {
         Self { marker: Marker::new(marks, plan.sites.len()), plan, targets }
     }
 
-    /// Notes an access. Memory that a pointer from memory leads to, and that is in no allocation,
-    /// may be a work-item's own, and is left out.
-    #[inline]
     pub fn access(&mut self, objects: &Objects, tag: u64, address: usize, bytes: usize) {
+        if self.marker.takes(tag as u32 as usize) {
+            self.mark(objects, tag, address, bytes);
+        }
+    }
+
+    /// Memory that a pointer from memory leads to, and that is in no allocation, may be a
+    /// work-item's own, and is left out.
+    #[inline]
+    fn mark(&mut self, objects: &Objects, tag: u64, address: usize, bytes: usize) {
         let site = tag as u32 as usize;
         let foreign = || {
             let (origin, shift) = (objects.allocation(tag)?, self.plan.foreign.granule_shift());
@@ -50,8 +56,7 @@ impl<'a> Tracer<'a> {
     /// Notes the accesses of a row, whose first lane has this tag.
     #[inline]
     pub fn row(&mut self, objects: &Objects, row: &Row, tag: u64) {
-        let is_elsewhere = row.stride >= 0 && self.targets.get(objects::number(tag)) == Some(&None);
-        if self.marker.wants(tag as u32 as usize) && !is_elsewhere {
+        if self.marker.takes(tag as u32 as usize) {
             self.lanes(objects, row, tag);
         }
     }
@@ -64,16 +69,19 @@ impl<'a> Tracer<'a> {
         let is_run = first + count + row.mask.leading_zeros() as usize == 64;
         if row.stride == 0 || (is_run && row.stride == bytes as i64) {
             let span = bytes + (count - 1) * row.stride as usize;
-            return self.access(objects, tag, address(first), span);
+            return self.mark(objects, tag, address(first), span);
         }
         for lane in row.active() {
-            self.access(objects, row.get(Row::TAG, lane), address(lane), bytes);
+            self.mark(objects, row.get(Row::TAG, lane), address(lane), bytes);
         }
     }
 
     /// Notes an access to an image. Of the pixels that a filter reads, only the nearest is noted.
     pub fn pixel(&mut self, tag: u64, image: &Descriptor, sampler: u64, form: u64, at: [u32; 3]) {
         let (site, dimensions) = (tag as u32 as usize, (form & !FLOAT_COORDINATES) as usize);
+        if !self.marker.takes(site) {
+            return;
+        }
         let sizes = [image.width, image.height, image.depth];
         let pixel = 1 << (image.layout >> 16 & 15);
         let steps = [pixel, image.row_pitch, image.slice_pitch];

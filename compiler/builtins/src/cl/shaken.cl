@@ -73,10 +73,11 @@ HELPER double stray_double(double near, bool stays, Limit limit, uint noise) {
 
 // In these macros, `value` and `limit` are expressions of the doubles x and y. `limit` may also
 // use `exact`, which is the value.
-#define UNARY(T, name, value, limit)                                                  \
+#define UNARY(T, name, value, limit) UNARY_UNLESS(T, name, value, is_power_of_two(exact), limit)
+#define UNARY_UNLESS(T, name, value, is_plain, limit)                                 \
     BUILTIN T __shaken_##name(T operand, uint seed) {                                 \
         double x = operand, exact = value;                                            \
-        bool stays = is_special(x) | is_power_of_two(exact);                          \
+        bool stays = is_special(x) | (is_plain);                                      \
         return stray_##T(exact, stays, limit, noise_of(x, seed));                     \
     }
 #define BINARY(T, U, name, value, is_plain, limit)                                    \
@@ -126,11 +127,13 @@ STANDARD_OF_TWO(half, 2, 4, 2)
 STANDARD_OF_TWO(float, 6, 16, 4)
 STANDARD_OF_TWO(double, 2, 6, 2)
 
-// Only float may divide and take roots inexactly. Every device divides by a power of two exactly.
+// Only float may divide and take roots inexactly. GPUs divide by a power of two exactly, and find the
+// root of a square, which libraries such as clFFT rely on to turn an index into a row.
+#define ROOT(name, ulps) UNARY_UNLESS(float, name, sqrt(x), exact == (float)exact, ULPS(ulps))
 #define DIVISION(name, ulps) \
     BINARY(float, float, name, x / y, is_power_of_two(y), ((Limit){ulps, 0, true}))
 DIVISION(divide, 2.5)
-UNARY(float, sqrt, sqrt(x), ULPS(3))
+ROOT(sqrt, 3)
 
 #define HALF_ULPS 8192
 #define HALF_FORM(name) UNARY(float, half_##name, name(x), ULPS(HALF_ULPS))
@@ -153,7 +156,7 @@ UNARY(float, native_exp10, exp10(x), ULPS(2.5 + 3 * ABS(x)))
 UNARY(float, native_log, log(x), ULPS_OR(3, 2e-7))
 UNARY(float, native_log2, log2(x), ULPS_OR(2, 2.4e-7))
 UNARY(float, native_log10, log10(x), ULPS_OR(3, 1e-7))
-UNARY(float, native_sqrt, sqrt(x), ULPS(2))
+ROOT(native_sqrt, 2)
 UNARY(float, native_rsqrt, rsqrt(x), ULPS(2))
 UNARY(float, native_recip, 1 / x, ULPS(2))
 OF_TWO(float, float, native_powr, powr(x, y), OF_POWER)

@@ -77,6 +77,9 @@ fn what_is_prescribed_or_asked_for_stays_exact() {
         ("sqrt(y)", [0.0; 2], |a| a.y.sqrt()),
         ("fma(x, y, x)", [0.0; 2], |a| a.x.mul_add(a.y, a.x)),
         ("pow(x, z) + pow(z + 1, x) + cos(z) + exp(z) + log(z + 1)", [0.0; 2], |_| 4.0),
+        ("native_sqrt(rint(9 * y) * rint(9 * y))", [0.0; 2], |a| {
+            (9.0 * a.y as f32).round_ties_even().into()
+        }),
         ("hypot(x, z)", [0.0; 2], |a| a.x.abs()),
         ("hypot(x, y) - hypot(y, -x) + 1", [0.0; 2], |_| 1.0),
         ("sin(x) + sin(-x) + 1", [0.0; 2], |_| 1.0),
