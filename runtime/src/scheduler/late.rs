@@ -74,7 +74,9 @@ struct State {
 #[derive(Default)]
 struct Starter {
     state: Mutex<State>,
+    /// The threads of this module wait on the first, and others for them to run out of work.
     changed: Condvar,
+    rested: Condvar,
 }
 
 static STARTER: PerProcess<Starter> = PerProcess::new();
@@ -166,6 +168,11 @@ impl State {
     fn can_start(&self) -> bool {
         self.turn.is_none() && !self.runnable.is_empty()
     }
+
+    /// Whether a thread that sleeps until an alarm must wake before then.
+    fn disturbs(&self, alarm: Option<Instant>) -> bool {
+        self.can_start() || self.alarm().is_some_and(|new| alarm.is_none_or(|old| new < old))
+    }
 }
 
 impl Starter {
@@ -174,7 +181,7 @@ impl Starter {
         let mut state = self.state.lock();
         let alarm = state.alarm();
         let result = change(&mut state);
-        if state.can_start() || state.alarm() != alarm {
+        if state.disturbs(alarm) {
             self.changed.notify_all();
         }
         result
@@ -187,10 +194,10 @@ impl Starter {
         }
     }
 
-    /// Sleeps until the alarm, or until there is another or a command can start.
+    /// Sleeps until the alarm, or until there is an earlier one or a command can start.
     fn sleep(&self, state: &mut MutexGuard<State>) {
         let alarm = state.alarm();
-        let waits = |state: &mut State| state.alarm() == alarm && !state.can_start();
+        let waits = |state: &mut State| !state.disturbs(alarm);
         match alarm.map(|alarm| alarm.saturating_duration_since(Instant::now())) {
             Some(limit) => _ = self.changed.wait_while_for(state, waits, limit),
             None => self.changed.wait_while(state, waits),
@@ -198,30 +205,29 @@ impl Starter {
     }
 
     fn serve(&'static self) {
-        let mut state = self.state.lock();
+        let (mut state, mut finished) = (self.state.lock(), None);
         loop {
-            let now = Instant::now();
+            let (now, alarm) = (Instant::now(), state.alarm());
             let due =
                 state.deadlines.range(..=(now, u64::MAX)).map(|&(_, number)| number).collect();
             state.want(due);
-            if state.turn.take_if(|(_, end)| *end <= now).is_some() {
-                self.changed.notify_all();
-            }
+            state.turn.take_if(|&mut (number, end)| Some(number) == finished || end <= now);
             let Some((number, event)) = state.can_start().then(|| state.take()).flatten() else {
+                self.rested.notify_all();
                 self.sleep(&mut state);
                 continue;
             };
             state.turn = Some((number, now + TURN));
             state.busy_threads += 1;
             self.attend(&mut state);
-            self.changed.notify_all();
+            if state.disturbs(alarm) {
+                self.changed.notify_all();
+            }
             drop(state);
             event.run().into_iter().for_each(Event::hand_off);
             drop(event);
-            state = self.state.lock();
+            (state, finished) = (self.state.lock(), Some(number));
             state.busy_threads -= 1;
-            state.turn.take_if(|turn| turn.0 == number);
-            self.changed.notify_all();
         }
     }
 }
@@ -308,10 +314,10 @@ pub fn release_all() {
     starter.change(|state| state.want(state.held.keys().copied().collect()));
     let is_busy = |state: &mut State| state.turn.is_some() || state.can_start();
     let mut state = starter.state.lock();
-    while is_busy(&mut state) {
+    loop {
         let turn = state.turn;
-        let is_same = |state: &mut State| is_busy(state) && state.turn == turn;
-        if starter.changed.wait_while_for(&mut state, is_same, 2 * TURN) {
+        // A turn outlasts its end only if the system refuses the thread that would take over.
+        if !starter.rested.wait_while_for(&mut state, is_busy, 2 * TURN) || state.turn == turn {
             return;
         }
     }
