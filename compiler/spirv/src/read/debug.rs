@@ -2,7 +2,7 @@
 
 use ferrocl_ir::Location;
 use rspirv::spirv::Op;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{DebugInstruction, Declarations};
@@ -52,22 +52,39 @@ impl Declarations<'_> {
         }
     }
 
-    /// Gives the parameters that have no `OpName` their names in the source.
+    /// Gives the parameters that have no `OpName` their names in the source. Without optimisation,
+    /// the name belongs to a variable in which the parameter is stored.
     fn name_parameters(&mut self, all: &[Instruction]) {
-        let (mut parameters, mut names) = (FxHashSet::default(), FxHashMap::default());
-        let mut is_inlined = false;
+        // The parameter that each id is or holds, and the pointer that each cast is of.
+        let (mut parameters, mut casts) = (FxHashMap::default(), FxHashMap::default());
+        let (mut names, mut is_inlined) = (FxHashMap::default(), false);
         for source in all {
-            match self.debug_instruction(source) {
-                None if source.op == Op::FunctionParameter => _ = parameters.insert(source.result),
-                Some(DebugInstruction::Parameter(name)) => _ = names.insert(source.result, name),
-                Some(DebugInstruction::Scope { call, .. }) => is_inlined = call.is_some(),
-                Some(DebugInstruction::Binding { variable, value })
-                    if !is_inlined && parameters.remove(&value) =>
+            let uncast = |id| casts.get(&id).copied().unwrap_or(id);
+            match (self.debug_instruction(source), source.op, source.operands) {
+                (None, Op::FunctionParameter, _) => {
+                    _ = parameters.insert(source.result, source.result)
+                }
+                // The rest serves only modules that name some parameter.
+                (None, ..) if names.is_empty() => {}
+                (None, Op::PtrCastToGeneric | Op::Bitcast, &[pointer]) => {
+                    casts.insert(source.result, uncast(pointer));
+                }
+                (None, Op::Store, &[address, value, ..])
+                    if parameters.get(&value) == Some(&value) =>
                 {
+                    parameters.entry(uncast(address)).or_insert(value);
+                }
+                (Some(DebugInstruction::Parameter(name)), ..) => {
+                    _ = names.insert(source.result, name)
+                }
+                (Some(DebugInstruction::Scope { call, .. }), ..) => is_inlined = call.is_some(),
+                (Some(DebugInstruction::Binding { variable, value }), ..) if !is_inlined => {
                     let name = names.get(&variable).and_then(|name| self.strings.get(name));
-                    // DPC++ names a kernel's arguments after what its lambda captures.
-                    let name = name.map(|name| name.trim_start_matches("_arg_").to_owned());
-                    self.names.entry(value).or_insert(name.unwrap_or_default());
+                    if let Some((&parameter, name)) = parameters.get(&uncast(value)).zip(name) {
+                        // DPC++ names a kernel's arguments after what its lambda captures.
+                        let name = name.trim_start_matches("_arg_").to_owned();
+                        self.names.entry(parameter).or_insert(name);
+                    }
                 }
                 _ => {}
             }

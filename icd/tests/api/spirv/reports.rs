@@ -17,6 +17,7 @@ const MODULE: &str = "
     %2 = OpConstant %int 2
     %5 = OpConstant %int 5
     %global = OpTypePointer CrossWorkgroup %int
+    %private = OpTypePointer Function %global
     %signature = OpTypeFunction %void %global
     %own = OpExtInst %void %debug 35 %own_name
     %header = OpExtInst %void %debug 35 %header_name
@@ -32,7 +33,9 @@ const MODULE: &str = "
     %main = OpFunction %void None %signature
     %cells = OpFunctionParameter %global
     %entry = OpLabel
-    %bound = OpExtInst %void %debug 29 %variable %cells %own
+    %home = OpVariable %private Function
+    OpStore %home %cells
+    %bound = OpExtInst %void %debug 28 %variable %home %own
     %line = OpExtInst %void %debug 103 %own %2 %2 %5 %5
     OpStore %cells %1
     %call = OpFunctionCall %void %put %cells
