@@ -45,8 +45,31 @@ fn collect<'a>(lines: &mut Vec<&'a str>, text: &'a str, mut is_ours: bool, name:
 }
 
 /// The number and the name in `#line 12 "name"` or `# 12 "name"`.
-fn directive(line: &str) -> Option<(usize, Option<&str>)> {
+fn directive(line: &str) -> Option<(usize, Option<String>)> {
     let rest = line.trim_start().strip_prefix('#')?.trim_start();
     let number = rest.strip_prefix("line").unwrap_or(rest).split_whitespace().next()?;
-    Some((number.parse::<u32>().ok()? as usize, rest.split('"').nth(1)))
+    Some((number.parse::<u32>().ok()? as usize, rest.split_once('"').map(|it| literal(it.1))))
+}
+
+/// The text of a string literal up to its closing quote, with `\\` and `\"` resolved.
+fn literal(text: &str) -> String {
+    let mut rest = text.chars();
+    let next = || match rest.next()? {
+        '"' => None,
+        '\\' => rest.next(),
+        plain => Some(plain),
+    };
+    std::iter::from_fn(next).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_found_under_a_name_with_escapes() {
+        let (text, mut lines) = ("a\n#line 2 \"C:\\\\my \\\"k\\\".cl\" // \"x\"\nb", Vec::new());
+        collect(&mut lines, text, false, r#"C:\my "k".cl"#);
+        assert_eq!(lines, ["", "b"]);
+    }
 }
