@@ -14,8 +14,14 @@ use crate::kernels::CASES;
 
 fn remarks(level: Level) -> String {
     let cpu = Some(Cpu::least_of(level));
-    let config =
-        Config { profile: Profile::own(), cpu, instrumentation: None, shake: None, verify: true };
+    let config = Config {
+        profile: Profile::own(),
+        cpu,
+        instrumentation: None,
+        shake: None,
+        verify: true,
+        debug: false,
+    };
     let (compiler, mut text) = (Arc::new(Compiler::new(config, None)), String::new());
     for class in CASES.chunk_by(|a, b| a.class == b.class) {
         let jobs: Vec<_> = class.iter().map(|case| case.reduced_job()).collect();

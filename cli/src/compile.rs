@@ -12,7 +12,7 @@ use std::sync::Arc;
 use anstream::ColorChoice;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueHint;
-use ferrocl_compiler::{Built, CompileOptions, Compiler};
+use ferrocl_compiler::{Built, CompileOptions, Compiler, SOURCE_NAME};
 use ferrocl_device::profile::Profile;
 use ferrocl_protocol::Dumps;
 use ferrocl_runtime::launch::{Executable, Kernel, ahead};
@@ -21,9 +21,6 @@ use ferrocl_system::symbols::readable;
 use ferrocl_vectoriser::SourceLine;
 
 use crate::terminal::{self, ASIDE, BAD, STRONG};
-
-/// What build logs call the text that a program was made from.
-const SOURCE_NAME: &str = "<source>";
 
 /// Checks or precompiles a file of OpenCL C or SPIR-V
 ///
@@ -52,7 +49,7 @@ pub struct Options {
     /// Compiles for a device: gpu, or a file with the output of `clinfo`
     #[arg(long, value_hint = ValueHint::FilePath)]
     profile: Option<PathBuf>,
-    /// Build options. Those that start with -D, -I, -U, -W, -w or -cl- need no `--` before them
+    /// Build options. Those that start with -D, -I, -U, -W, -w, -g, -s, -x or -cl- need no `--` before them
     #[arg(last = true, value_name = "BUILD_OPTION")]
     options: Vec<String>,
 }
@@ -79,8 +76,10 @@ pub fn arrange(arguments: Vec<OsString>) -> Vec<OsString> {
     while let Some(word) = rest.next() {
         match word.to_str().unwrap_or_default() {
             "--" => options.extend(rest.by_ref()),
-            "-D" | "-I" | "-U" => options.extend([word].into_iter().chain(rest.next())),
-            text if ["-D", "-I", "-U", "-W", "-w", "-cl-"]
+            "-D" | "-I" | "-U" | "-s" | "-x" => {
+                options.extend([word].into_iter().chain(rest.next()))
+            }
+            text if ["-D", "-I", "-U", "-W", "-w", "-g", "-cl-"]
                 .iter()
                 .any(|it| text.starts_with(it)) =>
             {

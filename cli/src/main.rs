@@ -2,6 +2,7 @@
 
 mod cache;
 mod compile;
+mod crash;
 mod doctor;
 mod installation;
 mod manual;

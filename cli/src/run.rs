@@ -15,7 +15,7 @@ use ferrocl_system::suppression_file::{self, Rules};
 use ferrocl_system::{shaking, supervise, tally};
 
 use crate::summary::{ReportFile, Summary};
-use crate::{installation, terminal, timeline};
+use crate::{crash, installation, terminal, timeline};
 
 /// Runs a program with Ferrocl as its only OpenCL device
 ///
@@ -59,6 +59,9 @@ pub struct Options {
     /// Ends a kernel that runs for longer, and reports where it was
     #[arg(long, value_name = "SECONDS", value_parser = accepted_by("FERROCL_TIMEOUT"))]
     timeout: Option<OsString>,
+    /// Builds every program as if with -g, and runs its kernels on code that gdb and lldb can follow
+    #[arg(long)]
+    debug: bool,
     /// Ends with a table of the kernels: launches, time, tier and width
     #[arg(long)]
     stats: bool,
@@ -133,6 +136,10 @@ impl Options {
         command.envs(self.check.iter().map(|list| ("FERROCL_CHECK", list)));
         command.envs(self.timeout.iter().map(|seconds| ("FERROCL_TIMEOUT", seconds)));
         command.envs(self.keep_going.then_some(("FERROCL_KEEP_GOING", "1")));
+        if self.debug || settings.debug == Some(true) {
+            // PyOpenCL would load the binaries that it has kept, which have no variables.
+            command.envs([("FERROCL_DEBUG", "1"), ("PYOPENCL_NO_CACHE", "1")]);
+        }
         let suppress = self.suppress.as_ref().or(settings.suppress.as_ref());
         command.envs(suppress.map(|file| ("FERROCL_SUPPRESS", file)));
         if let Some(file) =
@@ -203,13 +210,14 @@ pub fn main(options: Options) -> Result<ExitCode> {
     let named = tempfile::Builder::new().prefix("ferrocl-run-").clone();
     let scratch = named.tempdir().or_else(|error| named.tempdir_in("/dev/shm").map_err(|_| error));
     let scratch = scratch.context("cannot make a temporary folder; set TMPDIR")?;
-    let [reports, counts, events] =
-        ["reports.jsonl", "tally", "trace"].map(|name| scratch.path().join(name));
-    command.env("FERROCL_TALLY", &counts);
+    let [reports, counts, events, running] =
+        ["reports.jsonl", "tally", "trace", "running"].map(|name| scratch.path().join(name));
+    std::fs::create_dir(&running).context("cannot make a temporary folder; set TMPDIR")?;
+    command.env("FERROCL_TALLY", &counts).env("FERROCL_RUNNING", &running);
     command.env("FERROCL_REPORTS", &reports).envs(is_timed.then_some(("FERROCL_TRACE", &events)));
 
-    let status = match supervise::run(&mut command) {
-        Ok(status) => status,
+    let (program, status) = match supervise::run(&mut command) {
+        Ok(ended) => ended,
         Err(error) => {
             terminal::complain(format_args!(
                 "cannot run {}: {error}",
@@ -231,6 +239,7 @@ pub fn main(options: Options) -> Result<ExitCode> {
         allows_no_launches: options.allow_no_launches,
         status,
     };
+    crash::explain(&running, program, status, checks.bounds);
     drop(scratch);
     if let Some(outer) = &settings.tally {
         let pass_on = |(what, &count)| tally::append(outer, what, count).map(drop);

@@ -22,10 +22,11 @@ fn base_header() -> PathBuf {
 
 fn main() {
     println!("cargo:rustc-env=OPENCL_C_BASE_HEADER={}", base_header().display());
-    println!("cargo:rerun-if-changed=src/shim.cpp");
+    let sources = ["src/shim.cpp", "src/debug.cpp"];
+    sources.iter().for_each(|source| println!("cargo:rerun-if-changed={source}"));
 
     let mut build = cc::Build::new();
-    build.cpp(true).file("src/shim.cpp").opt_level(1).debug(false).warnings(false);
+    build.cpp(true).files(sources).opt_level(1).debug(false).warnings(false);
     for flag in llvm_config("--cxxflags").split_whitespace() {
         build.flag(flag);
     }

@@ -6,7 +6,7 @@ use ferrocl_device::limits;
 use ferrocl_system::process;
 
 use crate::options::MathOptions;
-use crate::unit::{Unit, UnitKind, digest_of, verified_part};
+use crate::unit::{DEBUG_SEPARATOR, Unit, UnitKind, digest_of, text_of, verified_part};
 
 const MAGIC: &[u8; 8] = b"FERROCL\0";
 const VERSION: u32 = 1;
@@ -52,7 +52,7 @@ impl Unit {
             | if is_uniform { UNIFORM_GROUPS } else { 0 }
             | if self.math.flushes_denormals { FLUSHES_DENORMALS } else { 0 }
             | if self.math.rounds_division_correctly { EXACT_DIVISION } else { 0 };
-        let text = self.module.to_string();
+        let text = text_of(&self.module);
         seal(&[&kind.to_le_bytes(), &flags.to_le_bytes(), text.as_bytes()].concat())
     }
 
@@ -76,7 +76,10 @@ impl Unit {
         let kind = kind.ok_or_else(|| invalid(&"its type or a flag is unknown"))?.0;
         let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
         let module = process::on_large_stack(|| {
-            let module = ferrocl_ir::parse(text).map_err(|error| invalid(&error))?;
+            let (code, debug) = text.split_once(DEBUG_SEPARATOR).unzip();
+            let mut module = ferrocl_ir::parse(code.unwrap_or(text)).map_err(|it| invalid(&it))?;
+            module.debug =
+                debug.map(serde_json::from_str).transpose().map_err(|it| invalid(&it))?;
             ferrocl_ir::verify(&module).map_err(|error| invalid(&error))?;
             Ok(Arc::new(verified_part(module)))
         })?;
@@ -107,6 +110,7 @@ mod tests {
             instrumentation: None,
             shake: None,
             verify: true,
+            debug: false,
         };
         let compiler = Compiler::new(config, None);
         let (mut random, mut accepted) = (fastrand::Rng::with_seed(5), 0);

@@ -28,6 +28,8 @@ pub struct Config {
     pub shake: Option<u64>,
     /// Whether the IR is verified after every pass, and by both back ends.
     pub verify: bool,
+    /// Whether every program is built as if with `-g`.
+    pub debug: bool,
 }
 
 impl Config {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use ferrocl_builtins::Shaking;
+use ferrocl_debug::Scalars;
 use ferrocl_device::limits;
 use ferrocl_device::profile::Profile;
 use ferrocl_instrument::Plan;
@@ -41,6 +42,8 @@ pub struct Summary {
     pub flushes_denormals: bool,
     /// What is compiled in besides the program, if anything.
     pub plan: Option<Plan>,
+    /// The line stubs that its probes run, if it has any.
+    pub stubs: Option<ferrocl_debug::Plan>,
 }
 
 /// A kernel's cache entry. The code is there once the Cranelift tier has been needed.
@@ -67,6 +70,8 @@ pub struct Kernel {
     compiler: Arc<Compiler>,
     unit: Unit,
     index: usize,
+    /// Whether its code is for a debugger.
+    has_probes: bool,
     study: OnceLock<Result<Study, CompileError>>,
 }
 
@@ -85,7 +90,16 @@ fn contained<T: Send>(
 impl Kernel {
     /// The kernel at this position in a unit that [`Compiler::complete`] gave.
     pub fn new(compiler: Arc<Compiler>, unit: Unit, index: usize) -> Self {
-        Self { compiler, unit, index, study: OnceLock::new() }
+        Self { compiler, unit, index, has_probes: false, study: OnceLock::new() }
+    }
+
+    /// The same kernel with probes for a debugger. Only Cranelift is meant to compile that.
+    pub fn with_probes(&self) -> Self {
+        Self { has_probes: true, ..Self::new(self.compiler.clone(), self.unit.clone(), self.index) }
+    }
+
+    pub fn has_probes(&self) -> bool {
+        self.has_probes
     }
 
     pub fn compiler(&self) -> &Compiler {
@@ -142,7 +156,8 @@ impl Kernel {
     }
 
     fn key(&self, kind: &str, facts: Option<&Specialisation>) -> Key {
-        self.compiler.key(kind, &(self.unit.digest, self.unit.math, self.index, facts))
+        self.compiler
+            .key(kind, &(self.unit.digest, self.unit.math, self.index, self.has_probes, facts))
     }
 
     /// The kernel alone, with its built-ins and with what the configuration compiles in.
@@ -151,22 +166,36 @@ impl Kernel {
         let MathOptions { is_relaxed, rounds_division_correctly, .. } = self.unit.math;
         let shaking = config.shake.map(|seed| Shaking { seed, rounds_division_correctly });
         let builtins = ferrocl_builtins::Options { relaxed_math: is_relaxed, shaking };
+        // Checks and profiles judge a kernel by its code, which a debugger must not change.
+        let is_judged = config.instrumentation.is_some() || config.profile.imitates();
+        let probes =
+            self.has_probes.then_some(if is_judged { Scalars::Copied } else { Scalars::InMemory });
         let options = LinkOptions {
             builtins,
             instrumentation: config.instrumentation,
             warp_size: config.profile.warps.map(|warps| warps.size),
-            counts_live_words: config.profile.warps.is_some_and(|warps| warps.registers.is_some()),
+            counts_live_words: config.profile.warps.is_some_and(|warps| warps.registers.is_some())
+                && !self.has_probes,
+            probes,
         };
         let (program, name) = (&self.unit.module, &self.signature().name);
-        let Linked { module, traits, makes_pointers, declared_local_bytes, mut live_words, plan } =
-            ferrocl_pipeline::link(program, name, options, config.verify)?;
+        let Linked {
+            module,
+            traits,
+            makes_pointers,
+            declared_local_bytes,
+            mut live_words,
+            plan,
+            stubs,
+        } = ferrocl_pipeline::link(program, name, options, config.verify)?;
         if shaking.is_some() && options.counts_live_words {
             // The shaken built-ins are no part of what a GPU would hold in its registers.
             let mut plain = options;
             plain.builtins.shaking = None;
             live_words = ferrocl_pipeline::link(program, name, plain, config.verify)?.live_words;
         }
-        let stack_bytes = ferrocl_pipeline::stack_bytes(&module);
+        let records = stubs.as_ref().map_or(0, |it| it.record_bytes * limits::MAX_GROUP_SIZE);
+        let stack_bytes = ferrocl_pipeline::stack_bytes(&module) + records;
         let flushes_denormals = self.unit.math.flushes_denormals;
         Ok((
             module,
@@ -178,6 +207,7 @@ impl Kernel {
                 live_words,
                 flushes_denormals,
                 plan,
+                stubs,
             },
         ))
     }

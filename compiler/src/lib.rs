@@ -24,5 +24,5 @@ pub use ferrocl_ir::{CompileError, FailureKind};
 pub use ferrocl_spirv as spirv;
 pub use kernel::{Kernel, Summary};
 pub use options::{CompileOptions, InvalidOption, LinkOptions};
-pub use translation::Header;
+pub use translation::{Header, SOURCE_NAME};
 pub use unit::{Built, Unit, UnitKind};

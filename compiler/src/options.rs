@@ -13,6 +13,8 @@ pub enum InvalidOption {
     MissingValue(String),
     #[error("'{0}' names no language version; choose one of {all}", all = STANDARDS.join(", "))]
     UnknownStandard(String),
+    #[error("'-x {0}' names no language; choose cl or clc++")]
+    UnknownLanguage(String),
     #[error("a quotation mark in the options is never closed")]
     OpenQuote,
     #[error("'-enable-link-options' needs '-create-library'")]
@@ -49,7 +51,7 @@ const FLAGS: &[(&str, Effect, bool)] = &[
     ("-cl-strict-aliasing", Effect::None, false),
     ("-cl-uniform-work-group-size", Effect::Forwarded, false),
     ("-cl-unsafe-math-optimizations", Effect::Relaxing, true),
-    ("-g", Effect::None, false),
+    ("-g", Effect::None, true),
     ("-w", Effect::Forwarded, false),
     ("-O0", Effect::None, false),
     ("-O1", Effect::None, false),
@@ -76,6 +78,10 @@ pub struct CompileOptions {
     pub(crate) uniform_groups: bool,
     /// The last `-cl-std`.
     standard: Option<&'static str>,
+    /// Whether `-g` is among them.
+    pub(crate) debug: bool,
+    /// The file that `-s` says the source is from.
+    pub(crate) source_name: Option<String>,
 }
 
 impl CompileOptions {
@@ -86,11 +92,12 @@ impl CompileOptions {
     /// Reads options that a shell has split already.
     pub fn from_words(words: Vec<String>) -> Result<Self, InvalidOption> {
         let mut options = Self::default();
-        let mut words = words.into_iter();
+        let (mut words, mut is_cxx) = (words.into_iter(), false);
         while let Some(word) = words.next() {
             if let Some(&(_, effect, _)) = FLAGS.iter().find(|flag| flag.0 == word) {
                 options.math.is_relaxed |= effect == Effect::Relaxing;
                 options.math.flushes_denormals |= word == "-cl-denorms-are-zero";
+                options.debug |= word == "-g";
                 options.uniform_groups |= word == "-cl-uniform-work-group-size";
                 options.math.rounds_division_correctly |=
                     word == "-cl-fp32-correctly-rounded-divide-sqrt";
@@ -102,6 +109,14 @@ impl CompileOptions {
                 let value = value.ok_or(InvalidOption::MissingValue(word))?;
                 let value = if flag == "-D" { quote_header(value) } else { value };
                 options.forwarded.extend([flag.to_owned(), value]);
+            } else if word == "-s" || word == "-x" {
+                match (&*word, words.next().filter(|value| !value.is_empty())) {
+                    (_, None) => return Err(InvalidOption::MissingValue(word)),
+                    ("-s", name) => options.source_name = name,
+                    (_, Some(language)) if language == "cl" => is_cxx = false,
+                    (_, Some(language)) if language == "clc++" => is_cxx = true,
+                    (_, Some(language)) => return Err(InvalidOption::UnknownLanguage(language)),
+                }
             } else if let Some(standard) = word.strip_prefix("-cl-std=") {
                 let known = STANDARDS.iter().find(|known| known.eq_ignore_ascii_case(standard));
                 let known = known.ok_or(InvalidOption::UnknownStandard(word))?;
@@ -112,6 +127,13 @@ impl CompileOptions {
             } else {
                 return Err(InvalidOption::Unknown(word));
             }
+        }
+        if is_cxx && options.standard.is_none_or(|name| !name.contains("++")) {
+            // Each version of C++ for OpenCL rests on one of OpenCL C.
+            let is_third = options.standard.is_some_and(|name| name.starts_with("CL3"));
+            let standard = if is_third { "CLC++2021" } else { "CLC++1.0" };
+            options.forwarded.push(format!("-cl-std={standard}"));
+            options.standard = Some(standard);
         }
         Ok(options)
     }
@@ -308,12 +330,23 @@ mod tests {
     }
 
     #[test]
+    fn cxx_takes_the_version_that_suits_the_standard() {
+        let standard = |text| CompileOptions::parse(text).unwrap().standard;
+        assert_eq!(standard("-x clc++"), Some("CLC++1.0"));
+        assert_eq!(standard("-x clc++ -cl-std=CL3.0"), Some("CLC++2021"));
+        assert_eq!(standard("-cl-std=CLC++2021 -x clc++"), Some("CLC++2021"));
+        assert_eq!(standard("-x clc++ -x cl"), None);
+    }
+
+    #[test]
     fn faults_are_named() {
         let fault = |text| CompileOptions::parse(text).unwrap_err();
         assert_eq!(fault("-load x"), InvalidOption::Unknown("-load".into()));
         assert_eq!(fault("-Wp,-x"), InvalidOption::Unknown("-Wp,-x".into()));
         assert_eq!(fault("-w -D"), InvalidOption::MissingValue("-D".into()));
         assert_eq!(fault("-cl-std=CL4"), InvalidOption::UnknownStandard("-cl-std=CL4".into()));
+        assert_eq!(fault("-g -s"), InvalidOption::MissingValue("-s".into()));
+        assert_eq!(fault("-x spir"), InvalidOption::UnknownLanguage("spir".into()));
         assert_eq!(fault("-I \"a"), InvalidOption::OpenQuote);
         assert_eq!(LinkOptions::parse("-enable-link-options"), Err(InvalidOption::NotALibrary));
     }

@@ -33,12 +33,7 @@ impl Compiler {
             return Built::failure(refusal);
         }
         let _span = trace::span(Category::Build, || "OpenCL C".into());
-        match Translation::of(
-            self,
-            source,
-            headers,
-            options.front_end_arguments(&self.config().profile),
-        ) {
+        match Translation::of(self, source, headers, options) {
             Ok(Translation { module, digest, log, .. }) => {
                 let (kind, math) = (UnitKind::Object, options.math);
                 let uniform_groups = options.source_needs_uniform_groups();
@@ -63,7 +58,11 @@ impl Compiler {
             return Built::failure(refusal);
         }
         let _span = trace::span(Category::Build, || "SPIR-V".into());
-        match process::on_large_stack(|| ferrocl_spirv::import(bytes, constants)) {
+        let import = match options.debug || self.config().debug {
+            true => ferrocl_spirv::import_described,
+            false => ferrocl_spirv::import,
+        };
+        match process::on_large_stack(|| import(bytes, constants)) {
             Ok(Imported { mut module, omissions }) => {
                 for kernel in &mut module.kernels {
                     kernel.uniform_groups |= options.uniform_groups;

@@ -1,4 +1,4 @@
-//! Keeps the text of a program's files in its module, for reports and coverage.
+//! Keeps the text of a program's files in its module, for reports, coverage and debuggers.
 
 use std::path::{Component, Path};
 
@@ -26,6 +26,13 @@ pub fn attach<'a>(module: &mut Module, files: impl IntoIterator<Item = (&'a Path
         if !lines.is_empty() {
             module.set_file_text(index, &(lines.join("\n") + "\n"));
         }
+    }
+}
+
+/// Gives a file of a module another name.
+pub fn rename(module: &mut Module, old: &str, new: &str) {
+    for file in module.files.iter_mut().filter(|file| file.split('\0').next() == Some(old)) {
+        file.replace_range(..old.len(), new);
     }
 }
 

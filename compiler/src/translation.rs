@@ -11,8 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::Digest;
 use crate::config::Compiler;
+use crate::options::CompileOptions;
 use crate::sources;
-use crate::unit::digest_of;
+use crate::unit::{digest_of, text_of};
+
+/// What build logs call the text that a program was made from, unless `-s` names it.
+pub const SOURCE_NAME: &str = "<source>";
 
 /// An embedded header: the name that includes it, and its text.
 pub type Header = (String, Vec<u8>);
@@ -49,13 +53,18 @@ impl Translation {
         compiler: &Compiler,
         source: &[u8],
         headers: Vec<Header>,
-        mut arguments: Vec<String>,
+        options: &CompileOptions,
     ) -> Result<Self, String> {
-        // Checks and coverage need the program as it is written, and reports show its text.
-        let kept_headers = compiler.config().instrumentation.map(|_| headers.clone());
+        let (config, name) = (compiler.config(), &options.source_name);
+        let mut arguments = options.front_end_arguments(&config.profile);
+        // Checks, coverage and debuggers need the program as it is written, and show its text.
+        let is_debugged = options.debug || config.debug;
+        let kept_headers =
+            (is_debugged || config.instrumentation.is_some()).then(|| headers.clone());
+        arguments.extend(is_debugged.then(|| "-debug-info-kind=standalone".into()));
         arguments.extend(kept_headers.as_ref().map(|_| "-disable-llvm-passes".into()));
-        let key =
-            compiler.key("translation", &(blake3::hash(source).as_bytes(), &headers, &arguments));
+        let key = compiler
+            .key("translation", &(blake3::hash(source).as_bytes(), &headers, &arguments, name));
         let directory = std::env::current_dir().ok().map(OsString::from);
         if let Some(found) = compiler.cache.load(key).filter(|it: &Self| it.is_current(&directory))
         {
@@ -70,17 +79,21 @@ impl Translation {
         };
         let Compiled { module, log, includes, missing, uses_time } =
             ferrocl_protocol::compile(request).map_err(|error| format!("error: {error}\n"))?;
+        let log = log.replace(SOURCE_NAME, name.as_deref().unwrap_or(SOURCE_NAME));
         let Some(mut module) = module else { return Err(log) };
         if let Some(headers) = &kept_headers {
             let embedded = headers.iter().map(|(name, text)| (Path::new(name), &text[..]));
             let read = includes.iter().map(|(path, text)| (Path::new(path), &text[..]));
-            let own = (Path::new("<source>"), source);
+            let own = (Path::new(SOURCE_NAME), source);
             sources::attach(&mut module, [own].into_iter().chain(embedded).chain(read));
+        }
+        if let Some(name) = name {
+            sources::rename(&mut module, SOURCE_NAME, name);
         }
         let read =
             includes.into_iter().map(|(path, text)| (path, Some(blake3::hash(&text).into())));
         let files = read.chain(missing.into_iter().map(|path| (path, None))).collect();
-        let digest = digest_of(&module.to_string());
+        let digest = digest_of(&text_of(&module));
         let translation = Self { module: Arc::new(module), digest, log, files, directory };
         if !uses_time {
             compiler.cache.store(key, &translation);

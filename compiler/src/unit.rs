@@ -50,6 +50,18 @@ impl<T> Built<T> {
     }
 }
 
+/// Ends the IR's text, which never has this character, where debug information follows.
+pub(crate) const DEBUG_SEPARATOR: char = '\0';
+
+/// A module as a program binary holds it.
+pub(crate) fn text_of(module: &Module) -> String {
+    let json = |debug| serde_json::to_string(debug).expect("its maps have strings as keys");
+    match &module.debug {
+        Some(debug) => format!("{module}{DEBUG_SEPARATOR}{}", json(debug)),
+        None => module.to_string(),
+    }
+}
+
 /// Names a module by its text, so that a program finds the same code in the cache whether it came
 /// as source or as its binary.
 pub(crate) fn digest_of(text: &str) -> Digest {
@@ -67,7 +79,7 @@ pub(crate) fn verified_part(mut module: Module) -> Module {
 
 impl Unit {
     pub(crate) fn new(kind: UnitKind, module: Module, math: MathOptions) -> Self {
-        let digest = digest_of(&module.to_string());
+        let digest = digest_of(&text_of(&module));
         Self { kind, digest, module: Arc::new(module), math, uniform_groups: false }
     }
 
@@ -99,14 +111,23 @@ impl Unit {
     }
 
     /// A binary's unit as `clBuildProgram` leaves it: the options can only ask for uniform groups,
-    /// and for correctly rounded division.
+    /// for correctly rounded division, and that it can be debugged by the locations that it has.
     pub fn built_with(mut self, options: &CompileOptions) -> Self {
         self.math.rounds_division_correctly |= options.math.rounds_division_correctly;
-        if !options.uniform_groups || self.module.kernels.iter().all(|it| it.uniform_groups) {
+        let is_uniform = self.module.kernels.iter().all(|it| it.uniform_groups);
+        if (!options.uniform_groups || is_uniform)
+            && (!options.debug || self.module.debug.is_some())
+        {
             return self;
         }
         let mut module = Arc::unwrap_or_clone(self.module);
-        module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = true);
+        module
+            .kernels
+            .iter_mut()
+            .for_each(|kernel| kernel.uniform_groups |= options.uniform_groups);
+        if options.debug {
+            module.debug.get_or_insert_default();
+        }
         Self::new(self.kind, module, self.math)
     }
 }

@@ -38,6 +38,7 @@ pub fn configured(settings: &Settings, profile: Profile) -> Arc<Compiler> {
         instrumentation: instrumentation(settings),
         shake: settings.shake,
         verify: settings.verify,
+        debug: settings.debug == Some(true),
     };
     Arc::new(Compiler::new(config, settings.cache_dir.as_deref()))
 }

@@ -2,12 +2,14 @@
 //! and forks. Every other crate may use it, and it knows none of them.
 
 pub mod append_map;
+pub mod debugger;
 pub mod helper;
 pub mod library;
 pub mod machine;
 pub mod pattern;
 pub mod process;
 pub mod report;
+pub mod running;
 pub mod seed_notice;
 pub mod settings;
 pub mod shaking;

@@ -139,6 +139,11 @@ pub struct Settings {
     pub is_seed_picked: bool,
     /// The file in which checked launches are counted.
     pub tally: Option<PathBuf>,
+    /// The folder in which running launches are counted.
+    pub running: Option<PathBuf>,
+    /// Whether all kernels run on code for a debugger, or none. By default those that were built
+    /// with `-g` do, while a debugger is attached.
+    pub debug: Option<bool>,
     /// How long one launch may run.
     pub timeout: Option<Duration>,
     /// The name of a built-in profile, or the path of a file.
@@ -293,6 +298,21 @@ pub const TABLE: &[Variable] = &[
             let seed = if word == "random" { shaking::pick_seed() } else { word.parse().ok()? };
             settings.shake = (seed != 0).then_some(seed);
             Some(())
+        },
+    },
+    Variable {
+        name: "FERROCL_RUNNING",
+        values: "a folder",
+        meaning: "Where every process notes which kernels are running, so that `ferrocl run` can explain a crash",
+        apply: |settings, value| path(value).map(|folder| settings.running = folder),
+    },
+    Variable {
+        name: "FERROCL_DEBUG",
+        values: "auto, 0 or 1",
+        meaning: "Whether kernels run on code that a debugger can follow",
+        apply: |settings, value| {
+            let choice = choose(value, &[("auto", None)]).or_else(|| switch(value).map(Some));
+            choice.map(|debug| settings.debug = debug)
         },
     },
     Variable {

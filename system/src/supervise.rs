@@ -20,8 +20,8 @@ fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
 }
 
 /// Runs `command` to its end, and passes on the signals that are sent to us meanwhile.
-/// Only signals that reach the calling thread are passed on, so the process should have no other.
-pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+/// Gives its id and its status. Only signals that reach the calling thread are passed on, so the process should have no other.
+pub fn run(command: &mut Command) -> io::Result<(u32, ExitStatus)> {
     let (awaited, mut mask) = (set_of(FORWARDED.into_iter().chain([SIGCHLD])), set_of([]));
     // SAFETY: the sets are initialised, and the closure makes only calls that a signal handler may.
     unsafe {
@@ -39,7 +39,7 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
     let mut child = command.spawn()?;
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok(status);
+            return Ok((child.id(), status));
         }
         // SAFETY: zeros are a valid record, and the child's id is its own until we have its status.
         unsafe {
@@ -51,6 +51,19 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
                 libc::kill(child.id() as libc::pid_t, signal);
             }
         }
+    }
+}
+
+/// The name of the signal that has ended a process, if it is one that a process's own fault raises.
+pub fn crash_signal(status: ExitStatus) -> Option<&'static str> {
+    match status.signal()? {
+        libc::SIGSEGV => Some("SIGSEGV"),
+        libc::SIGBUS => Some("SIGBUS"),
+        libc::SIGILL => Some("SIGILL"),
+        libc::SIGFPE => Some("SIGFPE"),
+        libc::SIGTRAP => Some("SIGTRAP"),
+        libc::SIGABRT => Some("SIGABRT"),
+        _ => None,
     }
 }
 

@@ -2,6 +2,9 @@
 
 mod adoption;
 mod compile;
+mod crashes;
+mod debugging;
+mod kernel_client;
 mod profiles;
 mod run;
 mod shaking;

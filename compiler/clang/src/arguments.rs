@@ -39,6 +39,9 @@ pub const NO_LOCATIONS: &str = "-g0";
 /// structs get their names.
 pub const AS_WRITTEN: &str = "-disable-llvm-passes";
 
+/// Asks for the variables and types of the source, for a debugger.
+pub const DESCRIBED: &str = "-debug-info-kind=standalone";
+
 /// Whether a command line gives the device an extension. It has all unless they are taken away.
 pub fn offers(command_line: &[String], extension: &str) -> bool {
     let lists = command_line.iter().filter_map(|argument| argument.strip_prefix("-cl-ext="));

@@ -9,9 +9,10 @@ use std::sync::mpsc::{Receiver, Sender};
 use ferrocl_llvm::{Context, Unit};
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
+use crate::arguments::{AS_WRITTEN, DESCRIBED, NO_LOCATIONS};
 use crate::extensions::{self, Parameter};
 use crate::files::{Files, Node};
-use crate::import::Origin;
+use crate::import::{Described, Origin};
 use crate::{Output, arguments, import, tidy};
 
 /// The most tokens, counting each macro that is expanded and its arguments at each level.
@@ -77,6 +78,27 @@ unsafe extern "C" {
         arguments: *const *const c_char,
         count: usize,
     );
+
+    fn ferrocl_clang_describe(
+        module: LLVMModuleRef,
+        state: *mut c_void,
+        finish: unsafe extern "C" fn(*mut c_void, *const u8, usize),
+    );
+}
+
+/// What clang's debug metadata says about a module.
+///
+/// # Safety
+/// The module is live.
+unsafe fn describe(module: LLVMModuleRef) -> Described {
+    unsafe extern "C" fn keep(state: *mut c_void, text: *const u8, size: usize) {
+        // SAFETY: the shim passes back the state that it was given, and a string of its own.
+        unsafe { (*state.cast::<Vec<u8>>()).extend(std::slice::from_raw_parts(text, size)) }
+    }
+    let mut text = Vec::<u8>::new();
+    // SAFETY: the caller's promise.
+    unsafe { ferrocl_clang_describe(module, (&raw mut text).cast(), keep) };
+    serde_json::from_slice(&text).expect("the shim writes this form")
 }
 
 unsafe extern "C" fn open(state: *mut c_void, path: *const u8, size: usize) -> Entry {
@@ -134,15 +156,20 @@ unsafe extern "C" fn finish(
     if !module.is_null() {
         // SAFETY: clang has given the module up, and its context lives until clang returns.
         let unit = unsafe { Unit::new(module) };
-        let is_as_written = run.command_line.iter().any(|it| it == arguments::AS_WRITTEN);
+        let is_as_written = run.command_line.iter().any(|it| it == AS_WRITTEN);
+        let is_described = run.command_line.iter().any(|it| it == DESCRIBED);
+        // SAFETY: as for the unit.
+        let described = || is_described.then(|| unsafe { describe(module) });
         match catch_unwind(AssertUnwindSafe(|| {
             tidy::prepare(unit, is_as_written)?;
             // What our IR cannot say may be gone once LLVM has simplified it.
-            if is_as_written && let Ok(module) = import::module(unit, Origin::AsWritten) {
+            if is_as_written
+                && let Ok(module) = import::module(unit, Origin::AsWritten, described())
+            {
                 return Ok(module);
             }
             tidy::simplify(unit)?;
-            import::module(unit, Origin::Simplified)
+            import::module(unit, Origin::Simplified, described())
         })) {
             Ok(Ok(module)) => output.module = Some(module),
             Ok(Err(error)) => output.log += &format!("{error}\n"),
@@ -156,14 +183,15 @@ unsafe extern "C" fn finish(
 impl ClangRun {
     /// Needs a stack of [`STACK_BYTES`].
     pub fn run(mut self) {
-        let passed = self.command_line.iter().filter(|it| *it != arguments::NO_LOCATIONS);
+        let passed = self.command_line.iter().filter(|it| *it != NO_LOCATIONS);
         let Ok(passed) = passed.map(|it| CString::new(it.as_str())).collect::<Result<Vec<_>, _>>()
         else {
             self.output.and_then(|it| it.send(Output::failure("an option holds a NUL")).ok());
             return;
         };
         let pointers: Vec<_> = passed.iter().map(|argument| argument.as_ptr()).collect();
-        let track_locations = pointers.len() == self.command_line.len();
+        let sets_own_level = |it: &String| [NO_LOCATIONS, DESCRIBED].contains(&it.as_str());
+        let track_locations = !self.command_line.iter().any(sets_own_level);
         let host = Host {
             state: (&raw mut self).cast(),
             open,

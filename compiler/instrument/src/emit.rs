@@ -1,5 +1,6 @@
 //! What the passes write code with: rewriting that may split blocks, marks, and calls of the host.
 
+use ferrocl_ir::abi::PROBE_PREFIX;
 use ferrocl_ir::{Builder, Edge, Function, Inst, Op, Query, Type, Value};
 
 use crate::protocol::{Hidden, Hook};
@@ -50,9 +51,11 @@ impl Mark {
         Op::Call(self.name().into())
     }
 
-    /// Whether an instruction is a mark that only looks on, so that the program does not use its operands.
+    /// Whether an instruction is a mark or a probe that only looks on, so that the program does not
+    /// use its operands.
     pub fn only_watches(inst: &Inst) -> bool {
         [Self::Keep, Self::Fault, Self::Shadow, Self::Use].iter().any(|mark| mark.is(inst))
+            || is_probe(inst)
     }
 
     pub fn is(self, inst: &Inst) -> bool {
@@ -142,6 +145,11 @@ pub fn call(builder: &mut Builder, hook: Hook, args: &[Value]) {
 /// The name of the built-in that an instruction calls, without its parameter types.
 pub fn callee(inst: &Inst) -> Option<&str> {
     if let Op::Call(key) = &inst.op { key.split('.').next() } else { None }
+}
+
+/// Whether an instruction only tells a debugger of its operands, which is no use of them.
+pub fn is_probe(inst: &Inst) -> bool {
+    callee(inst).is_some_and(|name| name.starts_with(PROBE_PREFIX))
 }
 
 /// The parameters of the hidden arguments.

@@ -17,16 +17,22 @@ pub const HOST_PREFIX: &str = "__ferrocl_host_";
 pub const RARE_PREFIX: &str = "__ferrocl_host_rare_";
 
 /// The host functions whose names start with this are told of an access. They take at most
-/// [`ROW_OPERANDS`] operands of 64 bits, and give nothing.
+/// [`ROW_OPERANDS`] operands of 64 bits, and give at most one such result.
 pub const ACCESS_PREFIX: &str = "__ferrocl_host_access_";
 
-/// `(table, operands, lanes, mask, stride)`: does the work of such a function for a row of work-items.
+/// `(table, operands, lanes, mask, stride) -> results`: does the work of such a function for a row
+/// of work-items.
 /// The table holds the first operand of every lane, then the second, and so on. `stride` is how
 /// the third operand, the address, rises from lane to lane. It is negative unless it is known, the
-/// first operand rises by one and the second stays the same.
+/// first operand rises by one and the second stays the same. The results are a word for each lane,
+/// valid until the next call.
 pub const ROW_FUNCTION: &str = "__ferrocl_host_row_of_accesses";
 
 pub const ROW_OPERANDS: usize = 6;
+
+/// The host functions whose names start with this tell a debugger about their operands, and do
+/// nothing else with them.
+pub const PROBE_PREFIX: &str = "__ferrocl_host_probe_";
 
 /// A call of a function with this prefix does nothing. The rest of its name is the name in the
 /// source of the private variable whose address it is given.

@@ -13,6 +13,7 @@
 pub mod abi;
 mod builder;
 mod cfg;
+pub mod debug;
 mod entities;
 pub mod eval;
 mod failure;

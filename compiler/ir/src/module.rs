@@ -1,9 +1,11 @@
 //! Modules: named functions, variables and kernels.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::debug::DebugInfo;
 use crate::{Function, Kernel, Linkage, Name, Space};
 
 /// Eight bytes of an initial value that hold the address of a variable.
@@ -36,6 +38,8 @@ pub struct Module {
     /// The names of the source files that locations refer to. A NUL and the file's text may
     /// follow, so that two files of one name stay apart when modules are linked.
     pub files: Vec<String>,
+    /// It is there if the program was built to be debugged. The text form leaves it out.
+    pub debug: Option<Arc<DebugInfo>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

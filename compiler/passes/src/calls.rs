@@ -46,5 +46,6 @@ pub fn extract(module: &Module, kernel: &str) -> Module {
         variables: copy(&module.variables, &reached),
         kernels: module.kernel(kernel).into_iter().cloned().collect(),
         files: module.files.clone(),
+        debug: module.debug.clone(),
     }
 }

@@ -1,5 +1,7 @@
 //! Joins modules into one.
 
+use std::sync::Arc;
+
 use ferrocl_ir::{Linkage, Location, Module, Name, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -88,6 +90,9 @@ fn rewrite(module: &mut Module, renamed: &FxHashMap<Name, Name>, files: &[u16]) 
     let relocations = module.variables.values_mut().flat_map(|data| &mut data.relocations);
     relocations.for_each(|relocation| rename(&mut relocation.target));
     module.kernels.iter_mut().for_each(|kernel| rename(&mut kernel.name));
+    if let Some(debug) = &mut module.debug {
+        Arc::make_mut(debug).rewrite(rename, relocate);
+    }
     for (old, new) in renamed {
         let (function, variable) = (module.functions.remove(old), module.variables.remove(old));
         module.functions.extend(function.map(|function| (new.clone(), function)));
@@ -106,6 +111,12 @@ fn absorb(linked: &mut Module, mut module: Module) -> Result<(), LinkError> {
         loser.functions.remove(&name);
         loser.variables.remove(&name);
         loser.kernels.retain(|kernel| kernel.name != name);
+        if let Some(debug) = &mut loser.debug {
+            Arc::make_mut(debug).functions.remove(&name);
+        }
+    }
+    if let Some(debug) = module.debug {
+        Arc::make_mut(linked.debug.get_or_insert_default()).append(Arc::unwrap_or_clone(debug));
     }
     linked.functions.append(&mut module.functions);
     linked.variables.append(&mut module.variables);

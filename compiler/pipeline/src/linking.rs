@@ -17,6 +17,8 @@ pub struct LinkOptions {
     pub warp_size: Option<u32>,
     /// Whether that GPU's registers limit the size of a group.
     pub counts_live_words: bool,
+    /// It is given if the kernel is to have probes for a debugger.
+    pub probes: Option<ferrocl_debug::Scalars>,
 }
 
 /// The state of the stage [`LINK`](crate::list::LINK).
@@ -29,6 +31,7 @@ pub struct Linking {
     live_words: u64,
     /// What was compiled in, and the private and local bytes that the kernel had before.
     instrumented: Option<(Plan, u64, u64)>,
+    stubs: Option<ferrocl_debug::Plan>,
 }
 
 /// A kernel with all its code, and what launches need to know about it.
@@ -44,17 +47,27 @@ pub struct Linked {
     pub live_words: u64,
     /// What is compiled in besides the program, if anything.
     pub plan: Option<Plan>,
+    /// The line stubs that its probes run, if it has any.
+    pub stubs: Option<ferrocl_debug::Plan>,
 }
 
 impl Linking {
     /// Starts on a module that has one kernel, and no built-ins yet.
     pub fn new(module: Module, options: LinkOptions) -> Self {
         let own = module.functions.keys().chain(module.variables.keys()).cloned().collect();
-        Self { module, options, own, makes_pointers: false, live_words: 0, instrumented: None }
+        Self {
+            module,
+            options,
+            own,
+            makes_pointers: false,
+            live_words: 0,
+            instrumented: None,
+            stubs: None,
+        }
     }
 
     pub fn finish(self) -> Linked {
-        let Self { module, makes_pointers, live_words, instrumented, .. } = self;
+        let Self { module, makes_pointers, live_words, instrumented, stubs, .. } = self;
         let mut traits = inspect(&module);
         let (plan, declared_local_bytes) = match instrumented {
             // The limits of a launch are those of the program itself.
@@ -64,7 +77,7 @@ impl Linking {
             }
             None => (None, declared_local_bytes(&module)),
         };
-        Linked { module, traits, makes_pointers, declared_local_bytes, live_words, plan }
+        Linked { module, traits, makes_pointers, declared_local_bytes, live_words, plan, stubs }
     }
 }
 
@@ -105,6 +118,18 @@ fn makes_pointers(function: &Function) -> bool {
 pub fn pass_members(linking: &mut Linking) {
     if linking.options.instrumentation.is_none() {
         ferrocl_vectoriser::members::pass_as_arguments(&mut linking.module);
+    }
+}
+
+/// Takes the debug information out of the module, and turns it into probes if those are wanted.
+pub fn add_probes(Linking { module, options, stubs, .. }: &mut Linking) {
+    let debug = module.debug.take();
+    *stubs = options.probes.map(|scalars| {
+        ferrocl_debug::add_probes(module, &debug.clone().unwrap_or_default(), scalars)
+    });
+    // Checks need the program as it is written, and promote it themselves.
+    if debug.is_some() && options.instrumentation.is_none() {
+        module.functions.values_mut().for_each(ferrocl_debug::promote_variables);
     }
 }
 

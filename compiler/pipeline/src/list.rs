@@ -14,6 +14,7 @@ use crate::pass::Pass;
 /// From a kernel of a program to a module that holds all its code. It runs in the application.
 pub const LINK: &[Pass<Linking>] = &[
     Pass::new("pass_members", linking::pass_members),
+    Pass::new("add_probes", linking::add_probes),
     Pass::new("wrap_integers", |it| each_function(&mut it.module, wrap_integers)),
     Pass::new("find_pointer_sources", linking::find_pointer_sources),
     Pass::new("cancel_terms", linking::cancel_terms),

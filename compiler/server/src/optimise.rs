@@ -130,6 +130,7 @@ pub fn simplify(module: &Module, machine: &Machine, terms: Terms) -> Result<Modu
         variables: module.variables.clone(),
         kernels: module.kernels.clone(),
         files: module.files.clone(),
+        debug: None,
     })
 }
 

@@ -135,6 +135,8 @@ pub struct Declarations<'a> {
     /// The indices of the files that are headers of the compiler or the system.
     pub system_files: FxHashSet<u16>,
     pub instruction_sets: FxHashMap<Id, InstructionSet>,
+    /// Whether the variables and types of the source are wanted.
+    pub is_described: bool,
     /// Whether a product and a sum may be fused.
     pub contracts: bool,
     /// By target, decoration and, for a parameter's attribute, which.

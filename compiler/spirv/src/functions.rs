@@ -9,8 +9,9 @@ use ferrocl_ir::{Function, Kernel, Linkage, Module, Name};
 use rspirv::spirv::{ExecutionMode, StorageClass};
 use rustc_hash::FxHashMap;
 
-use crate::binary::Id;
+use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, SourceFunction};
+use crate::describe::{Translated, describe};
 use crate::error::{Error, ErrorKind, Result};
 use crate::types::Shape;
 use crate::{body, kernels, locations, wrappers};
@@ -39,12 +40,12 @@ impl fmt::Display for Omission {
 
 /// What one function of SPIR-V becomes. It may be called, and also be several kernels.
 #[derive(Default)]
-struct Definitions {
-    functions: Vec<(Name, Function)>,
+struct Definitions<'a> {
+    functions: Vec<(Function, Translated<'a>)>,
     kernels: Vec<Kernel>,
 }
 
-pub fn define_all(declarations: &Declarations) -> Result<Imported> {
+pub fn define_all(declarations: &Declarations, all: &[Instruction]) -> Result<Imported> {
     let mut definitions = BTreeMap::new();
     let mut pending = Vec::new();
     for (&id, source) in &declarations.functions {
@@ -67,10 +68,16 @@ pub fn define_all(declarations: &Declarations) -> Result<Imported> {
         }
     }
 
-    let mut module = declarations.module.clone();
+    let (mut module, mut origins) = (declarations.module.clone(), Vec::new());
     for Definitions { functions, kernels } in definitions.into_values() {
-        module.functions.extend(functions);
+        for (function, origin) in functions {
+            module.functions.insert(origin.name.clone(), function);
+            origins.push(origin);
+        }
         module.kernels.extend(kernels);
+    }
+    if declarations.is_described {
+        module.debug = Some(describe(declarations, all, &module, &origins).into());
     }
     locations::defer_to_callers(&mut module, declarations);
     let positions = declarations.entry_points.iter().zip(0..).map(|(entry, at)| (&entry.name, at));
@@ -108,13 +115,16 @@ fn omissions(declarations: &Declarations, reasons: &FxHashMap<Id, Error>) -> Res
     Ok(omissions)
 }
 
-fn define<'a>(declarations: &Declarations<'a>, source: &SourceFunction<'a>) -> Result<Definitions> {
+fn define<'a>(
+    declarations: &Declarations<'a>,
+    source: &SourceFunction<'a>,
+) -> Result<Definitions<'a>> {
     let (id, mut defined) = (source.header.result, Definitions::default());
     let entry_names = declarations.entry_names.get(&id);
     let entry_names = entry_names.filter(|_| !runs_a_block(declarations, source));
     for name in entry_names.into_iter().flatten() {
         let source = &wrappers::unwrapped(declarations, source);
-        let mut function = body::function(declarations, source, true)?;
+        let (mut function, homes) = body::function(declarations, source, true)?;
         let mut kernel = kernels::describe(declarations, source, name)?;
         function.linkage = Linkage::External;
         if declarations.mode(id, ExecutionMode::Initializer).is_some() {
@@ -124,19 +134,28 @@ fn define<'a>(declarations: &Declarations<'a>, source: &SourceFunction<'a>) -> R
             kernel.name = format!("{CONSTRUCTOR_PREFIX}{name}").into();
             function.linkage = Linkage::Internal;
         }
-        defined.functions.push((kernel.name.clone(), function));
+        defined.functions.push((
+            function,
+            Translated { name: kernel.name.clone(), blocks: source.blocks, homes },
+        ));
         defined.kernels.push(kernel);
     }
     if let Some(name) = declarations.blocks.get(&id) {
-        let mut function = body::function(declarations, source, false)?;
+        let (mut function, homes) = body::function(declarations, source, false)?;
         function.linkage = Linkage::External;
         defined.kernels.push(blocks::kernel(name.clone(), function.params().len().max(1)));
-        defined.functions.push((name.clone(), function));
+        defined
+            .functions
+            .push((function, Translated { name: name.clone(), blocks: source.blocks, homes }));
     }
     // Older translators let one entry point call another.
     let is_called = declarations.callers.contains_key(&id);
     if entry_names.is_none() || is_called || source.linkage != Linkage::Internal {
-        defined.functions.push((source.name.clone(), body::function(declarations, source, false)?));
+        let (function, homes) = body::function(declarations, source, false)?;
+        defined.functions.push((
+            function,
+            Translated { name: source.name.clone(), blocks: source.blocks, homes },
+        ));
     }
     Ok(defined)
 }

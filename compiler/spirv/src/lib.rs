@@ -7,12 +7,14 @@
 //! pointer in it. Built-ins become calls by the keys that the library's linker resolves.
 //!
 //! `binary` splits the module into instructions, `read` collects its `declarations`, and
-//! `functions` translates each function's `body` and describes the `kernels`.
+//! `functions` translates each function's `body` and describes the `kernels`. `describe` reads the
+//! variables and types of the source.
 #![forbid(unsafe_code)]
 
 mod binary;
 mod body;
 mod declarations;
+mod describe;
 mod error;
 mod functions;
 mod kernels;
@@ -45,10 +47,25 @@ pub fn specialisation_sizes(bytes: &[u8]) -> Result<BTreeMap<u32, usize>> {
 ///
 /// The calling thread must be in the default floating-point mode.
 pub fn import(bytes: &[u8], specialisations: &Specialisations) -> Result<Imported> {
+    translate(bytes, specialisations, false)
+}
+
+/// As [`import`], and the module gets what a debugger needs to know of the source.
+pub fn import_described(bytes: &[u8], specialisations: &Specialisations) -> Result<Imported> {
+    translate(bytes, specialisations, true)
+}
+
+fn translate(
+    bytes: &[u8],
+    specialisations: &Specialisations,
+    is_described: bool,
+) -> Result<Imported> {
     let words = binary::words(bytes)?;
     support::check_version(words[1])?;
     let instructions = binary::instructions(&words)?;
-    let imported = functions::define_all(&read::read(&instructions, specialisations, &words)?)?;
+    let mut declarations = read::read(&instructions, specialisations, &words)?;
+    declarations.is_described = is_described;
+    let imported = functions::define_all(&declarations, &instructions)?;
     ferrocl_ir::verify(&imported.module)
         .map_err(|error| Error::invalid(format_args!("invalid module: {error}")))?;
     Ok(imported)

@@ -44,6 +44,7 @@ functions! {
     clGetImageInfo(Handle, u32, usize, *mut usize, *mut usize) -> i32;
     clCreateSampler(Handle, u32, u32, u32, *mut i32) -> Handle;
     clReleaseSampler(Handle) -> i32;
+    clCreateProgramWithBinary(Handle, u32, *const Handle, Sizes, *const *const u8, *mut i32, *mut i32) -> Handle;
     clCreateProgramWithIL(Handle, *const u8, usize, *mut i32) -> Handle;
     clCreateProgramWithSource(Handle, u32, *const *const u8, Sizes, *mut i32) -> Handle;
     clBuildProgram(Handle, u32, Address, Address, Address, Address) -> i32;
@@ -264,6 +265,15 @@ impl Queue {
         let program = create!(
             self.loader,
             clCreateProgramWithIL(self.context, module.as_ptr(), module.len())
+        )?;
+        self.built(program, options)
+    }
+
+    pub fn binary_program(&self, binary: &[u8], options: &str) -> Result<Program<'_>> {
+        let (start, size) = (binary.as_ptr(), binary.len());
+        let program = create!(
+            self.loader,
+            clCreateProgramWithBinary(self.context, 1, &self.device, &size, &start, null_mut())
         )?;
         self.built(program, options)
     }

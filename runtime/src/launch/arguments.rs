@@ -32,6 +32,11 @@ impl Arguments {
         Self { kernel, block, bindings, last_shape: None, last_facts: None }
     }
 
+    /// The same arguments for another kernel that has the same layout.
+    pub(crate) fn for_kernel(&self, kernel: &Arc<Kernel>) -> Self {
+        Self { kernel: Arc::clone(kernel), last_shape: None, last_facts: None, ..self.clone() }
+    }
+
     /// Sets a scalar, a vector, a struct, or the eight bytes of a sampler. `reach` is asked about
     /// each pointer that the kernel reads from a struct.
     pub fn set_value(&mut self, position: usize, bytes: &[u8], reach: impl Fn(usize) -> Reach) {

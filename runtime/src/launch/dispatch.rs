@@ -48,6 +48,13 @@ impl Dispatch {
     ) -> Result<Self, LaunchError> {
         let geometry = arguments.geometry(range, threads)?;
         arguments.check_resources()?;
+        if let Some(probed) = arguments.kernel.for_debugger() {
+            let range = Range { local: Some(geometry.local), ..*range };
+            match Self::new(&mut arguments.for_kernel(probed), &range, threads, is_timed) {
+                Ok(launch) => return Ok(launch),
+                Err(error) => probed.cannot_be_debugged(&error),
+            }
+        }
         let local_bytes = arguments.place_locals()?;
         let facts = arguments.facts(range, &geometry)?;
         let kernel = &arguments.kernel;

@@ -6,6 +6,7 @@ use ferrocl_compiler::Summary;
 use ferrocl_device::profile::Profile;
 use ferrocl_monitor::Reporter;
 use ferrocl_monitor::coverage::Sources;
+use ferrocl_system::{debugger, settings};
 use ferrocl_vectoriser::Traits;
 use rustc_hash::FxHashMap;
 
@@ -37,6 +38,8 @@ pub struct Kernel {
     /// The blocks of its program, unless it is one of them.
     pub(crate) blocks: Option<Arc<Blocks>>,
     pub(crate) constructors: Option<Arc<Constructors>>,
+    /// The same kernel with probes, once a debugger has needed it.
+    probed: OnceLock<Option<Arc<Self>>>,
 }
 
 impl Kernel {
@@ -59,7 +62,34 @@ impl Kernel {
             shaker: Shaker::default(),
             blocks: None,
             constructors: None,
+            probed: OnceLock::new(),
         }
+    }
+
+    /// The kernel that a launch runs in place of this one, if a debugger is to follow it.
+    #[inline]
+    pub(crate) fn for_debugger(&self) -> Option<&Arc<Self>> {
+        let is_built_for_it = self.compiled.unit().module().debug.is_some();
+        let is_wanted =
+            settings::get().debug.unwrap_or_else(|| is_built_for_it && debugger::is_attached());
+        if !is_wanted || self.compiled.has_probes() {
+            return None;
+        }
+        self.probed.get_or_init(|| self.with_probes()).as_ref()
+    }
+
+    /// Probes can take a huge kernel past a limit. It then runs as it would with no debugger.
+    fn with_probes(&self) -> Option<Arc<Self>> {
+        let compiled = self.compiled.with_probes();
+        let mut kernel = Self::new(compiled, self.variables.clone(), self.sources.clone());
+        (kernel.blocks, kernel.constructors) = (self.blocks.clone(), self.constructors.clone());
+        kernel.tiers.maker.baseline().inspect_err(|error| self.cannot_be_debugged(error)).ok()?;
+        Some(Arc::new(kernel))
+    }
+
+    pub(crate) fn cannot_be_debugged(&self, error: &LaunchError) {
+        let name = &self.signature().name;
+        settings::write_line(format_args!("a debugger cannot follow kernel '{name}': {error}"));
     }
 
     /// The kernel's name, arguments and attributes.

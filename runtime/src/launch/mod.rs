@@ -21,6 +21,7 @@ mod kernel;
 mod layout;
 mod run;
 mod shaken;
+mod stubs;
 mod tiers;
 mod variables;
 

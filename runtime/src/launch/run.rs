@@ -12,9 +12,9 @@ use ferrocl_compiler::Summary;
 use ferrocl_ir::abi;
 use ferrocl_monitor::Enter;
 use ferrocl_support::ThreadMemory;
-use ferrocl_system::process;
 use ferrocl_system::process::FlushingFloatMode;
 use ferrocl_system::trace::{self, Category};
+use ferrocl_system::{debugger, process, settings};
 
 use super::arena::Arenas;
 use super::code::Code;
@@ -73,10 +73,15 @@ impl Run<'_> {
         code.layout.frame.bytes(self.abi.tile_size.iter().product())
     }
 
+    /// Whether someone may step through the launch, which is easier to follow on one thread.
+    fn is_stepped(&self) -> bool {
+        self.summary.stubs.is_some() && settings::get().threads.is_none() && debugger::is_attached()
+    }
+
     fn grain(&self) -> u64 {
         let (tiles, threads) = (self.tiles(), self.pool.cores().threads as u64);
         let grain = match self.expected {
-            _ if self.is_tiny => return tiles,
+            _ if self.is_tiny || self.is_stepped() => return tiles,
             Some(nanoseconds) => (tiles as f32 * GRAIN_NANOSECONDS / nanoseconds) as u64,
             None => 1,
         };
@@ -114,11 +119,14 @@ impl Run<'_> {
             // SAFETY: the caller answers for the arguments, and the arenas have room for the code.
             Some(unsafe { Runner { run: self, arenas, code: first }.work(chunks, selected) })
         };
+        // A debugger shows a crash itself, and kills the process when its user quits.
+        let running = (!self.is_stepped()).then(|| tiers.maker.running.start(tiers.maker.name()));
         // A thread that gets no stack or no arenas takes no tiles.
         let spent = self.pool.run(tiles, |chunks| {
             let spent = process::with_stack(self.summary.stack_bytes, || work(chunks));
             spent.ok().flatten().map_or(0, |spent| spent.as_nanos() as u64)
         });
+        drop(running);
         let spent = Duration::from_nanos(spent.map_err(|_| LaunchError::OutOfMemory)?);
 
         let last = selected.or_else(|| tiers.select(launch));
@@ -176,7 +184,7 @@ impl<'a> Runner<'a> {
         let mut entry = || {
             let _mode = run.summary.flushes_denormals.then(FlushingFloatMode::enter);
             // SAFETY: the code suits the launch, and the caller answers for the memory.
-            let call = |first, end| unsafe { code.entry()(&run.abi, local, private, first, end) };
+            let call = |first, end| unsafe { code.call(&run.abi, [local, private], first..end) };
             match &run.shaken {
                 None => call(tiles.start, tiles.end),
                 Some(shaken) => {

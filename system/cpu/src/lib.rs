@@ -11,7 +11,7 @@ mod x86;
 use serde::{Deserialize, Serialize};
 pub use x86::{
     Cpu, FlushingFloatMode, Level, NeutralFloatMode, UnknownLevel, UnsupportedCpu, copy_streaming,
-    escape,
+    escape, stubs,
 };
 
 /// For each kind of masked access that has instructions, the bits in the narrowest lane they take.

@@ -9,7 +9,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Resource, getrlimit};
 
 use crate::debugger::Registration;
-use crate::{Image, libcalls};
+use crate::{Image, libcalls, symbol_file};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -102,7 +102,14 @@ impl Code {
     /// Tells a debugger, now or when one attaches, the name of this code and how its frames
     /// unwind. `image` is what the code was loaded from.
     pub fn describe_to_debuggers(&mut self, image: &Image, name: &str) {
-        self.registration = Some(Registration::new(image, self.pages.as_ptr() as u64, name));
+        let file = symbol_file::write(image, self.pages.as_ptr() as u64, Some(name), &[]);
+        self.registration = Some(Registration::new(file));
+    }
+
+    /// The same for code whose functions go by their own names, with these sections of DWARF.
+    pub fn describe_with_dwarf(&mut self, image: &Image, sections: &[(&str, Vec<u8>)]) {
+        let file = symbol_file::write(image, self.pages.as_ptr() as u64, None, sections);
+        self.registration = Some(Registration::new(file));
     }
 
     /// Tells `perf` the name of this code, in the file where it looks for generated code.

@@ -11,8 +11,6 @@ use std::ptr::null_mut;
 use ferrocl_system::process::PerProcess;
 use ferrocl_system::sync::{Mutex, MutexGuard};
 
-use crate::{Image, symbol_file};
-
 #[repr(C)]
 struct Entry {
     next: *mut Entry,
@@ -71,9 +69,8 @@ unsafe impl Send for Registration {}
 unsafe impl Sync for Registration {}
 
 impl Registration {
-    /// Describes code that is loaded at `start`.
-    pub fn new(image: &Image, start: u64, name: &str) -> Self {
-        let file = symbol_file::write(image, start, name);
+    /// Adds an ELF file to the list.
+    pub fn new(file: Vec<u8>) -> Self {
         let owner = lock();
         // SAFETY: the lock is held, and an entry lives for as long as it is in the list.
         unsafe {

@@ -1,4 +1,4 @@
-//! Writes the ELF file that describes loaded code to a debugger: its symbols and unwind tables.
+//! Writes the ELF file that describes loaded code to a debugger: its symbols, unwind tables and DWARF.
 
 use object::elf::{self, FileHeader64, Ident, SectionHeader64, Sym64};
 use object::{LittleEndian as Order, U16, U32, U64, bytes_of, bytes_of_slice};
@@ -11,8 +11,13 @@ const HEADER_BYTES: usize = size_of::<FileHeader64<Order>>();
 const CODE: u16 = 1;
 const NAMES: u16 = 4;
 
-/// The entry function is called `name`, and each other function has that before its own name.
-pub(crate) fn write(image: &Image, start: u64, name: &str) -> Vec<u8> {
+/// With a `name`, the entry function is called that, and each other function has it before its own.
+pub(crate) fn write(
+    image: &Image,
+    start: u64,
+    name: Option<&str>,
+    dwarf: &[(&str, Vec<u8>)],
+) -> Vec<u8> {
     let mut names = vec![0];
     let mut add_name = |name: &str| {
         let offset = U32::new(Order, names.len() as u32);
@@ -21,9 +26,10 @@ pub(crate) fn write(image: &Image, start: u64, name: &str) -> Vec<u8> {
     };
     let mut symbols = vec![Sym64::default()];
     symbols.extend(image.functions.iter().map(|(function, bytes)| Sym64 {
-        st_name: match bytes.start == image.entry {
-            true => add_name(name),
-            false => add_name(&format!("{name}: {function}")),
+        st_name: match name {
+            Some(name) if bytes.start == image.entry => add_name(name),
+            Some(name) => add_name(&format!("{name}: {function}")),
+            None => add_name(function),
         },
         st_info: elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_FUNC),
         st_shndx: U16::new(Order, elf::SymbolSection(CODE)),
@@ -31,7 +37,8 @@ pub(crate) fn write(image: &Image, start: u64, name: &str) -> Vec<u8> {
         st_size: U64::new(Order, bytes.len() as u64),
         ..Sym64::default()
     }));
-    let titles = ["", ".text", ".eh_frame", ".symtab", ".strtab"].map(add_name);
+    let titles = ["", ".text", ".eh_frame", ".symtab", ".strtab"].into_iter();
+    let titles: Vec<_> = titles.chain(dwarf.iter().map(|it| it.0)).map(add_name).collect();
 
     let mut file = vec![0; HEADER_BYTES];
     let mut section = |index: usize, kind, flags, address: u64, contents: &[u8]| {
@@ -56,7 +63,7 @@ pub(crate) fn write(image: &Image, start: u64, name: &str) -> Vec<u8> {
     let tables_start = start.wrapping_add(image.unwind_tables.start as u64);
     let code_bytes = image.functions.iter().map(|(_, bytes)| bytes.end).max().unwrap_or(0);
     let none = Default::default();
-    let sections = [
+    let mut sections = vec![
         section(0, elf::SHT_NULL, none, 0, &[]),
         SectionHeader64 {
             sh_size: U64::new(Order, code_bytes as u64),
@@ -71,6 +78,9 @@ pub(crate) fn write(image: &Image, start: u64, name: &str) -> Vec<u8> {
         },
         section(4, elf::SHT_STRTAB, none, 0, &names),
     ];
+    for (_, contents) in dwarf {
+        sections.push(section(sections.len(), elf::SHT_PROGBITS, none, 0, contents));
+    }
     let header = header(file.len(), sections.len());
     file[..HEADER_BYTES].copy_from_slice(bytes_of(&header));
     file.extend(bytes_of_slice(&sections));

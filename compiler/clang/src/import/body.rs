@@ -1,5 +1,6 @@
 //! Function bodies: blocks, phi nodes, terminators, and the choice among instructions.
 
+use ferrocl_ir::debug::SourceFunction;
 use ferrocl_ir::{Block, Builder, Cfg, Edge, Function, Op, Terminator, UnaryOp, Value};
 use ferrocl_llvm::{BasicBlock, Unit, Val};
 use llvm_sys::LLVMOpcode::{self, *};
@@ -27,6 +28,7 @@ pub fn function(
     source: Val,
     files: &mut Vec<String>,
     origin: Origin,
+    described: Option<&mut SourceFunction>,
 ) -> Result<Function> {
     let mut function = Function::new(&[], &part_types(unit, source.result_type())?);
     function.linkage = super::linkage(source);
@@ -71,6 +73,10 @@ pub fn function(
     }
     body.add_edge_arguments(&order, &ends)?;
     body.mark_rare_blocks(&order);
+    if let Some(described) = described {
+        let named = body.values.iter().filter_map(|(it, parts)| Some((it.name(), *parts.first()?)));
+        super::debug::find_homes(described, body.builder.function, &named.collect());
+    }
     Ok(function)
 }
 

@@ -9,6 +9,7 @@ mod body;
 mod calls;
 mod casts;
 mod constants;
+mod debug;
 mod integers;
 mod kernels;
 mod llvm_intrinsics;
@@ -19,6 +20,7 @@ mod wide;
 
 use std::collections::BTreeMap;
 
+pub(crate) use debug::Described;
 use ferrocl_idioms::REFUSAL_PREFIX;
 use ferrocl_ir::{Builder, Function, Linkage, Location, Module, Name, Op};
 use ferrocl_llvm::{Unit, Val};
@@ -78,16 +80,17 @@ pub(crate) enum Origin {
 /// Only functions with the `spir_kernel` convention and clang's metadata become kernels. The name
 /// of each source file is its index, in decimal. Unnamed globals get names.
 pub fn import(unit: Unit) -> Result<Module> {
-    module(unit, Origin::Exported)
+    module(unit, Origin::Exported, None)
 }
 
-pub(crate) fn module(unit: Unit, origin: Origin) -> Result<Module> {
+pub(crate) fn module(unit: Unit, origin: Origin, described: Option<Described>) -> Result<Module> {
     for global in unit.variables().chain(unit.functions()) {
         if global.name().is_empty() {
             global.set_name(".unnamed");
         }
     }
-    let mut module = Module::default();
+    let (files, mut debug) = described.map(|it| (it.files, it.info)).unzip();
+    let mut module = Module { files: files.unwrap_or_default(), ..Module::default() };
     for variable in unit.variables().filter(|variable| !variable.is_declaration()) {
         let name = variable.name();
         if name == "llvm.global_ctors" {
@@ -103,7 +106,8 @@ pub(crate) fn module(unit: Unit, origin: Origin) -> Result<Module> {
     for function in unit.functions().filter(|function| !function.is_declaration()) {
         let blame = |error: Error| error.within(function);
         let name = Name::from(function.name());
-        let body = body::function(unit, function, &mut module.files, origin).map_err(blame);
+        let source = debug.as_mut().and_then(|debug| debug.functions.get_mut(&name));
+        let body = body::function(unit, function, &mut module.files, origin, source).map_err(blame);
         let body = body.unwrap_or_else(|error| {
             let stand_in = stand_in(unit, function, &error);
             refused.insert(name.clone(), error);
@@ -112,6 +116,7 @@ pub(crate) fn module(unit: Unit, origin: Origin) -> Result<Module> {
         module.functions.insert(name, body);
         module.kernels.extend(kernels::kernel(unit, function).map_err(blame)?);
     }
+    module.debug = debug.map(Into::into);
     // Without a kernel of its own, any function of a module may be one that a link needs.
     let is_lenient =
         origin == Origin::Simplified || (origin == Origin::AsWritten && !module.kernels.is_empty());

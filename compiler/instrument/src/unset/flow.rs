@@ -8,7 +8,7 @@ use ferrocl_vectoriser::Definitions;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::emit::{Mark, callee, word};
+use crate::emit::{Mark, callee, is_probe, word};
 use crate::ordering::orders_memory;
 use crate::protocol::origin_bit;
 use crate::touches::touches;
@@ -84,7 +84,7 @@ pub fn call_kind(inst: &Inst) -> CallKind {
         };
     };
     let is_mark = [Mark::Fault, Mark::Order, Mark::Unset].iter().any(|mark| mark.is(inst));
-    if is_mark {
+    if is_mark || is_probe(inst) {
         CallKind::Ignores
     } else if PICKING.iter().any(|part| name.contains(part)) {
         let is_intel_pair =
@@ -126,7 +126,7 @@ fn homes(function: &Function, definitions: &Definitions) -> SecondaryMap<Value, 
                 Op::Compare(_) | Op::Prefetch => true,
                 Op::Load(_) | Op::Store(_) | Op::Fill(_) => position == 0 && homes[arg].is_some(),
                 Op::Copy(_) => homes[arg].is_some(),
-                _ => Mark::Unset.is(inst),
+                _ => Mark::Unset.is(inst) || is_probe(inst),
             };
             reach[arg].iter().for_each(|&slot| escapes[slot] |= !is_seen);
         }

@@ -53,6 +53,7 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
             ("relaxed_math", "") => all.link.builtins.relaxed_math = true,
             ("warp_size", _) => all.link.warp_size = Some(value.parse()?),
             ("registers", "") => all.link.counts_live_words = true,
+            ("probes", "in_memory") => all.link.probes = Some(ferrocl_debug::Scalars::InMemory),
             ("check", "timeout") => all.link.instrumentation.get_or_insert_default().timeout = true,
             _ => return Err(format!("there is no option `{word}`").into()),
         }

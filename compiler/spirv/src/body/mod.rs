@@ -24,6 +24,7 @@ use rustc_hash::FxHashMap;
 
 use crate::binary::{Id, Instruction, number};
 use crate::declarations::{DebugInstruction, Declarations, SourceFunction};
+use crate::describe::{self, Homes};
 use crate::error::{Error, Result};
 use crate::types::{Shape, Ty};
 
@@ -55,12 +56,12 @@ pub struct Body<'a> {
     computed_depth: u32,
 }
 
-/// A kernel takes a struct or array by its address.
+/// A kernel takes a struct or array by its address. The homes are only found for a debugger.
 pub fn function(
     declarations: &Declarations,
     source: &SourceFunction,
     is_kernel: bool,
-) -> Result<Function> {
+) -> Result<(Function, Homes)> {
     declarations.spend(source.blocks.len() as u64)?;
     declarations.check_decorations(source.header.result)?;
     let result = declarations.ty(source.header.result_type)?;
@@ -75,10 +76,15 @@ pub fn function(
     }
     let prologue = body.builder.function.blocks[body.builder.block].insts.len();
     body.blocks(source.blocks)?;
+    let values = body.values;
     if is_kernel {
         by_value::drop_unchanged_copies(&mut function, prologue);
     }
-    Ok(function)
+    let homes = declarations.is_described.then(|| {
+        let firsts = values.iter().filter_map(|(&id, (_, parts))| Some((id, *parts.first()?)));
+        describe::homes(&function, firsts, if is_kernel { &source.parameters } else { &[] })
+    });
+    Ok((function, homes.unwrap_or_default()))
 }
 
 impl<'a> Body<'a> {

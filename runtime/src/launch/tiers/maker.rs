@@ -3,16 +3,18 @@
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_compiler::{Effort, FailureKind, Kernel, Relocatable};
-use ferrocl_system::log;
-use ferrocl_system::settings;
+use ferrocl_system::settings::{self, TierChoice};
+use ferrocl_system::{log, running};
 use ferrocl_vectoriser::Specialisation;
 
 use crate::launch::code::Code;
 use crate::launch::error::LaunchError;
+use crate::launch::stubs::Stubs;
 use crate::launch::variables::Variables;
 
 pub struct Maker {
     pub kernel: Arc<Kernel>,
+    pub running: running::Counter,
     variables: Arc<Variables>,
     baseline: OnceLock<Result<Code, LaunchError>>,
 }
@@ -23,18 +25,29 @@ fn effort() -> Effort {
 
 impl Maker {
     pub fn new(kernel: Arc<Kernel>, variables: Arc<Variables>) -> Self {
-        Self { kernel, variables, baseline: OnceLock::new() }
+        Self { kernel, running: Default::default(), variables, baseline: OnceLock::new() }
     }
 
     pub fn name(&self) -> &str {
         &self.kernel.signature().name
     }
 
+    /// Under a debugger, a store that LLVM has put off would seem not to have happened.
+    pub fn tier(&self) -> TierChoice {
+        if self.kernel.has_probes() { TierChoice::Cranelift } else { settings::get().tier }
+    }
+
     /// The Cranelift tier's code, which suits every launch.
     pub fn baseline(&self) -> Result<&Code, LaunchError> {
         let make = || {
-            let name = format_args!("{} (cranelift)", self.name());
-            Code::load(&self.kernel.baseline()?, name, &self.variables)
+            let (code, name) = (self.kernel.baseline()?, self.name());
+            let Some(plan) = &self.kernel.summary()?.stubs else {
+                return Code::load(&code, format_args!("{name} (cranelift)"), &self.variables);
+            };
+            // A breakpoint on the kernel's name must find the stubs alone.
+            let mut code = Code::load(&code, format_args!("code_of_{name}"), &self.variables)?;
+            code.stubs = Some(Stubs::load(plan, self.kernel.unit().module(), &self.variables)?);
+            Ok(code)
         };
         self.baseline.get_or_init(make).as_ref().map_err(Clone::clone)
     }

@@ -120,7 +120,7 @@ impl Tiers {
         launch: Observed,
         forecast: &Forecast,
     ) -> Result<(), LaunchError> {
-        let choice = settings::get().tier;
+        let choice = self.maker.tier();
         if choice == TierChoice::Auto {
             self.anticipate(launch, forecast);
         }
@@ -270,7 +270,7 @@ impl Tiers {
         outlook: Outlook,
         pool: Option<&Pool>,
     ) -> Duration {
-        if settings::get().tier != TierChoice::Auto {
+        if self.maker.tier() != TierChoice::Auto {
             return Duration::ZERO;
         }
         if pool.is_some() {

@@ -24,13 +24,16 @@ unsafe extern "C" fn save_and_call(
     stack: *mut usize,
 ) {
     naked_asm!(
+        ".cfi_startproc",
         "push rbp; push rbx; push r12; push r13; push r14; push r15",
         // This also aligns the stack for the call.
         "push rax",
+        ".cfi_def_cfa_offset 64",
         "mov [rdx], rsp",
         "call rsi",
         "mov rdi, rsp",
         "jmp {leave}",
+        ".cfi_endproc",
         leave = sym leave,
     )
 }

@@ -3,6 +3,7 @@
 pub mod escape;
 mod float_mode;
 mod streaming;
+pub mod stubs;
 
 pub use float_mode::{FlushingFloatMode, NeutralFloatMode};
 pub use streaming::copy_streaming;
