@@ -1,5 +1,6 @@
 //! The helper as the library meets it: a process that starts, answers, dies and goes away.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -114,6 +115,17 @@ fn a_large_kernel_gets_the_same_code_from_any_number_of_threads() {
     assert_eq!(alone.image.functions.len(), 7);
     assert!(alone.image == together.image);
     alone.image.load(|_| None).unwrap();
+
+    // The joined unwind tables describe each function where it now is.
+    let image = alone.image;
+    let word = |at: usize| i32::from_le_bytes(*image.bytes[at..].first_chunk().unwrap()) as isize;
+    let records = std::iter::successors(Some(image.unwind_tables.start), |&at| {
+        Some(at + 4 + word(at) as usize).filter(|&next| next < image.unwind_tables.end)
+    });
+    let described = records.filter(|&at| word(at + 4) != 0);
+    let described = described.map(|at| (at + 8).wrapping_add_signed(word(at + 8)));
+    let starts = image.functions.iter().map(|(_, bytes)| bytes.start);
+    assert_eq!(BTreeSet::from_iter(described), BTreeSet::from_iter(starts));
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn every_lane_keeps_its_place() {
 fn cache_lines_are_touched_in_rising_order() {
     let machine = machine_for(Cpu::detect(None).unwrap());
     let mut log = Log { dumps: Dumps { assembly: true, ..Dumps::default() }, ..Log::default() };
-    optimise::generate(&doubling(128), 1, &machine, Terms::default(), &mut log).unwrap();
+    optimise::generate(&doubling(128), 1, &machine, optimise::Terms::default(), &mut log).unwrap();
     for base in ["(%rdi)", "(%rsi)"] {
         let offsets = log.text.split_whitespace().filter_map(|word| word.split_once(base));
         let mut pairs: Vec<u32> = offsets.map(|(n, _)| n.parse().unwrap_or(0) / 128).collect();

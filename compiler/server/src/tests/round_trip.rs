@@ -10,7 +10,8 @@ fn simplified(function: &str) -> Function {
     let module =
         ferrocl_ir::parse(&format!("file \"a\"\nfile \"b\"\nfunction @f external {function}"));
     let machine = machine_for(Cpu::detect(None).unwrap());
-    let mut module = optimise::simplify(&module.unwrap(), &machine, Terms::default()).unwrap();
+    let mut module =
+        optimise::simplify(&module.unwrap(), &machine, optimise::Terms::default()).unwrap();
     ferrocl_ir::verify(&module).unwrap();
     module.functions.remove("f").unwrap()
 }
