@@ -24,7 +24,8 @@ pub enum Mark {
     Fault,
     /// `(loaded value) -> shadow`: which of the value's bits come from unwritten memory.
     Shadow,
-    /// `(shadow, variables, reads)`: the last operands of [`Hook::Copy`], for the copy that follows.
+    /// `(shadow, variables, reads, is global)`: the last operands of [`Hook::Copy`] for the copy that
+    /// follows, and whether its bytes can be unset only if they stem from global memory.
     Beside,
     /// `(condition, fate, bits, variables, reads)`, and for a store `(address, shadow)`: a value with
     /// lanes of so many bits is unset if the condition holds.

@@ -106,6 +106,12 @@ impl Emitter {
         builder.compare_constant(Predicate::Ne, flag, 0)
     }
 
+    /// Whether the launch may read unwritten global memory. Code that is specialised for those that
+    /// may not loses all that depends on this.
+    pub fn may_read_unwritten(&self, builder: &mut Builder) -> Value {
+        builder.compare_constant(Predicate::Ne, self.hidden.get(Hidden::Unwritten), 0)
+    }
+
     /// Calls a host function that takes the global id last, in a block that seldom runs.
     pub fn report(&self, builder: &mut Builder, hook: Hook, args: &[Value]) {
         let ids = (0..).zip(self.dimensions).map(|(dimension, differs)| {

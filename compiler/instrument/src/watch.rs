@@ -286,12 +286,19 @@ impl Watcher {
                 objects.note(origins, Usage::of(touch.action, touch.align | size));
                 [emitter.tag(builder, touch.action, 0, bounds.object), touch.address, bounds.offset]
             });
-            let none = [builder.constant(Type::PTR, 0), word(builder, 0), word(builder, 0)];
-            let beside = beside.map_or(&none[..], |mark| &mark.args);
+            let null = builder.constant(Type::PTR, 0);
+            let beside = match beside.map(|mark| &mark.args[..]) {
+                Some(&[shadow, variables, reads, is_global]) => {
+                    let may_be_unset = emitter.may_read_unwritten(builder);
+                    let if_global = builder.select(may_be_unset, shadow, null);
+                    [builder.select(is_global, if_global, shadow), variables, reads]
+                }
+                _ => [null, word(builder, 0), word(builder, 0)],
+            };
             call(
                 builder,
                 Hook::Copy,
-                &[&[emitter.item], &to[..], &[bytes], &from, beside].concat(),
+                &[&[emitter.item], &to[..], &[bytes], &from, &beside].concat(),
             );
         });
     }

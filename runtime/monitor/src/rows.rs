@@ -10,7 +10,7 @@ use ferrocl_instrument::{Action, Site};
 
 use crate::order::Recent;
 use crate::runs;
-use crate::shadow::Shadow;
+use crate::shadow::{Shadow, Span};
 use crate::told::Row;
 
 /// Settles the lanes that have this tag and can be, and gives the mask of the others.
@@ -54,12 +54,11 @@ unsafe fn each<const BYTES: usize, const WRITES: bool>(
         // SAFETY: the caller's promise.
         mask = unsafe { runs::settle::<BYTES, WRITES>(row, tag, shadow, recent) };
     }
-    // SAFETY: as above.
     if mask == 0 {
-        0
-    } else {
-        unsafe { each_lane::<BYTES, WRITES>(Row { mask, ..*row }, tag, shadow, recent, cells) }
+        return 0;
     }
+    // SAFETY: the caller's promise.
+    unsafe { each_lane::<BYTES, WRITES>(Row { mask, ..*row }, tag, shadow, recent, cells) }
 }
 
 /// # Safety
@@ -117,6 +116,28 @@ unsafe fn each_lane<const BYTES: usize, const WRITES: bool>(
             u64::from(!(is_plain && try_cells(lane, offset(lane), record(lane), cells))) << lane;
     }
     if has_one_address && left != 0 { all } else { left }
+}
+
+/// Settles one plain access of any size, such as a struct's copy, if it can be. `write` does a write
+/// ahead of the kernel.
+#[inline(always)]
+pub fn settle_span(span: Span, recent: Recent, record: u64, write: Option<impl FnOnce()>) -> bool {
+    let (shadow, mut cells) = (*span.shadow, span.cells());
+    // SAFETY: the span keeps the storage alive, and these are its cells.
+    unsafe {
+        match write {
+            _ if !shadow.atomics[0].is_null() => false,
+            None => cells.all(|cell| try_cell::<false>(&shadow, &recent, cell, record)),
+            Some(_) if !cells.clone().all(|it| try_cell::<true>(&shadow, &recent, it, record)) => {
+                false
+            }
+            Some(write) => {
+                write();
+                cells.for_each(|cell| (*shadow.writes.add(cell)).store(record, Release));
+                true
+            }
+        }
+    }
 }
 
 /// Whether an access to a cell plainly races with nothing. A read is then remembered.

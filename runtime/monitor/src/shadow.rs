@@ -95,7 +95,7 @@ impl Storage {
 /// Bytes that lie within a [`Shadow`].
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
-    shadow: &'a Shadow,
+    pub shadow: &'a Shadow,
     offset: usize,
     bytes: usize,
 }
@@ -236,7 +236,7 @@ impl Span<'_> {
     /// An access that is not aligned counts from the start of its first cell, so two that do not
     /// overlap never share one.
     #[inline]
-    fn cells(self) -> Range<usize> {
+    pub fn cells(self) -> Range<usize> {
         let first = self.offset >> self.shadow.shift;
         first..first + if self.has_records() { self.bytes >> self.shadow.shift } else { 0 }
     }

@@ -214,10 +214,11 @@ impl Follower<'_, '_> {
             Shadowed::Source(shadow, _) => unsafe { shadow.add(at).read() != 0 },
             _ => source.is_some_and(|span| !span.byte(at).is_written()),
         };
-        let may_be_unset =
-            matches!(shadowed, Shadowed::Source(..)) || source.is_some_and(|it| !it.is_written());
-        let Some(first) = (0..to.bytes).take_while(|_| may_be_unset).find(|&at| is_unset(at))
-        else {
+        let has_unset = match shadowed {
+            Shadowed::Source(..) => (0..to.bytes).fold(false, |any, at| any | is_unset(at)),
+            _ => source.is_some_and(|span| !span.is_written()),
+        };
+        let Some(first) = (0..to.bytes).take_while(|_| has_unset).find(|&at| is_unset(at)) else {
             return destination.into_iter().for_each(Span::set_written);
         };
         let origin = match shadowed {

@@ -242,19 +242,33 @@ impl<'a> Worker<'a> {
         if !span.has_records() || self.order.is_exhausted() {
             return;
         }
+        let step = self.sites[site_of(told.tag)].step;
+        // SAFETY: the span lies in an object, and the caller answers for the contents.
+        let write = || unsafe { contents.write(told.address, told.bytes) };
+        if matches!(action, Action::Read | Action::Write)
+            && step.is_none()
+            && let Some(recent) = self.order.recent(span.shadow.memory)
+            && rows::settle_span(
+                span,
+                recent,
+                recent.record(item, told.tag),
+                action.writes().then_some(write),
+            )
+        {
+            return;
+        }
         let local = if action.is_async() { COPIER } else { item & (COPIER - 1) };
         let record = self.order.record(site_of(told.tag), local, action.is_atomic());
-        let access = Access { action, local, record, step: self.sites[site_of(told.tag)].step };
-        if access.step.is_some() {
+        let access = Access { action, local, record, step };
+        if step.is_some() {
             self.order.step(local);
         }
-        // SAFETY: the span lies in an object, and the caller answers for the contents.
+        // SAFETY: as above.
         let is_redundant = || unsafe { contents.are_at(told.address, told.bytes) };
         if let Some(earlier) = span.race(&self.order, self.sites, access, is_redundant) {
             self.race(item, told, earlier);
         }
-        // SAFETY: as above.
-        unsafe { contents.write(told.address, told.bytes) };
+        write();
         span.remember(&self.order, access);
     }
 

@@ -205,9 +205,11 @@ impl Shadows {
     /// Between a slot and shared memory, the host moves the state of the bytes.
     fn copy(&self, builder: &mut Builder, inst: Inst, align: u32) {
         let (access, bytes) = (Access::aligned(align), inst.args[2]);
+        let source = self.flow.read(&inst, 1);
         let beside = |builder: &mut Builder, shadow, origins: Origins| {
             let [variables, reads] = origins.words(builder);
-            builder.effect(Mark::Beside.op(), &[shadow, variables, reads]);
+            let is_global = builder.constant(Type::BOOL, source.are_global_reads().into());
+            builder.effect(Mark::Beside.op(), &[shadow, variables, reads, is_global]);
         };
         match [0, 1].map(|at| self.pointers[inst.args[at]]) {
             [Some(to), Some(from)] => builder.effect(Op::Copy(access), &[to, from, bytes]),
@@ -216,7 +218,7 @@ impl Shadows {
                 builder.effect(Op::Fill(access), &[to, set, bytes]);
                 beside(builder, to, Origins::default());
             }
-            [None, Some(from)] => beside(builder, from, self.flow.read(&inst, 1)),
+            [None, Some(from)] => beside(builder, from, source),
             [None, None] => {}
         }
         builder.push(inst);

@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use ferrocl_ir::{BinaryOp, Builder, Function, Predicate, Scalar, Type, Value};
+use ferrocl_ir::{BinaryOp, Builder, Function, Scalar, Type, Value};
 
 use super::flow::Origins;
 use super::rules::{has_unset, to_bits};
 use crate::emit::{Mark, call, rewrite, when, word};
 use crate::emitter::Emitter;
-use crate::protocol::{Hidden, Hook, WORDS_BYTES};
+use crate::protocol::{Hook, WORDS_BYTES};
 use crate::watch::words;
 use crate::{Action, Fate};
 
@@ -49,10 +49,8 @@ pub fn lower(function: &mut Function, emitter: &mut Emitter) {
         let constant = |at: usize| builder.function.bits(inst.args[at]).expect("it is a constant");
         let (action, bits) = (Action::Unset(Fate::ALL[constant(1) as usize]), constant(2) as u32);
         let (mut is_unset, origins) = (inst.args[0], Origins::from_words([3, 4].map(constant)));
-        // Code that is specialised for written buffers then loses all these shadows.
         if origins.are_global_reads() && !builder.function.is_constant(is_unset) {
-            let mode = emitter.hidden.get(Hidden::Unwritten);
-            let may_be_unset = builder.compare_constant(Predicate::Ne, mode, 0);
+            let may_be_unset = emitter.may_read_unwritten(builder);
             is_unset = builder.binary(BinaryOp::And, is_unset, may_be_unset);
         }
         when(builder, is_unset, |builder| {
