@@ -1,7 +1,11 @@
 //! What the passes write code with: rewriting that may split blocks, marks, and calls of the host.
 
+use std::ops::Range;
+
 use ferrocl_ir::abi::PROBE_PREFIX;
-use ferrocl_ir::{Builder, Edge, Function, Inst, Op, Query, Type, Value};
+use ferrocl_ir::{
+    BinaryOp, Builder, Conversion, Edge, Function, Inst, Op, Query, Scalar, Type, Value,
+};
 
 use crate::protocol::{Hidden, Hook};
 
@@ -133,6 +137,23 @@ pub fn when(builder: &mut Builder, condition: Value, mut write: impl FnMut(&mut 
 
 pub fn word(builder: &mut Builder, bits: u64) -> Value {
     builder.constant(Type::I64, bits)
+}
+
+/// Some lanes of a value, as two little-endian words.
+pub fn words(builder: &mut Builder, value: Value, lanes: Range<u16>) -> [Value; 2] {
+    let bits = builder.ty(value).scalar.bits().max(8);
+    let mut words = [word(builder, 0); 2];
+    for (position, lane) in (0..).step_by(bits as usize).zip(lanes) {
+        let mut part = builder.extract(value, lane);
+        if let Some(integer) = Scalar::integer(bits).filter(|_| builder.ty(part) != Type::BOOL) {
+            part = builder.convert(Conversion::Bitcast, part, Type::new(integer, 1));
+        }
+        let part = builder.resize(Conversion::ZeroExtend, part, Scalar::I64);
+        let part = builder.binary_constant(BinaryOp::Shl, part, position % 64);
+        let whole = &mut words[position as usize / 64];
+        *whole = builder.binary(BinaryOp::Or, *whole, part);
+    }
+    words
 }
 
 pub fn query(builder: &mut Builder, query: Query) -> Value {

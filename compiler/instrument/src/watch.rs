@@ -8,7 +8,7 @@ use ferrocl_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::emit::{Mark, call, either, when, word};
+use crate::emit::{Mark, call, either, when, word, words};
 use crate::emitter::Emitter;
 use crate::lanes::{LaneSet, Lanes, bit};
 use crate::objects::Objects;
@@ -50,23 +50,6 @@ fn runs(lanes: LaneSet, count: u16, longest: u16) -> Vec<Range<u16>> {
         }
     }
     runs
-}
-
-/// Some lanes of a value, as two little-endian words.
-pub fn words(builder: &mut Builder, value: Value, lanes: Range<u16>) -> [Value; 2] {
-    let bits = builder.ty(value).scalar.bits().max(8);
-    let mut words = [word(builder, 0); 2];
-    for (position, lane) in (0..).step_by(bits as usize).zip(lanes) {
-        let mut part = builder.extract(value, lane);
-        if let Some(integer) = Scalar::integer(bits).filter(|_| builder.ty(part) != Type::BOOL) {
-            part = builder.convert(Conversion::Bitcast, part, Type::new(integer, 1));
-        }
-        let part = builder.resize(Conversion::ZeroExtend, part, Scalar::I64);
-        let part = builder.binary_constant(BinaryOp::Shl, part, position % 64);
-        let whole = &mut words[position as usize / 64];
-        *whole = builder.binary(BinaryOp::Or, *whole, part);
-    }
-    words
 }
 
 /// The shadow of a loaded value, from the host's mask for each run of lanes. Other lanes are not used.

@@ -7,10 +7,9 @@ use ferrocl_ir::{BinaryOp, Builder, Function, Scalar, Type, Value};
 
 use super::flow::Origins;
 use super::rules::{has_unset, to_bits};
-use crate::emit::{Mark, call, rewrite, when, word};
+use crate::emit::{Mark, call, rewrite, when, word, words};
 use crate::emitter::Emitter;
 use crate::protocol::{Hook, WORDS_BYTES};
-use crate::watch::words;
 use crate::{Action, Fate};
 
 /// A value with its shadow.

@@ -131,8 +131,12 @@ fn waiting_loops(item: &ItemFunction) -> Vec<WaitingLoop> {
             Op::Store(access) => access.volatile,
             _ => false,
         };
-        let is_queue =
-            patience == Patience::None && !nest.insts(cycle).any(is_write) && parts_lanes();
+        // An attempt that differs from the last, as in a float sum, can succeed with nobody's help.
+        let is_repeated = |inst: &&Inst| inst.args.iter().all(|&arg| is_invariant(arg));
+        let is_queue = patience == Patience::None
+            && observations.iter().all(is_repeated)
+            && !nest.insts(cycle).any(is_write)
+            && parts_lanes();
         let is_contended = patience == Patience::None || observations.into_iter().any(claims);
         Some(WaitingLoop { header, patience, is_contended, is_queue })
     };

@@ -72,6 +72,17 @@ kernel void one_lane_waits_for_a_later_warp(global int *out, global int *words, 
     if (LID == 127) atomic_store(flag, 1);
 }
 
+kernel void after_a_float_sum(global int *out, volatile global int *words, volatile local int *tile) {
+    tile[LID] = 0;
+    union { int bits; float sum; } seen, next;
+    do {
+        seen.bits = *words;
+        next.sum = seen.sum + 1;
+    } while (atomic_cmpxchg(words, seen.bits, next.bits) != seen.bits);
+    tile[LID] = 1;
+    out[ID] = tile[LID ^ 1];
+}
+
 kernel void lock_for_each_lane(global int *out, global int *words, local int *tile) {
     if (LID < 2) tile[LID] = 0;
     LOCAL_BARRIER;
