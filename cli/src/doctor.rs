@@ -193,7 +193,7 @@ fn trial() -> Result<ExitCode> {
 fn kernel(complaints: &[Complaint]) -> Finding {
     let on_tier = |tier| {
         let mut command = Command::new(std::env::current_exe()?);
-        installation::confine(command.args(["doctor", "--trial"]))?;
+        let _vendors = installation::confine(command.args(["doctor", "--trial"]))?;
         complaints.iter().for_each(|complaint| _ = command.env_remove(&complaint.variable));
         let output =
             command.envs([("FERROCL_TIER", tier), ("FERROCL_CACHE_DIR", "off")]).output()?;

@@ -1,10 +1,14 @@
 //! Where this command's library is, and how a program is pointed at it.
 
 use std::ffi::OsString;
+use std::fs::Permissions;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 /// Where the library is, seen from this program's folder: in a build, then in an installation.
 const LIBRARY_PLACES: [&str; 2] = ["libferrocl.so", "../lib/ferrocl/libferrocl.so"];
@@ -43,12 +47,29 @@ pub fn registration_in_environment() -> Option<(PathBuf, &'static str)> {
     }
 }
 
-/// Makes Ferrocl the only device that `command` sees.
-pub fn confine(command: &mut Command) -> Result<()> {
-    let library = library()?;
-    // ocl-icd takes a library in the first variable. The Khronos loader then finds no vendors, and
-    // takes the library from the second.
-    command.envs([("OCL_ICD_VENDORS", &library), ("OCL_ICD_FILENAMES", &library)]);
+/// A temporary folder with these permissions.
+pub fn temporary_folder(mode: u32) -> Result<TempDir> {
+    let mut named = tempfile::Builder::new();
+    named.prefix("ferrocl-run-").permissions(Permissions::from_mode(mode));
+    // A container's file system may be read-only but for its shared memory.
+    let folder = named.tempdir().or_else(|error| named.tempdir_in("/dev/shm").map_err(|_| error));
+    folder.context("cannot make a temporary folder; set TMPDIR")
+}
+
+/// Makes Ferrocl the only device that `command` sees, for as long as the folder is kept.
+///
+/// A folder is the one way that all loaders take. Debian's has no `OCL_ICD_FILENAMES`, Khronos's takes
+/// no library in `OCL_ICD_VENDORS`, and PyOpenCL's lists the platform twice if it is given both.
+pub fn confine(command: &mut Command) -> Result<TempDir> {
+    // The program may change to another user before it looks for devices.
+    let (library, vendors) = (library()?, temporary_folder(0o755)?);
+    std::fs::write(
+        vendors.path().join("ferrocl.icd"),
+        [library.as_os_str().as_bytes(), b"\n"].concat(),
+    )
+    .context("cannot write to a temporary folder; set TMPDIR")?;
+    // Older versions of Khronos's loader need the final slash.
+    command.env("OCL_ICD_VENDORS", vendors.path().join("")).env_remove("OCL_ICD_FILENAMES");
     if let Some(folder) = stand_in_for_loader().filter(|_| loader().is_err()) {
         // An empty entry would stand for the working directory.
         let earlier = std::env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
@@ -59,5 +80,5 @@ pub fn confine(command: &mut Command) -> Result<()> {
     if std::env::var_os("SYCL_DEVICE_ALLOWLIST").is_none() {
         command.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
     }
-    Ok(())
+    Ok(vendors)
 }

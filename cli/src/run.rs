@@ -132,7 +132,7 @@ impl Options {
         complaints: Vec<settings::Complaint>,
     ) -> Result<Command> {
         let mut command = Command::new(&self.command[0]);
-        installation::confine(command.args(&self.command[1..]))?;
+        command.args(&self.command[1..]);
         command.envs(self.check.iter().map(|list| ("FERROCL_CHECK", list)));
         command.envs(self.timeout.iter().map(|seconds| ("FERROCL_TIMEOUT", seconds)));
         command.envs(self.keep_going.then_some(("FERROCL_KEEP_GOING", "1")));
@@ -187,6 +187,7 @@ fn review(file: &Path, outer: Option<&Path>) -> Result<Vec<Record>> {
 pub fn main(options: Options) -> Result<ExitCode> {
     let (settings, complaints) = Settings::read(std::env::vars_os());
     let mut command = options.command(&settings, complaints)?;
+    let vendors = installation::confine(&mut command)?;
     let seed = options.seed(&settings);
     match seed {
         Some(seed) => command.env("FERROCL_SHAKE", seed.to_string()),
@@ -206,10 +207,7 @@ pub fn main(options: Options) -> Result<ExitCode> {
     }
     let is_timed = options.stats || trace.is_some();
 
-    // A container's file system may be read-only but for its shared memory.
-    let named = tempfile::Builder::new().prefix("ferrocl-run-").clone();
-    let scratch = named.tempdir().or_else(|error| named.tempdir_in("/dev/shm").map_err(|_| error));
-    let scratch = scratch.context("cannot make a temporary folder; set TMPDIR")?;
+    let scratch = installation::temporary_folder(0o700)?;
     let [reports, counts, events, running] =
         ["reports.jsonl", "tally", "trace", "running"].map(|name| scratch.path().join(name));
     std::fs::create_dir(&running).context("cannot make a temporary folder; set TMPDIR")?;
@@ -240,7 +238,7 @@ pub fn main(options: Options) -> Result<ExitCode> {
         status,
     };
     crash::explain(&running, program, status, checks.bounds);
-    drop(scratch);
+    drop((scratch, vendors));
     if let Some(outer) = &settings.tally {
         let pass_on = |(what, &count)| tally::append(outer, what, count).map(drop);
         let passed = summary.tally.iter().try_for_each(pass_on);

@@ -16,19 +16,26 @@ from ferrocl import COMMAND
 
 REPORTS = "FERROCL_REPORTS"
 TALLY = "FERROCL_TALLY"
+VENDORS = "OCL_ICD_VENDORS"
+FILENAMES = "OCL_ICD_FILENAMES"
+
+SHOW_SETTINGS = f"""
+import json, os
+registration = open(os.environ["{VENDORS}"] + "ferrocl.icd", "rb").read()
+print(json.dumps([dict(os.environ), os.fsdecode(registration[:-1])]))
+"""
 
 #: How long the commands that a test did not wait for may take.
 PATIENCE_IN_MILLISECONDS = 60_000
 
 
-def settings_of_run(flags: list[str]) -> tuple[dict[str, str], bool]:
-    """The variables that `ferrocl run` sets for these flags, and whether it demands a launch."""
+def settings_of_run(flags: list[str]) -> tuple[dict[str, str], str, bool]:
+    """What `ferrocl run` sets for these flags, its library, and whether it demands a launch."""
     # A source tree has no command of its own.
     command = str(COMMAND) if COMMAND.exists() else "ferrocl"
-    show = "import json, os; print(json.dumps(dict(os.environ)))"
     try:
         result = subprocess.run(
-            [command, "run", *flags, sys.executable, "-I", "-S", "-c", show],
+            [command, "run", *flags, sys.executable, "-I", "-S", "-c", SHOW_SETTINGS],
             capture_output=True,
             check=False,
         )
@@ -36,16 +43,15 @@ def settings_of_run(flags: list[str]) -> tuple[dict[str, str], bool]:
         raise pytest.UsageError(f"cannot start the ferrocl command: {error}") from error
     if not result.stdout:
         raise pytest.UsageError(f"ferrocl run {' '.join(flags)}: {os.fsdecode(result.stderr)}")
-    variables: dict[str, str] = json.loads(result.stdout)
-    # That run's temporary folder is gone.
-    scratch = str(Path(variables[REPORTS]).parent)
+    variables, library = json.loads(result.stdout)
+    # That run's temporary folders are gone.
+    scratch = (str(Path(variables[REPORTS]).parent), variables[VENDORS])
     changed = {
         name: value
         for name, value in variables.items()
         if value != os.environ.get(name) and not value.startswith(scratch)
     }
-    changed["OCL_ICD_FILENAMES"] = variables["OCL_ICD_FILENAMES"]
-    return changed, result.returncode != 0
+    return changed, library, result.returncode != 0
 
 
 def loaded(library: str) -> ctypes.CDLL | None:
@@ -59,8 +65,7 @@ class Device:
     """Each process of pytest has files of its own, which the processes of its tests inherit."""
 
     def __init__(self, flags: list[str]) -> None:
-        settings, self.demands_launch = settings_of_run(flags)
-        self.library = settings["OCL_ICD_FILENAMES"]
+        settings, self.library, self.demands_launch = settings_of_run(flags)
         if loaded(self.library):
             raise pytest.UsageError(
                 "Ferrocl was in use before its pytest plug-in started, so the flags come too late"
@@ -73,10 +78,10 @@ class Device:
             settings[setting] = str(file)
         # Without a buffer, the position is shared with a child that is forked to run a test.
         self.unread = self.files[REPORTS].open("rb", buffering=0)
-        # PyOpenCL then asks no questions, and runs each test once, although its loader lists the
-        # platform for each of the two variables that name the library.
-        settings["PYOPENCL_TEST"] = "0"
-        self.earlier = {name: os.environ.get(name) for name in settings}
+        Path(self.scratch.name, "ferrocl.icd").write_bytes(os.fsencode(self.library) + b"\n")
+        settings[VENDORS] = self.scratch.name + "/"
+        self.earlier = {name: os.environ.get(name) for name in [*settings, FILENAMES]}
+        os.environ.pop(FILENAMES, None)
         os.environ.update(settings)
         self.seed = os.environ.get("FERROCL_SHAKE")
 

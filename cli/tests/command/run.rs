@@ -13,7 +13,7 @@ fn an_installed_command_finds_its_library_or_says_what_is_missing() {
         .run("mkdir bin; cp $(command -v ferrocl) bin; bin/ferrocl run true")
         .is(125, &["lib/ferrocl/libferrocl.so"]);
     place.write("lib/ferrocl/libferrocl.so", "");
-    let script = r#"OCL_ICD_VENDORS=other bin/ferrocl run sh -c 'echo "$OCL_ICD_VENDORS $1"; exit 7' sh --help"#;
+    let script = r#"OCL_ICD_VENDORS=other OCL_ICD_FILENAMES=other bin/ferrocl run sh -c 'echo $(cat "$OCL_ICD_VENDORS"*) $OCL_ICD_FILENAMES $1; exit 7' sh --help"#;
     let library = place.path("lib/ferrocl/libferrocl.so");
     assert_eq!(place.run(script).is(7, &[]).output, format!("{} --help\n", library.display()));
     place.run("bin/ferrocl run no-such-program").is(127, &["no-such-program"]);
