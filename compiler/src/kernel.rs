@@ -12,7 +12,7 @@ use ferrocl_device::profile::Profile;
 use ferrocl_instrument::Plan;
 use ferrocl_ir::{CompileError, FailureKind, Module};
 use ferrocl_pipeline::{LinkOptions, Linked};
-use ferrocl_protocol::Optimised;
+use ferrocl_protocol::{Dumps, Optimised};
 use ferrocl_system::sync::Mutex;
 use ferrocl_system::trace::{self, Category};
 use ferrocl_system::{log, process};
@@ -244,11 +244,16 @@ impl Kernel {
         tier: &str,
         back_end: impl FnOnce(Module) -> Result<Relocatable, CompileError> + Send,
     ) -> Result<Relocatable, CompileError> {
+        self.traced(tier, || contained(|| back_end(self.take_linked()?)))
+    }
+
+    fn traced(&self, tier: &str, outcome: impl FnOnce() -> Variant) -> Variant {
         let span = trace::span(Category::Compile, || self.signature().name.to_string());
-        let outcome = contained(|| back_end(self.take_linked()?));
+        let outcome = outcome();
+        let failure = outcome.as_ref().err().filter(|error| error.kind != FailureKind::Cancelled);
         span.with(|details| {
             details.tier = Some(tier.into());
-            details.failure = outcome.as_ref().err().map(ToString::to_string);
+            details.failure = failure.map(ToString::to_string);
         });
         outcome
     }
@@ -272,8 +277,8 @@ impl Kernel {
     }
 
     /// What the LLVM tier gave an earlier process for these facts, if that is in the cache.
-    pub fn cached_variant(&self, facts: &Specialisation, effort: Effort) -> Option<Variant> {
-        let (name, dumps) = (&self.signature().name, effort.dumps);
+    pub fn cached_variant(&self, facts: &Specialisation, dumps: Dumps) -> Option<Variant> {
+        let name = &self.signature().name;
         if dumps.ir || dumps.llvm || dumps.assembly {
             return None;
         }
@@ -282,24 +287,16 @@ impl Kernel {
             Ok(_) => log!("{name}: LLVM's code is in the cache for {facts:?}"),
             Err(_) => {
                 log!("{name}: the cache says that LLVM fails for {facts:?}");
-                return Some(self.compile_failed(variant));
+                // The trace shows it as if it had happened again.
+                return Some(self.traced("llvm", || variant));
             }
         }
         Some(variant)
     }
 
-    /// Puts a failure from the cache into the trace, as if it had happened again.
-    fn compile_failed(&self, variant: Variant) -> Variant {
-        trace::span(Category::Compile, || self.signature().name.to_string()).with(|details| {
-            details.tier = Some("llvm".into());
-            details.failure = variant.as_ref().err().map(ToString::to_string);
-        });
-        variant
-    }
-
     /// The LLVM tier's code for launches that keep to these facts.
     pub fn variant(&self, facts: &Specialisation, effort: Effort) -> Variant {
-        if let Some(variant) = self.cached_variant(facts, effort) {
+        if let Some(variant) = self.cached_variant(facts, effort.dumps) {
             return variant;
         }
         let (start, config, program) = (Instant::now(), self.compiler.config(), &self.unit.module);
@@ -311,7 +308,7 @@ impl Kernel {
                 log!("{}: LLVM took {:.1?} for {facts:?}", self.signature().name, start.elapsed());
                 true
             }
-            Err(error) => error.kind != FailureKind::System,
+            Err(error) => error.kind.is_lasting(),
         };
         if is_lasting {
             self.compiler.cache.store(self.key("variant", Some(facts)), &variant);

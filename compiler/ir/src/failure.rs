@@ -15,12 +15,21 @@ pub enum FailureKind {
     Unsupported,
     /// The system refused memory, a thread or the helper process. Another try may succeed.
     System,
+    /// The application ended before the compiler did.
+    Cancelled,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CompileError {
     pub kind: FailureKind,
     pub message: Arc<str>,
+}
+
+impl FailureKind {
+    /// Whether another try would fail in the same way.
+    pub fn is_lasting(self) -> bool {
+        !matches!(self, Self::System | Self::Cancelled)
+    }
 }
 
 impl CompileError {

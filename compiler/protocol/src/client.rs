@@ -100,7 +100,11 @@ impl Helper {
             state.process.take_if(|current| Arc::ptr_eq(current, &process));
             match error {
                 Error::Died { .. }
-                    if !state.is_exiting || matches!(request, Request::Compile(_)) => {}
+                    if state.is_exiting && matches!(request, Request::Optimise(_)) =>
+                {
+                    return Err(Error::Cancelled);
+                }
+                Error::Died { .. } => {}
                 Error::CannotStart { .. } => state.needs_library_path = true,
                 _ => return Err(error),
             }

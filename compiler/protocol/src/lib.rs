@@ -41,6 +41,8 @@ pub enum Error {
     /// The kind is `Bug` if it crashed, and `System` if something else ended it.
     #[error("Ferrocl's compiler stopped before it finished: {reason}")]
     Died { kind: FailureKind, reason: String },
+    #[error("the application ended before the compiler did")]
+    Cancelled,
     /// The helper gave the request up: it passed a limit, or met a fault in the compiler.
     #[error("{0}")]
     Failed(CompileError),
@@ -53,6 +55,7 @@ impl From<Error> for CompileError {
         match error {
             Error::Failed(failure) => failure,
             Error::Died { kind, .. } => Self::new(kind, error),
+            Error::Cancelled => Self::new(FailureKind::Cancelled, error),
             Error::Missing(_)
             | Error::CannotStart { .. }
             | Error::WrongVersion(_)

@@ -3,10 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use ferrocl_compiler::{Effort, FailureKind, Kernel, Relocatable};
+use ferrocl_system::machine::Cores;
 use ferrocl_system::settings::{self, TierChoice};
 use ferrocl_system::{log, running};
 use ferrocl_vectoriser::Specialisation;
 
+use super::background;
 use crate::launch::code::Code;
 use crate::launch::error::LaunchError;
 use crate::launch::stubs::Stubs;
@@ -19,8 +21,11 @@ pub struct Maker {
     baseline: OnceLock<Result<Code, LaunchError>>,
 }
 
+/// Until a large kernel has LLVM's code, compiling is the best use of the cores. The compilations
+/// that are under way share them.
 fn effort() -> Effort {
-    Effort { threads: 1, dumps: settings::get().dumps }
+    let threads = Cores::allowed().threads.div_ceil(background::running().max(1));
+    Effort { threads, dumps: settings::get().dumps }
 }
 
 impl Maker {
@@ -78,7 +83,7 @@ impl Maker {
 
     /// The LLVM tier's code for these facts, or its failure, if an earlier process has cached it.
     pub fn cached_variant(&self, facts: &Specialisation) -> Option<Result<Code, LaunchError>> {
-        let cached = self.kernel.cached_variant(facts, effort())?;
+        let cached = self.kernel.cached_variant(facts, settings::get().dumps)?;
         Some(cached.map_err(LaunchError::from).and_then(|code| self.load_variant(&code)))
     }
 

@@ -53,6 +53,10 @@ const SHORTEST_REFINED_LAUNCH: Duration = Duration::from_micros(10);
 /// compilation that has gone astray leaves it on Cranelift's code.
 const TIMED_WAIT: (Duration, u32) = (Duration::from_secs(5), 8);
 
+fn is_cancelled(error: &LaunchError) -> bool {
+    matches!(error, LaunchError::Compiler(it) if it.kind == FailureKind::Cancelled)
+}
+
 pub struct Tiers {
     pub maker: Maker,
     variants: Variants,
@@ -211,13 +215,16 @@ impl Tiers {
 
     fn note_failure(&self, error: &LaunchError) {
         let name = ferrocl_system::symbols::shown(self.maker.name());
+        if is_cancelled(error) {
+            return log!("{name}: {error}");
+        }
         log!("{name}: no code from LLVM, so the kernel runs on slower code: {error}");
         let is_first =
             self.maker.kernel.compiler().config().verify && self.failure.set(error.clone()).is_ok();
-        // No launch may follow that could fail. An error of the system may be the process's exit.
+        // No launch may follow that could fail.
         if is_first
             && settings::get().tier == TierChoice::Auto
-            && matches!(error, LaunchError::Compiler(it) if it.kind != FailureKind::System)
+            && matches!(error, LaunchError::Compiler(it) if it.kind.is_lasting())
         {
             report::deliver(&format!("compiler: LLVM gave no code for kernel '{name}': {error}"));
         }
@@ -230,7 +237,7 @@ impl Tiers {
     fn make<'a>(&self, variant: &'a Variant) -> &'a Outcome {
         variant.get_or_make(|| {
             let (assumed, code) = (&variant.assumed, self.compile(&variant.assumed));
-            if settings::get().tier == TierChoice::Auto {
+            if settings::get().tier == TierChoice::Auto && !code.as_ref().is_err_and(is_cancelled) {
                 self.history().update(&self.maker.kernel, |record| {
                     record.time_without_code = Duration::ZERO;
                     if code.is_ok() && settings::get().packing.is_none() {
