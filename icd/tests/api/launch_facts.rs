@@ -11,7 +11,7 @@ fn in_llvm(body: impl FnOnce(&Rig)) {
 fn a_grid_stride_loop_reaches_every_element_whatever_the_range() {
     in_llvm(|rig| {
         for (index, bound) in [("int", "int"), ("size_t", "uint")] {
-            let kernel = rig.kernel(&format!(
+            let kernel = rig.kernel(format!(
                 "kernel void k(global int *x, {bound} n) {{
                      for ({index} i = get_global_id(0); i < n; i += get_global_size(0)) x[i] += i;
                  }}"
@@ -58,7 +58,7 @@ fn pointers_in_a_struct_may_be_apart_in_one_launch_and_equal_in_the_next() {
 fn lanes_exchange_records_at_any_distance_under_any_mask() {
     in_llvm(|rig| {
         for (ty, words) in [("int", 1), ("int2", 2)] {
-            let kernel = rig.kernel(&format!(
+            let kernel = rig.kernel(format!(
                 "kernel void k(global {ty} *from, global {ty} *got, global {ty} *put, int start, int d) {{
                      int i = get_global_id(0), other = (i + start) ^ d;
                      got[i] = from[other];

@@ -23,9 +23,12 @@ const PASSES: &[Pass] = &[
     ("make_reducible", |module| each(module, passes::make_reducible)),
     ("merge", |module| passes::merge(module, &"main".into(), |_| true)),
     ("outline_pieces", |module| {
+        let number = |name: &str| name.strip_prefix("piece")?.parse::<usize>().ok();
+        let first = module.functions.keys().filter_map(|it| number(it)).max().map_or(0, |n| n + 1);
         let main = module.functions.get_mut("main").unwrap();
         let is_fence = |inst: &Inst| inst.op == Op::Fence;
-        let pieces = passes::outline_pieces(main, 8, is_fence, |n| format!("piece{n}").into());
+        let pieces =
+            passes::outline_pieces(main, 8, is_fence, |n| format!("piece{}", first + n).into());
         module.functions.extend(pieces);
     }),
     ("promote", |module| each(module, passes::promote)),
