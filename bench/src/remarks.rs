@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ferrocl_compiler::{CompileOptions, Compiler, Config};
 use ferrocl_device::profile::Profile;
 use ferrocl_runtime::launch::{Executable, ahead};
-use ferrocl_system::cpu::{Cpu, Level};
+use ferrocl_system::cpu::{Cpu, LEVELS, Level};
 
 use crate::kernels::CASES;
 
@@ -46,22 +46,12 @@ fn remarks(level: Level) -> String {
     text
 }
 
-fn check(level: Level) {
-    let path = format!("{}/remarks/{level}.txt", env!("CARGO_MANIFEST_DIR"));
-    ferrocl_filetest::compare(path, &remarks(level));
-}
-
 #[test]
-fn sse42_keeps_its_decisions() {
-    check(Level::Sse42);
-}
-
-#[test]
-fn avx2_keeps_its_decisions() {
-    check(Level::Avx2);
-}
-
-#[test]
-fn avx512_keeps_its_decisions() {
-    check(Level::Avx512);
+fn each_level_keeps_its_decisions() {
+    std::thread::scope(|scope| {
+        for &level in LEVELS {
+            let path = format!("{}/remarks/{level}.txt", env!("CARGO_MANIFEST_DIR"));
+            scope.spawn(move || ferrocl_filetest::compare(path, &remarks(level)));
+        }
+    });
 }

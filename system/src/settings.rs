@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ferrocl_cpu::Level;
+use ferrocl_cpu::{LEVELS, Level};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Lazy;
@@ -233,10 +233,11 @@ pub const TABLE: &[Variable] = &[
     },
     Variable {
         name: "FERROCL_ISA",
-        values: "sse4.2, avx2 or avx512",
+        values: "sse4.2, avx2 or avx512 on x86-64, and neon on Arm",
         meaning: "The highest level of the instruction set that kernels may use",
         apply: |settings, value| {
-            keyword(value)?.parse().ok().map(|cap| settings.isa_cap = Some(cap))
+            let cap = Level::named(&keyword(value)?).filter(|cap| LEVELS.contains(cap));
+            cap.map(|cap| settings.isa_cap = Some(cap))
         },
     },
     Variable {

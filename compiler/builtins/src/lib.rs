@@ -7,6 +7,7 @@
 mod archive;
 mod lanes;
 mod memory;
+mod orders;
 mod rules;
 mod shaking;
 mod signature;
@@ -16,6 +17,7 @@ mod widen;
 use ferrocl_ir::abi::HOST_PREFIX;
 use ferrocl_ir::{Function, Inst, Module, Name, Op, Type};
 
+pub use orders::weaken_atomics;
 use rules::Recipe;
 pub use shaking::Shaking;
 use signature::{Passing, Signature, key};

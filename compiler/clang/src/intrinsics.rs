@@ -29,9 +29,12 @@ pub const SREM: &str = "__ferrocl_srem_";
 pub const UREM: &str = "__ferrocl_urem_";
 
 /// `T (T, T)`. Unlike LLVM's own, the divisions are defined for every divisor.
-pub const BINARY: [(&str, BinaryOp); 6] = [
+pub const BINARY: [(&str, BinaryOp); 9] = [
     (SMUL_HIGH, BinaryOp::SMulHigh),
     (UMUL_HIGH, BinaryOp::UMulHigh),
+    ("__ferrocl_sdot_", BinaryOp::SDot),
+    ("__ferrocl_udot_", BinaryOp::UDot),
+    ("__ferrocl_usdot_", BinaryOp::USDot),
     (SDIV, BinaryOp::SDiv),
     (UDIV, BinaryOp::UDiv),
     (SREM, BinaryOp::SRem),

@@ -16,7 +16,23 @@ impl Translator<'_> {
         }
     }
 
+    fn dot(&mut self, operands: [Value; 2], signs: [bool; 2]) -> Value {
+        let zero = self.constant(Scalar::I32, 0);
+        [0, 8, 16, 24].into_iter().fold(zero, |sum, shift| {
+            let [a, b] = [0, 1].map(|at| {
+                let lowered = self.builder.ins().ushr_imm_u(operands[at], shift);
+                let byte = self.builder.ins().ireduce(types::I8, lowered);
+                self.resize(signs[at], byte, Scalar::I8, Scalar::I32)
+            });
+            let product = self.builder.ins().imul(a, b);
+            self.builder.ins().iadd(sum, product)
+        })
+    }
+
     pub fn integer_binary(&mut self, op: BinaryOp, inst: &Inst, a: Value, b: Value) -> Value {
+        if let Some(signs) = op.dot_signs() {
+            return self.dot([a, b], signs);
+        }
         let b = match op {
             BinaryOp::SDiv | BinaryOp::SRem => self.safe_divisor(true, inst, a, b),
             BinaryOp::UDiv | BinaryOp::URem => self.safe_divisor(false, inst, a, b),

@@ -3,6 +3,7 @@
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::{Context, FinalizedRelocTarget};
+use ferrocl_cpu::linking::CALL;
 use ferrocl_ir::{CompileError, Name};
 use ferrocl_loader::{Image, Relocation};
 use rustc_hash::FxHashMap;
@@ -41,12 +42,12 @@ impl Linker {
             let symbol = &symbols[context.func.params.user_named_funcs()[name].index as usize];
             let (offset, addend) = (start + relocation.offset as usize, relocation.addend);
             match relocation.kind {
-                Reloc::X86CallPCRel4 => self.calls.push((offset, symbol.clone(), addend)),
                 Reloc::Abs8 => {
                     let symbol = Some(symbol.to_string());
                     self.image.relocations.push(Relocation { offset, symbol, addend });
                 }
-                _ => return Err(unexpected()),
+                // Only calls within the module are near.
+                _ => self.calls.push((offset, symbol.clone(), addend)),
             }
         }
         Ok(())
@@ -55,7 +56,7 @@ impl Linker {
     pub fn finish(mut self, entry: &str) -> Result<Image, CompileError> {
         for (offset, callee, addend) in self.calls {
             let target = self.functions[&callee] as i64 + addend;
-            self.image.patch_relative(offset, target).ok_or_else(too_large)?;
+            self.image.patch(CALL, offset, target).ok_or_else(too_large)?;
         }
         let missing = || CompileError::bug(format!("no function `{entry}`"));
         self.image.entry = *self.functions.get(entry).ok_or_else(missing)?;

@@ -51,7 +51,8 @@ impl Translator<'_> {
                 let ty = clif_type(self.scalar(inst.result()));
                 return Some(self.builder.ins().load(ty, flags(access), args[0], 0));
             }
-            Op::Atomic(op) => return self.atomic(op, inst, args),
+            // Cranelift's are all sequentially consistent.
+            Op::Atomic(op, _) => return self.atomic(op, inst, args),
             Op::Store(access) => _ = self.builder.ins().store(flags(access), args[1], args[0], 0),
             Op::Copy(_) => _ = self.libcall(libcall::MEMMOVE, args, types::I64),
             Op::Fill(_) => _ = self.libcall(libcall::MEMSET, args, types::I64),

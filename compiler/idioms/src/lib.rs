@@ -8,7 +8,7 @@ mod known;
 
 use ferrocl_ir::BinaryOp::{self, *};
 use ferrocl_ir::Conversion::{Bitcast, ZeroExtend};
-use ferrocl_ir::{Access, AtomicOp, Builder, Edge, Op, Predicate, Scalar, Type, Value};
+use ferrocl_ir::{Access, AtomicOp, Builder, Edge, Op, Order, Predicate, Scalar, Type, Value};
 
 /// The names of the kernels that construct objects at program scope start with this. They take no
 /// arguments, and the host API does not list them.
@@ -170,13 +170,14 @@ fn bits_type(ty: Type) -> Type {
 pub fn atomic(
     builder: &mut Builder,
     op: AtomicOp,
+    order: Order,
     address: Value,
     operands: &[Value],
     ty: Type,
 ) -> Value {
     let mut arguments = vec![address];
     arguments.extend(operands.iter().map(|&value| builder.convert(Bitcast, value, bits_type(ty))));
-    let old = builder.value(Op::Atomic(op), &arguments, bits_type(ty));
+    let old = builder.value(Op::Atomic(op, order), &arguments, bits_type(ty));
     builder.convert(Bitcast, old, ty)
 }
 
@@ -184,20 +185,21 @@ pub fn atomic(
 /// The builder moves on to a new block.
 pub fn atomic_update(
     builder: &mut Builder,
+    order: Order,
     address: Value,
     operand: Value,
     update: impl FnOnce(&mut Builder, Value, Value) -> Value,
 ) -> Value {
     let ty = builder.ty(operand);
     let bits = bits_type(ty);
-    let first = atomic(builder, AtomicOp::Load, address, &[], bits);
+    let first = atomic(builder, AtomicOp::Load, Order::Relaxed, address, &[], bits);
     let (attempt, done) = (builder.function.add_block(), builder.function.add_block());
     builder.jump(Edge::new(attempt, [first]));
     builder.block = attempt;
     let expected = builder.function.add_param(attempt, bits);
     let old = builder.convert(Bitcast, expected, ty);
     let new = update(builder, old, operand);
-    let found = atomic(builder, AtomicOp::CompareExchange, address, &[expected, new], bits);
+    let found = atomic(builder, AtomicOp::CompareExchange, order, address, &[expected, new], bits);
     let replaced = builder.compare(Predicate::Eq, found, expected);
     builder.branch(replaced, done, Edge::new(attempt, [found]));
     builder.block = done;

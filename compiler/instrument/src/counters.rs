@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use ferrocl_ir::{AtomicOp, Block, Builder, Cfg, Function, Location, Module, Name, Op, Type};
+use ferrocl_ir::{
+    AtomicOp, Block, Builder, Cfg, Function, Location, Module, Name, Op, Order, Type,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::emit::{Mark, Parameters, prepend, rewrite, word};
@@ -100,6 +102,6 @@ pub fn count(function: &mut Function, hidden: &Parameters) {
         }
         let address = builder.offset(hidden.get(Hidden::Counters), inst.args[0], 8);
         let one = word(builder, 1);
-        builder.value(Op::Atomic(AtomicOp::Add), &[address, one], Type::I64);
+        builder.value(Op::Atomic(AtomicOp::Add, Order::Sequential), &[address, one], Type::I64);
     });
 }

@@ -141,7 +141,7 @@ fn mark_orders(function: &mut Function, own: &BTreeSet<Name>) {
         let is_own = matches!(&inst.op, Op::Call(name) if own.contains(name));
         let name = callee(&inst).filter(|_| !is_own).unwrap_or_default();
         let position = ORDERED.iter().find(|row| name.starts_with(row.0)).map(|row| row.1);
-        if position.is_some() || matches!(inst.op, Op::Atomic(op) if op != AtomicOp::Load) {
+        if position.is_some() || matches!(inst.op, Op::Atomic(op, _) if op != AtomicOp::Load) {
             let given = position.and_then(|position| inst.args.get(position).copied());
             let order = given.unwrap_or_else(|| builder.constant(Type::I32, SEQUENTIAL));
             builder.effect(Mark::Order.op(), &[order]);

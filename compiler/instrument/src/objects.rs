@@ -115,7 +115,7 @@ impl Objects {
     pub fn leaks_private_memory(&self, function: &Function) -> bool {
         let definitions = Definitions::new(function);
         let escaping = function.insts().flat_map(|inst| match inst.op {
-            Op::Store(_) | Op::Atomic(_) => &inst.args[1..],
+            Op::Store(_) | Op::Atomic(..) => &inst.args[1..],
             Op::Convert(..) | Op::Build | Op::Insert(_) => &inst.args[..],
             _ => &[],
         });

@@ -32,7 +32,7 @@ pub struct Repeats {
 fn variants(function: &Function, blocks: &[Block]) -> Option<FxHashSet<Value>> {
     let synchronises = |inst: &Inst| match inst.op {
         Op::Load(access) | Op::Store(access) => access.volatile,
-        Op::Atomic(_) => true,
+        Op::Atomic(..) => true,
         _ => orders_memory(inst),
     };
     let mut variants = FxHashSet::default();

@@ -17,7 +17,7 @@ fn is_volatile(inst: &Inst) -> bool {
 }
 
 fn is_ordered(inst: &Inst) -> bool {
-    is_volatile(inst) || matches!(inst.op, Op::Atomic(_))
+    is_volatile(inst) || matches!(inst.op, Op::Atomic(..))
 }
 
 /// The number of ordered accesses before each block, in reverse postorder.

@@ -46,7 +46,7 @@ pub fn touches(function: &Function, inst: &Inst) -> Vec<Touch> {
         Op::Store(access) => vec![touch(0, Action::Write, size_of(inst.args[1]), access.align)],
         Op::Fill(access) => vec![touch(0, Action::Write, given(2), access.align)],
         Op::Copy(access) => copy(Action::Write, Action::Read, access.align),
-        Op::Atomic(_) => {
+        Op::Atomic(..) => {
             let (value, action) = match (inst.args.get(1), inst.results.first()) {
                 (Some(&value), Some(_)) => (value, Action::AtomicUpdate),
                 (Some(&value), None) => (value, Action::AtomicWrite),

@@ -70,12 +70,12 @@ impl Watcher {
     pub fn new(function: &Function, ordered: FxHashSet<Value>) -> Self {
         use AtomicOp::{CompareExchange, SMax, SMin, UMax, UMin};
         let guesses = |inst: &&Inst| {
-            matches!(inst.op, Op::Atomic(CompareExchange | SMin | SMax | UMin | UMax))
+            matches!(inst.op, Op::Atomic(CompareExchange | SMin | SMax | UMin | UMax, _))
         };
         let guessed = function.insts().filter(guesses).map(|inst| inst.args[0]).collect();
         let lanes = Lanes::new(function);
         let observes = |inst: &Inst| {
-            matches!(inst.op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. }))
+            matches!(inst.op, Op::Atomic(..) | Op::Load(Access { volatile: true, .. }))
                 && inst.results.iter().any(|&result| lanes.used(result) != 0)
         };
         let synchronises = function.insts().any(observes) && function.insts().any(orders_memory);
@@ -120,7 +120,7 @@ impl Watcher {
         match inst.op {
             Op::Load(_) if self.guessed.contains(&inst.args[0]) => Action::AtomicRead,
             Op::Load(_) if Self::polls(objects, inst, target) => Action::AtomicRead,
-            Op::Atomic(AtomicOp::Exchange) if self.lanes.used(inst.result()) == 0 => {
+            Op::Atomic(AtomicOp::Exchange, _) if self.lanes.used(inst.result()) == 0 => {
                 Action::AtomicWrite
             }
             _ => target.touch.action,
@@ -217,7 +217,7 @@ impl Watcher {
                     tell(builder, Hook::Write, bytes(&run), &words);
                 }
             }
-            (Op::Atomic(_), Extent::Fixed(bytes)) => {
+            (Op::Atomic(..), Extent::Fixed(bytes)) => {
                 return vec![(0..1, tell(builder, Hook::Access, 0..bytes, &[])[0])];
             }
             (op, extent) if action.writes() => {
@@ -243,7 +243,7 @@ impl Watcher {
         inst: &Inst,
         target: Target,
     ) {
-        let observes = matches!(inst.op, Op::Atomic(_)) || Self::polls(objects, inst, target);
+        let observes = matches!(inst.op, Op::Atomic(..)) || Self::polls(objects, inst, target);
         let is_used = inst.results.iter().any(|&result| self.lanes.used(result) != 0);
         if emitter.options.race && observes && is_used {
             call(builder, Hook::Acquire, &[emitter.item]);

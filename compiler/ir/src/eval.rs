@@ -100,6 +100,15 @@ pub fn binary(op: BinaryOp, scalar: Scalar, a: u64, b: u64) -> u64 {
         BinaryOp::Mul => a.wrapping_mul(b),
         BinaryOp::SMulHigh => ((i128::from(x) * i128::from(y)) >> width) as u64,
         BinaryOp::UMulHigh => ((u128::from(a) * u128::from(b)) >> width) as u64,
+        BinaryOp::SDot | BinaryOp::UDot | BinaryOp::USDot => {
+            let [a_is_signed, b_is_signed] = op.dot_signs().unwrap_or_default();
+            let byte = |bits: u64, is_signed| match is_signed {
+                true => i64::from(bits as i8),
+                false => i64::from(bits as u8),
+            };
+            let product = |shift| byte(a >> shift, a_is_signed) * byte(b >> shift, b_is_signed);
+            [0, 8, 16, 24].map(product).iter().sum::<i64>() as u64
+        }
         BinaryOp::SDiv => (x / signed_divisor) as u64,
         BinaryOp::UDiv => a / b.max(1),
         BinaryOp::SRem => (x % signed_divisor) as u64,

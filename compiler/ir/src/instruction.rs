@@ -85,6 +85,24 @@ pub enum BinaryOp {
     FMul,
     FDiv,
     CopySign,
+    /// On `I32` alone: the sum of the four products of their bytes, which are signed.
+    SDot,
+    /// The same with unsigned bytes.
+    UDot,
+    /// The same where only the first operand's bytes are unsigned.
+    USDot,
+}
+
+impl BinaryOp {
+    /// For a dot product, whether the bytes of each operand are signed.
+    pub fn dot_signs(self) -> Option<[bool; 2]> {
+        match self {
+            Self::SDot => Some([true, true]),
+            Self::UDot => Some([false, false]),
+            Self::USDot => Some([false, true]),
+            _ => None,
+        }
+    }
 }
 
 /// Comparisons of integers or pointers, and of floats. With a NaN, only `FNe` and `FUnordered` hold.
@@ -124,7 +142,31 @@ pub enum Conversion {
     Bitcast,
 }
 
-/// Atomic operations, all sequentially consistent. The first operand is the address.
+/// How an atomic operation orders its thread's other accesses for other threads, as in C11. An order
+/// that does not suit its operation, such as that of a load that releases, counts as `Sequential`.
+/// Whatever the order, no pass moves an access past the operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    Sequential,
+}
+
+impl Order {
+    /// The weakest order that gives what both do.
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Relaxed, order) | (order, Self::Relaxed) => order,
+            (Self::Sequential, _) | (_, Self::Sequential) => Self::Sequential,
+            _ if self == other => self,
+            _ => Self::AcquireRelease,
+        }
+    }
+}
+
+/// Atomic operations. The first operand is the address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AtomicOp {
     /// `(address) -> value`
@@ -240,7 +282,7 @@ pub enum Op {
     Fill(Access),
     /// `(address)`: a hint that memory will be read. The address need not be valid.
     Prefetch,
-    Atomic(AtomicOp),
+    Atomic(AtomicOp, Order),
     /// A sequentially consistent fence.
     Fence,
 

@@ -32,8 +32,8 @@ pub use entities::{Block, Slot, Value};
 pub use failure::{CompileError, FailureKind};
 pub use function::{BlockData, Function, SlotData};
 pub use instruction::{
-    Access, AtomicOp, BinaryOp, Conversion, Edge, Flags, Inst, Location, Op, Predicate, Query,
-    Terminator, UnaryOp,
+    Access, AtomicOp, BinaryOp, Conversion, Edge, Flags, Inst, Location, Op, Order, Predicate,
+    Query, Terminator, UnaryOp,
 };
 pub use kernel::{AccessQualifier, Argument, ArgumentKind, Kernel, TypeQualifiers};
 pub use module::{Module, Relocation, SourceFile, Variable};

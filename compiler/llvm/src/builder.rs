@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::Deref;
 
+use ferrocl_ir::Order;
 use llvm_sys::LLVMOpcode::{self, *};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMBuilderRef;
@@ -10,7 +11,7 @@ use llvm_sys::{LLVMAtomicRMWBinOp, LLVMIntPredicate, LLVMRealPredicate};
 
 use crate::attribute::Attribute;
 use crate::handle::{BasicBlock, Epoch, Ty, UNNAMED, Val, raw_types, raw_values, take_message};
-use crate::instruction::SEQUENTIAL;
+use crate::instruction::ordering;
 use crate::unit::Unit;
 use crate::value::constant_vector;
 
@@ -202,6 +203,20 @@ impl<'c> Builder<'c> {
     }
 
     /// A vector of a scalar; with one lane, the scalar itself.
+    /// The first lanes of some vectors of one type, one after another.
+    pub fn join(&self, mut pieces: Vec<Val>, lanes: u16) -> Val {
+        pieces.resize(pieces.len().next_power_of_two(), pieces[0].ty().poison());
+        while let [first, _, ..] = pieces[..] {
+            let (each, _) = first.ty().vector_shape().expect("the pieces are vectors");
+            let both = 0..(2 * each).min(lanes);
+            pieces = pieces.chunks(2).map(|it| self.shuffle(it[0], it[1], both.clone())).collect();
+        }
+        match pieces[0].ty().vector_shape() {
+            Some((all, _)) if all > lanes => self.shuffle(pieces[0], pieces[0], 0..lanes),
+            _ => pieces[0],
+        }
+    }
+
     pub fn splat(&self, scalar: Val, lanes: u16) -> Val {
         if lanes == 1 {
             return scalar;
@@ -244,23 +259,30 @@ impl<'c> Builder<'c> {
         llvm!(Val::new(LLVMBuildStore(self.at(), Self::written(address, value), address.raw())))
     }
 
-    pub fn atomic(&self, op: LLVMAtomicRMWBinOp, address: Val, value: Val) -> Val {
-        let value = Self::written(address, value);
-        llvm!(Val::new(LLVMBuildAtomicRMW(self.at(), op, address.raw(), value, SEQUENTIAL, 0)))
+    pub fn atomic(&self, op: LLVMAtomicRMWBinOp, address: Val, value: Val, order: Order) -> Val {
+        let (value, order) = (Self::written(address, value), ordering(order));
+        llvm!(Val::new(LLVMBuildAtomicRMW(self.at(), op, address.raw(), value, order, 0)))
     }
 
     /// Gives the old value.
-    pub fn compare_exchange(&self, address: Val, expected: Val, new: Val) -> Val {
+    pub fn compare_exchange(&self, address: Val, expected: Val, new: Val, order: Order) -> Val {
         let [expected, new] = [expected, new].map(|value| Self::written(address, value));
-        let (address, order) = (address.raw(), SEQUENTIAL);
+        // A failure writes nothing, and so releases nothing.
+        let failure = ordering(match order {
+            Order::Release => Order::Relaxed,
+            Order::AcquireRelease => Order::Acquire,
+            _ => order,
+        });
+        let (address, order) = (address.raw(), ordering(order));
         let pair =
-            llvm!(LLVMBuildAtomicCmpXchg(self.at(), address, expected, new, order, order, 0));
+            llvm!(LLVMBuildAtomicCmpXchg(self.at(), address, expected, new, order, failure, 0));
         self.field(llvm!(Val::new(pair)), 0)
     }
 
     /// A fence; one for this thread alone holds back the optimiser and costs no instruction.
     pub fn fence(&self, this_thread_alone: bool) {
-        llvm!(LLVMBuildFence(self.at(), SEQUENTIAL, this_thread_alone.into(), UNNAMED));
+        let order = ordering(Order::Sequential);
+        llvm!(LLVMBuildFence(self.at(), order, this_thread_alone.into(), UNNAMED));
     }
 
     pub fn call(&self, callee: Val, args: &[Val], result: Ty) -> Val {

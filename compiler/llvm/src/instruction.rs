@@ -5,10 +5,20 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
 use llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMIntPredicate, LLVMRealPredicate};
 
+use ferrocl_ir::Order;
+
 use crate::handle::{BasicBlock, Ty, Val, copy_text};
 
-pub(crate) const SEQUENTIAL: LLVMAtomicOrdering =
-    LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent;
+pub(crate) fn ordering(order: Order) -> LLVMAtomicOrdering {
+    use LLVMAtomicOrdering::*;
+    match order {
+        Order::Relaxed => LLVMAtomicOrderingMonotonic,
+        Order::Acquire => LLVMAtomicOrderingAcquire,
+        Order::Release => LLVMAtomicOrderingRelease,
+        Order::AcquireRelease => LLVMAtomicOrderingAcquireRelease,
+        Order::Sequential => LLVMAtomicOrderingSequentiallyConsistent,
+    }
+}
 
 const WRAPPING: &[LLVMOpcode] = &[LLVMAdd, LLVMSub, LLVMMul, LLVMShl, LLVMTrunc];
 const ACCESSES: &[LLVMOpcode] = &[LLVMLoad, LLVMStore, LLVMAtomicRMW, LLVMAtomicCmpXchg];
@@ -96,8 +106,11 @@ impl Val {
             && llvm!(LLVMGetOrdering(self.raw())) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
     }
 
-    pub fn set_sequentially_consistent(self) {
-        llvm!(LLVMSetOrdering(self.one_of(&[LLVMLoad, LLVMStore]), SEQUENTIAL));
+    /// Makes a load or store atomic, with this order or, if it cannot have that, the strongest.
+    pub fn set_order(self, order: Order) {
+        let own = if self.is_one_of(&[LLVMLoad]) { Order::Acquire } else { Order::Release };
+        let order = if own.and(order) == own { order } else { Order::Sequential };
+        llvm!(LLVMSetOrdering(self.one_of(&[LLVMLoad, LLVMStore]), ordering(order)));
     }
 
     /// The pointer of an access, an allocation or a variable.

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Once;
 
+use ferrocl_cpu::llvm_target;
 use ferrocl_ir::CompileError;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMModuleRef;
@@ -13,6 +14,18 @@ use llvm_sys::target_machine::*;
 use crate::handle::{Epoch, UNNAMED, c_string, take_message};
 use crate::unit::{Context, Unit};
 
+// LLVM's functions for the native target would link all of its targets in.
+unsafe extern "C" {
+    #[link_name = concat!("LLVMInitialize", llvm_target!(), "TargetInfo")]
+    fn register_target_info();
+    #[link_name = concat!("LLVMInitialize", llvm_target!(), "Target")]
+    fn register_target();
+    #[link_name = concat!("LLVMInitialize", llvm_target!(), "TargetMC")]
+    fn register_machine_code();
+    #[link_name = concat!("LLVMInitialize", llvm_target!(), "AsmPrinter")]
+    fn register_assembly_printer();
+}
+
 /// Registers the target and sets LLVM's global options. Only the first call has an effect.
 ///
 /// # Safety
@@ -20,13 +33,13 @@ use crate::unit::{Context, Unit};
 pub unsafe fn initialise(options: &[&CStr]) {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        let words = [c"ferrocl-llvm"].iter().chain(options);
+        let words = [c"ferrocl-llvm"].iter().chain(ferrocl_cpu::LLVM_OPTIONS).chain(options);
         let words: Vec<_> = words.map(|word| word.as_ptr()).collect();
         llvm! {
-            LLVMInitializeX86TargetInfo();
-            LLVMInitializeX86Target();
-            LLVMInitializeX86TargetMC();
-            LLVMInitializeX86AsmPrinter();
+            register_target_info();
+            register_target();
+            register_machine_code();
+            register_assembly_printer();
             LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), UNNAMED);
         }
     });

@@ -66,7 +66,8 @@ fn classes_ranges_and_types_are_checked() {
 fn no_code_is_generated_from_invalid_ir() {
     // SAFETY: other tests use nothing that this sets: neither targets nor passes.
     unsafe { ferrocl_llvm::initialise(&[]) };
-    let machine = TargetMachine::new("x86_64-unknown-linux-gnu", "x86-64", "").unwrap();
+    let cpu = ferrocl_cpu::Cpu::detect(None).unwrap();
+    let machine = TargetMachine::new(cpu.triple(), cpu.llvm_processor(), "").unwrap();
     let mut context = Context::new();
     let unit = context.parse(SOURCE).unwrap();
     let all = unit.instructions();

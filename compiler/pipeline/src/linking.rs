@@ -106,7 +106,7 @@ fn makes_pointers(function: &Function) -> bool {
         Op::Offset { .. } => {
             function.is_constant(inst.args[0]) || constant_casts.contains(&inst.args[0])
         }
-        Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(_) => true,
+        Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_) | Op::Atomic(..) => true,
         _ => false,
     };
     let mut operands = function.blocks.values().flat_map(BlockData::uses);
@@ -188,4 +188,17 @@ pub fn instrument(linking: &mut Linking) -> Result<(), CompileError> {
         .map_err(CompileError::limit)?;
     linking.instrumented = Some((plan, private_bytes, local_bytes));
     Ok(())
+}
+
+/// Checks rely on a kernel's atomics to order their own records too, so under them all are sequential.
+pub fn order_atomics(Linking { module, options, own, .. }: &mut Linking) {
+    if options.instrumentation.is_none() {
+        return ferrocl_builtins::weaken_atomics(module, |name| own.contains(name));
+    }
+    let blocks = module.functions.values_mut().flat_map(|function| function.blocks.values_mut());
+    for inst in blocks.flat_map(|block| &mut block.insts) {
+        if let Op::Atomic(_, order) = &mut inst.op {
+            *order = ferrocl_ir::Order::Sequential;
+        }
+    }
 }

@@ -24,6 +24,7 @@ pub const LINK: &[Pass<Linking>] = &[
     Pass::new("count_live_words", linking::count_live_words).needs("link_builtins"),
     Pass::fallible("instrument", linking::instrument).needs("link_builtins"),
     Pass::new("keep_in_step", linking::keep_in_step).needs("link_builtins"),
+    Pass::new("order_atomics", linking::order_atomics).needs("link_builtins"),
 ];
 
 /// From a linked kernel to functions that are specialised for some launches.

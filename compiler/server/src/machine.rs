@@ -15,8 +15,6 @@ pub const STACK_BYTES: usize = 256 << 20;
 const OPTIONS: &[&CStr] = &[
     // The size up to which a loop over a private array is unrolled.
     c"-pragma-unroll-threshold=6000",
-    // Many of Intel's CPUs cannot cache the decoding of a jump that touches such a boundary.
-    c"-x86-branches-within-32B-boundaries",
     // A vectorised loop that stores lane by lane keeps its unpredictable branches, and adds some.
     c"-vectorize-num-stores-pred=0",
     // To save registers, the scheduler would run a packet's interleaved chains one after another.

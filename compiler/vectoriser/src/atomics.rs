@@ -10,7 +10,7 @@ use crate::item::{Input, ItemFunction};
 
 /// The addresses of atomics that are known to lie in local memory.
 pub fn local_addresses(item: &ItemFunction) -> FxHashSet<Value> {
-    let mut atomics = item.function.insts().filter(|i| matches!(i.op, Op::Atomic(_))).peekable();
+    let mut atomics = item.function.insts().filter(|i| matches!(i.op, Op::Atomic(..))).peekable();
     if atomics.peek().is_none() {
         return FxHashSet::default();
     }
@@ -27,7 +27,7 @@ pub fn unlock(function: &mut Function, local: &FxHashSet<Value>) {
     }
     let mut results = Replacements::default();
     rewrite_insts(function, |builder, inst| match inst.op {
-        Op::Atomic(op) if local.contains(&inst.args[0]) => {
+        Op::Atomic(op, _) if local.contains(&inst.args[0]) => {
             let ty = inst.results.first().map(|&result| builder.ty(result));
             if let Some(old) = unlocked(builder, op, &inst.args, ty) {
                 results.insert(inst.result(), old);

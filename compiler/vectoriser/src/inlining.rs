@@ -162,7 +162,7 @@ fn keep_order_of_memory(module: &mut Module) {
 pub(crate) fn orders_memory(inst: &Inst) -> bool {
     match &inst.op {
         Op::Load(access) | Op::Store(access) => access.volatile,
-        Op::Atomic(_) | Op::Fence | Op::Barrier => true,
+        Op::Atomic(..) | Op::Fence | Op::Barrier => true,
         op => is_sub_group_op(op) || crate::observations::may_observe(inst),
     }
 }

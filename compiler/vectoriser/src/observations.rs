@@ -17,7 +17,7 @@ pub fn may_observe(inst: &Inst) -> bool {
     match &inst.op {
         Op::Load(access) => access.volatile,
         Op::Call(name) => name.starts_with(PIPE_PREFIX) && !inst.results.is_empty(),
-        op => matches!(op, Op::Atomic(_)) && !inst.results.is_empty(),
+        op => matches!(op, Op::Atomic(..)) && !inst.results.is_empty(),
     }
 }
 
@@ -60,7 +60,7 @@ pub fn used_observations(
     for (block, data) in &function.blocks {
         let is_retry = is_retry(block);
         let acts = |inst: &&Inst| match inst.op {
-            Op::Atomic(AtomicOp::CompareExchange) => !is_retry,
+            Op::Atomic(AtomicOp::CompareExchange, _) => !is_retry,
             _ => !inst.op.is_pure(),
         };
         work.extend(data.insts.iter().filter(acts).flat_map(|inst| &inst.args));

@@ -50,7 +50,7 @@ pub fn live_words(module: &Module) -> u64 {
             live.extend(&inst.args);
             match inst.op {
                 Op::Barrier => most = most.max(words(&live) + kept_words(position)),
-                Op::Store(_) | Op::Atomic(_) if slots(&definitions, inst.args[0]).is_empty() => {
+                Op::Store(_) | Op::Atomic(..) if slots(&definitions, inst.args[0]).is_empty() => {
                     most = most.max(words(&live));
                 }
                 _ => {}

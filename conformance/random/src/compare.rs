@@ -84,9 +84,14 @@ impl Tiers {
     pub fn new(library: &Path, names: &[String], timeout: Duration) -> Result<Self> {
         let (cache, program) = (tempfile::tempdir()?, std::env::current_exe()?);
         let tier = |name: &String| {
-            let mut command = Command::new(&program);
-            let (tier, packing) = name.split_once(':').unwrap_or((name, "auto"));
-            command.arg("--worker").env("OCL_ICD_VENDORS", library);
+            let (own, folder) = name.split_once('@').unzip();
+            let beside = |file: &Path| match folder.zip(file.file_name()) {
+                Some((folder, name)) => Path::new(folder).join(name),
+                None => file.to_owned(),
+            };
+            let (mut command, own) = (Command::new(beside(&program)), own.unwrap_or(name));
+            let (tier, packing) = own.split_once(':').unwrap_or((own, "auto"));
+            command.arg("--worker").env("OCL_ICD_VENDORS", beside(library));
             command.env("FERROCL_TIER", tier).env("FERROCL_PACKING", packing);
             command.env("FERROCL_VERIFY", "1").env("FERROCL_CACHE_DIR", cache.path());
             Tier { name: name.clone(), command, worker: None }

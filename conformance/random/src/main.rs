@@ -53,7 +53,8 @@ struct Options {
     /// The features that every kernel has [default: one to three, chosen by the seed]
     #[arg(long, value_delimiter = ',')]
     features: Vec<Feature>,
-    /// The values of FERROCL_TIER to compare, each perhaps with `:` and one of FERROCL_PACKING
+    /// The values of FERROCL_TIER to compare, each perhaps with `:` and one of FERROCL_PACKING, and
+    /// then with `@` and the folder of another build
     #[arg(long, value_delimiter = ',', default_value = "cranelift,llvm")]
     tiers: Vec<String>,
     /// One program in this many is also run as SPIR-V; 0 for none

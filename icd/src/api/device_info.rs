@@ -8,7 +8,7 @@ use ferrocl_device::limits;
 use ferrocl_device::profile::{Profile, offers};
 use ferrocl_ir::abi;
 use ferrocl_runtime::capacity;
-use ferrocl_runtime::machine::{CACHE_LINE_BYTES, MACHINE};
+use ferrocl_runtime::machine::{MACHINE, cache_line_bytes};
 use ferrocl_runtime::memory::Shape;
 use ferrocl_runtime::process::Lazy;
 
@@ -332,7 +332,7 @@ fn memory(profile: &Profile, name: cl_device_info, answer: Answer) -> Result<()>
             answer.value::<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE)
         }
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => answer.value::<cl_ulong>(MACHINE.cache_bytes),
-        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => answer.value::<cl_uint>(CACHE_LINE_BYTES),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => answer.value::<cl_uint>(cache_line_bytes()),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => answer.value(count(8 * limits.alignment_bytes)),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => answer.value(abi::ALIGN as cl_uint),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => answer.value::<cl_ulong>(limits.constant_bytes),

@@ -29,23 +29,11 @@ pub unsafe fn settle<const BYTES: usize, const WRITES: bool>(
     shadow: &Shadow,
     recent: &Recent,
 ) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    if std::arch::is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        unsafe fn wide<const BYTES: usize, const WRITES: bool>(
-            row: &Row,
-            tag: u64,
-            shadow: &Shadow,
-            recent: &Recent,
-        ) -> u64 {
-            // SAFETY: the caller's promise.
-            unsafe { each_run::<BYTES, WRITES>(row, tag, shadow, recent) }
-        }
-        // SAFETY: the CPU has the feature, and the caller answers for the rest.
-        return unsafe { wide::<BYTES, WRITES>(row, tag, shadow, recent) };
-    }
-    // SAFETY: the caller's promise.
-    unsafe { each_run::<BYTES, WRITES>(row, tag, shadow, recent) }
+    ferrocl_cpu::with_wide_vectors(
+        #[inline(always)]
+        // SAFETY: the caller's promise.
+        || unsafe { each_run::<BYTES, WRITES>(row, tag, shadow, recent) },
+    )
 }
 
 /// # Safety

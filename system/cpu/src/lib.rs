@@ -1,33 +1,33 @@
 //! What the CPU can do, for the vectoriser and both back ends, and all assembly code.
 //!
-//! Instructions are chosen from feature bits, never from the CPU's name. Each architecture has one
-//! module, and all of them give the same interface.
+//! Instructions are chosen from feature bits, never from the CPU's name. All that is particular to
+//! an architecture is in its module, `x86` or `arm`, and both give the other modules the same names.
 
-#[cfg(not(target_arch = "x86_64"))]
-compile_error!("Ferrocl generates code for x86-64 only");
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+compile_error!("Ferrocl generates code for x86-64 and 64-bit Arm only");
 
+#[cfg(target_arch = "aarch64")]
+mod arm;
+mod cpu;
+pub mod escape;
+mod facts;
+mod float_mode;
+mod level;
+mod record;
+pub mod stubs;
+#[cfg(test)]
+mod tests;
+#[cfg(target_arch = "x86_64")]
 mod x86;
 
-use serde::{Deserialize, Serialize};
-pub use x86::{
-    Cpu, FlushingFloatMode, Level, NeutralFloatMode, UnknownLevel, UnsupportedCpu, copy_streaming,
-    escape, stubs,
-};
-
-/// For each kind of masked access that has instructions, the bits in the narrowest lane they take.
-#[derive(Clone, Copy, Debug)]
-pub struct MaskedAccesses {
-    pub contiguous: Option<u32>,
-    pub gather: Option<u32>,
-    pub scatter: Option<u32>,
-}
-
-/// What the vectoriser needs to know about the CPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Target {
-    pub vector_bits: u32,
-    pub vector_registers: u32,
-    pub has_fma: bool,
-    /// Whether a mask makes loads, stores and arithmetic no slower.
-    pub has_cheap_masks: bool,
-}
+pub use arch::code::{LEVELS, LLVM_OPTIONS};
+pub use arch::host::{copy_streaming, identity, make_code_visible, with_wide_vectors};
+pub use arch::linking;
+#[cfg(target_arch = "aarch64")]
+use arm as arch;
+pub use cpu::{Cpu, UnsupportedCpu};
+pub use facts::{DotProduct, Identity, MaskedAccesses, Patch, Reference};
+pub use float_mode::{FlushingFloatMode, NeutralFloatMode};
+pub use level::{Level, Target};
+#[cfg(target_arch = "x86_64")]
+use x86 as arch;

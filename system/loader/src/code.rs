@@ -46,6 +46,7 @@ impl Image {
             }
             pages => pages?,
         };
+        ferrocl_cpu::make_code_visible(&pages);
         Ok(Code { registration: None, pages, entry: self.entry })
     }
 

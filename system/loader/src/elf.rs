@@ -1,8 +1,9 @@
-//! Turns a position-independent x86-64 ELF object into an [`Image`].
+//! Turns a position-independent ELF object into an [`Image`].
 
 use std::collections::HashMap;
 
-use object::elf;
+use ferrocl_cpu::Reference;
+use ferrocl_cpu::linking::{FAR_JUMP, reference};
 use object::read::elf::ElfFile64;
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
@@ -18,9 +19,6 @@ pub enum ElfError {
     #[error("the object has {0}, which the loader does not support")]
     Unsupported(String),
 }
-
-/// `jmp *2(%rip)` and padding: a jump through the eight bytes that follow.
-const STUB: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
 
 const UNWIND_SECTION: &str = ".eh_frame";
 
@@ -100,16 +98,14 @@ impl Linker<'_, '_> {
             return Err(unsupported("a relocation without a symbol"));
         };
         let is_far = self.file.symbol_by_index(symbol)?.is_undefined();
-        let target = match r_type {
-            elf::R_X86_64_64 => return self.absolute(offset, symbol, relocation.addend()),
-            elf::R_X86_64_PLT32 if is_far => self.stub(symbol)?,
-            elf::R_X86_64_PLT32 | elf::R_X86_64_PC32 => self.near(symbol)?,
-            elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
-                self.stub(symbol)? + STUB.len()
-            }
-            _ => return Err(unsupported(format!("a relocation of type {r_type:?}"))),
+        let unknown = || unsupported(format!("a relocation of type {r_type:?}"));
+        let (patch, target) = match reference(r_type).ok_or_else(unknown)? {
+            Reference::Absolute => return self.absolute(offset, symbol, relocation.addend()),
+            Reference::Jump(patch) if is_far => (patch, self.stub(symbol)?),
+            Reference::Jump(patch) | Reference::Direct(patch) => (patch, self.near(symbol)?),
+            Reference::Indirect(patch) => (patch, self.stub(symbol)? + FAR_JUMP.len()),
         };
-        let patched = self.image.patch_relative(offset, target as i64 + relocation.addend());
+        let patched = self.image.patch(patch, offset, target as i64 + relocation.addend());
         patched.ok_or_else(|| unsupported("a relocation out of range"))
     }
 
@@ -137,7 +133,7 @@ impl Linker<'_, '_> {
         if let Some(&offset) = self.stubs.get(&symbol) {
             return Ok(offset);
         }
-        let offset = self.image.append(&STUB, 16);
+        let offset = self.image.append(&FAR_JUMP, 16);
         let address = self.image.append(&[0; 8], 8);
         self.absolute(address, symbol, 0)?;
         self.stubs.insert(symbol, offset);

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use ferrocl_cpu::linking::distance;
+
 use crate::{Image, Relocation};
 
 impl Image {
@@ -48,7 +50,7 @@ impl Image {
         while record < table.end {
             if word(self, record + 4)? != 0 {
                 let function = (record + 8) as i64 + i64::from(word(self, record + 8)?);
-                self.patch_relative(record + 8 + shift, function)?;
+                self.patch(distance, record + 8 + shift, function)?;
             }
             record += 4 + usize::try_from(word(self, record)?).ok()?;
         }

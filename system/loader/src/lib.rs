@@ -13,6 +13,7 @@ mod symbol_file;
 
 use std::ops::Range;
 
+use ferrocl_cpu::Patch;
 use serde::{Deserialize, Serialize};
 
 pub use code::{Code, LoadError};
@@ -43,7 +44,7 @@ pub struct Relocation {
 }
 
 impl Image {
-    /// The strictest alignment that loading keeps.
+    /// The strictest alignment that loading keeps: that of the smallest page.
     pub const MAX_ALIGN: usize = 4096;
 
     /// Appends bytes at the next multiple of `align`, and returns their offset.
@@ -54,11 +55,11 @@ impl Image {
         offset
     }
 
-    /// Writes at `offset` the 32-bit distance from there to `target`, if both are in reach.
+    /// Points the four bytes at `offset` at `target`, if that is in their reach.
     #[must_use]
-    pub fn patch_relative(&mut self, offset: usize, target: i64) -> Option<()> {
-        let distance = i32::try_from(target.checked_sub(offset as i64)?).ok()?;
-        *self.bytes.get_mut(offset..)?.first_chunk_mut()? = distance.to_le_bytes();
+    pub fn patch(&mut self, patch: Patch, offset: usize, target: i64) -> Option<()> {
+        let bytes = self.bytes.get_mut(offset..)?.first_chunk_mut()?;
+        *bytes = patch(u32::from_le_bytes(*bytes), offset as i64, target)?.to_le_bytes();
         Some(())
     }
 }

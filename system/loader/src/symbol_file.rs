@@ -99,7 +99,7 @@ fn header(sections_offset: usize, sections: usize) -> FileHeader64<Order> {
             padding: [0; 7],
         },
         e_type: U16::new(Order, elf::ET_EXEC),
-        e_machine: U16::new(Order, elf::EM_X86_64),
+        e_machine: U16::new(Order, ferrocl_cpu::linking::ELF_MACHINE),
         e_version: U32::new(Order, 1),
         e_entry: U64::default(),
         e_phoff: U64::default(),

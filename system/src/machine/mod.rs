@@ -5,9 +5,6 @@ mod cgroup;
 mod cores;
 mod topology;
 
-use std::fs::File;
-use std::io::Read;
-
 pub use cores::Cores;
 use ferrocl_cpu::Cpu;
 use rustix::time::{ClockId, clock_gettime};
@@ -26,26 +23,23 @@ pub struct Machine {
     pub vector_bytes: u32,
 }
 
-pub const CACHE_LINE_BYTES: u32 = 64;
+/// The size of a line of the nearest data cache, or the usual one if the system does not say.
+pub fn cache_line_bytes() -> u32 {
+    // SAFETY: it takes no pointer.
+    let bytes = unsafe { libc::sysconf(libc::_SC_LEVEL1_DCACHE_LINESIZE) };
+    u32::try_from(bytes).ok().filter(|&bytes| bytes > 0).unwrap_or(64)
+}
 
 pub static MACHINE: Lazy<Machine> = Lazy::new(|| {
-    // The first processor's block is enough, and the kernel is slow to write them all.
-    let mut text = String::new();
-    _ = File::open("/proc/cpuinfo").and_then(|file| file.take(1024).read_to_string(&mut text));
-    let field = |name| {
-        let mut fields = text.lines().filter_map(|line| line.split_once(':'));
-        fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
-    };
-    let number =
-        |name| field(name)?.split([' ', '.']).next()?.parse().ok().filter(|&n: &u32| n > 0);
+    let identity = ferrocl_cpu::identity();
     let system = rustix::system::sysinfo();
     let installed = system.totalram * u64::from(system.mem_unit);
     let limit = cgroup::Groups::of_this_process().memory_bytes();
     Machine {
-        processor: field("model name").unwrap_or("CPU").to_owned(),
-        clock_megahertz: number("cpu MHz").unwrap_or(1000),
+        processor: identity.name.unwrap_or_else(|| "CPU".to_owned()),
+        clock_megahertz: identity.megahertz.unwrap_or(1000),
         memory_bytes: limit.map_or(installed, |limit| limit.min(installed)),
-        cache_bytes: u64::from(number("cache size").unwrap_or(1024)) << 10,
+        cache_bytes: identity.cache_bytes.unwrap_or(1 << 20),
         vector_bytes: Cpu::detect(None).map_or(16, |cpu| cpu.target().vector_bits / 8),
     }
 });
@@ -53,7 +47,7 @@ pub static MACHINE: Lazy<Machine> = Lazy::new(|| {
 impl Machine {
     /// The size of the largest single allocation.
     pub fn largest_allocation(&self) -> usize {
-        (self.memory_bytes / 2) as usize & !0xfff
+        (self.memory_bytes / 2) as usize & !(rustix::param::page_size() - 1)
     }
 }
 

@@ -81,7 +81,7 @@ fn words_for_on_and_off_and_any_letter_case_are_good_values() {
     }
     let (it, _) = read(&[
         ("FERROCL_TIER", "LLVM"),
-        ("FERROCL_ISA", "AVX2"),
+        ("FERROCL_ISA", &ferrocl_cpu::LEVELS[0].name().to_uppercase()),
         ("FERROCL_LOG", "IR, Asm"),
         ("FERROCL_TIMEOUT", "Off"),
         ("FERROCL_PROFILE", "no"),

@@ -1,7 +1,8 @@
 // Atomic functions: OpenCL 1's, C11's, and those on floats.
 //
-// The IR's atomics are sequentially consistent across the machine, which satisfies every order and
-// scope. A key does not tell an atomic type from its plain one, so the pointers here are plain.
+// They are sequentially consistent across the machine, which satisfies every order and scope, and
+// `orders.rs` weakens them for the calls that ask. A key does not tell an atomic type from its plain
+// one, so the pointers here are plain.
 #include "library.h"
 
 #define ORDER __ATOMIC_SEQ_CST

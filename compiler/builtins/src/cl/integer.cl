@@ -113,17 +113,15 @@ BUILTIN uint mad24(uint x, uint y, uint z) { return x * y + z; }
     }
 EACH_SIGNED(BIT_FIELDS)
 
-#define DOT(R, A, B, signs)                                                                 \
-    HELPER R products(A x, B y) { return x.x * y.x + x.y * y.y + x.z * y.z + x.w * y.w; }   \
-    BUILTIN R dot(A x, B y) { return products(x, y); }                                      \
-    BUILTIN R dot_acc_sat(A x, B y, R sum) { return add_sat(products(x, y), sum); }         \
-    BUILTIN R dot_4x8packed_##signs##_##R(uint x, uint y) {                                 \
-        return products(as_##A(x), as_##B(y));                                              \
-    }                                                                                       \
-    BUILTIN R dot_acc_sat_4x8packed_##signs##_##R(uint x, uint y, R sum) {                  \
-        return add_sat(products(as_##A(x), as_##B(y)), sum);                                \
+#define DOT(R, A, B, signs, products)                                                \
+    HELPER R dot_##signs(uint x, uint y) { return products; }                        \
+    BUILTIN R dot(A x, B y) { return dot_##signs(as_uint(x), as_uint(y)); }          \
+    BUILTIN R dot_acc_sat(A x, B y, R sum) { return add_sat(dot_##signs(as_uint(x), as_uint(y)), sum); } \
+    BUILTIN R dot_4x8packed_##signs##_##R(uint x, uint y) { return dot_##signs(x, y); } \
+    BUILTIN R dot_acc_sat_4x8packed_##signs##_##R(uint x, uint y, R sum) {           \
+        return add_sat(dot_##signs(x, y), sum);                                      \
     }
-DOT(uint, uchar4, uchar4, uu)
-DOT(int, char4, char4, ss)
-DOT(int, uchar4, char4, us)
-DOT(int, char4, uchar4, su)
+DOT(uint, uchar4, uchar4, uu, __ferrocl_udot_i32(x, y))
+DOT(int, char4, char4, ss, __ferrocl_sdot_i32(x, y))
+DOT(int, uchar4, char4, us, __ferrocl_usdot_i32(x, y))
+DOT(int, char4, uchar4, su, __ferrocl_usdot_i32(y, x))

@@ -1,6 +1,7 @@
 //! Addresses, loads, stores and atomics.
 
 use ferrocl_idioms::{atomic, atomic_update, displaced, float_extreme};
+use ferrocl_ir::Order::Sequential;
 use ferrocl_ir::abi::VARIABLE_PREFIX;
 use ferrocl_ir::{Access, AtomicOp, BinaryOp, Conversion, Op, Predicate, Scalar, Type, Value};
 use ferrocl_llvm::{Shape, Ty, Unit, Val};
@@ -164,7 +165,14 @@ impl Body<'_> {
         let [address] = self.singles(source)?;
         if source.is_atomic() {
             let ty = atomic_type(source.ty())?;
-            return Ok(smallvec![atomic(&mut self.builder, AtomicOp::Load, address, &[], ty)]);
+            return Ok(smallvec![atomic(
+                &mut self.builder,
+                AtomicOp::Load,
+                Sequential,
+                address,
+                &[],
+                ty
+            )]);
         }
         part_types(self.unit, source.ty())?;
         let access = self.access(source, source.operand(0), source.ty());
@@ -200,7 +208,7 @@ impl Body<'_> {
         if source.is_atomic() {
             atomic_type(value.ty())?;
             let bits = self.as_bits(parts[0]);
-            self.builder.effect(Op::Atomic(AtomicOp::Store), &[address, bits]);
+            self.builder.effect(Op::Atomic(AtomicOp::Store, Sequential), &[address, bits]);
             return Ok(());
         }
         let access = self.access(source, source.operand(1), value.ty());
@@ -241,8 +249,14 @@ impl Body<'_> {
     pub fn compare_exchange(&mut self, source: Val) -> Result<Parts> {
         let [address, expected, new] = self.singles(source)?;
         let ty = atomic_type(source.operand(1).ty())?;
-        let old =
-            atomic(&mut self.builder, AtomicOp::CompareExchange, address, &[expected, new], ty);
+        let old = atomic(
+            &mut self.builder,
+            AtomicOp::CompareExchange,
+            Sequential,
+            address,
+            &[expected, new],
+            ty,
+        );
         Ok(smallvec![old, self.builder.compare(Predicate::Eq, old, expected)])
     }
 
@@ -273,10 +287,10 @@ impl Body<'_> {
                     LLVMAtomicRMWBinOpFMax => |builder, a, b| float_extreme(builder, true, a, b),
                     _ => return Err(Error::unsupported("this atomic operation")),
                 };
-                return Ok(atomic_update(&mut self.builder, address, operand, update));
+                return Ok(atomic_update(&mut self.builder, Sequential, address, operand, update));
             }
         };
-        Ok(atomic(&mut self.builder, op, address, &[operand], ty))
+        Ok(atomic(&mut self.builder, op, Sequential, address, &[operand], ty))
     }
 }
 

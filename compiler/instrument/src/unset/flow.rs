@@ -196,7 +196,7 @@ impl Flow {
         for data in cfg.order().iter().map(|&block| &function.blocks[block]) {
             for inst in &data.insts {
                 let more = match &inst.op {
-                    Op::Load(_) | Op::Atomic(AtomicOp::Load) => self.read(inst, 0),
+                    Op::Load(_) | Op::Atomic(AtomicOp::Load, _) => self.read(inst, 0),
                     Op::Copy(_) => self.read(inst, 1),
                     Op::Store(_) | Op::Fill(_) => self.values[inst.args[1]],
                     op if op.is_pure()

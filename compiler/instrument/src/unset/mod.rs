@@ -140,7 +140,7 @@ impl Shadows {
         self.check_operands(builder, &inst);
         match inst.op {
             Op::Load(access) => self.load(builder, inst, access.align),
-            Op::Atomic(AtomicOp::Load) => self.load(builder, inst, 1),
+            Op::Atomic(AtomicOp::Load, _) => self.load(builder, inst, 1),
             Op::Store(access) => self.store(builder, inst, access.align),
             Op::Copy(access) => self.copy(builder, inst, access.align),
             Op::Fill(access) => {
@@ -248,7 +248,7 @@ impl Shadows {
             (Op::Load(_) | Op::Store(_), _) => (&inst.args[..1], &[][..]),
             (Op::Copy(_), _) => (&inst.args[..], &[][..]),
             (Op::Fill(_), _) => (&[inst.args[0], inst.args[2]][..], &[][..]),
-            (Op::Atomic(_), _) => inst.args.split_at(1),
+            (Op::Atomic(..), _) => inst.args.split_at(1),
             (_, CallKind::Uses) => (&[][..], &inst.args[..]),
             (_, CallKind::Image) => {
                 // A fourth coordinate is never used. The image may have one channel alone, so a

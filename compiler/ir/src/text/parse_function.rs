@@ -10,8 +10,8 @@ use smallvec::{SmallVec, smallvec};
 use super::lexer::{Lexer, Result};
 use super::words::{self, Word, type_from_word};
 use crate::{
-    Access, BinaryOp, Block, Conversion, Edge, Flags, Function, Inst, Location, Op, Predicate,
-    Scalar, Slot, Terminator, Type, UnaryOp, Value,
+    Access, BinaryOp, Block, Conversion, Edge, Flags, Function, Inst, Location, Op, Order,
+    Predicate, Scalar, Slot, Terminator, Type, UnaryOp, Value,
 };
 
 enum Entry<'a> {
@@ -191,7 +191,11 @@ impl<'a> Parser<'a> {
             "insert" => Op::Insert(lexer.labelled("lane")?),
             "shuffle" => Op::Shuffle(lexer.numbers()?.into()),
             "reduce" => Op::Reduce(lexer.keyword("a binary operation")?),
-            "atomic" => Op::Atomic(lexer.keyword("an atomic operation")?),
+            "atomic" => {
+                let op = lexer.keyword("an atomic operation")?;
+                let order = Order::from_word(lexer.peek()).filter(|it| lexer.eat_word(it.word()));
+                Op::Atomic(op, order.unwrap_or(Order::Sequential))
+            }
             "slot_address" => Op::SlotAddress(*lexer.read("a slot", |name| self.slots.get(name))?),
             "address" => Op::Address(lexer.name()?),
             "call" => Op::Call(lexer.name()?),

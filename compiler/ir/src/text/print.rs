@@ -37,7 +37,10 @@ impl Display for Op {
             Self::Extract(lane) | Self::Insert(lane) => write!(f, " lane {lane}"),
             Self::Shuffle(lanes) => write!(f, " [{}]", list(lanes.iter())),
             Self::Reduce(op) => write!(f, " {}", op.word()),
-            Self::Atomic(op) => write!(f, " {}", op.word()),
+            Self::Atomic(op, order) => {
+                write!(f, " {}", op.word())?;
+                flag(f, order.word(), *order != crate::Order::Sequential)
+            }
             Self::SlotAddress(slot) => write!(f, " {slot}"),
             Self::Address(target) | Self::Call(target) => write!(f, " {}", name(target)),
             Self::Query(query) => spell_query(query).1.map_or(Ok(()), |axis| write!(f, " {axis}")),

@@ -1,8 +1,8 @@
 //! The spelling of every keyword, for the printer and the parser alike.
 
 use crate::{
-    Access, AccessQualifier, AtomicOp, BinaryOp, Conversion, Linkage, Op, Predicate, Query, Scalar,
-    Space, Type, UnaryOp,
+    Access, AccessQualifier, AtomicOp, BinaryOp, Conversion, Linkage, Op, Order, Predicate, Query,
+    Scalar, Space, Type, UnaryOp,
 };
 
 pub(super) trait Word: Sized {
@@ -46,6 +46,7 @@ words! {
         Shl "shl" LShr "lshr" AShr "ashr" RotateLeft "rotate_left"
         SMin "smin" SMax "smax" UMin "umin" UMax "umax"
         FAdd "fadd" FSub "fsub" FMul "fmul" FDiv "fdiv" CopySign "copy_sign"
+        SDot "sdot" UDot "udot" USDot "usdot"
     }
     Predicate {
         Eq "eq" Ne "ne" SLt "slt" SLe "sle" ULt "ult" ULe "ule"
@@ -56,6 +57,10 @@ words! {
         FloatResize "float_resize" FloatToSigned "float_to_signed"
         FloatToUnsigned "float_to_unsigned" SignedToFloat "signed_to_float"
         UnsignedToFloat "unsigned_to_float" Bitcast "bitcast"
+    }
+    Order {
+        Relaxed "relaxed" Acquire "acquire" Release "release" AcquireRelease "acquire_release"
+        Sequential "sequential"
     }
     AtomicOp {
         Load "load" Store "store" CompareExchange "compare_exchange" Exchange "exchange"
@@ -128,7 +133,7 @@ variants! {
     Op::Reduce(_) => ("reduce", None),
     Op::SlotAddress(_) => ("slot_address", None),
     Op::Address(_) => ("address", None),
-    Op::Atomic(_) => ("atomic", None),
+    Op::Atomic(..) => ("atomic", None),
     Op::Call(_) => ("call", None),
 }
 

@@ -46,7 +46,7 @@ fn is_effect(op: &Op, args: &[Type]) -> bool {
         (Op::Scatter(_), &[addresses, value, mask]) => {
             addresses == value.with_scalar(Scalar::Ptr) && is_maskable(value, mask)
         }
-        (Op::Atomic(AtomicOp::Store), &[Type::PTR, value]) => is_plain(value),
+        (Op::Atomic(AtomicOp::Store, _), &[Type::PTR, value]) => is_plain(value),
         _ => false,
     }
 }
@@ -106,7 +106,7 @@ fn gives(op: &Op, args: &[Type], result: Type) -> bool {
         (Op::Gather(_), &[addresses, mask]) => {
             addresses == result.with_scalar(Scalar::Ptr) && is_maskable(result, mask)
         }
-        (Op::Atomic(op), [Type::PTR, values @ ..]) => {
+        (Op::Atomic(op, _), [Type::PTR, values @ ..]) => {
             let takes = |count| values.len() == count && values.iter().all(|&ty| ty == result);
             is_plain(result)
                 && match op {
@@ -128,6 +128,7 @@ fn combines(op: BinaryOp, scalar: Scalar) -> bool {
     match op {
         FAdd | FSub | FMul | FDiv | CopySign => scalar.is_float(),
         And | Or | Xor => scalar.is_integer() || scalar == Scalar::Bool,
+        _ if op.dot_signs().is_some() => scalar == Scalar::I32,
         _ => scalar.is_integer(),
     }
 }

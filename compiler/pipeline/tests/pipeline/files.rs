@@ -28,7 +28,7 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
         let (key, value) = word.split_once('=').unwrap_or((word, ""));
         let numbers = || value.split(',').map(str::parse).collect::<Result<Vec<u32>, _>>();
         match (key, value) {
-            ("isa", _) => all.level = value.parse()?,
+            ("isa", _) => all.level = Level::named(value).ok_or("no such level")?,
             ("goal", "latency") => all.goal = Goal::Latency,
             ("local_size", _) => all.facts.local_size = Some(numbers()?[..].try_into()?),
             ("large_objects", "") => all.facts.small_objects = false,

@@ -4,8 +4,7 @@ use ferrocl_ir::{Module, Op};
 use ferrocl_pipeline::{Options, lower};
 use ferrocl_vectoriser::{Goal, Lowered, Specialisation, Target};
 
-const TARGET: Target =
-    Target { vector_bits: 256, vector_registers: 16, has_fma: true, has_cheap_masks: false };
+const TARGET: Target = ferrocl_system::cpu::Level::Avx2.target();
 
 /// Lowers a kernel with the buffers `in` and `out`, a number `n` and its ids `x` and `y`.
 fn lowered(body: &str) -> Lowered {

@@ -19,8 +19,15 @@ impl Body<'_, '_> {
             Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem, _) => {
                 self.divide(inst, args[0], args[1])
             }
+            Op::Binary(op, _) if let Some(signs) = op.dot_signs() => {
+                self.dot(signs, ty, [args[0], args[1]])
+            }
             Op::Binary(op, flags) => self.binary(op, flags, ty, args[0], args[1]),
-            Op::Fma if ty.scalar == Scalar::F16 && self.exporter.purpose == Purpose::Code => {
+            Op::Fma
+                if ty.scalar == Scalar::F16
+                    && self.exporter.purpose == Purpose::Code
+                    && !self.exporter.cpu.has_half_arithmetic() =>
+            {
                 self.half_fma(ty, args)
             }
             Op::Fma => llvm.simple("llvm.fma", args),
@@ -99,9 +106,7 @@ impl Body<'_, '_> {
             BinaryOp::FMul => llvm.binary(LLVMFMul, a, b),
             BinaryOp::FDiv => llvm.binary(LLVMFDiv, a, b),
             BinaryOp::CopySign => llvm.simple("llvm.copysign", &[a, b]),
-            BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem => {
-                unreachable!("divisions are guarded apart")
-            }
+            _ => unreachable!("{op:?} is exported apart"),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Instructions that read or write memory.
 
-use ferrocl_ir::{Access, AtomicOp, Inst, Op, Scalar};
+use ferrocl_ir::{Access, AtomicOp, Inst, Op, Order, Scalar};
 use ferrocl_llvm::{Attribute, Ty, Val};
 use llvm_sys::LLVMAtomicRMWBinOp::*;
 
@@ -19,7 +19,14 @@ impl Body<'_, '_> {
             | Op::Scatter(access) => {
                 return self.masked(inst, access, args);
             }
-            Op::Atomic(op) => return self.atomic(op, ty, args),
+            Op::Atomic(op, order) => {
+                // Programs commonly take and release a lock with no fence, and GPUs allow that.
+                let pin = || (order != Order::Sequential).then(|| llvm.fence(true));
+                pin();
+                let old = self.atomic(op, order, ty, args);
+                pin();
+                return old;
+            }
             Op::Store(access) => _ = self.plain(llvm.store(args[0], args[1]), access),
             Op::Copy(access) => self.range("llvm.memmove", access, args, &[0, 1]),
             Op::Fill(access) => self.range("llvm.memset", access, args, &[0]),
@@ -50,20 +57,20 @@ impl Body<'_, '_> {
         call.set_argument_attribute(position, align);
     }
 
-    fn atomic(&self, op: AtomicOp, ty: Ty, args: &[Val]) -> Option<Val> {
+    fn atomic(&self, op: AtomicOp, order: Order, ty: Ty, args: &[Val]) -> Option<Val> {
         let llvm = self.llvm;
         let update = match op {
             AtomicOp::Load => {
                 let load = llvm.load(ty, args[0]);
-                load.set_sequentially_consistent();
+                load.set_order(order);
                 return Some(load);
             }
             AtomicOp::Store => {
-                llvm.store(args[0], args[1]).set_sequentially_consistent();
+                llvm.store(args[0], args[1]).set_order(order);
                 return None;
             }
             AtomicOp::CompareExchange => {
-                return Some(llvm.compare_exchange(args[0], args[1], args[2]));
+                return Some(llvm.compare_exchange(args[0], args[1], args[2], order));
             }
             AtomicOp::Exchange => LLVMAtomicRMWBinOpXchg,
             AtomicOp::Add => LLVMAtomicRMWBinOpAdd,
@@ -76,7 +83,7 @@ impl Body<'_, '_> {
             AtomicOp::UMin => LLVMAtomicRMWBinOpUMin,
             AtomicOp::UMax => LLVMAtomicRMWBinOpUMax,
         };
-        Some(llvm.atomic(update, args[0], args[1]))
+        Some(llvm.atomic(update, args[0], args[1], order))
     }
 
     pub(super) fn plain(&self, instruction: Val, access: Access) -> Val {

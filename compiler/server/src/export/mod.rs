@@ -6,6 +6,7 @@
 mod arithmetic;
 mod convert;
 mod divide;
+mod dot;
 mod function;
 mod masked;
 mod memory;

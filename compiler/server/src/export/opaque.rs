@@ -3,7 +3,7 @@
 //! Each becomes a call of an undefined function that is known by its number, and whose attributes
 //! tell LLVM how it may be moved. After the import the calls become the instructions again.
 
-use ferrocl_ir::{BinaryOp, CompileError, Conversion, Function, Inst, Module, Name, Op};
+use ferrocl_ir::{BinaryOp, CompileError, Conversion, Function, Inst, Module, Name, Op, Order};
 use ferrocl_llvm::{Attribute, Ty, Val};
 use rustc_hash::FxHashMap;
 
@@ -27,13 +27,17 @@ impl Body<'_, '_> {
                 Op::MulAdd | Op::Reduce(_) | Op::MaskBits | Op::Prefetch | Op::Fence => true,
                 Op::MaskedLoad(_) | Op::MaskedStore(_) | Op::Gather(_) | Op::Scatter(_) => true,
                 Op::Binary(BinaryOp::SMulHigh | BinaryOp::UMulHigh, _) => true,
+                Op::Binary(op, _) if op.dot_signs().is_some() => true,
+                // LLVM would move accesses past it, which other work-items of the group could see.
+                Op::Atomic(_, order) => order != Order::Sequential,
                 Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned, _) => true,
                 _ => divide::needs_guard(self.function, inst),
             }
     }
 
     pub(super) fn opaque(&mut self, inst: &Inst, mut args: Vec<Val>) -> Val {
-        let orders_memory = matches!(inst.op, Op::Barrier | Op::SubGroupBallot | Op::Fence);
+        let orders_memory =
+            matches!(inst.op, Op::Barrier | Op::SubGroupBallot | Op::Fence | Op::Atomic(..));
         if orders_memory {
             // Other work-items write through these too, which `noalias` alone would rule out.
             args.extend(

@@ -6,8 +6,6 @@
 use ferrocl_llvm::{Builder, Val};
 use llvm_sys::LLVMOpcode::*;
 
-use super::slices;
-
 /// Two cache lines, which may change places without harm.
 const PIECE_BITS: u32 = 1024;
 
@@ -41,11 +39,9 @@ pub fn keep_rising(llvm: &Builder) {
             piece.set_volatile(true);
             piece
         };
-        let mut pieces: Vec<Val> = (0..lanes).step_by(step.into()).map(piece).collect();
+        let pieces: Vec<Val> = (0..lanes).step_by(step.into()).map(piece).collect();
         if data == access {
-            pieces.resize(pieces.len().next_power_of_two(), lane.lanes(step).poison());
-            let padded = slices::join(llvm, pieces);
-            access.replace_uses(llvm.shuffle(padded, padded, 0..lanes));
+            access.replace_uses(llvm.join(pieces, lanes));
         }
         replaced.push(access);
     }

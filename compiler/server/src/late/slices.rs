@@ -91,13 +91,9 @@ pub fn slice_user(llvm: &Builder, user: Val, lanes: Range<u16>, mask: Val) -> Va
     }
 }
 
-/// The vector of a power of two of equal slices.
-pub fn join(llvm: &Builder, mut slices: Vec<Val>) -> Val {
-    while let [first, _, ..] = slices[..]
-        && let Some((lanes, _)) = first.ty().vector_shape()
-    {
-        slices =
-            slices.chunks(2).map(|pair| llvm.shuffle(pair[0], pair[1], 0..2 * lanes)).collect();
-    }
-    slices[0]
+/// The vector of some equal slices.
+pub fn join(llvm: &Builder, slices: Vec<Val>) -> Val {
+    let (lanes, _) = slices[0].ty().vector_shape().expect("a slice is a vector");
+    let all = lanes * slices.len() as u16;
+    llvm.join(slices, all)
 }

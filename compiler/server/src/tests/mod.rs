@@ -8,7 +8,7 @@ mod pointers;
 mod round_trip;
 mod structure;
 
-use ferrocl_cpu::{Cpu, Level};
+use ferrocl_cpu::{Cpu, LEVELS};
 use ferrocl_ir::{Builder, Function, Linkage, Module, Terminator, Type, Value, abi};
 use ferrocl_loader::Code;
 
@@ -62,7 +62,8 @@ fn machine_for(cpu: Cpu) -> Machine {
 
 fn compile_every_way(module: &Module, resolve: fn(&str) -> Option<usize>) -> Vec<Compiled> {
     ferrocl_ir::verify(module).unwrap();
-    let mut cpus = Level::ALL.map(|level| Cpu::detect(Some(level)).unwrap()).to_vec();
+    let mut cpus = Vec::from_iter(LEVELS.iter().map(|&level| Cpu::detect(Some(level)).unwrap()));
+    cpus.insert(0, Cpu::least_of(LEVELS[0]));
     cpus.dedup();
     let mut images = Vec::new();
     for &cpu in &cpus {

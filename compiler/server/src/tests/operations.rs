@@ -43,6 +43,7 @@ fn cases(scalar: Scalar) -> Vec<Case> {
     cases.extend(
         [Add, Sub, Mul, SMulHigh, UMulHigh, And, Or, Xor, SMin, SMax, UMin, UMax].map(binary),
     );
+    cases.extend([SDot, UDot, USDot].map(binary).into_iter().filter(|_| scalar == Scalar::I32));
     cases.extend([Eq, Ne, SLt, SLe, ULt, ULe].map(compare));
     for op in [SDiv, UDiv, SRem, URem, Shl, LShr, AShr, RotateLeft] {
         let constants = [None, Some(0), Some(7), Some(scalar.mask())];

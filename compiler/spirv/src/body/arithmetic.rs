@@ -264,14 +264,25 @@ impl Body<'_> {
         };
         let ty = self.result_type(source)?;
         let [a, b] = self.singles(source)?;
-        let [a, b] = [(a, signs[0]), (b, signs[1])].map(|(mut vector, extension)| {
-            if self.builder.ty(vector) == Type::I32 {
-                vector = self.builder.convert(Bitcast, vector, Type::I8.with_lanes(4));
+        let bytes = Type::I8.with_lanes(4);
+        let is_word = |operand| [Type::I32, bytes].contains(&self.builder.ty(operand));
+        let sum = if ty == Type::I32 && is_word(a) && is_word(b) {
+            let [a, b] = [a, b].map(|operand| self.builder.convert(Bitcast, operand, ty));
+            match signs {
+                [SignExtend, SignExtend] => self.builder.binary(BinaryOp::SDot, a, b),
+                [SignExtend, _] => self.builder.binary(BinaryOp::USDot, b, a),
+                _ => self.builder.binary(BinaryOp::UDot, a, b),
             }
-            self.builder.resize(extension, vector, ty.scalar)
-        });
-        let products = self.builder.binary(BinaryOp::Mul, a, b);
-        let sum = self.builder.value(ir::Op::Reduce(BinaryOp::Add), &[products], ty);
+        } else {
+            let [a, b] = [(a, signs[0]), (b, signs[1])].map(|(mut vector, extension)| {
+                if self.builder.ty(vector) == Type::I32 {
+                    vector = self.builder.convert(Bitcast, vector, bytes);
+                }
+                self.builder.resize(extension, vector, ty.scalar)
+            });
+            let products = self.builder.binary(BinaryOp::Mul, a, b);
+            self.builder.value(ir::Op::Reduce(BinaryOp::Add), &[products], ty)
+        };
         if !accumulates {
             return Ok(sum);
         }

@@ -1,15 +1,29 @@
 //! Atomic instructions.
 
 use ferrocl_idioms::{atomic, atomic_update, float_extreme};
-use ferrocl_ir::{self as ir, AtomicOp, BinaryOp, Predicate, Type};
-use rspirv::spirv::Op;
+use ferrocl_ir::{self as ir, AtomicOp, BinaryOp, Order, Predicate, Type};
+use rspirv::spirv::{MemorySemantics, Op};
 
 use super::{Body, Parts};
 use crate::binary::Instruction;
 use crate::error::Result;
 
 impl Body<'_> {
-    /// Scopes and orders are ignored, because all our atomics are sequentially consistent.
+    /// The order that the semantics at this position of the operands ask for.
+    fn order(&self, source: &Instruction, position: usize) -> Order {
+        const ORDERS: [(MemorySemantics, Order); 4] = [
+            (MemorySemantics::ACQUIRE, Order::Acquire),
+            (MemorySemantics::RELEASE, Order::Release),
+            (MemorySemantics::ACQUIRE_RELEASE, Order::AcquireRelease),
+            (MemorySemantics::SEQUENTIALLY_CONSISTENT, Order::Sequential),
+        ];
+        let known = source.operands.get(position).and_then(|&id| self.declarations.number(id).ok());
+        let asked =
+            ORDERS.iter().filter(|it| known.is_none_or(|bits| bits as u32 & it.0.bits() != 0));
+        asked.fold(Order::Relaxed, |order, it| order.and(it.1))
+    }
+
+    /// Scopes are ignored, because all our atomics hold for the whole machine.
     pub fn atomic(&mut self, source: &Instruction) -> Result<Option<Parts>> {
         /// Where an instruction's operands come from.
         enum Operands {
@@ -18,41 +32,42 @@ impl Body<'_> {
             Constant(u64),
             NewAndExpected,
         }
-        let (op, operands) =
-            match source.op {
-                Op::AtomicLoad => (AtomicOp::Load, Operands::None),
-                Op::AtomicStore => (AtomicOp::Store, Operands::Value),
-                Op::AtomicFlagClear => (AtomicOp::Store, Operands::Constant(0)),
-                Op::AtomicFlagTestAndSet => (AtomicOp::Exchange, Operands::Constant(1)),
-                Op::AtomicExchange => (AtomicOp::Exchange, Operands::Value),
-                Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
-                    (AtomicOp::CompareExchange, Operands::NewAndExpected)
-                }
-                Op::AtomicIIncrement => (AtomicOp::Add, Operands::Constant(1)),
-                Op::AtomicIDecrement => (AtomicOp::Sub, Operands::Constant(1)),
-                Op::AtomicIAdd => (AtomicOp::Add, Operands::Value),
-                Op::AtomicISub => (AtomicOp::Sub, Operands::Value),
-                Op::AtomicSMin => (AtomicOp::SMin, Operands::Value),
-                Op::AtomicSMax => (AtomicOp::SMax, Operands::Value),
-                Op::AtomicUMin => (AtomicOp::UMin, Operands::Value),
-                Op::AtomicUMax => (AtomicOp::UMax, Operands::Value),
-                Op::AtomicAnd => (AtomicOp::And, Operands::Value),
-                Op::AtomicOr => (AtomicOp::Or, Operands::Value),
-                Op::AtomicXor => (AtomicOp::Xor, Operands::Value),
-                Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => {
-                    let ([address], [operand]) =
-                        (self.singles(source)?, self.singles(&source.skip(3))?);
-                    let old =
-                        atomic_update(&mut self.builder, address, operand, |builder, a, b| {
-                            match source.op {
-                                Op::AtomicFAddEXT => builder.binary(BinaryOp::FAdd, a, b),
-                                op => float_extreme(builder, op == Op::AtomicFMaxEXT, a, b),
-                            }
-                        });
-                    return Ok(Some(vec![old]));
-                }
-                _ => return Ok(None),
-            };
+        let mut order = self.order(source, 2);
+        let (op, operands) = match source.op {
+            Op::AtomicLoad => (AtomicOp::Load, Operands::None),
+            Op::AtomicStore => (AtomicOp::Store, Operands::Value),
+            Op::AtomicFlagClear => (AtomicOp::Store, Operands::Constant(0)),
+            Op::AtomicFlagTestAndSet => (AtomicOp::Exchange, Operands::Constant(1)),
+            Op::AtomicExchange => (AtomicOp::Exchange, Operands::Value),
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
+                order = order.and(self.order(source, 3));
+                (AtomicOp::CompareExchange, Operands::NewAndExpected)
+            }
+            Op::AtomicIIncrement => (AtomicOp::Add, Operands::Constant(1)),
+            Op::AtomicIDecrement => (AtomicOp::Sub, Operands::Constant(1)),
+            Op::AtomicIAdd => (AtomicOp::Add, Operands::Value),
+            Op::AtomicISub => (AtomicOp::Sub, Operands::Value),
+            Op::AtomicSMin => (AtomicOp::SMin, Operands::Value),
+            Op::AtomicSMax => (AtomicOp::SMax, Operands::Value),
+            Op::AtomicUMin => (AtomicOp::UMin, Operands::Value),
+            Op::AtomicUMax => (AtomicOp::UMax, Operands::Value),
+            Op::AtomicAnd => (AtomicOp::And, Operands::Value),
+            Op::AtomicOr => (AtomicOp::Or, Operands::Value),
+            Op::AtomicXor => (AtomicOp::Xor, Operands::Value),
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => {
+                let ([address], [operand]) =
+                    (self.singles(source)?, self.singles(&source.skip(3))?);
+                let old =
+                    atomic_update(&mut self.builder, order, address, operand, |builder, a, b| {
+                        match source.op {
+                            Op::AtomicFAddEXT => builder.binary(BinaryOp::FAdd, a, b),
+                            op => float_extreme(builder, op == Op::AtomicFMaxEXT, a, b),
+                        }
+                    });
+                return Ok(Some(vec![old]));
+            }
+            _ => return Ok(None),
+        };
         let [address] = self.singles(source)?;
         // The pointer may be untyped. A flag is a 32-bit integer, and a store brings its own type.
         let ty = match source.op {
@@ -68,10 +83,10 @@ impl Body<'_> {
             }
         };
         if op == AtomicOp::Store {
-            self.builder.effect(ir::Op::Atomic(op), &[address, operands[0]]);
+            self.builder.effect(ir::Op::Atomic(op, order), &[address, operands[0]]);
             return Ok(Some(Vec::new()));
         }
-        let mut old = atomic(&mut self.builder, op, address, &operands, ty);
+        let mut old = atomic(&mut self.builder, op, order, address, &operands, ty);
         if source.op == Op::AtomicFlagTestAndSet {
             old = self.builder.compare_constant(Predicate::Ne, old, 0);
         }

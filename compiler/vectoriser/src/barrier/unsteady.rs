@@ -34,7 +34,7 @@ pub fn unsteady_loads(item: &ItemFunction) -> FxHashSet<Value> {
 
     // A plain load beside an atomic on the same address is a race. Programs do that all the same,
     // to get a first guess for a compare-exchange.
-    let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(_));
+    let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(..));
     let addresses = function.insts().filter(|inst| is_atomic(inst)).map(|inst| inst.args[0]);
     let addresses: FxHashSet<Value> = addresses.collect();
     for direction in [Direction::Forward, Direction::Backward] {

@@ -86,7 +86,7 @@ impl<'a> SharedMemory<'a> {
             (Definitions::new(function), function.insts().any(|inst| inst.op == Op::Fence));
         let mut memory = Self { module, function, definitions, roots, unknown: GLOBAL, has_fence };
         let escaping = function.insts().flat_map(|inst| match inst.op {
-            Op::Store(_) | Op::Atomic(_) => &inst.args[1..],
+            Op::Store(_) | Op::Atomic(..) => &inst.args[1..],
             Op::Convert(Conversion::Bitcast, _) => &inst.args[..],
             _ => &[],
         });
@@ -121,8 +121,8 @@ impl<'a> SharedMemory<'a> {
                 let [writes, reads] = [0, 1].map(|at| of(&args[at..=at], access.volatile));
                 Touched { reads, writes, ..none }
             }
-            Op::Atomic(AtomicOp::Load) => Touched { reads: of(&args[..1], true), ..none },
-            Op::Atomic(_) => Touched { atomics: of(&args[..1], true), ..none },
+            Op::Atomic(AtomicOp::Load, _) => Touched { reads: of(&args[..1], true), ..none },
+            Op::Atomic(..) => Touched { atomics: of(&args[..1], true), ..none },
             Op::Call(name) if self.module.functions.contains_key(name) => {
                 let objects = of(args, false);
                 Touched { reads: objects, writes: objects, ..none }

@@ -83,7 +83,7 @@ fn communicating_functions(module: &Module) -> BTreeSet<Name> {
     let mut found = BTreeSet::new();
     loop {
         let communicates = |inst: &Inst| match &inst.op {
-            Op::Barrier | Op::Fence | Op::Atomic(_) => true,
+            Op::Barrier | Op::Fence | Op::Atomic(..) => true,
             Op::Load(access) | Op::Store(access) => access.volatile,
             Op::Address(name) => {
                 module.variables.get(name).is_some_and(|it| it.space == Space::Local)

@@ -264,12 +264,12 @@ impl<'f> Solver<'f> {
                     is_flat && !access.volatile && !unsteady.contains(&inst.result())
                 }
             }),
-            Op::Atomic(AtomicOp::Load) if is_flat && in_lock_step => flat_if(true),
+            Op::Atomic(AtomicOp::Load, _) if is_flat && in_lock_step => flat_if(true),
             Op::SubGroupBallot => flat_if(in_lock_step),
             Op::SubGroupShuffle => {
                 flat_if(in_lock_step && inst.args.iter().any(|&arg| shapes[arg].is_flat()))
             }
-            Op::Atomic(_) | Op::Call(_) => {
+            Op::Atomic(..) | Op::Call(_) => {
                 Shape::VARYING.with_rows(matches!(self.scope, Scope::Packet { has_rows: true, .. }))
             }
             _ if !inst.op.is_elementwise(1, 1) || self.function.ty(inst.result()).is_vector() => {

@@ -215,7 +215,7 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Packet
     let general = limits.general(geometry);
     let (general_cycles, analysis) = limits.cycles(item, &general);
     let is_irregular = |inst: &Inst| {
-        matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(_))
+        matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(..))
             && analysis.shape(inst.args[0]).certainty == Certainty::Varying
     };
     let size: u32 =

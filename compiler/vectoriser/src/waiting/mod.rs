@@ -106,7 +106,7 @@ fn waiting_loops(item: &ItemFunction) -> Vec<WaitingLoop> {
         let is_invariant = nest.invariants(cycle);
         let is_work = |inst: &Inst| match inst.op {
             Op::Store(access) if !access.volatile => true,
-            Op::Load(_) | Op::Store(_) | Op::Atomic(_) => !is_invariant(inst.args[0]),
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => !is_invariant(inst.args[0]),
             _ => false,
         };
         let accumulates = |param: &Value| {
@@ -127,7 +127,7 @@ fn waiting_loops(item: &ItemFunction) -> Vec<WaitingLoop> {
         };
         // A lock that is released within the loop needs a second write.
         let is_write = |inst: &Inst| match inst.op {
-            Op::Atomic(op) => op != AtomicOp::Load && !observations.contains(&inst),
+            Op::Atomic(op, _) => op != AtomicOp::Load && !observations.contains(&inst),
             Op::Store(access) => access.volatile,
             _ => false,
         };
@@ -150,5 +150,5 @@ fn results_in(inst: &Inst, values: &FxHashSet<Value>) -> bool {
 /// Whether an instruction is one of the atomics with which locks are taken.
 fn claims(inst: &Inst) -> bool {
     use AtomicOp::{And, CompareExchange, Exchange, Or};
-    matches!(inst.op, Op::Atomic(CompareExchange | Exchange | Or | And))
+    matches!(inst.op, Op::Atomic(CompareExchange | Exchange | Or | And, _))
 }

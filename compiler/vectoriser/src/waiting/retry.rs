@@ -21,7 +21,11 @@ const MAX_CONDITIONS: usize = 16;
 /// Moves each retry loop of a function in canonical form to a function of its own, and returns
 /// those. Their names start with the prefix.
 pub fn outline_retries(item: &mut ItemFunction, prefix: &str) -> Vec<(Name, Function)> {
-    if !item.function.insts().any(|inst| inst.op == Op::Atomic(AtomicOp::CompareExchange)) {
+    if !item
+        .function
+        .insts()
+        .any(|inst| matches!(inst.op, Op::Atomic(AtomicOp::CompareExchange, _)))
+    {
         return Vec::new();
     }
     let (local, function) = (atomics::local_addresses(item), &mut item.function);
@@ -152,7 +156,7 @@ impl<'f> LoopNest<'f> {
             };
             self.definitions.inst(found).is_some_and(|inst| {
                 differs
-                    && inst.op == Op::Atomic(AtomicOp::CompareExchange)
+                    && matches!(inst.op, Op::Atomic(AtomicOp::CompareExchange, _))
                     && self.uncast(inst.args[1]) == expected
                     && self.is_fresh(cycle, inst)
             })
@@ -173,7 +177,7 @@ impl<'f> LoopNest<'f> {
         let is_read = |value: Value| {
             let inst = self.definitions.inst(value).filter(|_| self.is_inside(cycle, value));
             inst.is_some_and(|inst| {
-                matches!(inst.op, Op::Load(_) | Op::Atomic(_)) && inst.args[0] == address
+                matches!(inst.op, Op::Load(_) | Op::Atomic(..)) && inst.args[0] == address
             })
         };
         let header = self.loops.header(cycle);

@@ -31,15 +31,25 @@ fn signal_handling_stays_as_it_was_and_our_threads_take_no_signals() {
     });
 }
 
-#[cfg(target_arch = "x86_64")]
+/// Sets a mode that flushes subnormal numbers and rounds towards zero, and gives the earlier one. On
+/// x86 it also traps on every exception.
+fn make_float_mode_hostile() -> u64 {
+    let mut earlier = 0u64;
+    // SAFETY: it writes `earlier`, and the thread does no floating-point arithmetic of its own from here on.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut earlier, in(reg) &0xe040u32);
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mrs {}, fpcr", "msr fpcr, {}", inout(reg) earlier, in(reg) 7u64 << 22);
+    }
+    earlier
+}
+
 #[test]
 fn the_floating_point_mode_neither_changes_nor_reaches_kernels() {
-    /// Flush to zero, denormals are zero, round towards zero, and trap on every exception.
-    const HOSTILE: u32 = 0x8000 | 0x40 | 0x6000;
     in_own_process(NO_CACHE, || {
-        let mut mode = HOSTILE;
-        // SAFETY: this thread does no floating-point arithmetic of its own from here on.
-        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode) };
+        let (usual, hostile) = (make_float_mode_hostile(), make_float_mode_hostile());
+        assert_ne!(usual, hostile);
         let rig = Rig::new();
         let kernel = rig
             .kernel("kernel void scale(global float *x) { x[get_global_id(0)] *= 1.0f + 0.5f; }");
@@ -48,9 +58,7 @@ fn the_floating_point_mode_neither_changes_nor_reaches_kernels() {
             rig.run(&kernel, &[size], &[], &[&denormals]);
             assert!(rig.read(&denormals).iter().all(|&bits| bits == 2));
         }
-        // SAFETY: writes `mode`.
-        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut mode) };
-        assert_eq!(mode, HOSTILE);
+        assert_eq!(make_float_mode_hostile(), hostile);
     });
 }
 

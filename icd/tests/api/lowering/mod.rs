@@ -13,7 +13,7 @@ fn in_every_tier(body: fn(&Rig)) {
     if is_child() {
         return body(&Rig::new());
     }
-    let levels = ["sse4.2", "avx2", "avx512"].map(|level| ("llvm", level));
+    let levels = ferrocl_system::cpu::LEVELS.iter().map(|level| ("llvm", level.name()));
     for (tier, level) in [("cranelift", "")].into_iter().chain(levels) {
         let variables =
             [("FERROCL_TIER", tier), ("FERROCL_ISA", level), ("FERROCL_CACHE_DIR", "off")];

@@ -45,7 +45,7 @@ fn waiting_work_items_end_in_packets() {
 
 #[test]
 fn waiting_work_items_end_in_larger_packets() {
-    let isa = ("FERROCL_ISA", "sse4.2");
+    let isa = ("FERROCL_ISA", ferrocl_system::cpu::LEVELS[0].name());
     every_kernel_ends(&[("FERROCL_TIER", "llvm"), ("FERROCL_PACKING", "larger"), isa]);
 }
 

@@ -1,24 +1,9 @@
-//! Leaves a running kernel from within a host function, with no signal and no unwinding.
-//!
-//! A kernel's frames own nothing, so it is enough to put back the stack pointer and the registers
-//! that a callee must preserve.
+//! The assembly code of [`crate::escape`].
 
 use std::arch::naked_asm;
 
-/// Calls `body`, and stores in `stack` what [`leave`] needs to return from this call early.
-///
-/// # Safety
-/// `stack` is valid for a write.
-pub unsafe fn enter(stack: *mut usize, mut body: &mut dyn FnMut()) {
-    extern "C" fn call(body: &mut &mut dyn FnMut()) {
-        body();
-    }
-    // SAFETY: the caller's promise.
-    unsafe { save_and_call(&mut body, call, stack) }
-}
-
 #[unsafe(naked)]
-unsafe extern "C" fn save_and_call(
+pub unsafe extern "C" fn save_and_call(
     body: &mut &mut dyn FnMut(),
     call: extern "C" fn(&mut &mut dyn FnMut()),
     stack: *mut usize,
@@ -38,7 +23,7 @@ unsafe extern "C" fn save_and_call(
     )
 }
 
-/// Returns from the call of [`enter`] that stored `stack`.
+/// Returns from the call of [`enter`](crate::escape::enter) that stored `stack`.
 ///
 /// # Safety
 /// That call is running on this thread, and no frame since then has anything to drop.

@@ -41,7 +41,8 @@ impl Model<'_> {
         let (lanes, components) = (f64::from(packet.lanes), f64::from(ty.lanes));
         let registers =
             (lanes * f64::from(ty.scalar.bits()) / f64::from(self.target.vector_bits)).ceil();
-        let has_hardware = ty.scalar.bytes() >= 4 && (!is_store || self.target.has_cheap_masks);
+        let has_hardware = ty.scalar.bytes() >= 4
+            && if is_store { self.target.has_cheap_masks } else { self.target.has_gathers };
         let scattered =
             match (block_components(ty, packet.lanes), self.analysis.flow.is_converged(block)) {
                 (Some(side), _) => {

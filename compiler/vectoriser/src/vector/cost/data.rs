@@ -19,7 +19,7 @@ pub fn rests_on_data(item: &ItemFunction, analysis: &Analysis) -> bool {
             let (shape, ty) = (analysis.shape(inst.args[0]), function.ty(inst.accessed()));
             Pattern::of(shape, ty) == Pattern::Scattered
         }
-        Op::Atomic(_) => !analysis.shape(inst.args[0]).is_flat(),
+        Op::Atomic(..) => !analysis.shape(inst.args[0]).is_flat(),
         Op::Call(ref name) if let Some(callee) = item.callees.get(name) => !callee.is_predictable,
         _ => matches!(inst.op, Op::Call(_)) && !crate::traits::tells_of_access(inst),
     };

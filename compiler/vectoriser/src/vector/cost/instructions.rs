@@ -32,10 +32,10 @@ impl Model<'_> {
             {
                 costs.address_op
             }
-            Op::Atomic(_) if self.analysis.shape(inst.args[0]).is_flat() => {
+            Op::Atomic(..) if self.analysis.shape(inst.args[0]).is_flat() => {
                 return costs.merged_atomic * all_rows;
             }
-            Op::Atomic(_) => {
+            Op::Atomic(..) => {
                 return (if self.packet.is_some() { costs.atomic_in_lane } else { costs.atomic })
                     * lanes
                     * all_rows;
@@ -120,6 +120,7 @@ impl Model<'_> {
                 costs.long_high_multiply
             }
             Op::Binary(SDiv | UDiv | SRem | URem | SMulHigh | UMulHigh, _) => costs.high_multiply,
+            Op::Binary(op, _) if op.dot_signs().is_some() => costs.dot_product,
             Op::Binary(Mul, _) if is_long => costs.long_multiply,
             Op::Binary(Mul, _) => costs.integer_multiply,
             Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount) => costs.bit_count,

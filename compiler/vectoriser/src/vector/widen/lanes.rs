@@ -114,7 +114,7 @@ impl Widener<'_> {
                 .iter()
                 .enumerate()
                 .map(|(position, &arg)| {
-                    self.operand(arg, row, position == 0 && matches!(inst.op, Op::Atomic(_)))
+                    self.operand(arg, row, position == 0 && matches!(inst.op, Op::Atomic(..)))
                 })
                 .collect();
             let outputs: Vec<Value> = types.iter().map(|ty| self.lane_memory(ty.scalar)).collect();
@@ -127,7 +127,7 @@ impl Widener<'_> {
                     this.put_in_memory(address, result);
                 }
             };
-            if matches!(inst.op, Op::Atomic(_)) {
+            if matches!(inst.op, Op::Atomic(..)) {
                 // Next to an atomic in local memory, looking for the next lane takes long.
                 self.for_full_and_partial(mask, |this, mask| {
                     this.for_each_lane(mask, body);
@@ -232,7 +232,7 @@ impl Widener<'_> {
                 types.first().copied(),
             ));
         }
-        self.builder.inst(Op::Atomic(op), args, types).to_vec()
+        self.builder.inst(inst.op.clone(), args, types).to_vec()
     }
 
     pub(super) fn atomic(&mut self, inst: &Inst, op: AtomicOp) {

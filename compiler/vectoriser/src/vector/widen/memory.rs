@@ -289,7 +289,8 @@ impl Widener<'_> {
             _ => this.transfer_by_components(site, addresses, transfer),
         };
         let is_store = matches!(transfer, Transfer::Store(_));
-        let masks_well = self.target.has_cheap_masks || (!is_store && site.ty.scalar.bytes() >= 4);
+        let masks_well = self.target.has_cheap_masks
+            || (self.target.has_gathers && !is_store && site.ty.scalar.bytes() >= 4);
         if masks_well && !site.ty.is_vector() && matches!(pattern, Pattern::Dense { .. }) {
             return write(self, site);
         }
@@ -304,7 +305,8 @@ impl Widener<'_> {
     ) -> Vec<Value> {
         let Some(side) = block_components(site.ty, self.lanes) else {
             let has_hardware = site.ty.scalar.bytes() >= 4
-                && (self.target.has_cheap_masks || matches!(transfer, Transfer::Load));
+                && (self.target.has_cheap_masks
+                    || self.target.has_gathers && matches!(transfer, Transfer::Load));
             let write =
                 |this: &mut Self, site| this.transfer_by_components(site, addresses, transfer);
             return if has_hardware { write(self, site) } else { self.full_or_masked(site, write) };

@@ -189,7 +189,7 @@ impl Widener<'_> {
             Op::Build | Op::Splat if !self.analysis.is_whole(inst.result()) => {}
             Op::Prefetch => self.prefetch(inst.args[0]),
             Op::Fence => self.builder.effect(Op::Fence, &[]),
-            Op::Atomic(op) => self.atomic(inst, op),
+            Op::Atomic(op, _) => self.atomic(inst, op),
             Op::Call(ref callee) => self.call(inst, callee),
             Op::SubGroupBallot => self.ballot(inst),
             Op::SubGroupShuffle => self.sub_group_shuffle(inst),

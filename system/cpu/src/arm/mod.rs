@@ -1,0 +1,7 @@
+//! 64-bit Arm.
+
+pub mod code;
+pub mod escape;
+pub mod host;
+pub mod linking;
+pub mod stubs;
