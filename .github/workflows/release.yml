@@ -13,6 +13,8 @@ jobs:
         include:
           - architecture: x86_64
             runner: ubuntu-24.04
+          - architecture: aarch64
+            runner: ubuntu-24.04-arm
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4

@@ -95,7 +95,12 @@ impl Options {
     fn build(&self, compiler: &Arc<Compiler>) -> Result<Built<Executable>> {
         let bytes =
             fs::read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
-        let options = CompileOptions::from_words(self.options.clone())?;
+        let parse = |words| -> Result<CompileOptions> {
+            let mut options = CompileOptions::from_words(words)?;
+            options.is_whole_program = true;
+            Ok(options)
+        };
+        let options = parse(self.options.clone())?;
         let is_spirv = ferrocl_compiler::spirv::specialisation_sizes(&bytes).is_ok();
         let unit = if is_spirv || self.file.extension().is_some_and(|it| it == "spv") {
             compiler.import(&bytes, &Default::default(), &options)
@@ -106,7 +111,7 @@ impl Options {
             let folder = self.file.parent().filter(|folder| !folder.as_os_str().is_empty());
             let beside = folder.map(|folder| format!("-I{}", folder.display()));
             let words = self.options.iter().cloned().chain(beside).collect();
-            let mut own = CompileOptions::from_words(words)?;
+            let mut own = parse(words)?;
             if anstream::stderr().current_choice() != ColorChoice::Never {
                 own.colour_the_log();
             }

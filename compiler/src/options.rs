@@ -82,6 +82,8 @@ pub struct CompileOptions {
     pub(crate) debug: bool,
     /// The file that `-s` says the source is from.
     pub(crate) source_name: Option<String>,
+    /// Whether the result is to be an executable, to which nothing can be linked.
+    pub is_whole_program: bool,
 }
 
 impl CompileOptions {

@@ -63,6 +63,8 @@ impl Translation {
             (is_debugged || config.instrumentation.is_some()).then(|| headers.clone());
         arguments.extend(is_debugged.then(|| "-debug-info-kind=standalone".into()));
         arguments.extend(kept_headers.as_ref().map(|_| "-disable-llvm-passes".into()));
+        let drops_unused = options.is_whole_program && kept_headers.is_none();
+        arguments.extend(drops_unused.then(|| "-fwhole-program".into()));
         let key = compiler
             .key("translation", &(blake3::hash(source).as_bytes(), &headers, &arguments, name));
         let directory = std::env::current_dir().ok().map(OsString::from);

@@ -203,9 +203,12 @@ impl Program {
         positions: &[usize],
         options: &[u8],
         headers: &[EmbeddedHeader],
-        invalid_options: Code,
-        finish: fn(Built<Unit>) -> Build,
+        is_whole_program: bool,
     ) -> Result<bool> {
+        let (invalid_options, finish): (_, fn(Built<Unit>) -> Build) = match is_whole_program {
+            true => (Code::InvalidBuildOptions, Build::of_executable),
+            false => (Code::InvalidCompilerOptions, Build::of_unit),
+        };
         let compile: &dyn Fn(&CompileOptions) -> Built<Unit> = match &self.origin {
             Origin::Source(source) => {
                 &|parsed| compiler::shared().compile(source, headers.to_vec(), parsed)
@@ -220,7 +223,8 @@ impl Program {
                 ));
             }
         };
-        let parsed = self.parse(positions, options, invalid_options)?;
+        let mut parsed = self.parse(positions, options, invalid_options)?;
+        parsed.is_whole_program = is_whole_program;
         let (mut unit, mut shared) = (None, None::<Build>);
         let make = |_| {
             shared.clone().unwrap_or_else(|| {
@@ -237,11 +241,10 @@ impl Program {
 
     /// Makes an executable for the devices at these positions, and tells whether that succeeded.
     pub fn build(&self, positions: &[usize], options: &[u8]) -> Result<bool> {
-        let invalid = Code::InvalidBuildOptions;
         let Origin::Binaries(units) = &self.origin else {
-            return self.translate(positions, options, &[], invalid, Build::of_executable);
+            return self.translate(positions, options, &[], true);
         };
-        let parsed = self.parse(positions, options, invalid)?;
+        let parsed = self.parse(positions, options, Code::InvalidBuildOptions)?;
         self.replace(positions, options, |at| {
             Build::of_executable(Built::success(units[at].clone().built_with(&parsed)))
         })
@@ -254,7 +257,7 @@ impl Program {
         options: &[u8],
         headers: &[EmbeddedHeader],
     ) -> Result<bool> {
-        self.translate(positions, options, headers, Code::InvalidCompilerOptions, Build::of_unit)
+        self.translate(positions, options, headers, false)
     }
 
     /// The object or library that this program has for a device.

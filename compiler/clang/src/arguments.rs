@@ -35,6 +35,10 @@ const OLD_C: &[&str] = &[
 /// Asks for no source locations. It does not reach clang.
 pub const NO_LOCATIONS: &str = "-g0";
 
+/// Says that nothing will be linked to the program, so that only what its kernels reach is wanted.
+/// It does not reach clang.
+pub const WHOLE_PROGRAM: &str = "-fwhole-program";
+
 /// Asks for the program as it is written: every access and branch stays, and private arrays and
 /// structs get their names.
 pub const AS_WRITTEN: &str = "-disable-llvm-passes";

@@ -30,7 +30,7 @@ pub const MAX_SOURCE_BYTES: u64 = 64 << 20;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request<'a> {
     pub source: &'a [u8],
-    /// Arguments of `clang -cc1`, and also `-cl-std=CL3.1` and `-g0`, which drops locations.
+    /// Arguments of `clang -cc1`, and also `-cl-std=CL3.1`, `-g0` and `-fwhole-program`.
     /// The language is OpenCL C 1.2 with every extension, unless they say otherwise.
     pub arguments: &'a [String],
     /// Include names and their text. They hide files of the same name.

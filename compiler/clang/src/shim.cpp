@@ -5,12 +5,12 @@
 // is parsed, so all that can happen before it exists. The structs mirror those of `shim.rs`
 // and `extensions.rs`.
 
-#include <clang/AST/Attr.h>
+#include "consumers.h"
+
 #include <clang/Basic/TargetInfo.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
-#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/ExternalSemaSource.h>
@@ -19,6 +19,7 @@
 #include <llvm/IR/Module.h>
 
 using namespace clang;
+using namespace consumers;
 namespace vfs = llvm::vfs;
 
 namespace {
@@ -50,6 +51,7 @@ struct Host {
   uint64_t max_depth;
   uint64_t max_parser_stack;
   bool track_locations;
+  bool is_whole_program;
 };
 
 class HostFile : public vfs::File {
@@ -311,51 +313,6 @@ struct ExtensionFunctions : ExternalSemaSource {
   }
 };
 
-// C99 gives a plain `inline` function no body to call, but kernels are written as if it had one.
-struct InlineKeeper : ASTConsumer {
-  bool HandleTopLevelDecl(DeclGroupRef group) override {
-    for (Decl *declaration : group) {
-      auto *function = dyn_cast<FunctionDecl>(declaration);
-      if (!function || !function->isInlined() || !function->doesThisDeclarationHaveABody())
-        continue;
-      if (function->hasAttr<DeviceKernelAttr>())
-        function->setInlineSpecified(false);
-      else if (function->isExternallyVisible())
-        function->addAttr(WeakAttr::CreateImplicit(function->getASTContext()));
-    }
-    return true;
-  }
-};
-
-// Clang takes a zero that meets a `queue_t` for a null pointer, and would crash in making code for it.
-struct NullQueueMender : ASTConsumer {
-  bool HandleTopLevelDecl(DeclGroupRef group) override {
-    std::vector<Decl *> declarations(group.begin(), group.end());
-    std::vector<Stmt *> statements;
-    for (size_t next = 0; next < declarations.size(); ++next) {
-      Decl *declaration = declarations[next];
-      if (auto *variable = dyn_cast<VarDecl>(declaration))
-        statements.push_back(variable->getInit());
-      else if (auto *scope = dyn_cast<DeclContext>(declaration))
-        llvm::append_range(declarations, scope->noload_decls());
-      statements.push_back(declaration->getBody());
-    }
-    while (!statements.empty()) {
-      Stmt *statement = statements.back();
-      statements.pop_back();
-      if (!statement)
-        continue;
-      auto *cast = dyn_cast<CastExpr>(statement);
-      if (cast && cast->getCastKind() == CK_NullToPointer && cast->getType()->isQueueT())
-        cast->setCastKind(CK_ZeroToOCLOpaqueType);
-      if (auto *block = dyn_cast<BlockExpr>(statement))
-        statements.push_back(block->getBody());
-      llvm::append_range(statements, statement->children());
-    }
-    return true;
-  }
-};
-
 struct Action : ASTFrontendAction {
   const Host &host;
   llvm::LLVMContext &context;
@@ -387,6 +344,9 @@ struct Action : ASTFrontendAction {
       consumers.push_back(std::make_unique<NullQueueMender>());
     consumers.push_back(CreateLLVMCodeGen(compiler, name, context));
     generator = static_cast<CodeGenerator *>(consumers.back().get());
+    // C++ also calls functions without naming them.
+    if (host.is_whole_program && !compiler.getLangOpts().CPlusPlus)
+      return std::make_unique<UnusedFunctionFilter>(std::move(consumers));
     return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 

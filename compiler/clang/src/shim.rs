@@ -9,7 +9,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use ferrocl_llvm::{Context, Unit};
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 
-use crate::arguments::{AS_WRITTEN, DESCRIBED, NO_LOCATIONS};
+use crate::arguments::{AS_WRITTEN, DESCRIBED, NO_LOCATIONS, WHOLE_PROGRAM};
 use crate::extensions::{self, Parameter};
 use crate::files::{Files, Node};
 use crate::import::{Described, Origin};
@@ -58,6 +58,7 @@ struct Host {
     max_depth: u64,
     max_parser_stack: u64,
     track_locations: bool,
+    is_whole_program: bool,
 }
 
 /// One run of clang. It gives no output if its source never comes.
@@ -183,7 +184,7 @@ unsafe extern "C" fn finish(
 impl ClangRun {
     /// Needs a stack of [`STACK_BYTES`].
     pub fn run(mut self) {
-        let passed = self.command_line.iter().filter(|it| *it != NO_LOCATIONS);
+        let passed = self.command_line.iter().filter(|it| ![NO_LOCATIONS, WHOLE_PROGRAM].contains(&it.as_str()));
         let Ok(passed) = passed.map(|it| CString::new(it.as_str())).collect::<Result<Vec<_>, _>>()
         else {
             self.output.and_then(|it| it.send(Output::failure("an option holds a NUL")).ok());
@@ -192,6 +193,7 @@ impl ClangRun {
         let pointers: Vec<_> = passed.iter().map(|argument| argument.as_ptr()).collect();
         let sets_own_level = |it: &String| [NO_LOCATIONS, DESCRIBED].contains(&it.as_str());
         let track_locations = !self.command_line.iter().any(sets_own_level);
+        let is_whole_program = self.command_line.iter().any(|it| it == WHOLE_PROGRAM);
         let host = Host {
             state: (&raw mut self).cast(),
             open,
@@ -203,6 +205,7 @@ impl ClangRun {
             max_depth: MAX_DEPTH,
             max_parser_stack: MAX_PARSER_STACK,
             track_locations,
+            is_whole_program,
         };
         let context = Context::new();
         // SAFETY: every pointer outlives the call.

@@ -296,3 +296,29 @@ fn a_zero_is_the_null_queue() {
         assert_eq!([with("0"), with("NULL")], [with("CLK_NULL_QUEUE"); 2], "{body}");
     }
 }
+
+#[test]
+fn a_whole_program_has_only_the_functions_that_its_kernels_reach() {
+    let source = r#"
+        int later(int);
+        int unused_too(int x) { return x; }
+        int unused(int x) { return unused_too(x); }
+        inline int deep(int x) { return x + 1; }
+        int labelled(int x) { return x + 2; }
+        int other_name(int) __asm("labelled");
+        int in_block(int x) { return x + 3; }
+        void tidy(private int *x) { *x = 0; }
+        kernel void k(global int *out) {
+            int own __attribute__((cleanup(tidy))) = later(*out);
+            int (^block)(int) = ^(int x) { return in_block(x); };
+            *out = other_name(own) + block(own);
+        }
+        int later(int x) { return deep(x); }"#;
+    let names = |arguments| {
+        let functions = compile(source, arguments).functions.into_keys();
+        Vec::from_iter(functions.map(|it| it.to_string()).filter(|it| !it.contains("block_invoke")))
+    };
+    let reached = ["deep", "in_block", "k", "labelled", "later", "tidy"];
+    assert_eq!(names("-cl-std=CL2.0 -fwhole-program"), reached);
+    assert_eq!(names("-cl-std=CL2.0"), [&reached[..], &["unused", "unused_too"]].concat());
+}
