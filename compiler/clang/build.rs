@@ -23,7 +23,10 @@ fn base_header() -> PathBuf {
 fn main() {
     println!("cargo:rustc-env=OPENCL_C_BASE_HEADER={}", base_header().display());
     let sources = ["src/shim.cpp", "src/debug.cpp"];
-    sources.iter().chain(&["src/consumers.h"]).for_each(|source| println!("cargo:rerun-if-changed={source}"));
+    sources
+        .iter()
+        .chain(&["src/consumers.h"])
+        .for_each(|source| println!("cargo:rerun-if-changed={source}"));
 
     let mut build = cc::Build::new();
     build.cpp(true).files(sources).opt_level(1).debug(false).warnings(false);

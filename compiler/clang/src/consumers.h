@@ -6,6 +6,7 @@
 #include <clang/AST/Expr.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <llvm/ADT/StringMap.h>
+#include <llvm/IR/Module.h>
 
 namespace consumers {
 
@@ -63,6 +64,24 @@ struct NullQueueMender : ASTConsumer {
   }
 };
 
+// Notes on each function the alignments, as a sum of powers of two, that the program's typedefs give
+// up. Code with such a type looks like a careless cast, which the importer takes at its word.
+inline void note_loose_types(const ASTContext &context, llvm::Module &module) {
+  uint64_t waived = 0;
+  for (const Type *type : context.getTypes()) {
+    auto *name = dyn_cast<TypedefType>(type);
+    if (!name || !name->getDecl()->hasAttr<AlignedAttr>() || type->isDependentType() ||
+        type->isIncompleteType())
+      continue;
+    unsigned natural = context.getTypeAlign(type->getCanonicalTypeInternal());
+    if (context.getTypeAlign(type) < natural)
+      waived |= natural / 8;
+  }
+  if (waived)
+    for (llvm::Function &function : module)
+      function.addFnAttr("waived-alignments", std::to_string(waived));
+}
+
 // Keeps from its consumers the functions of a whole C program that no kernel reaches. Programs often
 // include a library that is far larger than they are, and clang would make code for all of it.
 class UnusedFunctionFilter : public MultiplexConsumer {
@@ -84,11 +103,6 @@ class UnusedFunctionFilter : public MultiplexConsumer {
     if (reference && isa<FunctionDecl>(reference->getDecl())) {
       auto *label = reference->getDecl()->getAttr<AsmLabelAttr>();
       named.push_back(label ? label->getLabel() : reference->getDecl()->getName());
-    } else if (auto *variables = dyn_cast<DeclStmt>(statement)) {
-      for (Decl *variable : variables->decls()) {
-        if (auto *cleanup = variable->getAttr<CleanupAttr>())
-          named.push_back(cleanup->getFunctionDecl()->getName());
-      }
     }
   }
 

@@ -354,6 +354,8 @@ struct Action : ASTFrontendAction {
   void EndSourceFileAction() override {
     bool failed = getCompilerInstance().getDiagnostics().hasErrorOccurred();
     std::unique_ptr<llvm::Module> module(failed ? nullptr : generator->ReleaseModule());
+    if (module)
+      note_loose_types(getCompilerInstance().getASTContext(), *module);
     finish(module.release(), watcher->uses_time);
   }
 };

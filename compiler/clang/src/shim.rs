@@ -184,7 +184,10 @@ unsafe extern "C" fn finish(
 impl ClangRun {
     /// Needs a stack of [`STACK_BYTES`].
     pub fn run(mut self) {
-        let passed = self.command_line.iter().filter(|it| ![NO_LOCATIONS, WHOLE_PROGRAM].contains(&it.as_str()));
+        let passed = self
+            .command_line
+            .iter()
+            .filter(|it| ![NO_LOCATIONS, WHOLE_PROGRAM].contains(&it.as_str()));
         let Ok(passed) = passed.map(|it| CString::new(it.as_str())).collect::<Result<Vec<_>, _>>()
         else {
             self.output.and_then(|it| it.send(Output::failure("an option holds a NUL")).ok());

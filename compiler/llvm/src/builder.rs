@@ -202,7 +202,6 @@ impl<'c> Builder<'c> {
         llvm!(Val::new(LLVMBuildShuffleVector(self.at(), a.raw(), b.raw(), mask, UNNAMED)))
     }
 
-    /// A vector of a scalar; with one lane, the scalar itself.
     /// The first lanes of some vectors of one type, one after another.
     pub fn join(&self, mut pieces: Vec<Val>, lanes: u16) -> Val {
         pieces.resize(pieces.len().next_power_of_two(), pieces[0].ty().poison());
@@ -217,6 +216,7 @@ impl<'c> Builder<'c> {
         }
     }
 
+    /// A vector of a scalar; with one lane, the scalar itself.
     pub fn splat(&self, scalar: Val, lanes: u16) -> Val {
         if lanes == 1 {
             return scalar;

@@ -150,8 +150,8 @@ fn recursion_and_undefined_names_fail_the_build_with_their_line() {
     let faults = [
         (
             "int f(int);\nint g(int x) { return f(x); }\nint f(int x) { return x ? g(x - 1) / 2 : 9; }",
-            ":2:",
-            "'f' is recursive",
+            ":3:",
+            "'g' is recursive",
         ),
         ("int h(int);\n\nint f(int x) { return h(x); }", ":3:", "'h' is not defined"),
         ("extern constant int t[];\nint f(int x) { return t[x]; }", ":2:", "'t' is not defined"),

@@ -19,6 +19,8 @@ pub struct Body<'a> {
     pub builder: Builder<'a>,
     /// Whether private arrays and structs are to keep their names.
     pub names_variables: bool,
+    /// The sum of the alignments that typedefs with a lower one give up.
+    pub waived_alignments: u32,
     values: FxHashMap<Val, Parts>,
     blocks: FxHashMap<BasicBlock, Block>,
 }
@@ -34,10 +36,12 @@ pub fn function(
     function.linkage = super::linkage(source);
     let entry = function.entry();
     let builder = Builder::new(&mut function, entry);
+    let waived = source.attribute("waived-alignments");
     let mut body = Body {
         unit,
         builder,
         names_variables: origin == Origin::AsWritten,
+        waived_alignments: waived.and_then(|sum| sum.parse().ok()).unwrap_or(0),
         values: Default::default(),
         blocks: Default::default(),
     };

@@ -97,8 +97,9 @@ impl Body<'_> {
     /// No instruction of the CPU depends on an alignment of up to eight bytes.
     fn access(&self, source: Val, address: Val, ty: Ty) -> Access {
         let natural = self.unit.align(ty).min(8);
-        let is_cast =
-            self.names_variables && steps_through_array(self.unit, address, natural.into());
+        let is_cast = self.names_variables
+            && self.waived_alignments & natural == 0
+            && steps_through_array(self.unit, address, natural.into());
         let align = source.alignment().max(if is_cast { natural } else { 1 });
         Access { align, volatile: source.is_volatile() }
     }

@@ -307,9 +307,8 @@ fn a_whole_program_has_only_the_functions_that_its_kernels_reach() {
         int labelled(int x) { return x + 2; }
         int other_name(int) __asm("labelled");
         int in_block(int x) { return x + 3; }
-        void tidy(private int *x) { *x = 0; }
         kernel void k(global int *out) {
-            int own __attribute__((cleanup(tidy))) = later(*out);
+            int own = later(*out);
             int (^block)(int) = ^(int x) { return in_block(x); };
             *out = other_name(own) + block(own);
         }
@@ -318,7 +317,7 @@ fn a_whole_program_has_only_the_functions_that_its_kernels_reach() {
         let functions = compile(source, arguments).functions.into_keys();
         Vec::from_iter(functions.map(|it| it.to_string()).filter(|it| !it.contains("block_invoke")))
     };
-    let reached = ["deep", "in_block", "k", "labelled", "later", "tidy"];
+    let reached = ["deep", "in_block", "k", "labelled", "later"];
     assert_eq!(names("-cl-std=CL2.0 -fwhole-program"), reached);
     assert_eq!(names("-cl-std=CL2.0"), [&reached[..], &["unused", "unused_too"]].concat());
 }

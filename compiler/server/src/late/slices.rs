@@ -91,9 +91,9 @@ pub fn slice_user(llvm: &Builder, user: Val, lanes: Range<u16>, mask: Val) -> Va
     }
 }
 
-/// The vector of some equal slices.
+/// The vector of some equal slices. Those of a store have no value, so any of them stands for all.
 pub fn join(llvm: &Builder, slices: Vec<Val>) -> Val {
-    let (lanes, _) = slices[0].ty().vector_shape().expect("a slice is a vector");
+    let Some((lanes, _)) = slices[0].ty().vector_shape() else { return slices[0] };
     let all = lanes * slices.len() as u16;
     llvm.join(slices, all)
 }

@@ -72,3 +72,11 @@ kernel void word_in_a_member(global Message *in, global int *out) {
     out[ID] = ((global Loose *)(message->payload + 1))->value;
     out[ID] += *(global int *)(message->payload + WRONG(2, 4)); // alignment
 }
+
+typedef long __attribute__((aligned(1))) AnyLong;
+
+kernel void through_a_loose_typedef(global Message *in, global int *out) {
+    global Message *message = in + ID % 16;
+    out[ID] = *(global AnyLong *)(message->payload + 1);
+    out[ID] += *(global short *)(message->payload + WRONG(1, 2)); // alignment
+}

@@ -49,9 +49,9 @@ const REFINED_VARIANTS: usize = 5;
 /// Launches on LLVM's code that are shorter than this gain nothing from a better variant.
 const SHORTEST_REFINED_LAUNCH: Duration = Duration::from_micros(10);
 
-/// A timed launch waits for LLVM for this long and for a multiple of the price, so that only a
-/// compilation that has gone astray leaves it on Cranelift's code.
-const TIMED_WAIT: (Duration, u32) = (Duration::from_secs(5), 8);
+/// A launch that needs LLVM's code waits for this long and for a multiple of the price, so that only
+/// a compilation that has gone astray leaves it on Cranelift's code.
+const FULL_WAIT: (Duration, u32) = (Duration::from_secs(5), 8);
 
 fn is_cancelled(error: &LaunchError) -> bool {
     matches!(error, LaunchError::Compiler(it) if it.kind == FailureKind::Cancelled)
@@ -98,6 +98,10 @@ impl Tiers {
     fn price(&self) -> Duration {
         let instructions = self.maker.kernel.summary().map_or(0, |it| it.traits.instructions);
         Duration::from_micros(instructions.saturating_mul(200).saturating_add(20_000))
+    }
+
+    fn full_wait(&self) -> Duration {
+        FULL_WAIT.0 + self.price() * FULL_WAIT.1
     }
 
     fn history(&self) -> &History {
@@ -154,8 +158,7 @@ impl Tiers {
         }
         // An auto-tuner keeps what it has chosen by its first timings.
         if forecast.is_measured() && self.select(launch).is_none() {
-            let patience = TIMED_WAIT.0 + self.price() * TIMED_WAIT.1;
-            self.wait_for(self.order_for(launch), patience, forecast.cores);
+            self.wait_for(self.order_for(launch), self.full_wait(), forecast.cores);
         }
     }
 
@@ -174,7 +177,8 @@ impl Tiers {
         if is_long || !wasted.is_zero() {
             let variant = self.order_for(launch);
             if wasted * PATIENCE >= self.price() {
-                self.wait_for(variant, wasted * PATIENCE, forecast.cores);
+                // A wait that is given up is lost, and the next process would start again.
+                self.wait_for(variant, self.full_wait().max(wasted * PATIENCE), forecast.cores);
             }
         }
     }
