@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # scripts/test sources this, and shares its variables.
+# shellcheck shell=bash disable=SC2154,SC2034 # scripts/test sources this, and shares its variables.
 # Building for 64-bit Arm on x86-64 Debian, and running the result under qemu.
 
 arm_triple=aarch64-unknown-linux-gnu
@@ -28,9 +28,9 @@ need_arm_packages() {
     printf '%s\0' "$state"/archives/*.deb | xargs -0 -P "$(nproc)" -I {} dpkg-deb --extract {} "$arm_root"
     rm -r "$state"
     # An absolute link would lead out of the folder.
-    find "$arm_root" -type l -lname '/*' -print0 | while read -r -d '' link; do
+    while read -r -d '' link; do
         ln --symbolic --force --no-dereference "$arm_root$(readlink "$link")" "$link"
-    done
+    done < <(find "$arm_root" -type l -lname '/*' -print0)
     echo "$*" >"$arm_root/wanted"
 }
 
@@ -45,7 +45,7 @@ need_arm_standard_library() {
     [[ ! -d $arm_sysroot ]] || return 0
     need_environment "$sources" "rust-src=$version"
     (
-        cd "$sources/lib/rustlib/src/rust/library"
+        cd "$sources/lib/rustlib/src/rust/library" || exit
         env "$arm_linker" RUSTC_BOOTSTRAP=1 __CARGO_DEFAULT_LIB_METADATA=std \
             RUSTFLAGS="-Zforce-unstable-if-unmarked -Cembed-bitcode=yes" \
             cargo build --quiet --release --locked --target "$arm_triple" \
