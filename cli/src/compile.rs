@@ -115,7 +115,9 @@ impl Options {
             if anstream::stderr().current_choice() != ColorChoice::Never {
                 own.colour_the_log();
             }
-            if own == options { plain } else { compiler.compile(&bytes, Vec::new(), &own) }
+            // A further folder and colours change only what has failed or has a log.
+            let is_settled = own == options || plain.product.is_some() && plain.log.is_empty();
+            if is_settled { plain } else { compiler.compile(&bytes, Vec::new(), &own) }
         };
         Ok(unit.and_then(|unit| Executable::new(compiler, unit)))
     }

@@ -84,7 +84,8 @@ HELPER double stray_double(double near, bool stays, Limit limit, uint noise) {
     BUILTIN T __shaken_##name(T first, U second, uint seed) {                         \
         double x = first, y = second, exact = value;                                  \
         bool stays = is_special(x) | is_special(y) | (is_plain);                      \
-        return stray_##T(exact, stays, limit, noise_of(x, seed) + noise_of(y, seed)); \
+        uint noise = scrambled(noise_of(x, seed) + noise_of(y, seed));                \
+        return stray_##T(exact, stays, limit, noise);                                 \
     }
 #define OF_TWO(T, U, name, value, limit) BINARY(T, U, name, value, ABS(exact) == 1, limit)
 
