@@ -76,7 +76,7 @@ llvm-config-$llvm "\$@" | sed "s|/usr/lib/llvm-$llvm|$arm_root&|g"
 END
     # The default CPU has pointer authentication, which is very slow to emulate.
     write_script "$arm/qemu" <<END
-exec qemu-aarch64-static -L "$arm_root" -cpu "\${QEMU_CPU:-neoverse-n1}" "\$@"
+exec $(type -P qemu-aarch64-static) -L "$arm_root" -cpu "\${QEMU_CPU:-neoverse-n1}" "\$@"
 END
 }
 

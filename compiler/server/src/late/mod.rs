@@ -3,6 +3,7 @@
 //! They run after all of LLVM's own passes on IR, since those would fold them back.
 
 mod blocks;
+mod halves;
 mod lanes;
 mod masks;
 mod order;
@@ -18,10 +19,11 @@ type Pass<'a> = &'a dyn Fn(&Builder);
 
 pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
     let target = machine.cpu.target();
-    let passes: [(&str, Pass); 6] = [
+    let passes: [(&str, Pass); 7] = [
         ("cut_long", &blocks::cut_long),
         ("localise_addresses", &slices::localise_addresses),
         ("conceal_roots", &roots::conceal),
+        ("widen_casts", &halves::widen_casts),
         ("reform_masks", &|llvm| masks::reform(llvm, &target)),
         ("read_from_memory", &lanes::read_from_memory),
         ("keep_rising", &order::keep_rising),

@@ -183,3 +183,20 @@ fn float_operations_agree_with_the_folder() {
         [1, 3, 16].into_iter().for_each(|lanes| check(Type::new(scalar, lanes)));
     }
 }
+
+#[test]
+fn two_bytes_make_a_half() {
+    let module = module_with(|builder, input, output| {
+        let words = builder.load(Type::I32.with_lanes(2), input);
+        let sums = builder.binary(BinaryOp::Add, words, words);
+        let bytes = builder.convert(Conversion::Truncate, sums, Type::I8.with_lanes(2));
+        let half = builder.convert(Conversion::Bitcast, bytes, Type::new(Scalar::F16, 1));
+        let double = builder.binary(BinaryOp::FAdd, half, half);
+        builder.store(output, double);
+    });
+    for compiled in compile_every_way(&module, |_| None) {
+        let mut output = [0; 2];
+        compiled.run(&[1, 0, 0, 0, 0x1e, 0, 0, 0], &mut output);
+        assert_eq!(u16::from_le_bytes(output), 0x4002, "{}", compiled.way);
+    }
+}

@@ -33,9 +33,13 @@ fn cache_lines_are_touched_in_rising_order() {
     let machine = machine_for(Cpu::detect(None).unwrap());
     let mut log = Log { dumps: Dumps { assembly: true, ..Dumps::default() }, ..Log::default() };
     optimise::generate(&doubling(128), 1, &machine, optimise::Terms::default(), &mut log).unwrap();
-    for base in ["(%rdi)", "(%rsi)"] {
-        let offsets = log.text.split_whitespace().filter_map(|word| word.split_once(base));
-        let mut pairs: Vec<u32> = offsets.map(|(n, _)| n.parse().unwrap_or(0) / 128).collect();
+    // Each parameter's register, as x86's and Arm's assembly write it in an address.
+    for (after, before) in [("(%rdi)", "[x0"), ("(%rsi)", "[x1")] {
+        let offsets = log.text.lines().filter_map(|line| match line.split_once(after) {
+            Some((start, _)) => start.rsplit(['\t', ' ']).next(),
+            None => Some(line.split_once(before)?.1.trim_matches([',', ' ', '#', ']'])),
+        });
+        let mut pairs: Vec<u32> = offsets.map(|n| n.parse().unwrap_or(0) / 128).collect();
         pairs.dedup();
         assert_eq!(pairs, [0, 1, 2, 3], "{}", log.text);
     }
