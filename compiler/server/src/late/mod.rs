@@ -3,7 +3,7 @@
 //! They run after all of LLVM's own passes on IR, since those would fold them back.
 
 mod blocks;
-mod halves;
+mod detours;
 mod lanes;
 mod masks;
 mod order;
@@ -23,7 +23,7 @@ pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
         ("cut_long", &blocks::cut_long),
         ("localise_addresses", &slices::localise_addresses),
         ("conceal_roots", &roots::conceal),
-        ("widen_casts", &halves::widen_casts),
+        ("take_detours", &|llvm| detours::take(llvm, &target)),
         ("reform_masks", &|llvm| masks::reform(llvm, &target)),
         ("read_from_memory", &lanes::read_from_memory),
         ("keep_rising", &order::keep_rising),

@@ -134,7 +134,9 @@ fn place(position: usize, lane: usize, scalar: Scalar) -> std::ops::Range<usize>
     start..start + scalar.bytes() as usize
 }
 
-fn check(ty: Type) {
+/// The first wrong result of each operation, in each way to compile it.
+fn faults(ty: Type) -> Vec<String> {
+    let mut faults = std::collections::BTreeMap::new();
     let (scalar, cases) = (ty.scalar, cases(ty.scalar));
     let ways = compile_every_way(&module(ty, &cases), |_| None);
     let (mut input, mut output) = (vec![0; 3 * STRIDE], vec![0; cases.len() * STRIDE]);
@@ -157,31 +159,34 @@ fn check(ty: Type) {
                         let is_nan = |x| eval::compare(Predicate::FUnordered, case.result, x, x);
                         case.result.is_float() && is_nan(actual) && is_nan(expected)
                     };
-                    assert!(
-                        actual == expected || both_nan(),
-                        "{}: {:?} of {args:x?} in {ty:?} to {:?} is {actual:x}, not {expected:x}",
-                        compiled.way,
-                        case.op,
-                        case.result,
-                    );
+                    if actual != expected && !both_nan() {
+                        let Case { op, result, .. } = case;
+                        faults.entry((&compiled.way, position)).or_insert_with(|| {
+                            let what = format!("{}: {op:?} of {args:x?} in {ty:?}", compiled.way);
+                            format!("{what} to {result:?} is {actual:x}, not {expected:x}")
+                        });
+                    }
                 }
             }
         }
     }
+    faults.into_values().collect()
+}
+
+fn check(scalars: &[Scalar]) {
+    let types = scalars.iter().flat_map(|&scalar| [1, 2, 3, 16].map(|it| Type::new(scalar, it)));
+    let faults: Vec<_> = types.flat_map(faults).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]
 fn integer_operations_agree_with_the_folder() {
-    for scalar in INTEGERS {
-        [1, 3, 16].into_iter().for_each(|lanes| check(Type::new(scalar, lanes)));
-    }
+    check(&INTEGERS);
 }
 
 #[test]
 fn float_operations_agree_with_the_folder() {
-    for scalar in FLOATS {
-        [1, 3, 16].into_iter().for_each(|lanes| check(Type::new(scalar, lanes)));
-    }
+    check(&FLOATS);
 }
 
 #[test]
