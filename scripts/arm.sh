@@ -59,7 +59,9 @@ need_arm_standard_library() {
 # write_script FILE: makes it a script of the standard input, unless it is that already. Cargo would
 # take a newer file for a change.
 write_script() {
-    install -D --compare <(echo '#!/bin/sh' && cat) "$1"
+    local text
+    text=$(echo '#!/bin/sh' && cat)
+    cmp -s - "$1" <<<"$text" || install -D /dev/stdin "$1" <<<"$text"
 }
 
 # Prepares arm_cargo and under_qemu.
