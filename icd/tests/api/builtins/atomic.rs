@@ -49,3 +49,12 @@ fn c11_and_float_atomics_count_every_update() {
     ];
     assert_eq!(run_in_both(body, [ITEMS as usize, 64], &[0], 9), expected.concat());
 }
+
+#[test]
+fn an_atomic_sum_of_halves_keeps_the_bits_of_a_nan() {
+    let body = "
+        out[i] = in[2 * i];
+        atomic_fetch_add((volatile global atomic_half *)(out + i), as_half((ushort)in[2 * i + 1]));";
+    let pairs = [[0xffff, 0x3c00], [0x3c00, 0x7d01], [0x7e05, 0xffff], [0x7c00, 0xfc00]];
+    assert_eq!(run_in_both(body, [4, 4], &pairs.concat(), 4), [0xffff, 0x7f01, 0x7e05, 0xfe00]);
+}
