@@ -206,6 +206,31 @@ pub fn atomic_update(
     old
 }
 
+/// What an atomic addition stores. For `half` its NaNs are an x86 CPU's, since the CTS compares
+/// them bit for bit with a host's.
+pub fn atomic_sum(builder: &mut Builder, old: Value, operand: Value) -> Value {
+    const NEGATIVE_INFINITY: u64 = 0xfc00;
+    const QUIET: u64 = 0x200;
+    let (total, ty) = (builder.binary(BinaryOp::FAdd, old, operand), builder.ty(old));
+    if ty.scalar != Scalar::F16 {
+        return total;
+    }
+    let bits = ty.with_scalar(Scalar::I16);
+    let inspect = |builder: &mut Builder, value| {
+        let is_nan = builder.compare(Predicate::FUnordered, value, value);
+        (is_nan, builder.convert(Bitcast, value, bits))
+    };
+    let mut nan = builder.constant(bits, NEGATIVE_INFINITY);
+    for value in [operand, old] {
+        let (is_nan, own) = inspect(builder, value);
+        nan = builder.select(is_nan, own, nan);
+    }
+    let nan = builder.binary_constant(BinaryOp::Or, nan, QUIET);
+    let (is_nan, total) = inspect(builder, total);
+    let stored = builder.select(is_nan, nan, total);
+    builder.convert(Bitcast, stored, ty)
+}
+
 /// A scalar or vector type as OpenCL C spells it.
 pub fn spell(ty: Type, signed: bool) -> String {
     let name = match ty.scalar {

@@ -95,22 +95,14 @@ FETCHES(ulong, long) FETCHES(long, ulong)
     }                                                                         \
     C11(T, atomic_fetch_##op, (volatile T *object, T x), return fetch_##op(object, x))
 
-HELPER float sum(float old, float x) { return old + x; }
-HELPER double sum(double old, double x) { return old + x; }
-// The CTS compares the NaNs of this sum bit for bit with those of an x86 CPU.
-HELPER half sum(half old, half x) {
-    half total = old + x;
-    ushort nan = old != old ? as_ushort(old) : x != x ? as_ushort(x) : 0xfc00;
-    return as_half((ushort)(total != total ? nan | 0x200 : as_ushort(total)));
-}
-
 // Unlike `fmin` and `fmax`, the atomic forms put -0 below +0.
 #define FLOAT_FETCHES(T, S, U)                                                \
     HELPER T pick(bool prefers_x, T old, T x) {                               \
         return ((x == x) & (prefers_x | (old != old))) ? x : old;             \
     }                                                                         \
     HELPER bool is_below(T a, T b) { return (a < b) | ((a == b) & (as_##S(a) < as_##S(b))); } \
-    FLOAT_FETCH(T, U, add, sum(old, x))                                       \
+    SHARED T fetch_add(volatile T *object, T x) { return __atomic_fetch_add(object, x, ORDER); } \
+    C11(T, atomic_fetch_add, (volatile T *object, T x), return fetch_add(object, x)) \
     FLOAT_FETCH(T, U, sub, old - x)                                           \
     FLOAT_FETCH(T, U, min, pick(is_below(x, old), old, x))                    \
     FLOAT_FETCH(T, U, max, pick(is_below(old, x), old, x))

@@ -1,6 +1,6 @@
 //! Addresses, loads, stores and atomics.
 
-use ferrocl_idioms::{atomic, atomic_update, displaced, float_extreme};
+use ferrocl_idioms::{atomic, atomic_sum, atomic_update, displaced, float_extreme};
 use ferrocl_ir::Order::Sequential;
 use ferrocl_ir::abi::VARIABLE_PREFIX;
 use ferrocl_ir::{Access, AtomicOp, BinaryOp, Conversion, Op, Predicate, Scalar, Type, Value};
@@ -282,7 +282,7 @@ impl Body<'_> {
                         let both = builder.binary(BinaryOp::And, a, b);
                         builder.not(both)
                     },
-                    LLVMAtomicRMWBinOpFAdd => |builder, a, b| builder.binary(BinaryOp::FAdd, a, b),
+                    LLVMAtomicRMWBinOpFAdd => atomic_sum,
                     LLVMAtomicRMWBinOpFSub => |builder, a, b| builder.binary(BinaryOp::FSub, a, b),
                     LLVMAtomicRMWBinOpFMin => |builder, a, b| float_extreme(builder, false, a, b),
                     LLVMAtomicRMWBinOpFMax => |builder, a, b| float_extreme(builder, true, a, b),

@@ -1,38 +1,12 @@
 //! Atomic instructions.
 
-use ferrocl_idioms::{atomic, atomic_update, float_extreme};
-use ferrocl_ir::{
-    self as ir, AtomicOp, BinaryOp, Builder, Conversion, Order, Predicate, Scalar, Type,
-};
+use ferrocl_idioms::{atomic, atomic_sum, atomic_update, float_extreme};
+use ferrocl_ir::{self as ir, AtomicOp, Order, Predicate, Type};
 use rspirv::spirv::{MemorySemantics, Op};
 
 use super::{Body, Parts};
 use crate::binary::Instruction;
 use crate::error::Result;
-
-/// What an atomic addition stores. For `half` its NaNs are an x86 CPU's, as in the library's `atomic.cl`.
-fn sum(builder: &mut Builder, old: ir::Value, operand: ir::Value) -> ir::Value {
-    const NEGATIVE_INFINITY: u64 = 0xfc00;
-    const QUIET: u64 = 0x200;
-    let (total, ty) = (builder.binary(BinaryOp::FAdd, old, operand), builder.ty(old));
-    if ty.scalar != Scalar::F16 {
-        return total;
-    }
-    let bits = ty.with_scalar(Scalar::I16);
-    let inspect = |builder: &mut Builder, value| {
-        let is_nan = builder.compare(Predicate::FUnordered, value, value);
-        (is_nan, builder.convert(Conversion::Bitcast, value, bits))
-    };
-    let mut nan = builder.constant(bits, NEGATIVE_INFINITY);
-    for value in [operand, old] {
-        let (is_nan, own) = inspect(builder, value);
-        nan = builder.select(is_nan, own, nan);
-    }
-    let nan = builder.binary_constant(BinaryOp::Or, nan, QUIET);
-    let (is_nan, total) = inspect(builder, total);
-    let stored = builder.select(is_nan, nan, total);
-    builder.convert(Conversion::Bitcast, stored, ty)
-}
 
 impl Body<'_> {
     /// The order that the semantics at this position of the operands ask for.
@@ -86,7 +60,7 @@ impl Body<'_> {
                 let old =
                     atomic_update(&mut self.builder, order, address, operand, |builder, a, b| {
                         match source.op {
-                            Op::AtomicFAddEXT => sum(builder, a, b),
+                            Op::AtomicFAddEXT => atomic_sum(builder, a, b),
                             op => float_extreme(builder, op == Op::AtomicFMaxEXT, a, b),
                         }
                     });
