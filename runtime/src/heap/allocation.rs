@@ -96,12 +96,14 @@ impl Allocation {
         let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER_BYTES;
         let stagger = stagger - stagger % layout.align();
         let align = layout.align().max(HUGE_PAGE_BYTES);
-        let length = layout.size().checked_add(STAGGERS * STAGGER_BYTES + align)?;
+        let slack = STAGGERS * STAGGER_BYTES + HUGE_PAGE_BYTES / 2;
+        let length = layout.size().checked_add(slack + align)?;
         let fresh = || MmapOptions::new().len(length).map_anon().ok().map(MmapRaw::from);
         let pages = spare::take(heap, length).or_else(fresh)?;
         let start = pages.as_mut_ptr().align_offset(align);
-        // Whole pages only, so that a short tail does not cost a huge one. It is mere advice.
-        let whole = (stagger + layout.size()) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+        // A tail under half a page does not cost a huge one. It is mere advice.
+        let end = stagger + layout.size() + HUGE_PAGE_BYTES / 2;
+        let whole = end / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
         _ = pages.advise_range(Advice::HugePage, start, whole);
         let address = pages.as_mut_ptr().wrapping_add(start + stagger);
         Some((address, Source::Mapping(heap, pages)))
