@@ -50,6 +50,12 @@ pub const GROUP_SCRATCH_BYTES: u64 = 8 * MAX_GROUP_SIZE + 128;
 /// The alignment of buffers, the argument block, and the local and private arenas.
 pub const ALIGN: u64 = 128;
 
+/// The unused bytes after each object in the local arena. Code may write back what it read there.
+pub const LOCAL_GAP: u64 = 5 * ALIGN;
+
+/// The bytes before and after each arena that belong to its thread, and that code may read.
+pub const ARENA_MARGIN: u64 = 16 << 10;
+
 /// One launch, shared by all its tiles. Unused dimensions have size 1 and offset 0.
 ///
 /// A tile is the unit of scheduling: a box of work-items, clipped at the end of the range, numbered

@@ -58,8 +58,9 @@ impl Val {
         llvm!(copy_text(LLVMGetDebugLocFilename(self.instruction(), &mut size), size as usize))
     }
 
-    /// How likely each edge of a two-way branch is, if that is known.
-    pub fn branch_weights(self) -> Option<[u64; 2]> {
+    /// The target of a two-way branch that its weights mark as unlikely, if there is one.
+    pub fn rare_successor(self) -> Option<BasicBlock> {
+        const RARE_ODDS: u64 = 100;
         let branch = self.is_one_of(&[LLVMBr]).then(|| self.raw())?;
         let node = llvm! {
             let context = LLVMGetTypeContext(self.ty().raw());
@@ -67,7 +68,9 @@ impl Val {
             (!node.is_null()).then(|| Self::new(node))
         }?;
         let numbers = node.operands().filter(|it| llvm!(it.is(LLVMIsAConstantInt)));
-        numbers.filter_map(Self::bits).collect::<Vec<_>>().try_into().ok()
+        let weights: [u64; 2] = Vec::from_iter(numbers.filter_map(Self::bits)).try_into().ok()?;
+        let is_rare = |&at: &usize| weights[at].saturating_mul(RARE_ODDS) < weights[1 - at];
+        self.successors().nth((0..2).find(is_rare)?)
     }
 
     pub fn no_signed_wrap(self) -> bool {

@@ -160,6 +160,8 @@ struct Rewriter {
     origins: SecondaryMap<Value, Origins>,
     /// For each observed value of either origin, the lanes that were computed.
     flags: SecondaryMap<Value, Option<Value>>,
+    /// The computed values that are some lanes of a longer one. One test of that serves all its parts.
+    parts: SecondaryMap<Value, Option<(Value, Op)>>,
 }
 
 impl Rewriter {
@@ -173,6 +175,15 @@ impl Rewriter {
         if self.origins[value] & COMPUTED == 0 {
             return value;
         }
+        let ty = builder.ty(value);
+        if let Some((whole, shuffle)) = &self.parts[value] {
+            let whole = self.replace_nans(builder, *whole);
+            return builder.value(shuffle.clone(), &[whole; 2], ty);
+        }
+        self.replace_nans(builder, value)
+    }
+
+    fn replace_nans(&self, builder: &mut Builder, value: Value) -> Value {
         let ty = builder.ty(value);
         let mut is_replaced = builder.compare(Predicate::FUnordered, value, value);
         if let Some(flag) = self.flags[value] {
@@ -208,7 +219,17 @@ pub fn canonicalise_nans(function: &mut Function) {
     for (value, _) in origins.iter().filter(|(_, origins)| **origins == EITHER) {
         flags[value] = Some(function.add_value(function.ty(value).with_scalar(Scalar::Bool)));
     }
-    let rewriter = Rewriter { origins, flags };
+    let mut parts = SecondaryMap::new();
+    for inst in function.insts() {
+        if let (Op::Shuffle(lanes), &[whole, other]) = (&inst.op, &inst.args[..])
+            && whole == other
+            && origins[inst.result()] == COMPUTED
+            && lanes.len() < function.ty(whole).lanes.into()
+        {
+            parts[inst.result()] = Some((whole, inst.op.clone()));
+        }
+    }
+    let rewriter = Rewriter { origins, flags, parts };
     for &block in cfg.order() {
         let data = &mut function.blocks[block];
         let (insts, mut terminator) =

@@ -4,7 +4,9 @@
 //! and [`run_by_name`](crate::run_by_name) uses it to run one pass on its own.
 
 use ferrocl_ir::{Function, Module};
-use ferrocl_passes::{promote, scalarise, select_bits, simplify, widen_indices, wrap_integers};
+use ferrocl_passes::{
+    narrow_flags, promote, scalarise, select_bits, simplify, widen_indices, wrap_integers,
+};
 use ferrocl_vectoriser::{Goal, Lowering, passes as vectoriser};
 
 use crate::limits;
@@ -56,6 +58,8 @@ pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("end_grid_strides", |it| vectoriser::end_grid_strides(&mut it.module, &it.facts)),
     Pass::<Lowering>::new("outline_pieces", |it| vectoriser::outline_pieces(&mut it.module))
         .only_if(is_for_llvm),
+    Pass::<Lowering>::new("narrow_flags", |it| each_function(&mut it.module, narrow_flags))
+        .only_if(is_for_llvm),
     Pass::new("make_inputs_explicit", vectoriser::make_inputs_explicit),
     // Each way to run the kernel in packets is worked out far enough to estimate its cost.
     Pass::new("propose_candidates", vectoriser::propose_candidates).needs("make_inputs_explicit"),
@@ -80,6 +84,10 @@ pub const LOWER: &[Pass<Lowering>] = &[
     CUT_AT_BARRIERS,
     YIELD_IN_WAITING_LOOPS,
     Pass::new("widen", vectoriser::widen).needs("choose_candidate"),
+    Pass::new("find_reach", vectoriser::find_reach).needs("widen").only_if(is_for_llvm),
+    Pass::new("widen_inner_loops", vectoriser::widen_inner_loops)
+        .needs("widen")
+        .only_if(is_for_llvm),
     Pass::new("unlock_local_atomics", vectoriser::unlock_local_atomics).needs("widen"),
     Pass::new("build_entry", vectoriser::build_entry).needs("widen"),
     Pass::<Lowering>::new("widen_indices", |it| each_function(&mut it.module, widen_indices))

@@ -51,6 +51,10 @@ pub fn propose_candidates(lowering: &mut Lowering) {
         if lowering.goal == Goal::Latency || lowering.facts.is_shaken {
             return;
         }
+        if lowering.facts.local_size == Some([1; 3]) {
+            let text = "width 1, as a group has one work-item";
+            return lowering.remarks.push(Remark::new(RemarkKind::NotVectorised, text));
+        }
         if !item.inputs.iter().any(|input| matches!(input, Input::Position(_))) {
             let text = "width 1, as the work-items of a group are all alike";
             return lowering.remarks.push(Remark::new(RemarkKind::NotVectorised, text));
@@ -150,6 +154,7 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
         }
     }));
     let has_packets = choices(&best).any(|choice| choice.packets.is_ok());
+    rivals.retain(|rival| has_packets || rival.packing != Packing::Narrow);
     has_packets.then_some(best)
 }
 
@@ -167,7 +172,7 @@ fn ranked(mut rivals: Vec<Rival>) -> Vec<Rival> {
 }
 
 /// The bits of the widest vector that a function computes with.
-fn widest_record(function: &Function) -> Option<u32> {
+pub(crate) fn widest_record(function: &Function) -> Option<u32> {
     let computed = function.insts().filter(|inst| inst.op.is_elementwise(1, 1));
     let types = computed.map(|inst| function.ty(inst.result()));
     types.filter(|ty| ty.is_vector() && ty.scalar != Scalar::Bool).map(|ty| 8 * ty.bytes()).max()

@@ -85,6 +85,18 @@ impl<'f> Definitions<'f> {
         }
         roots
     }
+
+    /// Pointers are apart if they stem from different parameters, one of them `restrict`.
+    pub fn may_overlap(&self, function: &Function, a: Value, b: Value) -> bool {
+        let parameter = |pointer| match self.roots(pointer)[..] {
+            [root] => function.params().iter().position(|&param| param == root),
+            _ => None,
+        };
+        let is_restrict = |position: usize| function.restrict.contains(&(position as u32));
+        !parameter(a)
+            .zip(parameter(b))
+            .is_some_and(|(a, b)| a != b && (is_restrict(a) || is_restrict(b)))
+    }
 }
 
 /// Builds a block anew: `rewrite` appends what stands for each instruction, in the same block.

@@ -8,21 +8,22 @@ use ferrocl_passes::called;
 use rustc_hash::FxHashSet;
 
 use crate::assumptions::Goal;
-use crate::atomics;
 use crate::entry::{self, Callee, EntryPlan, RegionCode, RegionPlan};
+use crate::inner::LOOP_PREFIX;
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region};
 use crate::remark::{Remark, SourceLine};
 use crate::vector::{self, Analysis, PacketConfig, Versions, Widened};
 use crate::versions::Version;
 use crate::waiting::RETRY_PREFIX;
+use crate::{atomics, reach};
 
 const REGION_PREFIX: &str = "__ferrocl_region_";
 
 /// Whether a function of a lowered module is no more than a part of its callers, so that a back end
 /// may well inline it. The others have been kept on purpose.
 pub fn is_part_of_caller(name: &str) -> bool {
-    name.starts_with(REGION_PREFIX) || name.starts_with(RETRY_PREFIX)
+    [REGION_PREFIX, RETRY_PREFIX, LOOP_PREFIX].iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Writes the functions that run each region's packets, and the versions that those call.
@@ -71,6 +72,24 @@ pub fn widen(lowering: &mut Lowering) {
         }
     }
     remarks.extend(notes);
+}
+
+/// Finds the regions in which only the first work-items of a group have anything to do.
+pub fn find_reach(lowering: &mut Lowering) {
+    let Lowering { kernel: Some(kernel), candidates, facts, .. } = lowering else { return };
+    if kernel.may_wait || kernel.sub_group.is_some() || facts.is_shaken {
+        return;
+    }
+    for Candidate { regions, geometry, .. } in candidates {
+        for region in regions {
+            let packet = region.fast.as_ref().or(region.general.as_ref()).map(|it| it.packet);
+            let steps = packet.map_or([1; 3], |packet| [packet.lanes, packet.rows, 1]);
+            region.reach = [0, 1, 2].map(|axis| {
+                let extent = geometry.extent(axis).filter(|&it| it > steps[axis].into())?;
+                reach::of(&region.item, geometry.axes[axis], extent)
+            });
+        }
+    }
 }
 
 /// In the regions of width 1, turns atomics on local memory into plain loads and stores.
@@ -137,13 +156,21 @@ fn add_region(module: &mut Module, index: usize, region: Region) -> RegionPlan {
         module.functions.insert(name.clone(), function);
         name
     };
-    if !region.is_wide() {
-        let ItemFunction { function, inputs, .. } = region.item;
-        let inputs = inputs.into_iter().map(|input| (input, 0)).collect();
-        let name = add("narrow", function);
-        let general = Callee { name, inputs, lanes: 1, rows: 1, guarded: false, partial: false };
+    let is_wide = region.is_wide();
+    let mut single = |version: &str, ItemFunction { function, inputs, .. }| Callee {
+        name: add(version, function),
+        inputs: inputs.into_iter().map(|input| (input, 0)).collect(),
+        lanes: 1,
+        rows: 1,
+        guarded: false,
+        partial: false,
+    };
+    let mut items = region.reach;
+    let reach = [0, 1, 2].map(|axis| Some(single(&format!("reach{axis}"), items[axis].take()?)));
+    if !is_wide {
+        let general = single("narrow", region.item);
         return RegionPlan {
-            code: RegionCode { fast: None, general: Some(general) },
+            code: RegionCode { fast: None, general: Some(general), reach },
             successors,
             resumption,
         };
@@ -158,5 +185,5 @@ fn add_region(module: &mut Module, index: usize, region: Region) -> RegionPlan {
     };
     let fast = region.fast.map(|widened| callee("fast", widened));
     let general = region.general.map(|widened| callee("general", widened));
-    RegionPlan { code: RegionCode { fast, general }, successors, resumption }
+    RegionPlan { code: RegionCode { fast, general, reach }, successors, resumption }
 }

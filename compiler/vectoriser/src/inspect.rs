@@ -1,8 +1,9 @@
 //! Works out the [`Traits`] of a linked kernel.
 
-use ferrocl_ir::abi::{GROUP_SCRATCH_BYTES, HOST_PREFIX};
+use ferrocl_ir::abi::{GROUP_SCRATCH_BYTES, HOST_PREFIX, LOCAL_GAP};
 use ferrocl_ir::{ArgumentKind, Function, Module, Op, Query, Space};
 
+use crate::needed::has_needed;
 use crate::traits::{Traits, is_sub_group_op, local_footprint, sub_group_size};
 use crate::{grid_stride, trip_counts, waiting};
 
@@ -13,7 +14,7 @@ pub fn inspect(module: &Module) -> Traits {
     let scratch = ops().any(|op| *op == Op::Query(Query::GroupScratch));
     let local_bytes = variables
         .map(local_footprint)
-        .fold(if scratch { GROUP_SCRATCH_BYTES } else { 0 }, u64::saturating_add);
+        .fold(if scratch { GROUP_SCRATCH_BYTES + LOCAL_GAP } else { 0 }, u64::saturating_add);
     let has_local_arguments = kernel
         .arguments
         .iter()
@@ -26,7 +27,8 @@ pub fn inspect(module: &Module) -> Traits {
     let slots = module.functions.values().flat_map(|function| function.slots.values());
     let may_wait = waiting::may_wait(module);
     Traits {
-        observes_groups: local_bytes > 0 || has_local_arguments || ops().any(observes),
+        observes_groups: local_bytes > 0 || has_local_arguments || has_needed(module, observes),
+        names_groups: ops().any(observes),
         has_barriers: ops().any(|op| *op == Op::Barrier),
         has_loops: module.functions.values().any(trip_counts::repeats),
         may_wait,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::abi::GROUP_SCRATCH_BYTES;
+use ferrocl_ir::abi::{GROUP_SCRATCH_BYTES, LOCAL_GAP};
 use ferrocl_ir::{
     ArgumentKind, BinaryOp, Block, Builder, Flags, Function, Inst, Module, Name, Op, Query, Space,
     Type, Value,
@@ -64,6 +64,8 @@ pub struct ItemFunction {
     pub frequencies: FxHashMap<Block, f64>,
     /// What is known about the kept functions that it calls. Any other call is opaque.
     pub callees: FxHashMap<Name, CallSummary>,
+    /// Where among the kept values a region finds the flags of the work-items that have not returned.
+    pub alive: Option<u64>,
 }
 
 /// A function that is not inlined. In a list, each comes after those that it calls.
@@ -103,7 +105,8 @@ pub fn pass_inputs(kernel: &mut ItemFunction, callees: &mut [KeptFunction]) {
 
 impl ItemFunction {
     pub fn new(function: Function, inputs: Vec<Input>) -> Self {
-        Self { function, inputs, frequencies: FxHashMap::default(), callees: FxHashMap::default() }
+        let (frequencies, callees, alive) = Default::default();
+        Self { function, inputs, frequencies, callees, alive }
     }
 
     /// The kernel's function alone, for an analysis.
@@ -136,7 +139,7 @@ impl ItemFunction {
         });
         let mut item = Self::new(function, arguments.collect());
 
-        let mut offset = if uses_scratch { GROUP_SCRATCH_BYTES } else { 0 };
+        let mut offset = if uses_scratch { GROUP_SCRATCH_BYTES + LOCAL_GAP } else { 0 };
         let mut locals = FxHashMap::<Name, Input>::default();
         module.variables.retain(|name, variable| {
             if variable.space == Space::Local {
@@ -217,6 +220,12 @@ impl ItemFunction {
         };
         matches!(inst.op, Op::Load(access) if !access.volatile)
             && definitions.roots(inst.args[0]).iter().all(is_constant)
+    }
+
+    /// The local variable or argument that a pointer is known to point into.
+    pub fn local_object(&self, definitions: &Definitions, pointer: Value) -> Option<Value> {
+        let [root] = definitions.roots(pointer)[..] else { return None };
+        self.input_of(root)?.is_local_memory().then_some(root)
     }
 
     /// The parameter for an input, added if it is new.

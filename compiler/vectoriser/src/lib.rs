@@ -19,14 +19,17 @@ mod entry;
 mod finish;
 mod grid_stride;
 mod inlining;
+mod inner;
 mod inspect;
 mod item;
 mod lock_step;
 mod lowering;
 pub mod members;
+mod needed;
 mod observations;
 mod prepare;
 mod private;
+mod reach;
 mod regions;
 mod registers;
 mod remark;
@@ -54,9 +57,10 @@ pub use waiting::may_wait;
 /// The steps from a kernel to its entry function.
 pub mod passes {
     pub use crate::candidates::{choose_candidate, make_inputs_explicit, propose_candidates};
-    pub use crate::finish::{build_entry, inline_regions, unlock_local_atomics, widen};
+    pub use crate::finish::{build_entry, find_reach, inline_regions, unlock_local_atomics, widen};
     pub use crate::grid_stride::end_grid_strides;
     pub use crate::inlining::{inline_by_cost, inline_calls, outline_pieces};
+    pub use crate::inner::widen_inner_loops;
     pub use crate::prepare::{apply_facts, settle};
     pub use crate::regions::{
         canonicalise, choose_geometry, choose_packets, coalesce, cut_at_barriers,

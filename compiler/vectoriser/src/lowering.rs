@@ -92,6 +92,8 @@ pub(crate) struct Region {
     /// The versions for packets. With neither, `item` runs one work-item at a time.
     pub fast: Option<Widened>,
     pub general: Option<Widened>,
+    /// For each axis of the loops, what tells how far along it the work-items [have work](crate::reach).
+    pub reach: [Option<ItemFunction>; 3],
 }
 
 /// What the caller of a lowered kernel needs to know about it.
@@ -141,10 +143,11 @@ impl Lowering {
         all.extend(callees.map(|it| (format!("@{}", it.name), &it.item.function)));
         for Candidate { style, regions, outlined, .. } in &self.candidates {
             all.extend(outlined.iter().map(|(name, function)| (format!("@{name}"), function)));
-            for (index, Region { item, fast, general, .. }) in regions.iter().enumerate() {
+            for (index, Region { item, fast, general, reach, .. }) in regions.iter().enumerate() {
                 let versions = fast.iter().chain(general).map(|version| &version.function);
                 let name = format!("region {index} of the candidate {style:?}");
-                all.extend(versions.chain([&item.function]).map(|it| (name.clone(), it)));
+                let items = reach.iter().flatten().chain([item]).map(|it| &it.function);
+                all.extend(versions.chain(items).map(|it| (name.clone(), it)));
             }
         }
         all
@@ -180,6 +183,7 @@ impl Region {
             choice: None,
             fast: None,
             general: None,
+            reach: Default::default(),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::lowering::{Candidate, Lowering, Region, Style, TakenKernel};
 use crate::private::Moved;
 use crate::traits::is_sub_group_op;
 use crate::vector::{self, Analysis, Choice, Geometry, PacketLimits};
-use crate::{private, versions, waiting};
+use crate::{private, reach, versions, waiting};
 
 /// The most private memory that the work-items of one packet may touch together.
 const PACKET_PRIVATE_BYTES: u64 = 256 << 10;
@@ -235,9 +235,21 @@ pub fn choose_packets(lowering: &mut Lowering) {
             false if is_hurried && !needs_packets() => {
                 Choice::narrow("it has no sub-group function", cycles)
             }
-            false => vector::choose(&region.item, geometry, limits, cycles),
+            false => {
+                let cycles = cycles * visited_share(&region.item, geometry, limits);
+                vector::choose(&region.item, geometry, limits, cycles)
+            }
         });
     });
+}
+
+/// The work-items that width 1 visits, as a share of those that packets do. Where [only the
+/// first](reach) have work, half of a row does on average, and the last packet is half idle.
+fn visited_share(item: &ItemFunction, geometry: Geometry, limits: &PacketLimits) -> f64 {
+    let lanes = 2.0 * f64::from(limits.natural(geometry).packet.lanes);
+    let short = geometry.extent(0).filter(|&extent| extent <= 64 && limits.sub_group.is_none());
+    let sparse = short.filter(|&extent| reach::of(item, geometry.axes[0], extent).is_some());
+    sparse.map_or(1.0, |extent| (f64::from(extent) / (f64::from(extent) + lanes)).max(0.5))
 }
 
 /// The estimate for one work-item at width 1.

@@ -70,6 +70,22 @@ pub fn remarks(lowering: &Lowering) -> impl Display {
     from_fn(|f| lowering.remarks.iter().try_for_each(|it| writeln!(f, "; remark: {it}")))
 }
 
+/// The functions that tell how far along an axis the work-items of each region have work.
+pub fn reach(lowering: &Lowering) -> impl Display {
+    from_fn(|f| {
+        for (index, region) in lowering.candidates.iter().flat_map(|it| &it.regions).enumerate() {
+            if region.reach.iter().all(Option::is_none) {
+                writeln!(f, "; region {index} runs for every work-item")?;
+            }
+            for (axis, item) in region.reach.iter().enumerate() {
+                let name = format!("region_{index}_axis_{axis}");
+                item.iter().try_for_each(|item| write_item(f, &name, item))?;
+            }
+        }
+        Ok(())
+    })
+}
+
 /// The axes of each candidate, and the packets and rivals that each of its regions has been given.
 pub fn choices(lowering: &Lowering) -> impl Display {
     from_fn(|f| {

@@ -1,7 +1,7 @@
 //! What the runtime needs to know about a kernel before any code exists, and the tests of single
 //! functions and instructions that the passes share with [`inspect`](crate::inspect()).
 
-use ferrocl_ir::abi::{ACCESS_PREFIX, ALIGN, RARE_PREFIX, SUB_GROUP_SIZE};
+use ferrocl_ir::abi::{ACCESS_PREFIX, ALIGN, LOCAL_GAP, RARE_PREFIX, SUB_GROUP_SIZE};
 use ferrocl_ir::{BlockData, Function, Inst, Module, Op, Variable};
 use ferrocl_passes::Cfg;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct Traits {
     /// Whether the kernel can tell one work-group from another. If not, a tile may be any box.
     pub observes_groups: bool,
+    /// Whether it has a local or group id, even one that it only hands around.
+    pub names_groups: bool,
     pub has_barriers: bool,
     pub has_loops: bool,
     /// Whether some loop may go round until another work-item, another group or the host ends it.
@@ -53,10 +55,14 @@ pub fn uses_sub_groups(module: &Module) -> bool {
     module.functions.values().flat_map(Function::insts).any(|inst| is_sub_group_op(&inst.op))
 }
 
-/// The room that a local variable takes in the arena, with the slack to align it there.
+/// The room that a local variable takes in the arena, with the slack to align it and its gap.
 pub(crate) fn local_footprint(variable: &Variable) -> u64 {
     let slack = u64::from(variable.align).saturating_sub(ALIGN);
-    variable.size.saturating_add(slack).checked_next_multiple_of(ALIGN).unwrap_or(u64::MAX)
+    variable
+        .size
+        .saturating_add(slack + LOCAL_GAP)
+        .checked_next_multiple_of(ALIGN)
+        .unwrap_or(u64::MAX)
 }
 
 pub(crate) fn has_cycle(function: &Function) -> bool {

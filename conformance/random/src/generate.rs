@@ -9,6 +9,7 @@ mod components;
 mod expressions;
 mod images;
 mod indices;
+mod loops;
 mod overflow;
 mod pointers;
 mod statements;
@@ -40,6 +41,7 @@ pub enum Feature {
     Half,
     Images,
     SubGroups,
+    LongLoops,
 }
 
 /// With no features given, the seed chooses them.
@@ -353,9 +355,11 @@ fn range(rng: &mut Rng, features: &[Feature]) -> Range {
             .map(|[x, y]| [x, y, 1]),
         _ => &[[4, 4, 4], [8, 2, 2], [3, 2, 5], [1, 1, 9], [16, 1, 2], [2, 8, 1]],
     };
-    let local = shapes[rng.usize(..shapes.len())];
-    let (has_groups, is_ragged) =
-        (needs_groups(features, dimensions) || rng.u8(..3) > 0, rng.u8(..6) == 0);
+    // Only where work-items run one at a time are the passes of their loops vectorised.
+    let is_alone = features.contains(&Feature::LongLoops) && rng.u8(..4) > 0;
+    let local = if is_alone { [1; 3] } else { shapes[rng.usize(..shapes.len())] };
+    let has_groups = is_alone || needs_groups(features, dimensions) || rng.u8(..3) > 0;
+    let is_ragged = rng.u8(..6) == 0;
     let mut range =
         Range { dimensions, offset: [0; 3], global: local, local: has_groups.then_some(local) };
     let offsets: &[usize] = match rng.u8(..10) {

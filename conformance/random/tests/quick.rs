@@ -13,6 +13,20 @@ fn both_tiers_agree_with_the_evaluation() {
 }
 
 #[test]
+fn vectorised_inner_loops_agree_with_the_evaluation() {
+    assert!(agree(&[
+        "--count",
+        "48",
+        "--size",
+        "1",
+        "--features",
+        "long-loops",
+        "--tiers",
+        "llvm:larger"
+    ]));
+}
+
+#[test]
 fn every_packing_agrees_with_the_evaluation() {
     let tiers = "llvm:narrow,llvm:wide,llvm:smaller,llvm:larger,llvm:regrouped";
     assert!(agree(&["--seed", "160", "--count", "16", "--tiers", tiers]));

@@ -65,7 +65,8 @@ impl Setup<'_> {
 
     /// Where the flags of local memory start in the arena. The kernel reads them too.
     pub fn flags_offset(&self) -> usize {
-        (self.local_bytes + 8 * self.counters()).next_multiple_of(abi::ALIGN as usize)
+        let end = self.local_bytes + 8 * self.counters() + abi::LOCAL_GAP as usize;
+        end.next_multiple_of(abi::ALIGN as usize)
     }
 
     pub fn arena_bytes(&self) -> usize {

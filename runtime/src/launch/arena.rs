@@ -8,8 +8,7 @@ use memmap2::{MmapMut, MmapOptions};
 /// A thread keeps an arena up to this size for its next launch.
 const KEPT_BYTES: usize = 16 << 20;
 
-/// Room around the arenas, so that a kernel that strays a little off an array meets no fault.
-const MARGIN_BYTES: usize = 16 << 10;
+const MARGIN_BYTES: usize = abi::ARENA_MARGIN as usize;
 
 thread_local!(static KEPT: Cell<Option<MmapMut>> = const { Cell::new(None) });
 

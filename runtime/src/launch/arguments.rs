@@ -92,7 +92,7 @@ impl Arguments {
         for (binding, &offset) in self.bindings.iter().zip(&self.kernel.layout.offsets) {
             if let Binding::Local(bytes) = binding {
                 self.block.write(offset, &end.to_ne_bytes());
-                end += bytes.next_multiple_of(abi::ALIGN);
+                end += bytes.next_multiple_of(abi::ALIGN) + abi::LOCAL_GAP;
             }
         }
         Ok(end)

@@ -167,7 +167,13 @@ impl Geometry {
             _ if items == 0 => local,
             Traits { observes_groups: true, .. } => local,
             Traits { may_wait: true, .. } if groups.iter().product::<u64>() <= threads => local,
-            Traits { may_wait: true, .. } => [local[0], 1, 1],
+            // Its work-items may wait for their own group, which a row would cut.
+            Traits { may_wait: true, names_groups: true, .. } if local[1..] != [1, 1] => local,
+            Traits { may_wait: true, .. } => {
+                let row = (global[0] / (threads * TILES_PER_THREAD)).min(PACKET[0]).min(max_group);
+                let groups = if is_shaken { 1 } else { (row / local[0]).max(1) };
+                [local[0] << groups.ilog2(), 1, 1]
+            }
             _ if is_shaken => local,
             _ => choose_tile(global, traits, threads),
         };

@@ -10,9 +10,6 @@ use smallvec::smallvec;
 use super::types::{Parts, Plain, member_range, part_types};
 use super::{Error, Origin, Result};
 
-/// An edge is unlikely if the other edge of its branch weighs this many times as much.
-const RARE_ODDS: u64 = 100;
-
 /// The state of one function's translation.
 pub struct Body<'a> {
     pub unit: Unit<'a>,
@@ -148,15 +145,9 @@ impl Body<'_> {
     /// Marks the blocks whose only way in is the unlikely edge of a branch.
     fn mark_rare_blocks(&mut self, order: &[BasicBlock]) {
         let cfg = Cfg::new(self.builder.function);
-        for branch in order.iter().map(|block| block.terminator()) {
-            let Some([first, second]) = branch.branch_weights() else { continue };
-            for (target, (own, other)) in
-                branch.successors().zip([(first, second), (second, first)])
-            {
-                let block = self.blocks[&target];
-                self.builder.function.blocks[block].is_rare =
-                    own.saturating_mul(RARE_ODDS) < other && cfg.predecessors(block).len() == 1;
-            }
+        for target in order.iter().filter_map(|block| block.terminator().rare_successor()) {
+            let block = self.blocks[&target];
+            self.builder.function.blocks[block].is_rare = cfg.predecessors(block).len() == 1;
         }
     }
 

@@ -97,6 +97,7 @@ fn output(case: &Case) -> Outcome {
         "ir" => Ok(report::ir(&lowering).to_string()),
         "remarks" => Ok(report::remarks(&lowering).to_string()),
         "choices" => Ok(report::choices(&lowering).to_string()),
+        "reach" => Ok(report::reach(&lowering).to_string()),
         "shapes" => Ok(report::shapes(&lowering, false).to_string()),
         "guarded_shapes" => Ok(report::shapes(&lowering, true).to_string()),
         "divergence" => Ok(report::divergence(&lowering).to_string()),

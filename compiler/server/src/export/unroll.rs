@@ -18,6 +18,8 @@ struct Uses<'f> {
     /// The slot that each value was loaded from.
     loaded: FxHashMap<Value, Slot>,
     indices: BTreeMap<Slot, Vec<Value>>,
+    /// What the edges pass for each parameter of a block.
+    incoming: FxHashMap<Value, Vec<Value>>,
 }
 
 impl<'f> Uses<'f> {
@@ -40,6 +42,7 @@ impl<'f> Uses<'f> {
         // A pointer that walks along an array is an index too.
         for edge in order.iter().flat_map(|&block| function.blocks[block].terminator.edges()) {
             for (&param, arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                uses.incoming.entry(param).or_default().push(*arg);
                 if let Some(&slot) = uses.addresses.get(arg) {
                     uses.indices.entry(slot).or_default().push(param);
                 }
@@ -64,20 +67,38 @@ impl<'f> Uses<'f> {
         let terminators = loops.blocks(cycle).iter().map(|&it| &function.blocks[it].terminator);
         let exits = terminators.filter(|it| it.successors().any(|to| !loops.contains(cycle, to)));
         let mut conditions: Vec<Value> = exits.flat_map(|it| it.operands()).copied().collect();
-        // The operands of `&&` meet in a block's parameter.
-        let edges =
-            loops.blocks(cycle).iter().flat_map(|&it| function.blocks[it].terminator.edges());
-        for edge in edges {
-            let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
-            let passed = passed.filter(|(param, _)| conditions.contains(param));
-            conditions.extend(passed.map(|(_, &arg)| arg).collect::<Vec<_>>());
+        // The operands of `&&` meet in a block's parameter, and a flag goes round the loop in one.
+        let params = loops.blocks(cycle).iter().flat_map(|&it| &function.blocks[it].params);
+        let mut params: FxHashSet<Value> = params.copied().collect();
+        while !conditions.is_empty() {
+            let sources = self.sources(std::mem::take(&mut conditions));
+            if sources.iter().any(|value| self.loaded.get(value) == Some(&slot)) {
+                return true;
+            }
+            let reached = sources.iter().filter(|value| params.remove(value));
+            conditions.extend(reached.flat_map(|param| &self.incoming[param]));
         }
-        self.sources(conditions).iter().any(|value| self.loaded.get(value) == Some(&slot))
+        false
+    }
+
+    /// Whether a loop moves its variable on in some passes only, as the end of a list. Unrolling
+    /// then makes no constant of it.
+    fn is_irregular(&self, variable: Value) -> bool {
+        let (mut pending, mut seen) = (self.incoming[&variable].clone(), FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            if value == variable {
+                return true;
+            }
+            pending.extend(
+                self.incoming.get(&value).filter(|_| seen.insert(value)).into_iter().flatten(),
+            );
+        }
+        false
     }
 }
 
 /// The latches of each loop whose parameters lead to an index into a small slot. A slot that some
-/// loop searches is left out: it would stay in memory, and the code would only grow.
+/// loop searches or appends to is left out: it would stay in memory, and the code would only grow.
 pub(super) fn loops_that_index_slots(function: &Function, cfg: &Cfg) -> Vec<Vec<Block>> {
     let uses = Uses::of(function, cfg.order());
     if uses.indices.is_empty() {
@@ -95,7 +116,8 @@ pub(super) fn loops_that_index_slots(function: &Function, cfg: &Cfg) -> Vec<Vec<
         let sources = uses.sources(indices.clone());
         let cycles: FxHashSet<Loop> =
             sources.iter().filter_map(|value| owners.get(value)).copied().collect();
-        if !cycles.iter().any(|&cycle| uses.searches(function, &loops, cycle, slot)) {
+        let is_list = sources.iter().any(|it| owners.contains_key(it) && uses.is_irregular(*it));
+        if !is_list && !cycles.iter().any(|&cycle| uses.searches(function, &loops, cycle, slot)) {
             wanted.extend(cycles);
         }
     }

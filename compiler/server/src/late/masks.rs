@@ -14,7 +14,7 @@ use llvm_sys::LLVMIntPredicate::*;
 use llvm_sys::LLVMOpcode::{self, *};
 use rustc_hash::FxHashMap;
 
-use super::slices;
+use super::{slices, usual};
 
 /// No vector register is narrower.
 const LEAST_REGISTER_BITS: u32 = 128;
@@ -100,7 +100,8 @@ fn data_bits(instruction: Val) -> Option<u32> {
 /// The form of each mask whose web is better off in one.
 fn choose_forms(instructions: &[Val], target: &Target) -> FxHashMap<Val, Form> {
     let mut links: FxHashMap<Val, Vec<Val>> = FxHashMap::default();
-    let mut widths: FxHashMap<Val, Vec<u32>> = FxHashMap::default();
+    let mut widths: FxHashMap<Val, Vec<(bool, u32)>> = FxHashMap::default();
+    let usual = usual::blocks(instructions);
     for &instruction in instructions {
         if is_logic(instruction) {
             links.entry(instruction).or_default().extend(inputs(instruction));
@@ -110,7 +111,8 @@ fn choose_forms(instructions: &[Val], target: &Target) -> FxHashMap<Val, Form> {
         let touched = std::iter::once(instruction).chain(instruction.operands());
         for mask in touched.filter(|&value| is_mask(value) && value.instruction_opcode().is_some())
         {
-            widths.entry(mask).or_default().extend(data_bits(instruction));
+            let vote = data_bits(instruction).map(|it| (usual.contains(&instruction.block()), it));
+            widths.entry(mask).or_default().extend(vote);
             if mask.block() != instruction.block() {
                 links.entry(mask).or_default();
             }
@@ -129,9 +131,12 @@ fn choose_forms(instructions: &[Val], target: &Target) -> FxHashMap<Val, Form> {
         if web.is_empty() || web.iter().any(|mask| mask.instruction_opcode().is_none()) {
             continue;
         }
-        let votes: Vec<u32> =
-            web.iter().filter_map(|mask| widths.get(mask)).flatten().copied().collect();
-        let count = |bits: &u32| votes.iter().filter(|&vote| vote == bits).count();
+        let votes = Vec::from_iter(web.iter().filter_map(|mask| widths.get(mask)).flatten());
+        // The code that seldom runs only breaks a tie.
+        let count = |&bits: &u32| {
+            [true, false]
+                .map(|is_usual| votes.iter().filter(|it| ***it == (is_usual, bits)).count())
+        };
         let bits = [8, 16, 64, 32].into_iter().max_by_key(count).expect("there are candidates");
         if let Some(form) =
             start.ty().vector_shape().and_then(|(lanes, _)| form(lanes, bits, target))

@@ -87,6 +87,38 @@ fn a_long_loop_is_unrolled_to_promote_a_private_array() {
 }
 
 #[test]
+fn a_loop_that_appends_to_a_private_array_is_not_unrolled() {
+    let work: String = (10..40).map(|n| format!("v{}: f32 = fmul v{n}, v{n}\n", n + 1)).collect();
+    let function = simplified(&format!(
+        "{{
+        slot slot0 size 128 align 4
+        block0(v0: ptr):
+        v1: ptr = slot_address slot0
+        jump block1(i32 0, i32 0)
+        block1(v2: i32, v3: i32):
+        v4: ptr = offset scale 4 v0, v2
+        v10: f32 = load align 4 v4
+        v5: bool = flt v10, f32 0x0
+        branch v5, block2, block3(v3)
+        block2:
+        {work}
+        v6: ptr = offset scale 4 v1, v3
+        store align 4 v6, v40
+        v7: i32 = add nsw v3, i32 1
+        jump block3(v7)
+        block3(v8: i32):
+        v9: i32 = add nsw v2, i32 1
+        v41: bool = slt v9, i32 32
+        branch v41, block1(v9, v8), block4
+        block4:
+        copy align 4 v0, v1, i64 128
+        return
+        }}"
+    ));
+    assert_eq!(count(&function, |op| matches!(op, Op::Store(_))), 1);
+}
+
+#[test]
 fn loops_around_a_search_of_a_private_array_are_not_unrolled() {
     let function = simplified(
         "{

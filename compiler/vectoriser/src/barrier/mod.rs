@@ -20,15 +20,12 @@ mod suspension;
 mod unsteady;
 mod yielding;
 
-use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{Block, Builder, Function, Module, Op};
-use ferrocl_passes::{Cfg, Dominators, Loops};
 
 pub use live::live_values;
 pub use yielding::{Yielding, add_yields};
 
 use crate::assumptions::Specialisation;
-use crate::definitions::Definitions;
 use crate::item::ItemFunction;
 use crate::vector::Analysis;
 
@@ -66,31 +63,8 @@ pub fn may_part(module: &Module) -> bool {
     let unsteady = unsteady::unsteady_loads(&item);
     let resumes = cut_blocks(&mut item.function);
     crate::vector::canonicalise(&mut item.function);
-    forward_through_latches(&mut item.function);
     let analysis = Analysis::across_barriers(&item, &unsteady);
     resumes.iter().any(|&resume| !analysis.flow.is_converged(resume))
-}
-
-/// Replaces each parameter of a latch that gets the same value on every edge. After a divergent
-/// branch, the analysis would take the parameter to differ between work-items.
-fn forward_through_latches(function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(function, &cfg, &Dominators::new(&cfg));
-    let (definitions, mut same) = (Definitions::new(function), SecondaryMap::new());
-    for cycle in loops.all() {
-        let sources = cfg.predecessors(loops.header(cycle)).iter();
-        let latches = sources.filter(|&&block| loops.contains(cycle, block));
-        for &param in latches.flat_map(|&latch| &function.blocks[latch].params) {
-            let passed = definitions.incoming(param);
-            let is_of_this_loop =
-                |value| definitions.block(value).and_then(|home| loops.of(home)) == Some(cycle);
-            same[param] = passed
-                .first()
-                .copied()
-                .filter(|&first| is_of_this_loop(first) && passed.iter().all(|&it| it == first));
-        }
-    }
-    function.replace_uses(|value| same[value].unwrap_or(value));
 }
 
 pub fn split(mut item: ItemFunction) -> Regions {

@@ -50,6 +50,7 @@ pub fn build(kernel: &ItemFunction, plan: &CrossingPlan, index: usize) -> Region
     drop_idle_stores(&mut item);
     if index > 0 {
         drop_doubtful_restricts(&mut item);
+        item.alive = plan.alive;
     }
     Region { item, successors }
 }

@@ -27,7 +27,7 @@ pub struct Inputs<'a> {
 
 impl RegionCode {
     fn callees(&self) -> impl Iterator<Item = &Callee> {
-        self.fast.iter().chain(&self.general)
+        self.fast.iter().chain(&self.general).chain(self.reach.iter().flatten())
     }
 
     /// The inputs of all versions, with their types.

@@ -38,6 +38,8 @@ pub struct Callee {
 pub struct RegionCode {
     pub fast: Option<Callee>,
     pub general: Option<Callee>,
+    /// For each axis, what gives the number of positions that must run, if not all do.
+    pub reach: [Option<Callee>; 3],
 }
 
 /// How the suspended work-items of a region go on.

@@ -21,7 +21,13 @@ pub fn run(builder: &mut Builder, inputs: &Inputs, code: &RegionCode, plan: &Ent
         return in_turns(builder, inputs.extents, [main.lanes, main.rows, 1], packet);
     }
     let zero = builder.constant(Type::I64, 0);
-    let [width, height, depth] = inputs.extents;
+    let [width, height, depth] = [0, 1, 2].map(|axis| match &code.reach[axis] {
+        Some(reach) => {
+            let arguments = inputs.arguments(builder, reach, [zero; 3]);
+            builder.call(reach.name.clone(), &arguments, &[Type::I64])[0]
+        }
+        None => inputs.extents[axis],
+    });
     repeat(builder, zero, depth, 1, |builder, layer| {
         repeat(builder, zero, height, main.rows, |builder, row| {
             repeat(builder, zero, width, main.lanes, |builder, lane| {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::PacketConfig;
 use super::flow::Flow;
-use super::guard::{Guard, Speculator};
+use super::guard::{Guard, Speculator, Test};
 use super::linear::Linear;
 use super::pattern::Pattern;
 use super::shape::{self, Certainty, Shape, Signature};
@@ -258,6 +258,12 @@ impl<'f> Solver<'f> {
         let in_lock_step = matches!(self.scope, Scope::Packet { .. });
         let flat_if = |flat| if flat { Shape::UNIFORM } else { Shape::VARYING }.with_rows(per_row);
         match inst.op {
+            Op::Load(_)
+                if self.speculator.as_ref().is_some_and(|it| it.alive == Some(inst.result())) =>
+            {
+                guards.push(Guard { value: inst.result(), test: Test::Alive, is_local: false });
+                Shape::UNIFORM
+            }
             Op::Load(access) => flat_if(match self.scope {
                 Scope::Packet { .. } => is_flat,
                 Scope::Group { unsteady } => {

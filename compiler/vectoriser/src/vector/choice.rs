@@ -195,10 +195,16 @@ pub fn choose(
     ];
     let others = others.into_iter().filter_map(|(packing, packets)| Some((packing, packets?)));
     let wanted = others.clone().find(|&(packing, _)| packing == limits.packing);
+    // How many chains of results a CPU overlaps by itself differs too much for an estimate.
+    let has_few_chains = best.items() <= 2 * limits.register_lanes();
+    let rival = |(packing, _)| Rival {
+        packing,
+        is_promising: is_doubtful || packing == Packing::Larger && has_few_chains,
+    };
     Choice {
         packets: wanted.map_or(Ok(best), |(_, packets)| packets),
         cycles,
-        rivals: others.map(|(packing, _)| Rival { packing, is_promising: is_doubtful }).collect(),
+        rivals: others.map(rival).collect(),
     }
 }
 
@@ -223,6 +229,8 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Packet
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
     let row = extent.unwrap_or(USUAL_ROW);
+    let is_stencil = item.inputs.contains(&Input::Position(geometry.axes[1]))
+        && !crate::traits::has_cycle(&item.function);
     // The cycles for each work-item; the general version may need masks, which cost more.
     let mut best = (
         Packets { fast: None, general: Some(general) },
@@ -244,7 +252,9 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Packet
         } else {
             0.0
         };
-        let accepted = f64::from(row / lanes) - refused;
+        let has_borders = is_stencil && extent.is_none() && !analysis.guards.is_empty();
+        let borders = if has_borders { costs.packets_for_borders } else { 0.0 };
+        let accepted = f64::from(row / lanes) - refused + borders;
         let total = accepted * cycles / f64::from(packet.rows)
             + refused * leftover(lanes)
             + leftover(row % lanes);

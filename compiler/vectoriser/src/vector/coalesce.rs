@@ -87,7 +87,9 @@ impl Finder<'_> {
                     group.overwritten.push(start..start + size);
                     false
                 }
-                false => self.may_overlap(group.address.root, address.root),
+                false => {
+                    self.definitions.may_overlap(self.function, group.address.root, address.root)
+                }
             };
             open.extract_if(.., conflicts).for_each(|group| group.cut(&mut runs));
 
@@ -124,18 +126,6 @@ impl Finder<'_> {
         }
         open.into_iter().for_each(|group| group.cut(&mut runs));
         runs
-    }
-
-    /// Pointers are apart if they stem from different parameters, one of them `restrict`.
-    fn may_overlap(&self, a: Value, b: Value) -> bool {
-        let parameter = |pointer| match self.definitions.roots(pointer)[..] {
-            [root] => self.function.params().iter().position(|&param| param == root),
-            _ => None,
-        };
-        let is_restrict = |position: usize| self.function.restrict.contains(&(position as u32));
-        !parameter(a)
-            .zip(parameter(b))
-            .is_some_and(|(a, b)| a != b && (is_restrict(a) || is_restrict(b)))
     }
 }
 

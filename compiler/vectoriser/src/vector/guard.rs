@@ -10,6 +10,7 @@ use ferrocl_ir::{BinaryOp, Conversion, Function, Inst, Op, Predicate, Scalar, Va
 use ferrocl_passes::Cfg;
 
 use super::PacketConfig;
+use super::linear::Linear;
 use super::shape::{Shape, lowest_bit};
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
@@ -38,6 +39,8 @@ pub enum Test {
     LowMask(usize),
     /// The other operand varies only below the lowest set bit of this one.
     BelowBits(usize),
+    /// No work-item of the packet has returned before the barrier, so this flag is set in all.
+    Alive,
 }
 
 /// Proposes guards for the instructions of one function.
@@ -54,6 +57,8 @@ pub struct Speculator<'f> {
     /// Whether a row of the tile has enough packets to spare one for the general code.
     has_spare_packets: bool,
     small_objects: bool,
+    /// The result of the load with which a region asks whether its work-item has returned.
+    pub alive: Option<Value>,
 }
 
 impl<'f> Speculator<'f> {
@@ -98,9 +103,19 @@ impl<'f> Speculator<'f> {
         let lanes = u64::from(config.packet.lanes);
         let wanted = if crate::traits::has_cycle(function) { 8 } else { 4 };
         let packets = config.geometry.extent(0).map(|extent| u64::from(extent) / lanes);
+        let definitions = Definitions::new(function);
+        let reads_alive = |inst: &&Inst| {
+            let sum = Linear::of(function, &definitions, inst.args[0]);
+            let copies = sum.terms.iter().find(|it| item.input_of(*it.0) == Some(Input::Copies));
+            item.input_of(sum.root) == Some(Input::Kept)
+                && item.alive == Some(copies.map_or(0, |it| *it.1 as u64))
+        };
+        let first = function.blocks[function.entry()].insts[..opening].iter();
+        let mut loads = first.filter(|inst| item.alive.is_some() && matches!(inst.op, Op::Load(_)));
         Self {
+            alive: loads.find(reads_alive).map(Inst::result),
             function,
-            definitions: Definitions::new(function),
+            definitions,
             early,
             global,
             decisive,

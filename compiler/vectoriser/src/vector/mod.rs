@@ -6,6 +6,7 @@
 //! Moll and Hack (2018).
 
 mod analysis;
+mod canonical;
 mod choice;
 mod coalesce;
 mod cost;
@@ -19,9 +20,8 @@ mod signature;
 mod unroll;
 mod widen;
 
-use ferrocl_ir::Function;
-
 pub use analysis::Analysis;
+pub use canonical::canonicalise;
 pub use choice::{Choice, PacketLimits, choose, choose_geometry};
 pub use coalesce::coalesce;
 pub use cost::{Costs, estimate, rests_on_data};
@@ -30,7 +30,7 @@ pub use prefetch::look_ahead;
 pub use shape::{Certainty, Shape, Signature};
 pub use signature::Versions;
 pub use unroll::unroll_walks;
-pub use widen::{Widened, widen, widen_callee};
+pub use widen::{Widened, decode, widen, widen_callee};
 
 /// The work-items that run together: some rows of neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,12 +79,4 @@ pub struct PacketConfig {
     pub speculate: bool,
     /// Whether the last lanes may have no work-item, or in a callee any lanes. Such a packet has one row.
     pub partial: bool,
-}
-
-/// Brings control flow into the form that the analysis needs, and merges no blocks.
-pub fn canonicalise(function: &mut Function) {
-    ferrocl_passes::lower_switches(function);
-    ferrocl_passes::make_reducible(function);
-    ferrocl_passes::lower_switches(function);
-    ferrocl_passes::canonicalise_loops(function);
 }

@@ -3,6 +3,7 @@
 //! What one work-item loads or stores is a *record* of one or more components, such as a `float4`.
 
 use ferrocl_ir::Type;
+use ferrocl_ir::abi::{ARENA_MARGIN, LOCAL_GAP};
 
 use super::shape::{Certainty, Shape};
 
@@ -38,6 +39,12 @@ impl Pattern {
     }
 }
 
+/// Whether a row that has one lane in a local object keeps all its lanes to bytes that may be read,
+/// or written back. A store must stay clear of other objects, which are taken not to alias it.
+pub fn may_stray(stride: i64, lanes: u16, is_store: bool) -> bool {
+    stride.unsigned_abs() <= if is_store { LOCAL_GAP } else { ARENA_MARGIN / 2 } / u64::from(lanes)
+}
+
 /// The size of the blocks of a register within which shuffles are cheapest.
 const BLOCK_BYTES: u32 = 16;
 
@@ -50,5 +57,5 @@ pub fn in_words(record: Type) -> Option<Type> {
 /// How many components of a record fill a block, if records are long enough to move by blocks.
 pub fn block_components(record: Type, lanes: u16) -> Option<u16> {
     let components = (BLOCK_BYTES / record.scalar.bytes()) as u16;
-    (components <= 4 && record.lanes > components / 2 && lanes >= components).then_some(components)
+    (components <= 4 && record.is_vector() && lanes >= components).then_some(components)
 }

@@ -94,8 +94,10 @@ fn find_walk(
             .chain([step_of(address.root)])
             .try_fold(0_i64, |sum, step| sum.checked_add(step?))?;
         let is_apart = Pattern::of(analysis.shape(inst.args[0]), ty) == Pattern::Scattered;
-        (is_apart && !ty.is_vector() && step.unsigned_abs() == u64::from(ty.bytes()))
-            .then_some(ty.bytes())
+        // A loop that the source has unrolled once takes two elements in each pass.
+        let bytes = [ty.bytes(), 2 * ty.bytes()].into_iter();
+        let mut fitting = bytes.filter(|&bytes| u64::from(bytes) == step.unsigned_abs());
+        fitting.next().filter(|_| is_apart && !ty.is_vector())
     });
     let steps = (RECORD_BYTES / walked.min()?).min(16);
 

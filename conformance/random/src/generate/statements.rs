@@ -69,6 +69,7 @@ impl Generator {
             Feature::Locks => self.lock(scope),
             Feature::Waits => self.wait(scope),
             Feature::Atomics => self.load_after_atomic(scope),
+            Feature::LongLoops => self.long_loop(),
             Feature::Images => self.use_images(),
             Feature::SubGroups => self.sub_group_function(scope),
             Feature::Macros => {
@@ -367,6 +368,7 @@ impl Generator {
                     vec![store],
                 )
             }
+            8 | 9 if scope.depth < 3 => self.wavefront(array, scope),
             7 => {
                 self.readable = readable;
                 return self.work_group_function();

@@ -38,6 +38,7 @@ fn has(kernel: &Kernel, feature: Feature) -> bool {
         Feature::Atomics => &["atomic_"],
         Feature::Macros => &["#define"],
         Feature::Half => &["half "],
+        Feature::LongLoops => &["125"],
         Feature::Images => &["read_image"],
         Feature::SubGroups => &["= sub_group_", "= !!sub_group_"],
     };

@@ -171,3 +171,21 @@ fn bytes_are_looked_up_by_indices_that_are_then_overwritten() {
         assert_eq!(rig.read(&out), Vec::from_iter(expected));
     });
 }
+
+#[test]
+fn a_store_under_a_mask_spares_the_local_arrays_next_to_its_own() {
+    in_every_tier(|rig| {
+        let body = "
+            local uint before[32], middle[32], after[32];
+            if (i < 32) before[i] = in[i];
+            if (i - n < 32) middle[i - n] = i;
+            if (i >= 32) after[i - 32] = in[i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = before[i % 32] + middle[i % 32] + after[i % 32];";
+        let input = numbers(64, 1000);
+        for n in [0, 5, 32] {
+            let own = |i: u32| input[i as usize % 32] + i % 32 + n + input[i as usize % 32 + 32];
+            assert_eq!(run(rig, body, [&[64], &[64]], &input, n, 64), table(64, own));
+        }
+    });
+}

@@ -3,6 +3,7 @@
 mod barriers;
 mod calls;
 mod divergence;
+mod inner_loops;
 mod memory;
 mod waiting;
 

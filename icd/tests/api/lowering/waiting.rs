@@ -18,6 +18,26 @@ fn run_to_end(rig: &Rig, program: &Program, name: &str, global: &[usize], local:
     assert_eq!(numbers, table(count as u32, |i| i + 1), "{name} in groups of {local:?}");
 }
 
+#[test]
+fn a_kernel_that_only_hands_its_local_id_around_may_wait_for_its_own_group() {
+    in_own_process(&[("FERROCL_THREADS", "1")], || {
+        let rig = Rig::new();
+        let source = "
+            void meet(volatile global uint *count, size_t unused, uint size) {
+                atomic_inc(count);
+                while (*count < size) {}
+            }
+            kernel void meeting(global uint *state, global uint *out) {
+                uint x = get_global_id(0), rows = get_global_size(1);
+                meet(&state[x / 3], get_local_id(0), 3 * rows);
+                out[x * rows + get_global_id(1)] = x * rows + get_global_id(1) + 1;
+            }";
+        let program = rig.build(source, "");
+        run_to_end(&rig, &program, "meeting", &[300], &[3]);
+        run_to_end(&rig, &program, "meeting", &[300, 2], &[3, 2]);
+    });
+}
+
 fn every_kernel_ends(settings: &[(&str, &str)]) {
     in_own_process(&[settings, &[("FERROCL_CACHE_DIR", "off")]].concat(), || {
         let rig = Rig::new();

@@ -3,7 +3,7 @@
 use ferrocl_ir::{Block, Inst, Op};
 
 use super::Model;
-use crate::vector::pattern::{Pattern, block_components, in_words};
+use crate::vector::pattern::{Pattern, block_components, in_words, may_stray};
 
 impl Model<'_> {
     /// The cycles that a load or store takes to issue, in one row.
@@ -43,6 +43,10 @@ impl Model<'_> {
             (lanes * f64::from(ty.scalar.bits()) / f64::from(self.target.vector_bits)).ceil();
         let has_hardware = ty.scalar.bytes() >= 4
             && if is_store { self.target.has_cheap_masks } else { self.target.has_gathers };
+        let strays = self.item.local_object(&self.definitions, inst.args[0]).is_some()
+            && may_stray(shape.stride, packet.lanes, is_store);
+        let is_by_lane =
+            !is_store && shape.is_exact() && (strays || self.analysis.flow.is_converged(block));
         let scattered =
             match (block_components(ty, packet.lanes), self.analysis.flow.is_converged(block)) {
                 (Some(side), _) => {
@@ -57,6 +61,7 @@ impl Model<'_> {
                     lanes * (address + unit * f64::from(ty.lanes.div_ceil(side)))
                         + costs.transposition * components * registers
                 }
+                (None, _) if is_by_lane => lanes * components * (costs.strided_lane + unit),
                 (None, _) if has_hardware => {
                     components
                         * (lanes * (costs.gather_lane + unit)).max(costs.least_gather * registers)
@@ -71,7 +76,7 @@ impl Model<'_> {
             Pattern::Dense { .. } => {
                 registers * components * (unit + components.log2().min(costs.most_halvings))
             }
-            Pattern::Spaced(spacing) if !is_store || self.target.has_cheap_masks => {
+            Pattern::Spaced(spacing) if !is_store || self.target.has_cheap_masks || strays => {
                 registers
                     * f64::from(spacing)
                     * (unit + components.log2().max(costs.least_halvings))

@@ -36,8 +36,17 @@ pub fn estimate(
     let (function, frequencies) = (&item.function, &item.frequencies);
     let definitions = Definitions::new(function);
     let (costs, callees) = (Costs::of(target), &item.callees);
-    let model =
-        Model { function, callees, definitions, analysis, packet, target, costs, frequencies };
+    let model = Model {
+        item,
+        function,
+        callees,
+        definitions,
+        analysis,
+        packet,
+        target,
+        costs,
+        frequencies,
+    };
     let loops = &analysis.flow.loops;
     let mut bodies = FxHashMap::<Option<Loop>, Vec<Block>>::default();
     for &block in &analysis.flow.order {
@@ -76,6 +85,7 @@ impl Window {
 }
 
 struct Model<'a> {
+    item: &'a ItemFunction,
     function: &'a Function,
     callees: &'a FxHashMap<Name, CallSummary>,
     definitions: Definitions<'a>,

@@ -127,8 +127,12 @@ table! {
     /// What each lane of a gather or scatter instruction adds to its load or store. Estimate.
     gather_lane: [1.0; 4];
     /// The least for a gather or scatter of one register. Estimate, for microcode that makes a short
-    /// one cost nearly as much as a long one; LLVM has 2, 4 and 8 for `vgatherdps`.
-    least_gather: [20.0; 4];
+    /// one cost nearly as much as a long one; LLVM has 2, 4 and 8 for `vgatherdps`. The second column
+    /// is measured, on Zen 3.
+    least_gather: [20.0, 17.0, 20.0, 20.0];
+    /// What each lane adds to its load if the addresses have a stride. Estimate; eight such lanes
+    /// take 4 cycles on Zen 3, and 17 as a gather.
+    strided_lane: [0.4; 4];
     /// What each lane adds where the CPU has no such instruction. Estimate.
     emulated_lane: [1.5, 1.5, 1.5, 1.0];
     /// The same under a mask. Estimate.
@@ -207,10 +211,15 @@ table! {
     partial_packet: [1.25; 4];
     /// How many packets of a row fail a guard on the local id. Estimate.
     refused_packets: [0.5; 4];
+    /// The packets' worth of time that a row of a grid loses because those at its ends fail a guard.
+    /// Estimate, from stencils on Zen 3; the other columns have not been measured.
+    packets_for_borders: [0.0, 4.0, 0.0, 0.0];
     /// The share of the time that a larger packet must save, as it leaves wider edges. Estimate.
     least_saving: [0.06; 4];
     /// The further share that it must save at the largest size, for its compile time. Estimate.
     saving_for_size: [0.3; 4];
+    /// The most of a loop's time, and of its region's, that may be left if it is vectorised. Estimate.
+    inner_loop_share: [0.75; 4];
     /// The share that rows along another dimension than the first must save. Estimate.
     saving_for_turning: [0.4; 4];
 }

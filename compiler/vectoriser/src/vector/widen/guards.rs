@@ -1,7 +1,7 @@
 //! Writes the tests with which a packet confirms its guards before it starts.
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{BinaryOp, Inst, Predicate, Terminator, Type, Value};
+use ferrocl_ir::{BinaryOp, Inst, Predicate, Scalar, Terminator, Type, Value};
 
 use super::Widener;
 use crate::vector::guard::Test;
@@ -68,6 +68,12 @@ impl Widener<'_> {
     }
 
     fn test(&mut self, inst: &Inst, test: Test, row: usize, conditions: &mut Vec<Value>) {
+        if test == Test::Alive {
+            let address = self.scalar(inst.args[0], row);
+            let flags = self.builder.load(self.wide(Scalar::I32), address);
+            let are_set = self.builder.compare_constant(Predicate::SLt, flags, 0);
+            return conditions.push(self.all(are_set));
+        }
         let strides: Vec<i64> = inst.args.iter().map(|&arg| self.shape(arg).stride).collect();
         let first: Vec<Value> = inst.args.iter().map(|&arg| self.scalar(arg, row)).collect();
         let last: Vec<Value> =
@@ -90,7 +96,7 @@ impl Widener<'_> {
         }
 
         match test {
-            Test::Ends => {}
+            Test::Ends | Test::Alive => {}
             Test::Monotonic { signed } => {
                 let order = if signed { Predicate::SLt } else { Predicate::ULt };
                 for (at, &stride) in strides.iter().enumerate().filter(|(_, stride)| **stride != 0)

@@ -151,7 +151,7 @@ impl Widener<'_> {
             return Operand::Flat(self.scalar(value, row));
         }
         if is_accessed
-            && let Addresses::Indexed { base, indices, scale } = self.addresses(value, row)
+            && let Addresses::Indexed { base, indices, scale, .. } = self.addresses(value, row)
         {
             return Operand::Indexed { base, memory: self.spill(indices), scale };
         }

@@ -7,10 +7,8 @@ use ferrocl_ir::{Access, Inst, Op, Scalar, Type, Value};
 
 use super::address::Addresses;
 use super::{Form, Widener, at};
-use crate::item::Input;
-use crate::vector::linear::Linear;
 use crate::vector::pattern::{Pattern, block_components, in_words};
-use crate::vector::shape::Shape;
+use crate::vector::shape::{Certainty, Shape};
 
 /// One row's part of an access.
 #[derive(Clone, Copy)]
@@ -19,11 +17,14 @@ pub(super) struct Site {
     pub ty: Type,
     pub access: Access,
     pub mask: Option<Value>,
+    /// The start of the local object that it is in, if that is known.
+    pub local: Option<Value>,
 }
 
 impl Site {
     fn new(ty: Type, access: Access, mask: Option<Value>) -> Self {
-        Self { ty, access: Access { align: access.align.min(ty.scalar.bytes()), ..access }, mask }
+        let access = Access { align: access.align.min(ty.scalar.bytes()), ..access };
+        Self { ty, access, mask, local: None }
     }
 
     pub fn component_offset(&self, component: u16) -> u32 {
@@ -145,7 +146,9 @@ impl Widener<'_> {
         let span = shape.stride.abs() * i64::from(self.lanes);
         for row in 0..self.rows_of(shape) {
             let first = self.scalar(address, row);
-            for offset in (0..span.max(1)).step_by(64) {
+            // A row seldom starts where a line does.
+            let last = (span > 16).then_some(span - shape.stride.abs());
+            for offset in (0..span.max(1)).step_by(64).chain(last) {
                 let line = self.builder.offset_bytes(first, offset * shape.stride.signum());
                 self.builder.effect(Op::Prefetch, &[line]);
             }
@@ -164,7 +167,7 @@ impl Widener<'_> {
         self.builder.select(wanted, address, harmless)
     }
 
-    fn load_flat(&mut self, site: Site, address: Value) -> Vec<Value> {
+    pub(super) fn load_flat(&mut self, site: Site, address: Value) -> Vec<Value> {
         let load = |component| {
             let address =
                 self.builder.offset_bytes(address, site.component_offset(component).into());
@@ -194,17 +197,19 @@ impl Widener<'_> {
             && self.is_own_copy(address)
         {
             let whole = Site { mask: None, ..site };
-            let old = self.transfer(whole, address, row, Transfer::Load);
-            let Transfer::Store(new) = transfer else { return old };
-            let blend = |(&new, old)| self.builder.select(mask, new, old);
-            let blended: Vec<Value> = new.iter().zip(old).map(blend).collect();
-            return self.transfer(whole, address, row, Transfer::Store(&blended));
+            return self.blend_records(mask, transfer, |this, transfer| {
+                this.transfer(whole, address, row, transfer)
+            });
         }
+        let local = self.item.local_object(&self.definitions, address);
+        let site = Site { local: local.map(|object| self.scalar(object, row)), ..site };
         let shape = self.shape(address);
         let is_store = matches!(transfer, Transfer::Store(_));
         let is_regular = match Pattern::of(shape, site.ty) {
             Pattern::Dense { .. } => true,
-            Pattern::Spaced(_) => !is_store || self.target.has_cheap_masks,
+            Pattern::Spaced(_) => {
+                !is_store || self.target.has_cheap_masks || self.may_stray(site, shape.stride, true)
+            }
             // An empty row would pass the test for one address with whatever lane 0 holds.
             Pattern::Flat => !is_store && (site.mask.is_none() || !self.analysis.masks_per_row),
             Pattern::Scattered => false,
@@ -219,29 +224,22 @@ impl Widener<'_> {
         }
         if !is_regular {
             self.remark_scattered(is_store);
-            return self.transfer_scattered(site, addresses, transfer);
+            return match shape.certainty {
+                Certainty::Likely => self.transfer_if_even(site, addresses, transfer),
+                _ => self.transfer_scattered(site, addresses, transfer),
+            };
         }
-        let is_regular = self.have_stride(addresses, shape.stride, site.mask);
+        let (is_regular, first) = self.have_stride(addresses, shape.stride, site.mask);
         self.either(is_regular, |this, is_regular| {
-            if !is_regular {
-                return this.transfer_by_components(site, addresses, transfer);
+            match is_regular {
+                true => this.transfer_regular(site, first, shape.stride, transfer),
+                // The packets beyond the edge of an image end up here, with all lanes clamped alike.
+                false if !this.config.speculate && !site.ty.is_vector() => {
+                    this.transfer_if_even(site, addresses, transfer)
+                }
+                false => this.transfer_by_components(site, addresses, transfer),
             }
-            let first = this.lane_address(addresses, 0);
-            this.transfer_regular(site, first, shape.stride, transfer)
         })
-    }
-
-    /// Whether the lanes access the same offset in their own copies of something. That is then
-    /// safe to read and write back for the lanes outside the mask too.
-    fn is_own_copy(&self, address: Value) -> bool {
-        let sum = Linear::of(self.source, &self.definitions, address);
-        let is_shared_or_copy = |&term: &Value| {
-            self.shape(term).is_uniform()
-                || matches!(self.item.input_of(term), Some(Input::Copy | Input::Item))
-        };
-        self.shape(address).is_exact()
-            && matches!(self.item.input_of(sum.root), Some(Input::Private | Input::Kept))
-            && sum.terms.keys().all(is_shared_or_copy)
     }
 
     /// Writes an access twice, for a mask that is full at run time and for one that is not.
@@ -268,6 +266,14 @@ impl Widener<'_> {
                 .map(|scalar| self.builder.splat(scalar, self.lanes))
                 .collect();
         }
+        let is_store = matches!(transfer, Transfer::Store(_));
+        let strays = !self.target.has_cheap_masks && self.may_stray(site, stride, is_store);
+        let site = Site { local: site.local.filter(|_| strays), ..site };
+        let first = self.within_reach(site, first);
+        if let Some(mask) = site.mask.filter(|_| strays && !is_store) {
+            let all = self.transfer_regular(Site { mask: None, ..site }, first, stride, transfer);
+            return self.without_strays(all, mask);
+        }
         let addresses = Addresses::Strided { first, stride };
         // If the CPU can shuffle across a whole register, separating even and odd lanes is faster than
         // transposing blocks. With more than two such steps, LLVM makes many more shuffles of them.
@@ -288,73 +294,14 @@ impl Widener<'_> {
             (Pattern::Dense { reversed }, ..) => this.load_dense(site, first, reversed),
             _ => this.transfer_by_components(site, addresses, transfer),
         };
-        let is_store = matches!(transfer, Transfer::Store(_));
         let masks_well = self.target.has_cheap_masks
+            || strays
             || (self.target.has_gathers && !is_store && site.ty.scalar.bytes() >= 4);
-        if masks_well && !site.ty.is_vector() && matches!(pattern, Pattern::Dense { .. }) {
+        let is_dense = matches!(pattern, Pattern::Dense { .. });
+        if masks_well && !site.ty.is_vector() && (is_dense || strays) {
             return write(self, site);
         }
         self.full_or_masked(site, write)
-    }
-
-    fn transfer_scattered(
-        &mut self,
-        site: Site,
-        addresses: Addresses,
-        transfer: Transfer,
-    ) -> Vec<Value> {
-        let Some(side) = block_components(site.ty, self.lanes) else {
-            let has_hardware = site.ty.scalar.bytes() >= 4
-                && (self.target.has_cheap_masks
-                    || self.target.has_gathers && matches!(transfer, Transfer::Load));
-            let write =
-                |this: &mut Self, site| this.transfer_by_components(site, addresses, transfer);
-            return if has_hardware { write(self, site) } else { self.full_or_masked(site, write) };
-        };
-        self.full_or_masked(site, |this, site| match site.mask {
-            None => this.transfer_by_blocks(site, addresses, side, transfer),
-            Some(_) => this.transfer_by_components(site, addresses, transfer),
-        })
-    }
-
-    fn transfer_by_blocks(
-        &mut self,
-        site: Site,
-        addresses: Addresses,
-        side: u16,
-        transfer: Transfer,
-    ) -> Vec<Value> {
-        let Transfer::Store(values) = transfer else {
-            return self.load_records(site, addresses, side);
-        };
-        self.store_records(site, addresses, side, values);
-        Vec::new()
-    }
-
-    /// A gather or a scatter for each component.
-    pub(super) fn transfer_by_components(
-        &mut self,
-        site: Site,
-        addresses: Addresses,
-        transfer: Transfer,
-    ) -> Vec<Value> {
-        let (mask, ty) = (self.mask_or_all(site.mask), self.wide(site.ty.scalar));
-        let mut loaded = Vec::new();
-        for component in 0..site.ty.lanes {
-            let pointers = self.pointers(addresses, site.component_offset(component));
-            match transfer {
-                Transfer::Load => {
-                    loaded.push(self.builder.value(Op::Gather(site.access), &[pointers, mask], ty))
-                }
-                Transfer::Store(values) => {
-                    self.builder.effect(
-                        Op::Scatter(site.access),
-                        &[pointers, values[usize::from(component)], mask],
-                    );
-                }
-            }
-        }
-        loaded
     }
 
     /// The lowest address of a dense row.
@@ -424,6 +371,9 @@ impl Widener<'_> {
         let mask = self.mask_or_all(site.mask);
         let mask = self.in_memory_order(mask, reversed);
         let mask = self.record_mask(mask, components, spacing);
-        self.builder.effect(Op::MaskedStore(site.access), &[start, records, mask]);
+        match site.local {
+            Some(_) => self.blend_in(site, start, records, mask),
+            None => self.builder.effect(Op::MaskedStore(site.access), &[start, records, mask]),
+        }
     }
 }

@@ -11,9 +11,12 @@ mod control;
 mod guards;
 mod lanes;
 mod memory;
+mod own;
 mod records;
+mod scattered;
 mod whole;
 
+pub use calls::decode;
 use cranelift_entity::SecondaryMap;
 use ferrocl_ir::{
     BinaryOp, Block, Builder, Function, Inst, Location, Op, Scalar, Slot, Type, Value,
@@ -170,6 +173,11 @@ impl Widener<'_> {
     fn write_inst(&mut self, inst: &Inst, block: Block) {
         self.builder.location = inst.location;
         match inst.op {
+            Op::Load(_) if self.analysis.guards.iter().any(|it| it.value == inst.result()) => {
+                let is_alive = self.builder.constant(Type::I32, u32::MAX.into());
+                self.forms[inst.result()] =
+                    Form { scalars: smallvec![is_alive], ..Form::default() };
+            }
             Op::Load(access) | Op::Store(access) => {
                 match self.analysis.record_of_rows(
                     self.source,
@@ -317,6 +325,11 @@ impl Widener<'_> {
     fn row_mask(&mut self, row: usize, rows: usize) -> Option<Value> {
         let mask = self.mask.clone()?;
         Some(if rows == 1 { self.union(&mask) } else { at(&mask, row) })
+    }
+
+    /// Some lane of the packet runs each access, but where rows have masks of their own it may be in another.
+    fn may_have_empty_rows(&self) -> bool {
+        self.mask.as_ref().is_some_and(|rows| rows.len() > 1)
     }
 
     fn union(&mut self, masks: &Rows) -> Value {

@@ -78,8 +78,7 @@ impl Widener<'_> {
         addresses: Addresses,
         side: u16,
     ) -> Vec<Value> {
-        let starts: Vec<Value> =
-            (0..self.lanes).map(|lane| self.lane_address(addresses, lane)).collect();
+        let starts = self.lane_addresses(addresses);
         let length = side.min(site.ty.lanes);
         let mut components = Vec::new();
         for first in block_starts(site.ty.lanes, side) {
@@ -115,8 +114,8 @@ impl Widener<'_> {
             let vectors = (0..side).map(|at| components[usize::from(first + at.min(length - 1))]);
             blocks.push((first, self.transpose_blocks(vectors.collect())));
         }
-        for lane in 0..self.lanes {
-            let (start, index) = (self.lane_address(addresses, lane), lane - lane % side);
+        for (lane, start) in (0..).zip(self.lane_addresses(addresses)) {
+            let index = lane - lane % side;
             for (first, vectors) in &blocks {
                 let block = self.permute(vectors[usize::from(lane % side)], index..index + length);
                 let address =

@@ -85,18 +85,17 @@ impl Widener<'_> {
             self.remark_scattered(stored.is_some());
             return self.transfer_each(site, addresses, stored);
         }
-        let is_dense = self.have_stride(addresses, shape.stride, site.mask);
+        let (is_dense, first) = self.have_stride(addresses, shape.stride, site.mask);
         self.either(is_dense, |this, is_dense| {
             if !is_dense {
                 return this.transfer_each(site, addresses, stored);
             }
-            let first = this.lane_address(addresses, 0);
             this.transfer_dense(site, first, stored)
         })
     }
 
     fn transfer_dense(&mut self, site: Site, first: Value, stored: Option<Value>) -> Vec<Value> {
-        self.full_or_masked(site, |this, Site { ty, access, mask }| {
+        self.full_or_masked(site, |this, Site { ty, access, mask, .. }| {
             let mask = mask.map(|mask| this.for_each_component(mask, ty.lanes));
             let op = match (stored, mask) {
                 (None, None) => Op::Load(access),
@@ -118,20 +117,20 @@ impl Widener<'_> {
         stored: Option<Value>,
     ) -> Vec<Value> {
         let length = site.ty.lanes;
+        let mask = site.mask.filter(|_| stored.is_none());
+        if let Some(valid) = mask.and_then(|mask| self.all_valid(addresses, mask)) {
+            return self.transfer_each(Site { mask: None, ..site }, valid, None);
+        }
         self.full_or_masked(site, |this, site| match (site.mask, stored) {
             (None, None) => {
-                let lanes = this.lanes;
-                let load = |lane| {
-                    let address = this.lane_address(addresses, lane);
-                    this.builder.value(Op::Load(site.access), &[address], site.ty)
-                };
-                let records = (0..lanes).map(load).collect();
+                let starts = this.lane_addresses(addresses).into_iter();
+                let load = |start| this.builder.value(Op::Load(site.access), &[start], site.ty);
+                let records = starts.map(load).collect();
                 vec![this.concatenate(records)]
             }
             (None, Some(records)) => {
-                for lane in 0..this.lanes {
+                for (lane, address) in (0..).zip(this.lane_addresses(addresses)) {
                     let record = this.permute(records, lane * length..(lane + 1) * length);
-                    let address = this.lane_address(addresses, lane);
                     this.builder.effect(Op::Store(site.access), &[address, record]);
                 }
                 Vec::new()
