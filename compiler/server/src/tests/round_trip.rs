@@ -59,9 +59,14 @@ fn queries_are_merged_and_keep_their_location() {
     assert_eq!((query.location.file, query.location.line), (1, 7));
 }
 
+/// Thirty instructions that lead from `v10` to `v40`.
+fn long_work() -> String {
+    (10..40).map(|n| format!("v{}: f32 = fmul v{n}, v{n}\n", n + 1)).collect()
+}
+
 #[test]
 fn a_long_loop_is_unrolled_to_promote_a_private_array() {
-    let work: String = (10..40).map(|n| format!("v{}: f32 = fmul v{n}, v{n}\n", n + 1)).collect();
+    let work = long_work();
     let function = simplified(&format!(
         "{{
         slot slot0 size 128 align 4
@@ -88,7 +93,7 @@ fn a_long_loop_is_unrolled_to_promote_a_private_array() {
 
 #[test]
 fn a_loop_that_appends_to_a_private_array_is_not_unrolled() {
-    let work: String = (10..40).map(|n| format!("v{}: f32 = fmul v{n}, v{n}\n", n + 1)).collect();
+    let work = long_work();
     let function = simplified(&format!(
         "{{
         slot slot0 size 128 align 4

@@ -44,7 +44,7 @@ impl Model<'_> {
             Op::Call(_) if crate::traits::tells_of_access(inst) => {
                 return (costs.access_report + costs.access_report_lane * lanes) * all_rows;
             }
-            Op::Call(ref name) if self.callees.contains_key(name) => return costs.kept_call,
+            Op::Call(ref name) if self.item.callees.contains_key(name) => return costs.kept_call,
             Op::Call(_) => return costs.call * lanes * all_rows,
             _ if inst.results.iter().any(|&result| self.is_vector(result)) => {
                 let registers = values().map(|value| self.registers(value)).fold(1.0, f64::max);
@@ -61,7 +61,7 @@ impl Model<'_> {
     /// The cycles that a kept function takes, if the instruction calls one.
     pub(super) fn in_callee(&self, inst: &Inst) -> f64 {
         let Op::Call(name) = &inst.op else { return 0.0 };
-        self.callees.get(name).map_or(0.0, |callee| match self.packet {
+        self.item.callees.get(name).map_or(0.0, |callee| match self.packet {
             None => callee.scalar_cycles,
             Some(packet) => callee.packet_cycles.unwrap_or_else(|| {
                 f64::from(packet.items()) * (callee.scalar_cycles + self.costs.call_in_lane)

@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 
 use data::ends_by_data;
 pub use data::rests_on_data;
-use ferrocl_ir::{Block, Function, Name, Scalar, Terminator, Value};
+use ferrocl_ir::{Block, Function, Scalar, Terminator, Value};
 use ferrocl_passes::Loop;
 use rustc_hash::FxHashMap;
 pub use table::Costs;
@@ -24,7 +24,7 @@ use super::{Analysis, Packet};
 use crate::Target;
 use crate::counter::Step;
 use crate::definitions::Definitions;
-use crate::item::{CallSummary, ItemFunction};
+use crate::item::ItemFunction;
 
 /// The cycles for one packet, or without a packet for one work-item.
 pub fn estimate(
@@ -33,20 +33,9 @@ pub fn estimate(
     packet: Option<Packet>,
     target: &Target,
 ) -> f64 {
-    let (function, frequencies) = (&item.function, &item.frequencies);
+    let (function, costs) = (&item.function, Costs::of(target));
     let definitions = Definitions::new(function);
-    let (costs, callees) = (Costs::of(target), &item.callees);
-    let model = Model {
-        item,
-        function,
-        callees,
-        definitions,
-        analysis,
-        packet,
-        target,
-        costs,
-        frequencies,
-    };
+    let model = Model { item, function, definitions, analysis, packet, target, costs };
     let loops = &analysis.flow.loops;
     let mut bodies = FxHashMap::<Option<Loop>, Vec<Block>>::default();
     for &block in &analysis.flow.order {
@@ -87,13 +76,11 @@ impl Window {
 struct Model<'a> {
     item: &'a ItemFunction,
     function: &'a Function,
-    callees: &'a FxHashMap<Name, CallSummary>,
     definitions: Definitions<'a>,
     analysis: &'a Analysis,
     packet: Option<Packet>,
     target: &'a Target,
     costs: &'static Costs,
-    frequencies: &'a FxHashMap<Block, f64>,
 }
 
 impl Model<'_> {
@@ -102,7 +89,7 @@ impl Model<'_> {
         if self.analysis.rare.contains(&block) {
             self.costs.rare_frequency
         } else {
-            *self.frequencies.get(&block).unwrap_or(&1.0)
+            *self.item.frequencies.get(&block).unwrap_or(&1.0)
         }
     }
 

@@ -210,25 +210,20 @@ impl Widener<'_> {
         stride: i64,
         mask: Option<Value>,
     ) -> (Value, Value) {
-        let (actual, step) = match addresses {
-            Addresses::Indexed { indices, scale, .. } if stride % scale == 0 => {
-                (indices, stride / scale)
+        let (actual, step, array) = match addresses {
+            Addresses::Indexed { base, indices, scale, .. } if stride % scale == 0 => {
+                (indices, stride / scale, Some((base, scale)))
             }
-            _ => (self.pointers(addresses, 0), stride),
+            _ => (self.pointers(addresses, 0), stride, None),
         };
         // The lanes at the ends of a row are those that a clamp moves and a mask leaves out.
         let lane = if mask.is_some() { self.lanes / 2 } else { 0 };
         let (sample, back) = (self.builder.extract(actual, lane), -step * i64::from(lane));
-        let start = match self.builder.ty(sample) {
-            Type::PTR => self.builder.offset_bytes(sample, back),
-            _ => self.builder.binary_constant(BinaryOp::Add, sample, back as u64),
+        let start = match array {
+            Some(_) => self.builder.binary_constant(BinaryOp::Add, sample, back as u64),
+            None => self.builder.offset_bytes(sample, back),
         };
-        let first = match addresses {
-            Addresses::Indexed { base, scale, .. } if stride % scale == 0 => {
-                self.builder.offset(base, start, scale)
-            }
-            _ => start,
-        };
+        let first = array.map_or(start, |(base, scale)| self.builder.offset(base, start, scale));
         let expected = self.spread(start, step);
         let mut strays = self.builder.compare(Predicate::Ne, actual, expected);
         if let Some(mask) = mask {
