@@ -2,12 +2,13 @@
 """Fits the polynomials of the math built-ins and writes src/cl/math/coefficients.h.
 
 Each polynomial is the shortest whose weighted error is within its budget, found by Remez's
-exchange on a grid. It needs mpmath and takes about a minute.
+exchange on a grid. Quotients of two polynomials are found by least squares with changing weights.
+It needs mpmath and takes about two minutes.
 """
 
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -19,6 +20,7 @@ mp.prec = 200
 GRID_POINTS = 400
 MOST_EXCHANGES = 30
 MOST_TERMS = 30
+REWEIGHTINGS = 12
 # Rounding these coefficients costs the most, so the later ones are fitted again after each.
 LEADING_TERMS = 3
 # A CPU would wait for each step of a longer polynomial, so its tail is two chains in x^2.
@@ -53,7 +55,8 @@ class Fit:
     """A function to approximate on an interval.
 
     `weight` turns an error of the polynomial into a relative error of the built-in, and `budget`
-    bounds that, in units of half the type's epsilon. `first` pins the constant term.
+    bounds that, in units of half the type's epsilon. `first` pins the constant term. A tree is
+    evaluated by Estrin's scheme, which takes more products but has shorter chains.
     """
 
     name: str
@@ -63,6 +66,7 @@ class Fit:
     interval: tuple[float, float]
     budget: float
     first: float | None = None
+    is_tree: bool = False
 
 
 def relative(
@@ -104,8 +108,9 @@ def even_tail(name: str, function: Function, limit: float, budget: float) -> Fit
 def exponentials(real: Format) -> Iterator[Fit]:
     reach = 0.3467
     yield relative("EXP", "e^x = P(x)", mp.exp, (-reach, reach), 1.6, first=1)
-    for name, budget in (("EXP2", 1.6), ("POW_EXP2", 0.2)):
-        yield relative(name, "2^x = P(x)", lambda x: 2**x, (-0.5001, 0.5001), budget, first=1)
+    exp2 = relative("EXP2", "2^x = P(x)", lambda x: 2**x, (-0.5001, 0.5001), 1.6, first=1)
+    yield exp2
+    yield replace(exp2, name="POW_EXP2", budget=real.choose(0.2, 3), is_tree=real.bits == 64)
     yield relative("EXP10", "10^x = P(x)", lambda x: 10**x, (-0.1506, 0.1506), 0.2, first=1)
     yield Fit(
         "EXPM1_TAIL",
@@ -118,29 +123,28 @@ def exponentials(real: Format) -> Iterator[Fit]:
     yield odd_tail("sinh", mp.sinh, reach, 0.2)
     yield even_tail("cosh", mp.cosh, reach, 0.1)
 
-    # The floor keeps the exponent's error small where the result hardly depends on it.
-    floor = 8 * mpf(2) ** -real.precision
-    yield Fit(
-        "ERF_EXPONENT",
-        "erfc(x) = e^(x P(x))",
-        lambda x: mp.log(mp.erfc(x)) / x,
-        lambda x: x * (mp.erfc(x) + floor) / mp.erf(x),
-        (0, real.choose(4, 6)),
-        4,
-    )
+    if real.bits == 32:
+        # The floor keeps the exponent's error small where the result hardly depends on it.
+        floor = 8 * mpf(2) ** -real.precision
+        yield Fit(
+            "ERF_EXPONENT",
+            "erfc(x) = e^(x P(x))",
+            lambda x: mp.log(mp.erfc(x)) / x,
+            lambda x: x * (mp.erfc(x) + floor) / mp.erf(x),
+            (0, 4),
+            4,
+        )
 
-    # The terms of the long polynomial would cancel, were it not centred.
-    knee, centre = real.choose(2, 4), real.choose(0, 0.5)
 
-    def scaled_erfc(offset: mpf) -> mpf:
-        t = centre + offset
-        x = knee * t / (1 - t)
-        return mp.erfc(x) * mp.exp(x**2) / (1 - t)
-
-    end = real.choose(10.1, 27.3)
-    formula = f"erfc(x) = e^(-x^2) (1 - t) P(t - {centre}), t = x / (x + {knee})"
-    interval = (-centre, end / (end + knee) - centre)
-    yield relative("ERFC_FACTOR", formula, scaled_erfc, interval, 4, None if centre else 1)
+def quotients(real: Format) -> Iterator[tuple[Fit, int, int]]:
+    """The functions that are P / Q, with the number of terms that each of those has."""
+    formula, interval = "erfc(x) = e^(-x^2) P(x) / Q(x)", (0, real.choose(10.1, 27.3))
+    erfc = relative("ERFC", formula, lambda x: mp.erfc(x) * mp.exp(x**2), interval, 4, first=1)
+    yield (erfc, 5, 6) if real.bits == 32 else (erfc, 10, 11)
+    if real.bits == 64:
+        formula = "erf(x) = x P(x^2) / Q(x^2)"
+        erf = relative("ERF", formula, lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z), (0, 36), 4)
+        yield erf, 13, 13
 
 
 def logarithms(real: Format) -> Iterator[Fit]:
@@ -180,6 +184,7 @@ def logarithms(real: Format) -> Iterator[Fit]:
             lambda z: z**2 / 2,
             (0, limit**2),
             0.002,
+            is_tree=True,
         )
 
 
@@ -333,6 +338,44 @@ def shortest(fit: Fit, real: Format) -> tuple[list[mpf], mpf]:
     return coefficients, whole.worst(coefficients) / unit
 
 
+def best_quotient(
+    fit: Fit, real: Format, above: int, below: int
+) -> tuple[list[mpf], list[mpf], mpf]:
+    """The rounded coefficients of P and of Q, and their error.
+
+    Each round solves P - f Q = 0, divided by the last round's Q (Sanathanan and Koerner 1963).
+    Later rounds give more weight to the points with the larger errors (Lawson 1961).
+    """
+    samples = Samples.of(fit)
+    pinned = [] if fit.first is None else [mpf(fit.first)]
+    emphases, divisors = [mpf(1)] * GRID_POINTS, [mpf(1)] * GRID_POINTS
+
+    def errors(p: Sequence[mpf], q: Sequence[mpf]) -> list[mpf]:
+        return [
+            abs(weight * (value - mp.polyval(p[::-1], x) / mp.polyval(q[::-1], x)))
+            for x, value, weight in zip(samples.points, samples.values, samples.weights)
+        ]
+
+    for turn in range(REWEIGHTINGS):
+        rows, sides = [], []
+        for index, (x, value) in enumerate(zip(samples.points, samples.values)):
+            scale = samples.weights[index] * mp.sqrt(emphases[index]) / divisors[index]
+            row = [x**n for n in range(len(pinned), above)]
+            rows.append([scale * it for it in row + [-value * x**n for n in range(1, below)]])
+            sides.append(scale * (value - sum(pinned)))
+        solution = [*pinned, *mp.lu_solve(rows, sides)]
+        p, q = solution[:above], [mpf(1), *solution[above:]]
+        divisors = [mp.polyval(q[::-1], x) for x in samples.points]
+        if turn >= REWEIGHTINGS // 3:
+            last = errors(p, q)
+            emphases = [emphasis * it / max(last) for emphasis, it in zip(emphases, last)]
+    p, q = [*map(real.round, p)], [*map(real.round, q)]
+    error = max(errors(p, q)) * mpf(2) ** real.precision
+    if error > fit.budget or min(divisors) <= 0:
+        raise ArithmeticError(f"{fit.name} has a pole, or its error of {error} is too large")
+    return p, q, error
+
+
 def constants(real: Format) -> Iterator[tuple[str, mpf]]:
     """Constants, some as sums of parts. A short part has an exact product with any exponent."""
     exponent_bits = real.bits - real.precision + 1
@@ -363,12 +406,28 @@ def horner(variable: str, terms: Sequence[str]) -> str:
     return f"HORNER_{len(terms)}({variable}, {', '.join(terms)})"
 
 
+def tree(power: int, terms: Sequence[str]) -> str:
+    """Estrin's scheme for a polynomial in x^power."""
+    if len(terms) == 1:
+        return terms[0]
+    pairs = [terms[start : start + 2] for start in range(0, len(terms), 2)]
+    variable = f"POWER_{power}(x)" if power > 1 else "x"
+    return tree(2 * power, [horner(variable, pair) if pair[1:] else pair[0] for pair in pairs])
+
+
 def evaluation(fit: Fit, terms: Sequence[str]) -> str:
-    # Beyond 1, the two chains would be much larger than their sum.
-    if len(terms) <= LONGEST_CHAIN or max(map(abs, fit.interval)) > 1:
+    if fit.is_tree:
+        # The largest term comes last, so that only one rounding is at its scale.
+        return horner("x", [terms[0], tree(1, terms[1:])])
+    if len(terms) <= LONGEST_CHAIN:
         return horner("x", terms)
     head, tail = terms[:LEADING_TERMS], terms[LEADING_TERMS:]
     return horner("x", [*head, horner("(x) * (x)", tail[::2]), horner("(x) * (x)", tail[1::2])])
+
+
+def heading(fit: Fit, error: mpf) -> str:
+    low, high = fit.interval
+    return f"// {fit.formula}; [{low:.4g}, {high:.4g}], error {float(error):.3g}"
 
 
 def main() -> None:
@@ -382,17 +441,23 @@ def main() -> None:
             coefficients, error = shortest(fit, real)
             print(real.bits, fit.name, len(coefficients), "terms, error", mp.nstr(error, 3))
             longest = max(longest, len(coefficients))
-            low, high = fit.interval
             lines += [
-                f"// {fit.formula}; [{low:.4g}, {high:.4g}], error {float(error):.3g}",
+                heading(fit, error),
                 define(f"{fit.name}(x)", evaluation(fit, [*map(real.literal, coefficients)])),
             ]
+        for fit, above, below in quotients(real):
+            p, q, error = best_quotient(fit, real, above, below)
+            body = " / ".join(horner("x", [*map(real.literal, it)]) for it in (p, q))
+            lines += [heading(fit, error), define(f"{fit.name}_QUOTIENT(x)", f"({body})")]
+            longest = max(longest, above, below)
         lines.append("#endif")
     head = [
         "// Written by fit_polynomials.py. Coefficients start with the constant term, and errors",
         "// are relative, in units of half the type's epsilon.",
         "#pragma once",
         "",
+        define("POWER_2(x)", "((x) * (x))"),
+        *(define(f"POWER_{2 * n}(x)", f"POWER_2(POWER_{n}(x))") for n in (2, 4)),
         define("HORNER_1(x, c)", "(c)"),
         *(
             define(f"HORNER_{n}(x, c, ...)", f"MAD(HORNER_{n - 1}(x, __VA_ARGS__), x, c)")

@@ -2,6 +2,9 @@
 // are relative, in units of half the type's epsilon.
 #pragma once
 
+#define POWER_2(x) ((x) * (x))
+#define POWER_4(x) POWER_2(POWER_2(x))
+#define POWER_8(x) POWER_2(POWER_4(x))
 #define HORNER_1(x, c) (c)
 #define HORNER_2(x, c, ...) MAD(HORNER_1(x, __VA_ARGS__), x, c)
 #define HORNER_3(x, c, ...) MAD(HORNER_2(x, __VA_ARGS__), x, c)
@@ -21,8 +24,6 @@
 #define HORNER_17(x, c, ...) MAD(HORNER_16(x, __VA_ARGS__), x, c)
 #define HORNER_18(x, c, ...) MAD(HORNER_17(x, __VA_ARGS__), x, c)
 #define HORNER_19(x, c, ...) MAD(HORNER_18(x, __VA_ARGS__), x, c)
-#define HORNER_20(x, c, ...) MAD(HORNER_19(x, __VA_ARGS__), x, c)
-#define HORNER_21(x, c, ...) MAD(HORNER_20(x, __VA_ARGS__), x, c)
 
 #if REAL_BITS == 32
 #define LN2_SHORT (0x1.62e4p-1f)
@@ -60,9 +61,6 @@
 // erfc(x) = e^(x P(x)); [0, 4], error 3.35
 #define ERF_EXPONENT(x) HORNER_7(x, -0x1.20dd78p+0f, -0x1.45f112p-1f, -0x1.a5a646p-4f, \
     0x1.447a62p-6f, -0x1.0dbb26p-10f, -0x1.285c86p-11f, 0x1.c96494p-14f)
-// erfc(x) = e^(-x^2) (1 - t) P(t - 0), t = x / (x + 2); [0, 0.8347], error 0.886
-#define ERFC_FACTOR(x) HORNER_9(x, 0x1p+0f, -0x1.41ba8cp+0f, 0x1.f1f00cp-2f, 0x1.b77888p-3f, \
-    -0x1.e2b5a6p-4f, -0x1.a36f72p-6f, -0x1.2adebcp-3f, 0x1.7c9fc4p-3f, -0x1.df157ap-5f)
 // log(1 + x) = x + x^2 P(x); [-0.2929, 0.4143], error 0.507
 #define LOG_TAIL(x) HORNER_8(x, -0x1.fffffap-2f, 0x1.5556fp-2f, -0x1.0004a6p-2f, 0x1.98d392p-3f, \
     -0x1.535cbp-3f, 0x1.317e36p-3f, -0x1.2501b4p-3f, 0x1.65db06p-4f)
@@ -104,6 +102,10 @@
     -0x1.e31662p-8f, 0x1.77ab74p-9f, -0x1.54fcf2p-10f, 0x1.3bdedap-11f)
 // lgamma(x) = (x - 1/2) (log(x) - 1) + (log(2 pi) - 1) / 2 + P(1 / x^2) / x; [0, 0.04938], error 0.0676
 #define LGAMMA_SERIES(x) HORNER_2(x, 0x1.555456p-4f, -0x1.64b934p-9f)
+// erfc(x) = e^(-x^2) P(x) / Q(x); [0, 10.1], error 0.276
+#define ERFC_QUOTIENT(x) (HORNER_5(x, 0x1p+0f, 0x1.3c9356p+0f, 0x1.75924ap-1f, 0x1.d36e0cp-3f, \
+    0x1.0ad692p-5f) / HORNER_6(x, 0x1p+0f, 0x1.2eb868p+1f, 0x1.32f9a8p+1f, 0x1.5258d6p+0f, \
+    0x1.9e46c6p-2f, 0x1.d8f3d6p-5f))
 #endif
 
 #if REAL_BITS == 64
@@ -129,11 +131,12 @@
     0x1.c6b08d704a0d4p-5, 0x1.3b2ab6fba11efp-7, 0x1.5d87fe78b3ad1p-10, 0x1.4309130c03a03p-13, \
     0x1.ffcbfbf92e63dp-17, 0x1.62bfcdd521d4dp-20, 0x1.b5260c8d4308fp-24, 0x1.e611b4f30da8cp-28, \
     0x1.e810c7f720b68p-32)
-// 2^x = P(x); [-0.5001, 0.5001], error 0.0373
-#define POW_EXP2(x) HORNER_12(x, 0x1p+0, 0x1.62e42fefa39efp-1, 0x1.ebfbdff82c59cp-3, \
-    0x1.c6b08d704a0d4p-5, 0x1.3b2ab6fba11efp-7, 0x1.5d87fe78b3ad1p-10, 0x1.4309130c03a03p-13, \
-    0x1.ffcbfbf92e63dp-17, 0x1.62bfcdd521d4dp-20, 0x1.b5260c8d4308fp-24, 0x1.e611b4f30da8cp-28, \
-    0x1.e810c7f720b68p-32)
+// 2^x = P(x); [-0.5001, 0.5001], error 1.99
+#define POW_EXP2(x) HORNER_2(x, 0x1p+0, HORNER_2(POWER_8(x), HORNER_2(POWER_4(x), \
+    HORNER_2(POWER_2(x), HORNER_2(x, 0x1.62e42fefa3a12p-1, 0x1.ebfbdff82c431p-3), HORNER_2(x, \
+    0x1.c6b08d703e16dp-5, 0x1.3b2ab6fbd6dfbp-7)), HORNER_2(POWER_2(x), HORNER_2(x, \
+    0x1.5d87fe9b9357ep-10, 0x1.4309126bd442cp-13), HORNER_2(x, 0x1.ffcb58b877bd4p-17, \
+    0x1.62c14800d0f23p-20))), HORNER_2(x, 0x1.b671c786e455cp-24, 0x1.e3a88baf2f30dp-28)))
 // 10^x = P(x); [-0.1506, 0.1506], error 0.0396
 #define EXP10(x) HORNER_12(x, 0x1p+0, 0x1.26bb1bbb55516p+1, 0x1.53524c73cea6fp+1, \
     0x1.0470591de2b7bp+1, 0x1.2bd7609fd665dp+0, 0x1.1429ffd210f81p-1, 0x1.a7ed709c9b301p-3, \
@@ -149,21 +152,6 @@
 // cosh(x) = 1 + x^2 P(x^2); [0, 0.1202], error 0.0304
 #define COSH_TAIL(x) HORNER_5(x, 0x1.000000000000bp-1, 0x1.5555555550252p-5, \
     0x1.6c16c18544461p-10, 0x1.a019977b14f12p-16, 0x1.28af8caa7a25fp-22)
-// erfc(x) = e^(x P(x)); [0, 6], error 2.31
-#define ERF_EXPONENT(x) HORNER_21(x, -0x1.20dd750429b6cp+0, -0x1.45f306dc9cbeap-1, \
-    -0x1.a4f4e2a14f214p-4, 0x1.396685704197cp-6, 0x1.b6b761b6d5f0dp-13, -0x1.bca73e32dae48p-10, \
-    0x1.356c9e9e8619dp-11, -0x1.b541459285afep-16, -0x1.0c98cfe7d47c2p-14, 0x1.e492432b81dccp-16, \
-    -0x1.282a5750ead97p-19, -0x1.181f3372e1347p-18, 0x1.8838f12460621p-19, -0x1.3918a4deedbcfp-20, \
-    0x1.62a5a41867c7cp-22, -0x1.2b08c7647d241p-24, 0x1.77d79ac217c3fp-27, -0x1.570a8cdbe8e0ap-30, \
-    0x1.addadaee9b8aap-34, -0x1.4a3aed177cd3bp-38, 0x1.d3daa7bfcaf12p-44)
-// erfc(x) = e^(-x^2) (1 - t) P(t - 0.5), t = x / (x + 4); [-0.5, 0.3722], error 1.45
-#define ERFC_FACTOR(x) HORNER_5(x, 0x1.18932bf08e155p-2, -0x1.f3fe31ecb49bfp-2, \
-    0x1.8be202d26c5b5p-1, HORNER_9((x) * (x), -0x1.14eacb1ad017ep+0, -0x1.645fd8a4d64b5p+0, \
-    -0x1.b00c051ccdaeap-1, -0x1.269b746850379p-5, 0x1.72cef84c0ab72p-4, -0x1.3c8d118df1d02p-5, \
-    0x1.817ca43499cbcp-7, -0x1.736272501b8fcp-9, 0x1.67fe0d9770409p-11), HORNER_9((x) * (x), \
-    0x1.52cac23716852p+0, 0x1.38dbd2c73993ep+0, 0x1.908f481511d97p-2, -0x1.dd289a2b634d6p-4, \
-    -0x1.e74bd3736932fp-9, 0x1.3a4962fc3a0c4p-6, -0x1.bcc98cf7682ccp-7, 0x1.cdc14bd1590a7p-8, \
-    -0x1.0a0b46da5cf5fp-9))
 // log((1 + x) / (1 - x)) = 2x + x^3 P(x^2); [0, 0.02945], error 0.0112
 #define LOG_TAIL(x) HORNER_7(x, 0x1.5555555555592p-1, 0x1.999999997fed5p-2, 0x1.24924941e76f9p-2, \
     0x1.c71c520df22f5p-3, 0x1.74663e78ac8b4p-3, 0x1.39a1bba445879p-3, 0x1.2f05b14b5187ep-3)
@@ -172,9 +160,10 @@
     0x1.249249b229ff5p-2, 0x1.c71c015fbdc3fp-3, 0x1.7474e36e45698p-3, 0x1.3852c9ad45134p-3, \
     0x1.3abe8b4e8d595p-3)
 // log((1 + x) / (1 - x)) = 2x + 2x^3 / 3 + x^5 P(x^2); [0, 0.02945], error 0.000101
-#define POW_LOG_TAIL(x) HORNER_7(x, 0x1.9999999999b31p-2, 0x1.2492492457b76p-2, \
-    0x1.c71c722d9277cp-3, 0x1.745ce9d3b6aa7p-3, 0x1.3b1eeef48b6dbp-3, 0x1.0f7fa3ba5e7c4p-3, \
-    0x1.0e4545e799d06p-3)
+#define POW_LOG_TAIL(x) HORNER_2(x, 0x1.9999999999b31p-2, HORNER_2(POWER_4(x), \
+    HORNER_2(POWER_2(x), HORNER_2(x, 0x1.2492492457b76p-2, 0x1.c71c722d9277cp-3), HORNER_2(x, \
+    0x1.745ce9d3b6aa7p-3, 0x1.3b1eeef48b6dbp-3)), HORNER_2(x, 0x1.0f7fa3ba5e7c4p-3, \
+    0x1.0e4545e799d06p-3)))
 // (1 - x)^(-1/2) = 1 + x P(x); [-0.0692, 0.0676], error 9.32e+09
 #define RSQRT_STEP(x) HORNER_3(x, 0x1.ffffdc50f0c77p-2, 0x1.8116cb1179ff9p-2, \
     0x1.40bf7b9532baep-2)
@@ -226,4 +215,19 @@
 #define GAMMA_SERIES(x) HORNER_9(x, 0x1.8535745aa7957p+0, 0x1.0378f83c6eb92p-3, \
     0x1.59f6a069dc28dp-8, -0x1.0b2925a15683ep-8, -0x1.6dc02fc01668p-12, 0x1.3812d2344bf2p-10, \
     0x1.0894e7d2e710ap-13, -0x1.14b8987d23035p-10, 0x1.33cce3a47152ep-11)
+// erfc(x) = e^(-x^2) P(x) / Q(x); [0, 27.3], error 0.71
+#define ERFC_QUOTIENT(x) (HORNER_10(x, 0x1p+0, 0x1.185f999e4297cp+1, 0x1.2fd1a3109a129p+1, \
+    0x1.a251fabf018e1p+0, 0x1.8f4ed11bf9c97p-1, 0x1.10e9d9d35c638p-2, 0x1.0b139e178ec6p-4, \
+    0x1.6a18d5ed4cbb6p-7, 0x1.36eb255044503p-10, 0x1.0562b3f126459p-14) / HORNER_11(x, 0x1p+0, \
+    0x1.a8ce54205771ep+1, 0x1.47949f0068c53p+2, 0x1.35f4d15f928afp+2, 0x1.8fb94e0ae9ecdp+1, \
+    0x1.7066c5298489ap+0, 0x1.edb2b86d01a9cp-2, 0x1.ddafb6d5a56f1p-4, 0x1.41ce141ea5b3fp-6, \
+    0x1.138b5c7e5475dp-9, 0x1.cf4b390bb42f5p-14))
+// erf(x) = x P(x^2) / Q(x^2); [0, 36], error 0.651
+#define ERF_QUOTIENT(x) (HORNER_13(x, 0x1.20dd750429b6dp+0, 0x1.c57f3d1f33b77p-3, \
+    0x1.0fbf46430ea49p-4, 0x1.c805525683dafp-8, 0x1.c3de10d3aa7d8p-11, 0x1.e4325ad24216cp-15, \
+    0x1.088f715998f39p-18, 0x1.71ce2b227e77p-23, 0x1.d5deb0d509753p-28, 0x1.7f84caa909a8ep-33, \
+    0x1.d41cb1e299061p-39, 0x1.8749175508796p-46, 0x1.162d4dcce2dc4p-56) / HORNER_13(x, 0x1p+0, \
+    0x1.0f245929b3c27p-1, 0x1.1523318fe998ep-3, 0x1.6a823554b0aadp-6, 0x1.52fbf7b6c2597p-9, \
+    0x1.df0de535f1bc4p-13, 0x1.07296ce163e02p-16, 0x1.c64ed58ed175ep-21, 0x1.32325e0b3a3ebp-25, \
+    0x1.39155d96d966ap-30, 0x1.c433365d3cff6p-36, 0x1.70377d2b960acp-42, 0x1.ed650fe55fecbp-51))
 #endif

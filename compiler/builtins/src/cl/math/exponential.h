@@ -71,13 +71,20 @@ BUILTIN real tanh(real x) {
     return COPYSIGN(growth / (growth + 2), x);
 }
 
+#if REAL_BITS == 32
 BUILTIN real erf(real x) {
-    real a = at_most(ABS(x), BY_WIDTH(4, 6));
+    real a = at_most(ABS(x), 4);
     return COPYSIGN(moderate_expm1(a * ERF_EXPONENT(a)), x);
 }
+#else
+// Beyond the limit, the unclamped factor x takes the product past 1.
+BUILTIN real erf(real x) {
+    real square = at_most(x * x, 36);
+    return within(x * ERF_QUOTIENT(square), 1);
+}
+#endif
 
 BUILTIN real erfc(real x) {
-    const real knee = BY_WIDTH(2, 4);
     // The result is computed this many octaves too large, so that only the last product underflows.
     const int headroom = BY_WIDTH(64, 192);
     // At this limit the result is so far below the subnormals that its underflow is quick.
@@ -85,10 +92,7 @@ BUILTIN real erfc(real x) {
     real shifted = MAD(a * a, -LOG2_E, SHIFTER + headroom);
     real n = shifted - (SHIFTER + headroom);
     real rest = MAD(n, -LN2_SHORT_REST, FMA(-a, a, n * -LN2_SHORT));
-    real inverse = 1 / (a + knee);
-    real t = BY_WIDTH(a * inverse, MAD(a, inverse, -0.5));
-    real factor = BY_WIDTH(ERFC_FACTOR(t), choose(x == 0, 1, ERFC_FACTOR(t)));
-    real tail =
-        scale_normal(EXP(rest) * factor, shifted) * (inverse * (knee * power_of_two(-headroom)));
+    real factor = ERFC_QUOTIENT(a) * scale_normal(1, shifted);
+    real tail = EXP(rest) * factor * power_of_two(-headroom);
     return choose(x < 0, 2 - tail, tail);
 }

@@ -21,7 +21,7 @@ HELPER float quick_log(float x, float per_octave, float per_unit) {
 HELPER float quick_sine(float x, float n, float shifted) {
     float r = MAD(n, -PI_PART_1, MAD(n, -PI_PART_0, x));
     float square = r * r;
-    return flip_sign(within(r * NATIVE_SIN_FACTOR(square), 1), parity(shifted));
+    return within(times_sign(r, parity(shifted)) * NATIVE_SIN_FACTOR(square), 1);
 }
 
 // For positive normal numbers.
@@ -98,7 +98,7 @@ BUILTIN float __relaxed_sincos(float x, float *cosine) {
 BUILTIN float __relaxed_pow(float x, float y) {
     float small = small_exponent(y);
     if (small - SHIFTER == y) return small_power(x, bits_of(small));
-    return flip_sign(half_powr(ABS(x), y), bits_of(choose(is_odd(y), x, 0)));
+    return times_sign(half_powr(ABS(x), y), bits_of(choose(is_odd(y), x, 0)));
 }
 
 // Where the squares underflow, the zero vector among them, the specification takes the vector itself.

@@ -86,7 +86,7 @@ BUILTIN real pow(real x, real y) {
         bool is_invalid = (x < 0) & (x > -REAL_INFINITY) & (RINT(y) != y);
         power = unusual_power(x, y, is_one, is_invalid, is_odd(y));
     }
-    return flip_sign(raise(precise_log2(power.base), power.y, NO_EXTRA), power.sign);
+    return times_sign(raise(precise_log2(power.base), power.y, NO_EXTRA), power.sign);
 }
 
 BUILTIN real powr(real x, real y) {
@@ -103,7 +103,7 @@ BUILTIN real pown(real x, int n) {
     Pair logarithm = precise_log2(power.base);
     // A float may not hold all of n.
     real extra = BY_WIDTH((((real)(n & ~255) - y) + (n & 255)) * logarithm.high, NO_EXTRA);
-    return flip_sign(raise(logarithm, power.y, extra), power.sign);
+    return times_sign(raise(logarithm, power.y, extra), power.sign);
 }
 
 BUILTIN real rootn(real x, int n) {
@@ -115,5 +115,5 @@ BUILTIN real rootn(real x, int n) {
     }
     Pair logarithm = precise_log2(power.base);
     real extra = FMA(-y, n, 1) * y * logarithm.high;
-    return flip_sign(raise(logarithm, power.y, extra), power.sign);
+    return times_sign(raise(logarithm, power.y, extra), power.sign);
 }

@@ -64,6 +64,9 @@ HELPER int clamped(int n, int limit) {
 // x, negated if the top bit of `sign` is set.
 HELPER real flip_sign(real x, word sign) { return from_bits(bits_of(x) ^ (sign & SIGN_BIT)); }
 
+// The same for a computed x, whose bits could be taken only after a test for NaN.
+HELPER real times_sign(real x, word sign) { return x * flip_sign(1, sign); }
+
 // Whether x is finite and no less than the positive `least`, in one comparison.
 HELPER bool is_finite_from(real x, real least) {
     return bits_of(x) - bits_of(least) < bits_of(REAL_INFINITY) - bits_of(least);
@@ -102,7 +105,8 @@ HELPER real scale_anywhere(real x, real n) {
 // The same for x in [1/2, 2], and quick where the result is normal.
 HELPER real scale(real x, real shifted) {
     real n = shifted - SHIFTER;
-    real result = scale_normal(x, shifted);
+    // Taking x's bits instead would put a test for NaN into its chain.
+    real result = x * scale_normal(1, shifted);
     if (SELDOM(!(ABS(n) < BIAS - 1))) result = scale_anywhere(x, n);
     return result;
 }

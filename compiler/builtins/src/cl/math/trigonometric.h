@@ -20,14 +20,14 @@ HELPER real reduce(real x, real n, real unit) {
 }
 
 // Rounding could take the result past 1, which would make a NaN of a later acos or sqrt(1 - s^2).
-HELPER real half_turn_sine(real r) {
+HELPER real half_turn_sine(real r, word sign) {
     real square = r * r;
-    return within(r * SIN_FACTOR(square), 1);
+    return within(times_sign(r, sign) * SIN_FACTOR(square), 1);
 }
 
 BUILTIN real sin(real x) {
     real shifted = MAD(x, INVERSE_PI, SHIFTER);
-    real result = flip_sign(half_turn_sine(reduce(x, shifted - SHIFTER, 1)), parity(shifted));
+    real result = half_turn_sine(reduce(x, shifted - SHIFTER, 1), parity(shifted));
     if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(sin, x);
     return result;
 }
@@ -35,7 +35,7 @@ BUILTIN real sin(real x) {
 BUILTIN real cos(real x) {
     real shifted = MAD(x, INVERSE_PI, 0.5f) + SHIFTER;
     real n = (shifted - SHIFTER) - 0.5f;
-    real result = flip_sign(half_turn_sine(reduce(x, n, 1)), parity(shifted));
+    real result = half_turn_sine(reduce(x, n, 1), parity(shifted));
     if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(cos, x);
     return result;
 }
@@ -59,8 +59,8 @@ HELPER Quadrant quadrant_of(real x) {
 HELPER real sine_and_cosine(Quadrant q, real *cosine) {
     bool odd = q.quarters & 1;
     word sign = q.quarters << (REAL_BITS - 2);
-    *cosine = flip_sign(choose(odd, q.sine, q.cosine), sign + SIGN_BIT / 2);
-    return flip_sign(choose(odd, q.cosine, q.sine), sign);
+    *cosine = times_sign(choose(odd, q.sine, q.cosine), sign + SIGN_BIT / 2);
+    return times_sign(choose(odd, q.cosine, q.sine), sign);
 }
 
 BUILTIN real sincos(real x, real *cosine_out) {
