@@ -7,6 +7,7 @@
 mod collectives;
 mod components;
 mod expressions;
+mod grids;
 mod images;
 mod indices;
 mod loops;
@@ -42,6 +43,7 @@ pub enum Feature {
     Images,
     SubGroups,
     LongLoops,
+    Grids,
 }
 
 /// With no features given, the seed chooses them.
@@ -115,6 +117,8 @@ struct Generator {
     palette: Vec<Type>,
     /// The type of most ids and indices.
     index_type: Type,
+    /// Each dimension of the range, with the global id along it, from zero.
+    coordinates: Vec<(usize, Expr)>,
     /// The linear global id, from zero.
     id: Expr,
     /// The linear local id and the size of the group, if the kernel may ask for them.
@@ -157,6 +161,7 @@ impl Generator {
             roles: Vec::new(),
             palette: Vec::new(),
             index_type: [Type::INT, Type::INT, Type::UINT, Type::ULONG, Type::LONG][rng.usize(..5)],
+            coordinates: Vec::new(),
             id: Expr::number(Type::INT, 0),
             group: None,
             has_barriers: false,
@@ -333,7 +338,9 @@ impl Generator {
                 Expr::new(Op::Inexact(name), Type::FLOAT, [self.expr(Type::FLOAT, 1, false)]);
             ending.push(Stmt::assign(self.owned_element(&output, 1), value));
         }
-        if self.one_in(3) {
+        if self.has(Feature::Grids) && !self.has_meetings() && !self.one_in(4) {
+            body = self.within_grid(body.into_iter().chain(ending.drain(..)).collect());
+        } else if self.one_in(3) {
             let guarded = if self.has_meetings() { &mut ending } else { &mut body };
             *guarded = self.guard(std::mem::take(guarded));
         }
@@ -348,6 +355,9 @@ fn needs_groups(features: &[Feature], dimensions: usize) -> bool {
 }
 
 fn range(rng: &mut Rng, features: &[Feature]) -> Range {
+    if features.contains(&Feature::Grids) && !needs_groups(features, 2) {
+        return grids::range(rng);
+    }
     let dimensions = [1, 1, 1, 2, 2, 3][rng.usize(..6)];
     let shapes: &[[usize; 3]] = match dimensions {
         1 => &[1, 2, 3, 7, 8, 13, 16, 24, 32, 33, 64, 64, 100, 128].map(|size| [size, 1, 1]),

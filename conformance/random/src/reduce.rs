@@ -127,6 +127,7 @@ mod tests {
         let fails = |kernel: &Kernel| kernel.to_string().contains("mul_hi");
         let kernel = (0..).map(|seed| case(seed, 8, &[]).kernel).find(fails).unwrap();
         let reduced = reduce(kernel, |case| Ok(fails(&case.kernel))).unwrap();
-        assert!(fails(&reduced) && statements(&reduced.body).len() <= 2, "{reduced}");
+        // A store to an element of its own needs the work-item's coordinate and linear id.
+        assert!(fails(&reduced) && statements(&reduced.body).len() <= 3, "{reduced}");
     }
 }

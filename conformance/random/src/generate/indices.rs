@@ -46,6 +46,7 @@ impl Generator {
         for axis in axes {
             let coordinate = self.coordinate(axis);
             let coordinate = self.define(Role::Index, coordinate);
+            self.coordinates.push((axis, coordinate.clone()));
             linear = Some(match linear {
                 Some(outer) => {
                     let size = self.size("global_size", axis, range.global[axis]);

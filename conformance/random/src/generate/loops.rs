@@ -10,7 +10,7 @@ const PASSES: i64 = 21;
 const PITCH: i64 = 5;
 
 /// What each work-item owns of an array that its loop walks along.
-const ROW: i64 = (PASSES + 4) * PITCH;
+pub(super) const ROW: i64 = (PASSES + 4) * PITCH;
 
 impl Generator {
     /// Sums over a row, and updates of it that may or may not depend on an earlier pass.

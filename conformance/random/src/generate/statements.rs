@@ -70,6 +70,7 @@ impl Generator {
             Feature::Waits => self.wait(scope),
             Feature::Atomics => self.load_after_atomic(scope),
             Feature::LongLoops => self.long_loop(),
+            Feature::Grids => self.at_border(scope),
             Feature::Images => self.use_images(),
             Feature::SubGroups => self.sub_group_function(scope),
             Feature::Macros => {

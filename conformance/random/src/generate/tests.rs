@@ -19,6 +19,19 @@ fn a_kernel_that_does_nothing_is_caught() {
     assert!((0..100).filter(is_caught).count() >= 90);
 }
 
+/// Whether a loop is left that indexes an array with a long loop's row for each work-item.
+fn has_long_loop(kernel: &Kernel) -> bool {
+    let length = (kernel.range.global.iter().product::<usize>() + 9) * super::loops::ROW as usize;
+    let is_row =
+        |op: &Op| matches!(*op, Op::Element(at, _) if kernel.arrays[at].data.len() == length);
+    let mut found = false;
+    for body in statements(&kernel.body).into_iter().flat_map(|stmt| &stmt.bodies) {
+        let exprs = statements(body).into_iter().flat_map(|stmt| &stmt.exprs);
+        exprs.for_each(|expr| expr.visit(&mut |expr| found |= is_row(&expr.op)));
+    }
+    found
+}
+
 fn has(kernel: &Kernel, feature: Feature) -> bool {
     let text = kernel.to_string();
     let words: &[_] = match feature {
@@ -38,7 +51,15 @@ fn has(kernel: &Kernel, feature: Feature) -> bool {
         Feature::Atomics => &["atomic_"],
         Feature::Macros => &["#define"],
         Feature::Half => &["half "],
-        Feature::LongLoops => &["125"],
+        Feature::LongLoops => return has_long_loop(kernel),
+        Feature::Grids => {
+            let is_border = |stmt: &&Stmt| {
+                stmt.exprs.first().is_some_and(|it| {
+                    it.op == Op::Operator("||") && it.args[0].op == Op::Operator("==")
+                })
+            };
+            return kernel.range.local.is_none() && statements(&kernel.body).iter().any(is_border);
+        }
         Feature::Images => &["read_image"],
         Feature::SubGroups => &["= sub_group_", "= !!sub_group_"],
     };
