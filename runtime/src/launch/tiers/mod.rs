@@ -160,6 +160,15 @@ impl Tiers {
         if forecast.is_measured() && self.select(launch).is_none() {
             self.wait_for(self.order_for(launch), self.full_wait(), forecast.cores);
         }
+        // Short launches add up. A process that has lasted so long is likely to outlast the wait.
+        let wasted = Duration::from_nanos(self.time_without_code.load(Relaxed));
+        if !wasted.is_zero()
+            && wasted * PATIENCE >= self.price()
+            && let Some(variant) = self.variants.ordered_for(launch).filter(|it| it.is_pending())
+            && self.select(launch).is_none()
+        {
+            self.wait_for(variant, self.full_wait(), forecast.cores);
+        }
     }
 
     fn anticipate_first(self: &Arc<Self>, launch: Observed, forecast: &Forecast) {
