@@ -26,6 +26,7 @@ mod scalarise;
 mod share_tables;
 mod simplify;
 mod ssa;
+mod unread_slots;
 mod widen_indices;
 mod wrap_integers;
 
@@ -52,5 +53,6 @@ pub use scalarise::scalarise;
 pub use share_tables::share_tables;
 pub use simplify::simplify;
 pub use ssa::repair_ssa;
+pub use unread_slots::drop_unread_slots;
 pub use widen_indices::widen_indices;
 pub use wrap_integers::wrap_integers;

@@ -5,7 +5,8 @@
 
 use ferrocl_ir::{Function, Module};
 use ferrocl_passes::{
-    narrow_flags, promote, scalarise, select_bits, simplify, widen_indices, wrap_integers,
+    drop_unread_slots, narrow_flags, promote, scalarise, select_bits, simplify, widen_indices,
+    wrap_integers,
 };
 use ferrocl_vectoriser::{Goal, Lowering, passes as vectoriser};
 
@@ -56,6 +57,10 @@ pub const SIMPLIFY_WITH_LLVM: &str = "simplify_with_llvm";
 pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("unmark_polls", |it| vectoriser::unmark_polls(kernel(it))),
     Pass::new("end_grid_strides", |it| vectoriser::end_grid_strides(&mut it.module, &it.facts)),
+    Pass::<Lowering>::new("drop_unread_slots", |it| {
+        each_function(&mut it.module, drop_unread_slots)
+    })
+    .only_if(is_for_llvm),
     Pass::<Lowering>::new("outline_pieces", |it| vectoriser::outline_pieces(&mut it.module))
         .only_if(is_for_llvm),
     Pass::<Lowering>::new("narrow_flags", |it| each_function(&mut it.module, narrow_flags))
@@ -77,14 +82,15 @@ pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("coalesce", vectoriser::coalesce).needs("canonicalise"),
     Pass::new("prefetch", vectoriser::prefetch).needs("canonicalise"),
     Pass::new("plan_calls", vectoriser::plan_calls).needs("canonicalise"),
+    FIND_REACH,
     Pass::new("choose_packets", vectoriser::choose_packets).needs("plan_calls"),
     Pass::new("choose_candidate", vectoriser::choose_candidate).needs("choose_packets"),
-    // If width 1 has won, its candidate is new and still needs these three.
+    // If width 1 has won, its candidate is new and still needs these four.
     RELOCATE_PRIVATE,
     CUT_AT_BARRIERS,
     YIELD_IN_WAITING_LOOPS,
+    FIND_REACH,
     Pass::new("widen", vectoriser::widen).needs("choose_candidate"),
-    Pass::new("find_reach", vectoriser::find_reach).needs("widen").only_if(is_for_llvm),
     Pass::new("widen_inner_loops", vectoriser::widen_inner_loops)
         .needs("widen")
         .only_if(is_for_llvm),
@@ -116,6 +122,8 @@ const CUT_AT_BARRIERS: Pass<Lowering> =
 const YIELD_IN_WAITING_LOOPS: Pass<Lowering> =
     Pass::new("yield_in_waiting_loops", vectoriser::yield_in_waiting_loops)
         .needs("cut_at_barriers");
+const FIND_REACH: Pass<Lowering> =
+    Pass::new("find_reach", vectoriser::find_reach).needs("cut_at_barriers").only_if(is_for_llvm);
 
 fn is_for_cranelift(lowering: &Lowering) -> bool {
     lowering.goal == Goal::Latency

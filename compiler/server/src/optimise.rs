@@ -123,8 +123,8 @@ pub fn simplify(module: &Module, machine: &Machine, terms: Terms) -> Result<Modu
         let passes = function_passes(if is_long { LIGHT_PASSES } else { SCALAR_PASSES });
         export::round_trip(module, part, machine, &passes, terms.flushes_denormals)
     };
-    let functions =
-        parts::map(&parts::divide(module, |_, _| false), machine, terms.threads, simplify)?;
+    let parts = parts::divide(module, |_, _| false, |function| function.insts().count());
+    let functions = parts::map(&parts, machine, terms.threads, simplify)?;
     Ok(Module {
         functions: functions.into_iter().flatten().collect(),
         variables: module.variables.clone(),
@@ -149,7 +149,9 @@ pub fn generate(
     } else {
         stages.push(function_passes(CLEAN_UP_PASSES));
     }
-    let (parts, dumps) = (parts::divide(module, is_inlined), log.dumps);
+    let (register_bits, dumps) = (machine.cpu.target().vector_bits, log.dumps);
+    let parts =
+        parts::divide(module, is_inlined, |it| ferrocl_vectoriser::weight(it, register_bits));
     let compile = |part: &Part, machine: &Machine| {
         let mut log = Log { dumps, text: String::new() };
         Ok((generate_part(module, part, &stages, machine, terms, &mut log)?, log.text))

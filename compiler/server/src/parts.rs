@@ -7,12 +7,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferrocl_ir::{CompileError, Function, Module, Name, Op};
 use ferrocl_passes::{CallGraph, called};
+use ferrocl_vectoriser::LEAST_PART;
 use rustc_hash::FxHashMap;
 
 use crate::machine::{Machine, STACK_BYTES};
 
-/// Functions are added to a part until it has this many instructions. A part costs some milliseconds.
-const PART_SIZE: usize = 2500;
+/// Functions are added to a part until it has this share of the module's size, or [`FULL_PART`].
+/// A part costs some milliseconds.
+const PARTS_OF_SMALL_MODULE: usize = 4;
+const FULL_PART: usize = 2500;
 
 /// Some functions of a module.
 #[derive(Default)]
@@ -27,14 +30,20 @@ pub struct Part {
 
 impl Part {
     /// Adds a function, with those that are inlined into it.
-    fn add(&mut self, module: &Module, name: &Name, is_inlined: impl Fn(&Name) -> bool) {
+    fn add(
+        &mut self,
+        module: &Module,
+        name: &Name,
+        inlined: &BTreeSet<&Name>,
+        size: impl Fn(&Function) -> usize,
+    ) {
         let mut pending = vec![name];
         while let Some(name) = pending.pop() {
             if self.functions.insert(name.clone()) {
                 let function = &module.functions[name];
-                self.size += function.insts().count();
-                self.inlined.extend(is_inlined(name).then(|| name.clone()));
-                pending.extend(called(function).filter(|callee| is_inlined(callee)));
+                self.size += size(function);
+                self.inlined.extend(inlined.contains(name).then(|| name.clone()));
+                pending.extend(called(function).filter(|callee| inlined.contains(callee)));
             }
         }
     }
@@ -52,16 +61,25 @@ impl Part {
 }
 
 /// The largest part comes first. A function that is large for a part has one to itself.
-pub fn divide(module: &Module, is_inlined: impl Fn(&str, &Function) -> bool) -> Vec<Part> {
+pub fn divide(
+    module: &Module,
+    is_inlined: impl Fn(&str, &Function) -> bool,
+    size: impl Fn(&Function) -> usize,
+) -> Vec<Part> {
     let inlined = module.functions.iter().filter(|(name, function)| is_inlined(name, function));
     let inlined: BTreeSet<&Name> = inlined.map(|(name, _)| name).collect();
+    let total: usize = module.functions.values().map(&size).sum();
+    let enough = (total / PARTS_OF_SMALL_MODULE).clamp(LEAST_PART, FULL_PART);
     let graph = CallGraph::new(module, module.functions.keys());
     let (mut parts, mut open) = (Vec::new(), Part::default());
-    for (name, &size) in graph.names.iter().zip(&graph.sizes).filter(|it| !inlined.contains(it.0)) {
+    for name in graph.names.iter().filter(|name| !inlined.contains(name)) {
         let mut own = Part::default();
-        let part = if size as usize >= PART_SIZE { &mut own } else { &mut open };
-        part.add(module, name, |name| inlined.contains(name));
-        parts.extend((part.size >= PART_SIZE).then(|| std::mem::take(part)));
+        own.add(module, name, &inlined, &size);
+        if own.size < enough {
+            open.add(module, name, &inlined, &size);
+        }
+        let full = [&mut own, &mut open].into_iter().find(|part| part.size >= enough);
+        parts.extend(full.map(std::mem::take));
     }
     parts.extend(Some(open).filter(|part| !part.functions.is_empty()));
     parts.sort_by_key(|part| std::cmp::Reverse(part.size));

@@ -8,15 +8,15 @@ use ferrocl_passes::called;
 use rustc_hash::FxHashSet;
 
 use crate::assumptions::Goal;
+use crate::atomics;
 use crate::entry::{self, Callee, EntryPlan, RegionCode, RegionPlan};
 use crate::inner::LOOP_PREFIX;
 use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region};
 use crate::remark::{Remark, SourceLine};
-use crate::vector::{self, Analysis, PacketConfig, Versions, Widened};
+use crate::vector::{self, Analysis, Geometry, PacketConfig, Versions, Widened};
 use crate::versions::Version;
 use crate::waiting::RETRY_PREFIX;
-use crate::{atomics, reach};
 
 const REGION_PREFIX: &str = "__ferrocl_region_";
 
@@ -74,24 +74,6 @@ pub fn widen(lowering: &mut Lowering) {
     remarks.extend(notes);
 }
 
-/// Finds the regions in which only the first work-items of a group have anything to do.
-pub fn find_reach(lowering: &mut Lowering) {
-    let Lowering { kernel: Some(kernel), candidates, facts, .. } = lowering else { return };
-    if kernel.may_wait || kernel.sub_group.is_some() || facts.is_shaken {
-        return;
-    }
-    for Candidate { regions, geometry, .. } in candidates {
-        for region in regions {
-            let packet = region.fast.as_ref().or(region.general.as_ref()).map(|it| it.packet);
-            let steps = packet.map_or([1; 3], |packet| [packet.lanes, packet.rows, 1]);
-            region.reach = [0, 1, 2].map(|axis| {
-                let extent = geometry.extent(axis).filter(|&it| it > steps[axis].into())?;
-                reach::of(&region.item, geometry.axes[axis], extent)
-            });
-        }
-    }
-}
-
 /// In the regions of width 1, turns atomics on local memory into plain loads and stores.
 pub fn unlock_local_atomics(lowering: &mut Lowering) {
     let regions = lowering.candidates.iter_mut().flat_map(|candidate| &mut candidate.regions);
@@ -104,7 +86,7 @@ pub fn unlock_local_atomics(lowering: &mut Lowering) {
 
 /// Puts the chosen candidate's regions into the module, with the entry function that calls them.
 pub fn build_entry(lowering: &mut Lowering) {
-    let Lowering { module, facts, layout, .. } = lowering;
+    let Lowering { module, facts, layout, target, goal, .. } = lowering;
     let taken = lowering.kernel.take().expect("the kernel was taken out");
     let Candidate {
         regions,
@@ -122,8 +104,13 @@ pub fn build_entry(lowering: &mut Lowering) {
     module.functions.extend(outlined);
     module.functions.extend(callees.into_iter().map(|it| (it.name, it.item.function)));
     let regions = regions.into_iter().enumerate();
+    let mut regions =
+        Vec::from_iter(regions.map(|(index, region)| add_region(module, index, region, &geometry)));
+    if *goal == Goal::Speed && !taken.may_wait {
+        entry::apart::choose(module, &mut regions, &geometry, target.vector_bits);
+    }
     let plan = EntryPlan {
-        regions: regions.map(|(index, region)| add_region(module, index, region)).collect(),
+        regions,
         geometry,
         small_range: facts.small_range,
         is_shaken: facts.is_shaken,
@@ -133,8 +120,9 @@ pub fn build_entry(lowering: &mut Lowering) {
         shared_bytes,
     };
     let kernel = module.kernels.remove(0);
-    let (mut function, frame) = entry::build(module, &kernel, &plan);
-    (function.linkage, layout.frame) = (Linkage::External, frame);
+    let (mut function, apart) = entry::build(module, &kernel, &plan);
+    (function.linkage, layout.frame) = (Linkage::External, plan.frame());
+    module.functions.extend(apart);
     module.functions.values_mut().for_each(|function| function.linkage = Linkage::Internal);
     module.functions.insert(ENTRY.into(), function);
     ferrocl_passes::prune(module, &[ENTRY.into()]);
@@ -149,7 +137,12 @@ pub fn inline_regions(module: &mut Module) {
 }
 
 /// Adds the functions of a region to the module. Returns how to call them, and what may follow.
-fn add_region(module: &mut Module, index: usize, region: Region) -> RegionPlan {
+fn add_region(
+    module: &mut Module,
+    index: usize,
+    region: Region,
+    geometry: &Geometry,
+) -> RegionPlan {
     let (successors, resumption) = (region.successors.clone(), region.resumption);
     let mut add = |version: &str, function| {
         let name = Name::from(format!("{REGION_PREFIX}{index}_{version}"));
@@ -165,14 +158,20 @@ fn add_region(module: &mut Module, index: usize, region: Region) -> RegionPlan {
         guarded: false,
         partial: false,
     };
+    let packet = region.fast.as_ref().or(region.general.as_ref()).map(|it| it.packet);
+    let steps = packet.map_or([1; 3], |packet| [packet.lanes, packet.rows, 1]);
     let mut items = region.reach;
-    let reach = [0, 1, 2].map(|axis| Some(single(&format!("reach{axis}"), items[axis].take()?)));
+    let reach = [0, 1, 2].map(|axis| {
+        let has_loop = geometry.extent(axis).is_none_or(|extent| extent > steps[axis].into());
+        Some(single(&format!("reach{axis}"), items[axis].take().filter(|_| has_loop)?))
+    });
     if !is_wide {
         let general = single("narrow", region.item);
         return RegionPlan {
             code: RegionCode { fast: None, general: Some(general), reach },
             successors,
             resumption,
+            apart: None,
         };
     }
     let mut callee = |version, widened: Widened| Callee {
@@ -185,5 +184,5 @@ fn add_region(module: &mut Module, index: usize, region: Region) -> RegionPlan {
     };
     let fast = region.fast.map(|widened| callee("fast", widened));
     let general = region.general.map(|widened| callee("general", widened));
-    RegionPlan { code: RegionCode { fast, general, reach }, successors, resumption }
+    RegionPlan { code: RegionCode { fast, general, reach }, successors, resumption, apart: None }
 }

@@ -15,8 +15,8 @@ use crate::traits::{is_sub_group_op, uses_sub_groups};
 /// A function this small costs less to compile in place than to call.
 const TINY_FUNCTION: u64 = 24;
 
-/// A kernel is ordinary if it has at most this many instructions once all calls are inlined and
-/// constants are folded.
+/// A kernel is ordinary if it has at most this [`weight`] once all calls are inlined and constants
+/// are folded.
 pub(crate) const ORDINARY_KERNEL: u64 = 12_000;
 
 /// Past this many instructions before folding, that is not tried.
@@ -75,14 +75,14 @@ impl Stops {
 pub fn inline_calls(module: &mut Module, goal: Goal, facts: &Specialisation) {
     if goal == Goal::Speed {
         let size = expanded_size(module);
-        if size <= ORDINARY_KERNEL {
+        if is_ordinary(module) {
             return inline_all(module);
         }
         if size <= LARGEST_TRIAL {
             let mut trial = module.clone();
             inline_all(&mut trial);
             fold(&mut trial, facts);
-            if expanded_size(&trial) <= ORDINARY_KERNEL {
+            if is_ordinary(&trial) {
                 return *module = trial;
             }
         }
@@ -138,10 +138,10 @@ pub fn inline_by_cost(module: &mut Module) {
             is_moved || size <= copied
         })
     };
-    let (least, whole) = (plan(TINY_FUNCTION), graph.plan(|_, _| true));
+    let least = plan(TINY_FUNCTION);
     let most = least.total + GROWTH.max(least.total / 4);
-    let best = match whole.total <= ORDINARY_KERNEL {
-        true => whole,
+    let best = match is_ordinary(module) {
+        true => graph.plan(|_, _| true),
         false => COPIED_SIZES.into_iter().map(plan).find(|it| it.total <= most).unwrap_or(least),
     };
     apply(module, &graph, &best);
@@ -172,14 +172,25 @@ pub(crate) fn orders_memory(inst: &Inst) -> bool {
 pub fn outline_pieces(module: &mut Module) {
     let mut pieces = Vec::new();
     for (name, function) in &mut module.functions {
-        let weight = function.insts().count() + BLOCK_WEIGHT * Cfg::new(function).order().len();
-        if weight as u64 > ORDINARY_KERNEL {
+        if weight(function) > ORDINARY_KERNEL {
             let name = |number| Name::from(format!("__ferrocl_piece_{number}_{name}"));
             pieces.extend(ferrocl_passes::outline_pieces(function, PIECE, orders_memory, name));
             ferrocl_passes::simplify(function);
         }
     }
     module.functions.extend(pieces);
+}
+
+fn weight(function: &Function) -> u64 {
+    (function.insts().count() + BLOCK_WEIGHT * Cfg::new(function).order().len()) as u64
+}
+
+/// Whether the kernel stays in one piece if all its calls are inlined. Otherwise the copies would
+/// only be cut into functions again.
+fn is_ordinary(module: &Module) -> bool {
+    let mut graph = CallGraph::of_kernel(module);
+    graph.sizes = graph.names.iter().map(|name| weight(&module.functions[name])).collect();
+    graph.plan(|_, _| true).total <= ORDINARY_KERNEL
 }
 
 fn expanded_size(module: &Module) -> u64 {

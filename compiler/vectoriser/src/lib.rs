@@ -45,6 +45,7 @@ mod waiting;
 pub use assumptions::{Goal, Packing, Rival, Specialisation, Target};
 pub use barrier::may_part;
 pub use definitions::Definitions;
+pub use entry::apart::{LEAST_PART, weight};
 pub use finish::is_part_of_caller;
 pub use inspect::inspect;
 pub use lock_step::{keep_in_step, mark_step};
@@ -57,15 +58,15 @@ pub use waiting::may_wait;
 /// The steps from a kernel to its entry function.
 pub mod passes {
     pub use crate::candidates::{choose_candidate, make_inputs_explicit, propose_candidates};
-    pub use crate::finish::{build_entry, find_reach, inline_regions, unlock_local_atomics, widen};
+    pub use crate::finish::{build_entry, inline_regions, unlock_local_atomics, widen};
     pub use crate::grid_stride::end_grid_strides;
     pub use crate::inlining::{inline_by_cost, inline_calls, outline_pieces};
     pub use crate::inner::widen_inner_loops;
     pub use crate::prepare::{apply_facts, settle};
     pub use crate::regions::{
         canonicalise, choose_geometry, choose_packets, coalesce, cut_at_barriers,
-        expand_memory_ops, outline_retries, plan_calls, prefetch, relocate_private, split_vectors,
-        unroll_walks, yield_in_waiting_loops,
+        expand_memory_ops, find_reach, outline_retries, plan_calls, prefetch, relocate_private,
+        split_vectors, unroll_walks, yield_in_waiting_loops,
     };
     pub use crate::specialise::specialise_calls;
     pub use crate::waiting::{mark_polls, unmark_polls};

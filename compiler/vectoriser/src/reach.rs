@@ -4,6 +4,7 @@
 //! function works out from the group's shared values where the last work-item lies that can pass
 //! such tests, and the loop over the work-items ends there.
 
+use ferrocl_ir::abi::MAX_TILE_LENGTH;
 use ferrocl_ir::{
     BinaryOp, Block, Builder, Cfg, Conversion, Function, Inst, Op, Predicate, Scalar, Terminator,
     Type, Value,
@@ -18,9 +19,9 @@ use crate::vector::{self, Analysis};
 const BUDGET: u32 = 200;
 
 /// Numbers that start below the first and rise by less than the second stay positive in 32 bits
-/// across any group, so that no conversion or comparison sees them wrap.
+/// across any tile, so that no conversion or comparison sees them wrap.
 const LARGEST_START: u64 = 1 << 30;
-const LARGEST_STEP: u64 = (1 << 30) / ferrocl_ir::abi::MAX_GROUP_SIZE;
+const LARGEST_STEP: u64 = (1 << 30) / MAX_TILE_LENGTH;
 
 /// An integer or a condition of the region, as the new function has it.
 #[derive(Clone, Copy)]
@@ -40,9 +41,9 @@ struct Bound {
     is_by_id: bool,
 }
 
-/// A function that gives how many positions along a dimension must run, from 1 to `extent`.
-/// There is none if that would be all of them.
-pub fn of(region: &ItemFunction, dimension: u8, extent: u32) -> Option<ItemFunction> {
+/// A function that gives how many positions along a dimension must run, from 1 to the tile's
+/// `extent`, or to the longest tile's if that is not known. There is none if all would.
+pub fn of(region: &ItemFunction, dimension: u8, extent: Option<u32>) -> Option<ItemFunction> {
     if !region.inputs.contains(&Input::Position(dimension)) {
         return None;
     }
@@ -58,7 +59,8 @@ pub fn of(region: &ItemFunction, dimension: u8, extent: u32) -> Option<ItemFunct
         builder: Builder::new(&mut function, entry),
         lines: FxHashMap::default(),
         dimension,
-        extent: extent.into(),
+        extent: extent.map_or(MAX_TILE_LENGTH, u64::from),
+        follows_range: extent.is_none() && is_light_grid(&region),
         budget: BUDGET,
     };
     let count = writer.busy_positions()?;
@@ -69,6 +71,20 @@ pub fn of(region: &ItemFunction, dimension: u8, extent: u32) -> Option<ItemFunct
     Some(item)
 }
 
+/// Whether a region is like a step of an elimination, whose tests of the global id may leave much of
+/// a grid idle, and whose busy work-items do little more than its idle ones.
+fn is_light_grid(region: &ItemFunction) -> bool {
+    let dimensions = region.inputs.iter().filter(|it| matches!(it, Input::Position(_))).count();
+    dimensions > 1 && !crate::traits::has_cycle(&region.function)
+}
+
+/// The number that a function from [`of`] gives, if that is always the same.
+pub fn constant(reach: &ItemFunction) -> Option<u32> {
+    let function = &reach.function;
+    let &count = function.blocks[function.entry()].terminator.operands().first()?;
+    Some(function.bits(count)? as u32)
+}
+
 struct Writer<'a> {
     region: &'a ItemFunction,
     definitions: Definitions<'a>,
@@ -76,6 +92,8 @@ struct Writer<'a> {
     lines: FxHashMap<Value, Option<Line>>,
     dimension: u8,
     extent: u64,
+    /// Whether tests of the global id count too.
+    follows_range: bool,
     budget: u32,
 }
 
@@ -246,7 +264,9 @@ impl Writer<'_> {
                 Input::Argument { .. } | Input::Query(_) | Input::SharedValue(_) => {
                     shared(self.builder.function.params()[position])
                 }
-                // A test of the global id leaves out a part of one group in the whole range.
+                Input::Origin(_) if self.follows_range => {
+                    shared(self.builder.function.params()[position])
+                }
                 _ => None,
             };
         }

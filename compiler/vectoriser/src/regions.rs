@@ -1,5 +1,7 @@
 //! The passes that work on each candidate, from a copy of the kernel to regions with their packets.
 
+use ferrocl_ir::{Function, Op};
+
 use crate::assumptions::{Goal, Specialisation, Target};
 use crate::barrier::{self, Regions, Yielding};
 use crate::entry::Resumption;
@@ -7,7 +9,7 @@ use crate::item::ItemFunction;
 use crate::lowering::{Candidate, Lowering, Region, Style, TakenKernel};
 use crate::private::Moved;
 use crate::traits::is_sub_group_op;
-use crate::vector::{self, Analysis, Choice, Geometry, PacketLimits};
+use crate::vector::{self, Analysis, Choice, Geometry, PacketConfig, PacketLimits};
 use crate::{private, reach, versions, waiting};
 
 /// The most private memory that the work-items of one packet may touch together.
@@ -65,13 +67,14 @@ fn each_callee(lowering: &mut Lowering, pass: impl Fn(&mut ItemFunction)) {
 /// Runs a pass that compares addresses by their low 32 bits, which is right for small objects only.
 fn improve_accesses(
     lowering: &mut Lowering,
-    pass: impl Fn(&mut ItemFunction, &Analysis, Geometry),
+    pass: impl Fn(&mut ItemFunction, &Analysis, &PacketConfig),
 ) {
     each_region(lowering, |region, geometry, limits| {
         if limits.small_objects {
-            let analysis = Analysis::new(&region.item, &limits.natural(geometry));
+            let config = limits.natural(geometry);
+            let analysis = Analysis::new(&region.item, &config);
             region.plain.get_or_insert_with(|| region.item.clone());
-            pass(&mut region.item, &analysis, geometry);
+            pass(&mut region.item, &analysis, &config);
         }
     });
 }
@@ -185,11 +188,26 @@ pub fn outline_retries(lowering: &mut Lowering) {
 
 /// Unrolls the loops in which each work-item walks along memory of its own.
 pub fn unroll_walks(lowering: &mut Lowering) {
-    improve_accesses(lowering, |item, analysis, _| {
-        if vector::unroll_walks(item, analysis) {
-            vector::canonicalise(&mut item.function);
+    improve_accesses(lowering, |item, analysis, config| {
+        let mut unrolled = item.clone();
+        if !vector::unroll_walks(&mut unrolled, analysis) {
+            return;
+        }
+        vector::canonicalise(&mut unrolled.function);
+        // Where a store keeps the steps from being joined, they would only take longer to compile.
+        let joins = |item: &ItemFunction, analysis| {
+            let mut joined = item.function.clone();
+            vector::coalesce(&mut joined, analysis);
+            accesses(&item.function) - accesses(&joined)
+        };
+        if joins(&unrolled, &Analysis::new(&unrolled, config)) > joins(item, analysis) {
+            *item = unrolled;
         }
     });
+}
+
+fn accesses(function: &Function) -> isize {
+    function.insts().filter(|inst| matches!(inst.op, Op::Load(_) | Op::Store(_))).count() as isize
 }
 
 /// Joins a work-item's accesses to neighbouring scalars into one access of a record.
@@ -199,8 +217,8 @@ pub fn coalesce(lowering: &mut Lowering) {
 
 /// Adds prefetches for a later pass of a loop, or for a later group.
 pub fn prefetch(lowering: &mut Lowering) {
-    improve_accesses(lowering, |item, analysis, geometry| {
-        vector::look_ahead(item, analysis, &geometry);
+    improve_accesses(lowering, |item, analysis, config| {
+        vector::look_ahead(item, analysis, &config.geometry);
     });
 }
 
@@ -221,6 +239,20 @@ pub fn plan_calls(lowering: &mut Lowering) {
     });
 }
 
+/// Finds the regions in which only the first work-items of a group have anything to do.
+pub fn find_reach(lowering: &mut Lowering) {
+    let Some(kernel) = &lowering.kernel else { return };
+    if kernel.may_wait || kernel.sub_group.is_some() || lowering.facts.is_shaken {
+        return;
+    }
+    each_region(lowering, |region, geometry, _| {
+        region.reach = [0, 1, 2].map(|axis| {
+            let extent = geometry.extent(axis);
+            (extent != Some(1)).then(|| reach::of(&region.item, geometry.axes[axis], extent))?
+        });
+    });
+}
+
 /// Chooses each region's packets, or width 1, by the cost model.
 pub fn choose_packets(lowering: &mut Lowering) {
     let is_hurried = lowering.goal == Goal::Latency;
@@ -236,8 +268,9 @@ pub fn choose_packets(lowering: &mut Lowering) {
                 Choice::narrow("it has no sub-group function", cycles)
             }
             false => {
-                let cycles = cycles * visited_share(&region.item, geometry, limits);
-                vector::choose(&region.item, geometry, limits, cycles)
+                let cycles = cycles * visited_share(region, geometry, limits);
+                let busy = region.reach[0].as_ref().and_then(reach::constant);
+                vector::choose(&region.item, geometry, busy, limits, cycles)
             }
         });
     });
@@ -245,10 +278,9 @@ pub fn choose_packets(lowering: &mut Lowering) {
 
 /// The work-items that width 1 visits, as a share of those that packets do. Where [only the
 /// first](reach) have work, half of a row does on average, and the last packet is half idle.
-fn visited_share(item: &ItemFunction, geometry: Geometry, limits: &PacketLimits) -> f64 {
+fn visited_share(region: &Region, geometry: Geometry, limits: &PacketLimits) -> f64 {
     let lanes = 2.0 * f64::from(limits.natural(geometry).packet.lanes);
-    let short = geometry.extent(0).filter(|&extent| extent <= 64 && limits.sub_group.is_none());
-    let sparse = short.filter(|&extent| reach::of(item, geometry.axes[0], extent).is_some());
+    let sparse = geometry.extent(0).filter(|&extent| extent <= 64 && region.reach[0].is_some());
     sparse.map_or(1.0, |extent| (f64::from(extent) / (f64::from(extent) + lanes)).max(0.5))
 }
 

@@ -38,7 +38,7 @@ const SHAKEN_THREADS: u64 = 2;
 const PACKET: [u64; 3] = [64, 16, 1];
 
 /// In the order of the code's loops. The depth serves code with another order that takes over.
-const LARGEST_TILE: [u64; 3] = [4096, 64, 16];
+const LARGEST_TILE: [u64; 3] = [ferrocl_ir::abi::MAX_TILE_LENGTH, 64, 16];
 
 /// The largest group that we choose: what programs written for GPUs are used to.
 const CHOSEN_GROUP_SIZE: u64 = 256;

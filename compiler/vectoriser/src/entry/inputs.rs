@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use ferrocl_ir::abi::{ALIGN, ArgumentLayout, Frame, Launch};
 use ferrocl_ir::{
-    ArgumentKind, BinaryOp, Builder, Flags, Kernel, Module, Query, Space, Type, Value,
+    ArgumentKind, BinaryOp, Builder, Flags, Function, Kernel, Module, Query, Space, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -26,7 +26,7 @@ pub struct Inputs<'a> {
 }
 
 impl RegionCode {
-    fn callees(&self) -> impl Iterator<Item = &Callee> {
+    pub(super) fn callees(&self) -> impl Iterator<Item = &Callee> {
         self.fast.iter().chain(&self.general).chain(self.reach.iter().flatten())
     }
 
@@ -167,6 +167,35 @@ impl<'a> Inputs<'a> {
                 self.values.insert(input, builder.load(ty, address));
             }
         }
+    }
+
+    /// The inputs of a region as a callee has them, and the arguments that the caller passes for them.
+    pub fn hand_over(
+        &self,
+        caller: &Function,
+        callee: &mut Builder,
+        code: &RegionCode,
+    ) -> (Self, Vec<Value>) {
+        let mut arguments = Vec::new();
+        let mut pass = |callee: &mut Builder, value| match caller.lanes(value) {
+            Some(lanes) => callee.function.constant_lanes(caller.ty(value), lanes),
+            None => {
+                arguments.push(value);
+                callee.function.add_param(callee.block, caller.ty(value))
+            }
+        };
+        let mut values = FxHashMap::default();
+        for (input, _) in code.inputs(self.module) {
+            let Some(&outer) = self.values.get(&input) else { continue };
+            values.entry(input).or_insert_with(|| match (input, pass(callee, outer)) {
+                (Input::Origin(_), origin) => {
+                    self.plan.bounded(callee, origin, Specialisation::SMALL_RANGE - 1)
+                }
+                (_, value) => value,
+            });
+        }
+        let extents = self.extents.map(|extent| pass(callee, extent));
+        (Self { values, extents, ..*self }, arguments)
     }
 
     pub fn enter_round(&mut self, round: Value) {

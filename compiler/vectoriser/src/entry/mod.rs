@@ -1,5 +1,6 @@
 //! Writes the entry function: a loop over tiles, in which regions take turns.
 
+pub mod apart;
 mod inputs;
 mod packets;
 
@@ -42,6 +43,13 @@ pub struct RegionCode {
     pub reach: [Option<Callee>; 3],
 }
 
+impl RegionCode {
+    /// The version that runs most packets.
+    fn main(&self) -> &Callee {
+        self.fast.as_ref().or(self.general.as_ref()).expect("a region has a version")
+    }
+}
+
 /// How the suspended work-items of a region go on.
 #[derive(Clone, Copy)]
 pub struct Resumption {
@@ -58,6 +66,8 @@ pub struct RegionPlan {
     /// The regions that may follow; 0 stands for the end.
     pub successors: Vec<u32>,
     pub resumption: Option<Resumption>,
+    /// The name of the function for its loops, if those are kept [`apart`].
+    pub apart: Option<Name>,
 }
 
 pub struct EntryPlan {
@@ -79,7 +89,7 @@ impl EntryPlan {
         if self.small_range { builder.binary_constant(BinaryOp::UMin, value, most) } else { value }
     }
 
-    fn frame(&self) -> Frame {
+    pub fn frame(&self) -> Frame {
         let bytes = self.private_bytes + self.kept_bytes;
         match self.packet_copies {
             Some(copies) => Frame { fixed_bytes: copies * bytes, item_bytes: 0 },
@@ -97,7 +107,12 @@ struct Tile {
     extent: [Value; 3],
 }
 
-pub fn build(module: &Module, kernel: &Kernel, plan: &EntryPlan) -> (Function, Frame) {
+/// The entry function, and the functions that it has set [`apart`].
+pub fn build(
+    module: &Module,
+    kernel: &Kernel,
+    plan: &EntryPlan,
+) -> (Function, Vec<(Name, Function)>) {
     let mut function = Function::new(&[Type::PTR, Type::PTR, Type::PTR, Type::I64, Type::I64], &[]);
     let &[launch, local, private, first, end] = function.params() else { unreachable!() };
     let entry = function.entry();
@@ -126,7 +141,7 @@ pub fn build(module: &Module, kernel: &Kernel, plan: &EntryPlan) -> (Function, F
         }
     });
     inputs.enter_tile(&mut builder, Tile { index, start, extent });
-    run_regions(&mut builder, &mut inputs, plan, next);
+    let apart = run_regions(&mut builder, &mut inputs, plan, next);
 
     builder.block = next;
     let number = builder.binary_constant(BinaryOp::Add, number, 1);
@@ -136,7 +151,7 @@ pub fn build(module: &Module, kernel: &Kernel, plan: &EntryPlan) -> (Function, F
     builder.block = done;
     builder.terminate(Terminator::Return(Vec::new()));
     ferrocl_passes::simplify(&mut function);
-    (function, plan.frame())
+    (function, apart)
 }
 
 /// Loads a field of the launch that has a word for each dimension.
@@ -171,7 +186,13 @@ fn advance(builder: &mut Builder, index: [Value; 3], counts: [Value; 3]) -> [Val
 }
 
 /// Runs the first region, then whichever the work-items stopped before, until they return.
-fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, done: Block) {
+fn run_regions(
+    builder: &mut Builder,
+    inputs: &mut Inputs,
+    plan: &EntryPlan,
+    done: Block,
+) -> Vec<(Name, Function)> {
+    let mut apart = Vec::new();
     let starts: Vec<Block> = plan.regions.iter().map(|_| builder.function.add_block()).collect();
     let start_of = |region: u32| if region == 0 { done } else { starts[region as usize] };
     builder.jump(starts[0]);
@@ -179,14 +200,14 @@ fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, don
         let successors = &region.successors;
         builder.block = start;
         if successors.len() < 2 {
-            run_region(builder, inputs, plan, region);
+            apart.extend(run_region(builder, inputs, plan, region));
             builder.jump(start_of(successors.first().copied().unwrap_or(0)));
             continue;
         }
         let next = builder.offset_bytes(inputs.shared, NEXT_REGION);
         let none = builder.constant(Type::I32, 0);
         builder.store(next, none);
-        run_region(builder, inputs, plan, region);
+        apart.extend(run_region(builder, inputs, plan, region));
         let value = builder.load(Type::I32, next);
         // The lowest successor is the default, since a work-item that returns stores no number.
         let cases = successors[1..].iter().map(|&region| region.into()).collect();
@@ -194,13 +215,24 @@ fn run_regions(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, don
         let edges = targets.map(|&region| start_of(region).into()).collect();
         builder.terminate(Terminator::Switch { value, cases, edges });
     }
+    apart
 }
 
 /// Runs a region for every work-item, and then resumes those that yielded until none is left.
-fn run_region(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, region: &RegionPlan) {
+/// Returns the function that it has set apart, if any.
+fn run_region(
+    builder: &mut Builder,
+    inputs: &mut Inputs,
+    plan: &EntryPlan,
+    region: &RegionPlan,
+) -> Option<(Name, Function)> {
     inputs.enter_region(builder, &region.code);
     let Some(Resumption { resumer, pending, has_parted }) = region.resumption else {
-        return packets::run(builder, inputs, &region.code, plan);
+        let Some(name) = &region.apart else {
+            packets::run(builder, inputs, &region.code, plan);
+            return None;
+        };
+        return Some((name.clone(), apart::run(builder, inputs, &region.code, plan, name)));
     };
     let resumer = &plan.regions[resumer].code;
     inputs.enter_region(builder, resumer);
@@ -227,4 +259,5 @@ fn run_region(builder: &mut Builder, inputs: &mut Inputs, plan: &EntryPlan, regi
     let next_round = builder.binary_constant(BinaryOp::Add, round, 1);
     run(builder, inputs, resumer, next_round);
     builder.block = done;
+    None
 }

@@ -10,7 +10,7 @@ use crate::vector::Geometry;
 const TURNS: &str = "__ferrocl_host_turns";
 
 pub fn run(builder: &mut Builder, inputs: &Inputs, code: &RegionCode, plan: &EntryPlan) {
-    let main = code.fast.as_ref().or(code.general.as_ref()).expect("a region has a version");
+    let main = code.main();
     let packet = |builder: &mut Builder, position| match (&code.fast, &code.general) {
         (Some(fast), Some(general)) => {
             fast_or_general(builder, inputs, [fast, general], &plan.geometry, position);
@@ -24,12 +24,20 @@ pub fn run(builder: &mut Builder, inputs: &Inputs, code: &RegionCode, plan: &Ent
     let [width, height, depth] = [0, 1, 2].map(|axis| match &code.reach[axis] {
         Some(reach) => {
             let arguments = inputs.arguments(builder, reach, [zero; 3]);
-            builder.call(reach.name.clone(), &arguments, &[Type::I64])[0]
+            let count = builder.call(reach.name.clone(), &arguments, &[Type::I64])[0];
+            builder.binary(BinaryOp::UMin, count, inputs.extents[axis])
         }
         None => inputs.extents[axis],
     });
     repeat(builder, zero, depth, 1, |builder, layer| {
         repeat(builder, zero, height, main.rows, |builder, row| {
+            if let (Some(fast), Some(general)) = (&code.fast, &code.general)
+                && fast.lanes > general.lanes
+                && plan.geometry.size.is_none()
+                && plan.packet_copies.is_some()
+            {
+                return free_rows(builder, inputs, [fast, general], [width, height], [row, layer]);
+            }
             repeat(builder, zero, width, main.lanes, |builder, lane| {
                 packet(builder, [lane, row, layer]);
             });
@@ -61,6 +69,57 @@ fn in_turns(
             [0, 1, 2].map(|axis| builder.binary_constant(BinaryOp::Mul, index[axis], sizes[axis]));
         packet(builder, position);
     });
+}
+
+/// Runs the rows of one packet from end to end, where packets may start at any work-item. After a
+/// refusal the general version takes one step, and the fast one tries again from there. So the
+/// border of a grid costs one register's worth of slow work-items, and not a whole packet's.
+fn free_rows(
+    builder: &mut Builder,
+    inputs: &Inputs,
+    [fast, general]: [&Callee; 2],
+    [width, height]: [Value; 2],
+    [row, layer]: [Value; 2],
+) {
+    let zero = builder.constant(Type::I64, 0);
+    let last_row = advance(builder, row, fast.rows);
+    let (rows_end, fast_width) = match fast.rows {
+        1 => (last_row, width),
+        _ => {
+            let fits = builder.compare(Predicate::ULe, last_row, height);
+            (builder.binary(BinaryOp::UMin, last_row, height), builder.select(fits, width, zero))
+        }
+    };
+    let [restart, head, attempt, fall_back, step, done] =
+        [(); 6].map(|()| builder.function.add_block());
+    let [first, lane] = [restart, head].map(|block| builder.function.add_param(block, Type::I64));
+    builder.jump(Edge::new(restart, [zero]));
+    builder.block = restart;
+    builder.jump(Edge::new(head, [first]));
+
+    builder.block = head;
+    let end = advance(builder, lane, fast.lanes);
+    let is_whole = builder.compare(Predicate::ULe, end, fast_width);
+    builder.branch(is_whole, attempt, fall_back);
+    builder.block = attempt;
+    match call(builder, inputs, fast, [lane, row, layer]) {
+        Some(ran) => builder.branch(ran, Edge::new(head, [end]), fall_back),
+        None => builder.jump(Edge::new(head, [end])),
+    }
+
+    builder.block = fall_back;
+    let has_more = builder.compare(Predicate::ULt, lane, width);
+    builder.branch(has_more, step, done);
+    builder.block = step;
+    match fast.rows {
+        1 => drop(call(builder, inputs, general, [lane, row, layer])),
+        _ => repeat(builder, row, rows_end, 1, |builder, row| {
+            call(builder, inputs, general, [lane, row, layer]);
+        }),
+    }
+    let next = advance(builder, lane, general.lanes);
+    builder.jump(Edge::new(restart, [next]));
+    builder.block = done;
 }
 
 /// Offers a packet to the fast version if it is whole, and otherwise, or if that refuses, runs its

@@ -29,6 +29,8 @@ pub struct Analysis {
     row_steps: FxHashMap<Value, i32>,
     /// The vectors that something needs whole, rather than component by component.
     whole: SecondaryMap<Value, bool>,
+    /// The pointers into objects of at most [`SMALL`](crate::Specialisation::SMALL) bytes.
+    small: SecondaryMap<Value, bool>,
 }
 
 impl Analysis {
@@ -112,6 +114,11 @@ impl Analysis {
         self.whole[value]
     }
 
+    /// Whether only the low 32 bits of an index matter to this pointer, if it is valid.
+    pub fn is_in_small_object(&self, pointer: Value) -> bool {
+        self.small[pointer]
+    }
+
     pub fn shape(&self, value: Value) -> Shape {
         self.shapes[value]
     }
@@ -122,6 +129,19 @@ fn own_or_shared(_: usize, input: Input) -> Shape {
         Input::Position(_) | Input::Item | Input::Copy | Input::Parameter => Shape::VARYING,
         _ => Shape::UNIFORM,
     }
+}
+
+/// The pointers into private or local memory, which is small whatever else a kernel reaches.
+fn in_arenas(item: &ItemFunction, flow: &Flow) -> SecondaryMap<Value, bool> {
+    let mut inside = SecondaryMap::new();
+    for (input, param) in item.params() {
+        inside[param] = matches!(input, Input::Private | Input::Kept) || input.is_local_memory();
+    }
+    let insts = flow.order.iter().flat_map(|&block| &item.function.blocks[block].insts);
+    for inst in insts.filter(|inst| matches!(inst.op, Op::Offset { .. })) {
+        inside[inst.result()] = inside[inst.args[0]];
+    }
+    inside
 }
 
 /// All vectors but those that are loaded only to be taken apart, or built only to be stored.
@@ -182,6 +202,10 @@ impl<'f> Solver<'f> {
         }
         let flow = Flow::new(function);
         let analysis = Analysis {
+            small: match scope {
+                Scope::Packet { small_objects: true, .. } => SecondaryMap::with_default(true),
+                _ => in_arenas(item, &flow),
+            },
             shapes,
             flow,
             masks_per_row: false,
@@ -252,7 +276,7 @@ impl<'f> Solver<'f> {
     }
 
     fn shape_of(&mut self, inst: &'f Inst) -> Shape {
-        let Analysis { shapes, guards, .. } = &mut self.analysis;
+        let Analysis { shapes, guards, small, .. } = &mut self.analysis;
         let per_row = inst.args.iter().any(|&arg| shapes[arg].per_row);
         let is_flat = inst.args.iter().all(|&arg| shapes[arg].is_flat());
         let in_lock_step = matches!(self.scope, Scope::Packet { .. });
@@ -283,8 +307,8 @@ impl<'f> Solver<'f> {
             }
             _ => {
                 let shape_of = |value| shapes[value];
-                let small_objects = matches!(self.scope, Scope::Packet { small_objects: true, .. });
-                let proven = shape::transfer(self.function, inst, shape_of, small_objects);
+                let is_small = small[inst.result()];
+                let proven = shape::transfer(self.function, inst, shape_of, is_small);
                 let proven = proven.with_rows(per_row);
                 let speculator = self.speculator.as_ref();
                 match speculator.and_then(|speculator| speculator.propose(inst, shape_of, proven)) {

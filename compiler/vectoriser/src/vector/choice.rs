@@ -158,10 +158,12 @@ fn cheapest<T>(options: impl Iterator<Item = (T, f64)>) -> Option<T> {
     options.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(option, _)| option)
 }
 
-/// Chooses between packets and width 1, which takes `scalar_cycles`.
+/// Chooses between packets and width 1, which takes `scalar_cycles`. `busy` tells how many
+/// work-items at the start of each row have work, if that is known.
 pub fn choose(
     item: &ItemFunction,
     geometry: Geometry,
+    busy: Option<u32>,
     limits: &PacketLimits,
     scalar_cycles: f64,
 ) -> Choice {
@@ -170,7 +172,7 @@ pub fn choose(
         return Choice::narrow("a packet would hold one work-item", scalar_cycles);
     }
     let Survey { options, best: (best, cycles), is_doubtful } =
-        survey(item, geometry, natural, limits);
+        survey(item, geometry, busy, natural, limits);
     if limits.sub_group.is_some() {
         return Choice { packets: Ok(best), cycles, rivals: Vec::new() };
     }
@@ -216,7 +218,13 @@ struct Survey {
     is_doubtful: bool,
 }
 
-fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &PacketLimits) -> Survey {
+fn survey(
+    item: &ItemFunction,
+    geometry: Geometry,
+    busy: Option<u32>,
+    natural: u16,
+    limits: &PacketLimits,
+) -> Survey {
     let (extent, costs) = (geometry.extent(0), Costs::of(limits.target));
     let general = limits.general(geometry);
     let (general_cycles, analysis) = limits.cycles(item, &general);
@@ -228,7 +236,10 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Packet
         item.function.insts().map(|inst| if is_irregular(inst) { IRREGULAR_SIZE } else { 1 }).sum();
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
-    let row = extent.unwrap_or(USUAL_ROW);
+    let whole_row = extent.unwrap_or(USUAL_ROW);
+    // The work-items of a row that packets of so many lanes visit.
+    let visited = |lanes| busy.map_or(whole_row, |it| it.next_multiple_of(lanes).min(whole_row));
+    let row = visited(natural.into());
     let is_stencil = item.inputs.contains(&Input::Position(geometry.axes[1]))
         && !crate::traits::has_cycle(&item.function);
     // The cycles for each work-item; the general version may need masks, which cost more.
@@ -254,10 +265,10 @@ fn survey(item: &ItemFunction, geometry: Geometry, natural: u16, limits: &Packet
         };
         let has_borders = is_stencil && extent.is_none() && !analysis.guards.is_empty();
         let borders = if has_borders { costs.packets_for_borders } else { 0.0 };
-        let accepted = f64::from(row / lanes) - refused + borders;
+        let accepted = f64::from(visited(lanes) / lanes) - refused + borders;
         let total = accepted * cycles / f64::from(packet.rows)
             + refused * leftover(lanes)
-            + leftover(row % lanes);
+            + leftover(visited(lanes) % lanes);
         let each = total / f64::from(row);
         let is_enough = analysis.guards.is_empty() && extent.is_some_and(|row| row % lanes == 0);
         let general = (!is_enough).then(|| limits.general_of(geometry, natural.min(packet.lanes)));

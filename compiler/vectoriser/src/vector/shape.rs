@@ -99,12 +99,12 @@ impl Shape {
 
 /// The shape of an elementwise instruction's result within a row, from those of its operands.
 ///
-/// With `small_objects`, only the low 32 bits of an index matter to a valid pointer.
+/// If it points into a small object, only the low 32 bits of an index matter to it.
 pub fn transfer(
     function: &Function,
     inst: &Inst,
     shape_of: impl Fn(Value) -> Shape,
-    small_objects: bool,
+    is_in_small_object: bool,
 ) -> Shape {
     let shape = |at: usize| shape_of(inst.args[at]);
     let constant = |at: usize| function.signed(inst.args[at]);
@@ -186,7 +186,7 @@ pub fn transfer(
                 && index.stride.unsigned_abs() <= step.stride.unsigned_abs();
             let step = match index.certainty {
                 Certainty::Exact if is_whole => step,
-                Certainty::Exact | Certainty::Low32 if small_objects && is_near => {
+                Certainty::Exact | Certainty::Low32 if is_in_small_object && is_near => {
                     Shape::strided(step.stride)
                 }
                 _ => step.at_best(Certainty::Likely),

@@ -112,6 +112,7 @@ impl Model<'_> {
             depths.insert(param, (0.0, (!self.is_counter(param)).then_some(0.0)));
         }
         let (mut longest, mut recurrence, mut window) = (0.0_f64, 0.0_f64, Window::default());
+        let reach = self.packet.map_or(self.costs.window, |_| self.costs.packet_window);
         let latest = |depths: &FxHashMap<_, (f64, Option<f64>)>, values: &[Value]| {
             let known = values.iter().filter_map(|value| depths.get(value));
             known.fold((0.0_f64, None), |(a, b): (f64, Option<f64>), &(c, d)| {
@@ -125,7 +126,7 @@ impl Model<'_> {
                 in_callees += frequency * self.in_callee(inst);
                 let latency = frequency * self.latency(inst);
                 let (ready, carried) = latest(&depths, &inst.args);
-                let end = window.run(self.costs.window, issue, ready, latency);
+                let end = window.run(reach, issue, ready, latency);
                 longest = longest.max(end);
                 let miss =
                     if self.is_gather(inst) { frequency * self.costs.chase_latency } else { 0.0 };
@@ -147,7 +148,7 @@ impl Model<'_> {
                 }
             }
         }
-        let overlap = (self.costs.window / (issue + self.costs.scalar_op)).max(1.0);
+        let overlap = (reach / (issue + self.costs.scalar_op)).max(1.0);
         let (issue, wait) = (issue * self.spill_factor(blocks), recurrence.max(longest / overlap));
         // This is a soft maximum: when the two are about equal, neither fully hides the other.
         (issue.powi(3) + wait.powi(3)).cbrt() + in_callees

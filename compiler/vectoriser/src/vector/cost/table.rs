@@ -181,6 +181,9 @@ table! {
     chase_latency: [40.0; 4];
     /// How many cycles' worth of instructions the CPU looks ahead of an unfinished one. Estimate.
     window: [43.0, 43.0, 43.0, 32.0];
+    /// The same for a packet, whose waiting instructions fill the smaller queues of the vector units.
+    /// Estimate; the second column is tuned on Zen 3.
+    packet_window: [43.0, 22.0, 43.0, 32.0];
 
     // Registers.
 
@@ -213,7 +216,7 @@ table! {
     refused_packets: [0.5; 4];
     /// The packets' worth of time that a row of a grid loses because those at its ends fail a guard.
     /// Estimate, from stencils on Zen 3; the other columns have not been measured.
-    packets_for_borders: [0.0, 4.0, 0.0, 0.0];
+    packets_for_borders: [0.0, 2.0, 0.0, 0.0];
     /// The share of the time that a larger packet must save, as it leaves wider edges. Estimate.
     least_saving: [0.06; 4];
     /// The further share that it must save at the largest size, for its compile time. Estimate.

@@ -48,8 +48,8 @@ impl Widener<'_> {
         let mut root = address;
         while !self.shape(root).is_flat() {
             let is_near = flat.len() + varying.len() < LONGEST_CHAIN;
-            let inst =
-                self.definitions.inst(root).filter(|_| self.config.small_objects && is_near)?;
+            let is_small = self.analysis.is_in_small_object(root);
+            let inst = self.definitions.inst(root).filter(|_| is_small && is_near)?;
             let Op::Offset { scale } = inst.op else { return None };
             let is_outer = varying.is_empty() && self.shape(inst.args[1]).is_flat();
             if is_outer { &mut flat } else { &mut varying }.push((inst.args[1], scale));

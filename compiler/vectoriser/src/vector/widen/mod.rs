@@ -24,6 +24,7 @@ use ferrocl_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+use super::guard::{Guard, Test};
 use super::shape::Shape;
 use super::{Analysis, Packet, PacketConfig, Versions};
 use crate::Target;
@@ -172,8 +173,9 @@ fn write(
 impl Widener<'_> {
     fn write_inst(&mut self, inst: &Inst, block: Block) {
         self.builder.location = inst.location;
+        let is_alive_test = |it: &Guard| it.test == Test::Alive && it.value == inst.result();
         match inst.op {
-            Op::Load(_) if self.analysis.guards.iter().any(|it| it.value == inst.result()) => {
+            Op::Load(_) if self.analysis.guards.iter().any(is_alive_test) => {
                 let is_alive = self.builder.constant(Type::I32, u32::MAX.into());
                 self.forms[inst.result()] =
                     Form { scalars: smallvec![is_alive], ..Form::default() };
