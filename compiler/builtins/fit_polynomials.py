@@ -213,7 +213,8 @@ def angles(real: Format) -> Iterator[Fit]:
     def sine(z: mpf) -> mpf:
         return mp.sinc(mp.sqrt(z))
 
-    yield relative("SIN_FACTOR", "sin(x) = x P(x^2)", sine, half_turn, 0.5, first=1)
+    if real.bits == 64:
+        yield relative("SIN_FACTOR", "sin(x) = x P(x^2)", sine, half_turn, 0.5, first=1)
     yield relative(
         "SINPI_FACTOR",
         "sin(pi x) = x P(x^2)",

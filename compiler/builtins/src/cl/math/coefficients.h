@@ -78,9 +78,6 @@
 #define CBRT_STEP(x) HORNER_3(x, 0x1.5555c8p-2f, 0x1.c9c266p-3f, 0x1.6250cp-3f)
 // (1 - x)^(-1/2) = 1 + x P(x); [-0.0692, 0.0676], error 17.4
 #define NATIVE_RSQRT_STEP(x) HORNER_3(x, 0x1.ffffdcp-2f, 0x1.8116cap-2f, 0x1.40bfe6p-2f)
-// sin(x) = x P(x^2); [0, 2.512], error 0.118
-#define SIN_FACTOR(x) HORNER_5(x, 0x1p+0f, -0x1.55554cp-3f, 0x1.110edp-7f, -0x1.9f6df2p-13f, \
-    0x1.5d92d8p-19f)
 // sin(pi x) = x P(x^2); [0, 0.25], error 0.482
 #define SINPI_FACTOR(x) HORNER_5(x, 0x1.921fb6p+1f, -0x1.4abbfp+2f, 0x1.466f3ep+1f, \
     -0x1.32e974p-1f, 0x1.4701eap-4f)

@@ -92,7 +92,9 @@ BUILTIN float __relaxed_exp(float x) { return exp2(x * LOG2_E); }
 BUILTIN float __relaxed_powr(float x, float y) { return half_powr(x, y); }
 
 BUILTIN float __relaxed_sincos(float x, float *cosine) {
-    return sine_and_cosine(quadrant_of(x), cosine);
+    Quadrant q = quadrant_of(x);
+    *cosine = cosine_of(q);
+    return sine_of(q);
 }
 
 BUILTIN float __relaxed_pow(float x, float y) {

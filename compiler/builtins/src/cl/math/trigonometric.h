@@ -19,27 +19,6 @@ HELPER real reduce(real x, real n, real unit) {
     return MAD(n, -unit * PI_PART_2, rest);
 }
 
-// Rounding could take the result past 1, which would make a NaN of a later acos or sqrt(1 - s^2).
-HELPER real half_turn_sine(real r, word sign) {
-    real square = r * r;
-    return within(times_sign(r, sign) * SIN_FACTOR(square), 1);
-}
-
-BUILTIN real sin(real x) {
-    real shifted = MAD(x, INVERSE_PI, SHIFTER);
-    real result = half_turn_sine(reduce(x, shifted - SHIFTER, 1), parity(shifted));
-    if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(sin, x);
-    return result;
-}
-
-BUILTIN real cos(real x) {
-    real shifted = MAD(x, INVERSE_PI, 0.5f) + SHIFTER;
-    real n = (shifted - SHIFTER) - 0.5f;
-    real result = half_turn_sine(reduce(x, n, 1), parity(shifted));
-    if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(cos, x);
-    return result;
-}
-
 // The sine and cosine of the part of an angle that is left after whole quarter turns.
 typedef struct {
     real sine, cosine;
@@ -56,16 +35,52 @@ HELPER Quadrant quadrant_of(real x) {
     return quadrant(reduce(x, shifted - SHIFTER, 0.5f), shifted);
 }
 
-HELPER real sine_and_cosine(Quadrant q, real *cosine) {
-    bool odd = q.quarters & 1;
-    word sign = q.quarters << (REAL_BITS - 2);
-    *cosine = times_sign(choose(odd, q.sine, q.cosine), sign + SIGN_BIT / 2);
-    return times_sign(choose(odd, q.cosine, q.sine), sign);
+HELPER real sine_of(Quadrant q) {
+    return times_sign(choose(q.quarters & 1, q.cosine, q.sine), q.quarters << (REAL_BITS - 2));
+}
+
+HELPER real cosine_of(Quadrant q) {
+    return times_sign(choose(q.quarters & 1, q.sine, q.cosine), (q.quarters + 1) << (REAL_BITS - 2));
+}
+
+#if REAL_BITS == 32
+// Both work out the whole quadrant, so a kernel that needs both of one angle does that once.
+HELPER real moderate_sin(real x) { return sine_of(quadrant_of(x)); }
+HELPER real moderate_cos(real x) { return cosine_of(quadrant_of(x)); }
+#else
+// One polynomial for half a turn is much shorter than the quadrant's two. Rounding could take it
+// past 1, which would make a NaN of a later acos or sqrt(1 - s^2).
+HELPER real half_turn_sine(real r, real shifted) {
+    real square = r * r;
+    return within(times_sign(r, parity(shifted)) * SIN_FACTOR(square), 1);
+}
+
+HELPER real moderate_sin(real x) {
+    real shifted = MAD(x, INVERSE_PI, SHIFTER);
+    return half_turn_sine(reduce(x, shifted - SHIFTER, 1), shifted);
+}
+
+HELPER real moderate_cos(real x) {
+    real shifted = MAD(x, INVERSE_PI, 0.5f) + SHIFTER;
+    return half_turn_sine(reduce(x, (shifted - SHIFTER) - 0.5f, 1), shifted);
+}
+#endif
+
+BUILTIN real sin(real x) {
+    real result = moderate_sin(x);
+    if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(sin, x);
+    return result;
+}
+
+BUILTIN real cos(real x) {
+    real result = moderate_cos(x);
+    if (SELDOM(ABS(x) > LARGEST_ANGLE)) result = OF_LARGE_ANGLE(cos, x);
+    return result;
 }
 
 BUILTIN real sincos(real x, real *cosine_out) {
-    real cosine;
-    real sine = sine_and_cosine(quadrant_of(x), &cosine);
+    Quadrant q = quadrant_of(x);
+    real sine = sine_of(q), cosine = cosine_of(q);
     if (SELDOM(ABS(x) > LARGEST_ANGLE)) {
         sine = OF_LARGE_ANGLE(sin, x);
         cosine = OF_LARGE_ANGLE(cos, x);
