@@ -18,6 +18,9 @@ pub struct Specialisation {
     pub small_objects: bool,
     /// Positions of the buffer arguments whose memory no other argument reaches.
     pub disjoint: Vec<u32>,
+    /// Positions of the [tallies](crate::Traits::tallies) that are disjoint, that the host leaves
+    /// alone during the launch, and that have at most [`Specialisation::TALLY_BYTES`].
+    pub small_tallies: Vec<u32>,
     /// Positions and bits of scalar or sampler arguments. For an image, the bits are those of its
     /// layout, the first word of its descriptor.
     pub constants: Vec<(u32, u64)>,
@@ -45,6 +48,8 @@ pub struct Rival {
 }
 
 impl Specialisation {
+    pub const TALLY_BYTES: u64 = 16 << 10;
+
     /// The bound under which byte offsets fit 32 signed bits with room to spare.
     pub const SMALL: u64 = (1 << 31) - (1 << 24);
 

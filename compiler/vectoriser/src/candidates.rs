@@ -15,14 +15,15 @@ use crate::regions::scalar_cycles;
 use crate::remark::{Remark, RemarkKind};
 use crate::traits::{is_sub_group_op, sub_group_size, uses_sub_groups};
 use crate::vector::{Choice, Costs, Geometry};
-use crate::{barrier, private, versions, waiting};
+use crate::{barrier, private, tallies, versions, waiting};
 
 /// Takes the kernel out of the module, as a function whose ids and local variables are parameters.
 pub fn make_inputs_explicit(lowering: &mut Lowering) {
     let module = &mut lowering.module;
     let uses_sub_groups = uses_sub_groups(module);
     let sub_group = uses_sub_groups.then(|| sub_group_size(module) as u16);
-    let (item, callees) = ItemFunction::take_all(module, &lowering.facts, uses_sub_groups);
+    let (mut item, callees) = ItemFunction::take_all(module, &lowering.facts, uses_sub_groups);
+    let tallies = tallies::redirect(&mut item, &lowering.facts.small_tallies);
     let has_barriers = barrier::has_barriers(&item.function);
     let (private_bytes, nested_bytes) =
         (private::own_bytes(&item.function), private::nested_bytes(&callees));
@@ -37,6 +38,7 @@ pub fn make_inputs_explicit(lowering: &mut Lowering) {
         sub_group,
         has_barriers,
         may_wait,
+        tallies,
         private_bytes,
         nested_bytes,
     });

@@ -115,6 +115,7 @@ pub fn build_entry(lowering: &mut Lowering) {
         small_range: facts.small_range,
         is_shaken: facts.is_shaken,
         packet_copies: (!taken.keeps_work_items()).then_some(layout.width.into()),
+        tallies: taken.tallies,
         private_bytes,
         kept_bytes,
         shared_bytes,

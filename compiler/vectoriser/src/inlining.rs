@@ -187,7 +187,7 @@ fn weight(function: &Function) -> u64 {
 
 /// Whether the kernel stays in one piece if all its calls are inlined. Otherwise the copies would
 /// only be cut into functions again.
-fn is_ordinary(module: &Module) -> bool {
+pub(crate) fn is_ordinary(module: &Module) -> bool {
     let mut graph = CallGraph::of_kernel(module);
     graph.sizes = graph.names.iter().map(|name| weight(&module.functions[name])).collect();
     graph.plan(|_, _| true).total <= ORDINARY_KERNEL

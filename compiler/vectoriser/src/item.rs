@@ -33,6 +33,8 @@ pub enum Input {
     Item,
     /// A local variable at this offset in the arena, or at the next address so aligned.
     Local { offset: u64, align: u32 },
+    /// The thread's table that stands in for the [tally](crate::tallies) at this position.
+    Tally(usize),
     /// The memory for private variables.
     Private,
     /// Which of the copies of a private variable is this work-item's.
@@ -51,7 +53,7 @@ pub enum Input {
 
 impl Input {
     pub fn is_local_memory(self) -> bool {
-        matches!(self, Self::Argument { local: true, .. } | Self::Local { .. })
+        matches!(self, Self::Argument { local: true, .. } | Self::Local { .. } | Self::Tally(_))
     }
 }
 

@@ -36,6 +36,7 @@ mod remark;
 pub mod report;
 pub mod size;
 mod specialise;
+mod tallies;
 mod traits;
 mod trip_counts;
 mod vector;

@@ -22,6 +22,8 @@ pub struct Traits {
     pub has_data_loops: bool,
     /// For each dimension, a bit for each argument that bounds a grid-stride loop along it.
     pub stride_bounds: [u64; 3],
+    /// A bit for each buffer argument that is only added to, by atomics whose results have no use.
+    pub tallies: u64,
     pub calls_host: bool,
     pub sub_group_size: u32,
     /// The size of the kernel's own local variables, a multiple of [`ALIGN`].

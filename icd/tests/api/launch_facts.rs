@@ -1,4 +1,4 @@
-//! What code assumes about the members of structs and about grid-stride loops holds only for the
+//! What code assumes about the members of structs, grid-stride loops and tallies holds only for the
 //! launches that show it. Accesses at `id ^ distance` are here too, since they test their row.
 
 use crate::harness::*;
@@ -111,6 +111,45 @@ fn a_range_that_is_rounded_in_two_dimensions_is_covered_exactly_once() {
             rig.run(&kernel, &[32, 8], &[], &[&cells, &user]);
             let expected = (0..40 * 20).map(|at| i32::from(at % 40 < user[0] && at / 40 < user[1]));
             assert_eq!(rig.read(&cells), expected.collect::<Vec<_>>(), "{user:?}");
+        }
+    });
+}
+
+#[test]
+fn sums_reach_a_buffer_whether_it_is_small_or_large_or_given_twice() {
+    in_llvm(|rig| {
+        for ty in ["int", "long"] {
+            let kernel = rig.kernel(format!(
+                "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+                 kernel void k(global {ty} *up, global {ty} *down, int bins) {{
+                     int id = get_global_id(0);
+                     if (id % 7 != 0) atom_add(up + id % bins, ({ty})id);
+                     atom_sub(down + bins - 1, ({ty})1);
+                 }}"
+            ));
+            let words = if ty == "int" { 1 } else { 2 };
+            // The second and third are the most that a thread's table holds, and one more.
+            for bins in [3, 4096 / words, 4096 / words + 1, 100] {
+                let cells = [(); 2].map(|()| rig.zeros::<i32>(bins * words));
+                let down = usize::from(bins != 100);
+                let mut expected = [vec![0_i64; bins], vec![0; bins]];
+                for _ in 0..2 {
+                    rig.run(&kernel, &[10_000], &[], &[&cells[0], &cells[down], &(bins as i32)]);
+                    (0..10_000)
+                        .filter(|id| id % 7 != 0)
+                        .for_each(|id| expected[0][id % bins] += id as i64);
+                    expected[down][bins - 1] -= 10_000;
+                }
+                for (cells, sums) in cells.iter().zip(expected) {
+                    let halves =
+                        |sum: i64| [sum as i32, (sum >> 32) as i32].into_iter().take(words);
+                    assert_eq!(
+                        rig.read(cells),
+                        Vec::from_iter(sums.into_iter().flat_map(halves)),
+                        "{ty} {bins}"
+                    );
+                }
+            }
         }
     });
 }

@@ -21,11 +21,12 @@ const USUAL_GROUP_SIZE: u64 = 64;
 /// A smaller buffer is no sign of long launches.
 const LARGE_BUFFER_BYTES: usize = 1 << 20;
 
-/// What a usual launch shows: many whole groups, no offset, and small buffers that are apart.
+/// What a usual launch shows: many whole groups, no offset, and buffers of usual size that are apart.
 fn usual(kernel: &Arc<Kernel>, local: Option<[u64; 3]>) -> Result<Assumptions, LaunchError> {
     let (signature, mut arguments) = (kernel.signature(), Arguments::new(kernel.clone()));
     let objects = std::cell::Cell::new(0);
-    let apart = |_| Reach::Object(objects.replace(objects.get() + 1)..objects.get());
+    let apart =
+        |_| Reach::Object(objects.replace(objects.get() + LARGE_BUFFER_BYTES)..objects.get());
     for (position, argument) in signature.arguments.iter().enumerate() {
         match argument.kind {
             ArgumentKind::Pointer(Space::Local) => arguments.set_local(position, 0),

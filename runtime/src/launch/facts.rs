@@ -19,6 +19,7 @@ pub struct Facts {
     small_objects: bool,
     /// A bit for each of the first 64 arguments.
     disjoint: u64,
+    small_tallies: u64,
     covered: [u64; 3],
     thin: [bool; 3],
 }
@@ -68,6 +69,22 @@ fn disjoint_buffers(kernel: &Kernel, bindings: &[Binding], variables: ops::Range
     disjoint
 }
 
+/// Those of some arguments that are small memory objects, unless the host can watch the launch.
+fn small_tallies(tallies: u64, bindings: &[Binding]) -> u64 {
+    if tallies == 0 || bindings.iter().any(|it| matches!(it, Binding::Memory(Reach::Shared(_)))) {
+        return 0;
+    }
+    let is_small = |&position: &u32| {
+        matches!(&bindings[position as usize], Binding::Memory(Reach::Object(addresses))
+            if addresses.len() as u64 <= Specialisation::TALLY_BYTES)
+    };
+    positions(tallies).filter(is_small).fold(0, |bits, position| bits | 1 << position)
+}
+
+fn positions(bits: u64) -> impl Iterator<Item = u32> {
+    (0..u64::BITS - bits.leading_zeros()).filter(move |position| bits >> position & 1 != 0)
+}
+
 impl Facts {
     pub fn of(
         kernel: &Kernel,
@@ -81,6 +98,7 @@ impl Facts {
             !summary.makes_pointers && !bindings.contains(&Binding::Memory(Reach::Shared(None)));
         let is_small = |size: u64| size <= Specialisation::SMALL;
         let mut objects = bindings.iter().filter_map(object);
+        let disjoint = if is_closed { disjoint_buffers(kernel, bindings, variables) } else { 0 };
         Self {
             local_size: (summary.traits.observes_groups && geometry.is_uniform)
                 .then(|| geometry.local.map(|size| size as u32)),
@@ -88,7 +106,8 @@ impl Facts {
             small_range: (0..3)
                 .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
-            disjoint: if is_closed { disjoint_buffers(kernel, bindings, variables) } else { 0 },
+            disjoint,
+            small_tallies: small_tallies(summary.traits.tallies & disjoint, bindings),
             covered: [0; 3],
             thin: [0, 1, 2].map(|dimension| {
                 let is_used = dimension < range.dimensions as usize;
@@ -129,6 +148,7 @@ impl Facts {
             small_range: self.small_range && other.small_range,
             small_objects: self.small_objects && other.small_objects,
             disjoint: self.disjoint & other.disjoint,
+            small_tallies: self.small_tallies & other.small_tallies,
             covered: [0, 1, 2].map(|dimension| self.covered[dimension] & other.covered[dimension]),
             thin: [0, 1, 2].map(|dimension| self.thin[dimension] && other.thin[dimension]),
         }
@@ -170,25 +190,43 @@ impl Assumptions {
 
     /// Orders variants that suit one launch: the more it assumes, the faster it is likely to be.
     pub fn strength(&self) -> u32 {
-        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, covered, thin } =
-            self.facts;
+        let Facts {
+            local_size,
+            zero_offset,
+            small_range,
+            small_objects,
+            disjoint,
+            small_tallies,
+            covered,
+            thin,
+        } = self.facts;
         let flags =
             [local_size.is_some(), zero_offset, small_range, small_objects, thin.contains(&true)];
         16 * flags.map(u32::from).iter().sum::<u32>()
             + 4 * disjoint.count_ones()
+            + 16 * small_tallies.count_ones()
             + 16 * covered.map(u64::count_ones).iter().sum::<u32>()
             + self.constants.len() as u32
     }
 
     pub fn specialisation(&self) -> Specialisation {
-        let Facts { local_size, zero_offset, small_range, small_objects, disjoint, covered, thin } =
-            self.facts;
+        let Facts {
+            local_size,
+            zero_offset,
+            small_range,
+            small_objects,
+            disjoint,
+            small_tallies,
+            covered,
+            thin,
+        } = self.facts;
         Specialisation {
             local_size,
             zero_offset,
             small_range,
             small_objects,
-            disjoint: (0..u64::BITS).filter(|position| disjoint >> position & 1 != 0).collect(),
+            disjoint: positions(disjoint).collect(),
+            small_tallies: positions(small_tallies).collect(),
             constants: self
                 .constants
                 .iter()

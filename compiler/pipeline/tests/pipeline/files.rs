@@ -38,6 +38,7 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
             }
             ("zero_offset", "") => all.facts.zero_offset = true,
             ("disjoint", _) => all.facts.disjoint = numbers()?,
+            ("small_tallies", _) => all.facts.small_tallies = numbers()?,
             ("covered", _) => {
                 let [dimension, position] = numbers()?[..].try_into()?;
                 all.facts.covered[dimension as usize] |= 1 << position;

@@ -9,7 +9,7 @@ use ferrocl_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Callee, EntryPlan, PADDING_ITEMS, RegionCode, Tile, triple};
+use super::{Callee, EntryPlan, PADDING_ITEMS, RegionCode, Tile, tables, triple};
 use crate::assumptions::Specialisation;
 use crate::item::Input;
 use crate::private::align_up;
@@ -23,6 +23,8 @@ pub struct Inputs<'a> {
     pub shared: Value,
     /// The tile's length along each axis of the loops, innermost first.
     pub extents: [Value; 3],
+    /// The table, the buffer and the type of each tally.
+    pub tallies: Vec<(Value, Value, Type)>,
 }
 
 impl RegionCode {
@@ -87,7 +89,13 @@ impl<'a> Inputs<'a> {
         let arguments = field(builder, Type::PTR, offset_of!(Launch, arguments), 0);
         let layout = ArgumentLayout::of(kernel);
 
-        let mut values = FxHashMap::default();
+        let (mut values, mut tallies) = (FxHashMap::default(), Vec::new());
+        for tally in &plan.tallies {
+            let address = builder.offset_bytes(arguments, layout.offsets[tally.position] as i64);
+            let (buffer, table) = (builder.load(Type::PTR, address), tables::open(builder));
+            values.insert(Input::Tally(tally.position), table);
+            tallies.push((table, buffer, tally.ty));
+        }
         for (input, ty) in plan.regions.iter().flat_map(|region| region.code.inputs(module)) {
             if values.contains_key(&input) {
                 continue;
@@ -136,7 +144,7 @@ impl<'a> Inputs<'a> {
             values.insert(input, value);
         }
         let offsets = triple(builder, launch, offset_of!(Launch, global_offset));
-        Self { module, plan, values, offsets, tile_size, shared, extents: tile_size }
+        Self { module, plan, values, offsets, tile_size, shared, extents: tile_size, tallies }
     }
 
     pub(super) fn enter_tile(&mut self, builder: &mut Builder, tile: Tile) {
@@ -195,7 +203,7 @@ impl<'a> Inputs<'a> {
             });
         }
         let extents = self.extents.map(|extent| pass(callee, extent));
-        (Self { values, extents, ..*self }, arguments)
+        (Self { values, extents, tallies: Vec::new(), ..*self }, arguments)
     }
 
     pub fn enter_round(&mut self, round: Value) {

@@ -3,6 +3,7 @@
 pub mod apart;
 mod inputs;
 mod packets;
+mod tables;
 
 use std::mem::offset_of;
 
@@ -16,6 +17,7 @@ use inputs::Inputs;
 use crate::assumptions::Specialisation;
 use crate::barrier::NEXT_REGION;
 use crate::item::Input;
+use crate::tallies::Tally;
 use crate::vector::Geometry;
 
 /// Arrays with an element for each work-item get this many more, so that a run of arrays whose
@@ -75,6 +77,7 @@ pub struct EntryPlan {
     pub geometry: Geometry,
     pub small_range: bool,
     pub is_shaken: bool,
+    pub tallies: Vec<Tally>,
     /// How many copies of private variables a packet needs, if the whole group needs no more.
     pub packet_copies: Option<u64>,
     pub private_bytes: u64,
@@ -149,6 +152,9 @@ pub fn build(
     let more = builder.compare(Predicate::ULt, number, end);
     builder.branch(more, Edge::new(head, [&[number][..], &index].concat()), done);
     builder.block = done;
+    for &(table, buffer, ty) in &inputs.tallies {
+        tables::close(&mut builder, table, buffer, ty);
+    }
     builder.terminate(Terminator::Return(Vec::new()));
     ferrocl_passes::simplify(&mut function);
     (function, apart)

@@ -193,7 +193,7 @@ fn advance(builder: &mut Builder, index: Value, step: u64) -> Value {
 }
 
 /// Writes a loop over `start..end`, which is not empty.
-fn repeat(
+pub fn repeat(
     builder: &mut Builder,
     start: Value,
     end: Value,
