@@ -164,6 +164,8 @@ pub fn transfer(
         },
         Op::Compare(_) => Shape::new(worst, 0).at_best(Certainty::Likely),
         Op::Select if shape(0).is_flat() => shape(1).join(shape(2)),
+        // Neighbours mostly choose the same table, even where data decides.
+        Op::Select if scalar == Scalar::Ptr => shape(1).join(shape(2)).at_best(Certainty::Likely),
         Op::Select => shape(1).join(shape(2)).at_best(shape(0).certainty.max(Certainty::Likely)),
         Op::Convert(conversion, _) => match (conversion, function.ty(inst.args[0]).scalar) {
             (Conversion::Truncate, _) if shape(0).has_scalar() => Shape::strided(shape(0).stride),

@@ -22,12 +22,14 @@ HELPER real reduce(real x, real n, real unit) {
 // The sine and cosine of the part of an angle that is left after whole quarter turns.
 typedef struct {
     real sine, cosine;
+    // The whole quarter turns, modulo 4, in the two highest bits.
     word quarters;
 } Quadrant;
 
 HELPER Quadrant quadrant(real r, real shifted) {
     real square = r * r;
-    return (Quadrant){r * QUADRANT_SIN(square), QUADRANT_COS(square), bits_of(shifted)};
+    word quarters = bits_of(shifted) << (REAL_BITS - 2);
+    return (Quadrant){r * QUADRANT_SIN(square), QUADRANT_COS(square), quarters};
 }
 
 HELPER Quadrant quadrant_of(real x) {
@@ -35,12 +37,14 @@ HELPER Quadrant quadrant_of(real x) {
     return quadrant(reduce(x, shifted - SHIFTER, 0.5f), shifted);
 }
 
+HELPER bool is_turned(Quadrant q) { return (signed_word)(q.quarters << 1) < 0; }
+
 HELPER real sine_of(Quadrant q) {
-    return times_sign(choose(q.quarters & 1, q.cosine, q.sine), q.quarters << (REAL_BITS - 2));
+    return times_sign(choose(is_turned(q), q.cosine, q.sine), q.quarters);
 }
 
 HELPER real cosine_of(Quadrant q) {
-    return times_sign(choose(q.quarters & 1, q.sine, q.cosine), (q.quarters + 1) << (REAL_BITS - 2));
+    return times_sign(choose(is_turned(q), q.sine, q.cosine), q.quarters + SIGN_BIT / 2);
 }
 
 #if REAL_BITS == 32
@@ -90,7 +94,7 @@ BUILTIN real sincos(real x, real *cosine_out) {
 }
 
 HELPER real tangent(Quadrant q) {
-    bool odd = q.quarters & 1;
+    bool odd = is_turned(q);
     return choose(odd, -q.cosine, q.sine) / choose(odd, q.sine, q.cosine);
 }
 
