@@ -41,6 +41,9 @@ pub const VARIABLE_PREFIX: &str = "__ferrocl_variable_";
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u64 = 1024;
 
+/// The size of a [stream](crate::Op::Stream) is a multiple of this.
+pub const STREAMED_BYTES: u32 = 64;
+
 /// The most work-items that a tile has along one dimension.
 pub const MAX_TILE_LENGTH: u64 = 4096;
 

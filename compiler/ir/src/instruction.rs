@@ -280,6 +280,9 @@ pub enum Op {
     Copy(Access),
     /// `(destination, byte: I8, bytes: I64)`
     Fill(Access),
+    /// `(address, value)`: a store of [whole cache lines](crate::abi::STREAMED_BYTES) that may go around
+    /// the caches. Other threads are sure to see it only after a fence. LLVM's tier alone has it.
+    Stream,
     /// `(address)`: a hint that memory will be read. The address need not be valid.
     Prefetch,
     Atomic(AtomicOp, Order),

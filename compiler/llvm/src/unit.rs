@@ -290,4 +290,14 @@ impl Unit<'_> {
             LLVMSetMetadata(branch.instruction(), kind, LLVMMetadataAsValue(context, node));
         }
     }
+
+    /// Lets a store go around the caches.
+    pub fn set_non_temporal(self, store: Val) {
+        let (context, one) = (self.context(), self.scalar(Scalar::I32, 1));
+        llvm! {
+            let node = LLVMMDNodeInContext2(context, &mut LLVMValueAsMetadata(one.raw()), 1);
+            let kind = LLVMGetMDKindIDInContext(context, c"nontemporal".as_ptr(), 11);
+            LLVMSetMetadata(store.instruction(), kind, LLVMMetadataAsValue(context, node));
+        }
+    }
 }

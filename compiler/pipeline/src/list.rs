@@ -94,6 +94,9 @@ pub const LOWER: &[Pass<Lowering>] = &[
     Pass::new("widen_inner_loops", vectoriser::widen_inner_loops)
         .needs("widen")
         .only_if(is_for_llvm),
+    Pass::new("stream_outputs", vectoriser::stream_outputs)
+        .needs("widen")
+        .only_if(|it| !it.facts.large_outputs.is_empty()),
     Pass::new("unlock_local_atomics", vectoriser::unlock_local_atomics).needs("widen"),
     Pass::new("build_entry", vectoriser::build_entry).needs("widen"),
     Pass::<Lowering>::new("widen_indices", |it| each_function(&mut it.module, widen_indices))

@@ -21,6 +21,9 @@ pub struct Specialisation {
     /// Positions of the [tallies](crate::Traits::tallies) that are disjoint, that the host leaves
     /// alone during the launch, and that have at most [`Specialisation::TALLY_BYTES`].
     pub small_tallies: Vec<u32>,
+    /// Positions of the [outputs](crate::Traits::outputs) that are too large for the caches, in a
+    /// launch that is large enough to fill them and that the host cannot watch.
+    pub large_outputs: Vec<u32>,
     /// Positions and bits of scalar or sampler arguments. For an image, the bits are those of its
     /// layout, the first word of its descriptor.
     pub constants: Vec<(u32, u64)>,

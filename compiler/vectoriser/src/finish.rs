@@ -116,6 +116,7 @@ pub fn build_entry(lowering: &mut Lowering) {
         is_shaken: facts.is_shaken,
         packet_copies: (!taken.keeps_work_items()).then_some(layout.width.into()),
         tallies: taken.tallies,
+        has_streams: !facts.large_outputs.is_empty(),
         private_bytes,
         kept_bytes,
         shared_bytes,

@@ -5,7 +5,7 @@ use ferrocl_ir::{ArgumentKind, Function, Module, Op, Query, Space};
 
 use crate::needed::has_needed;
 use crate::traits::{Traits, is_sub_group_op, local_footprint, sub_group_size};
-use crate::{grid_stride, tallies, trip_counts, waiting};
+use crate::{grid_stride, streams, tallies, trip_counts, waiting};
 
 pub fn inspect(module: &Module) -> Traits {
     let kernel = &module.kernels[0];
@@ -35,6 +35,7 @@ pub fn inspect(module: &Module) -> Traits {
         has_data_loops: may_wait || trip_counts::has_data_loops(module),
         stride_bounds: grid_stride::bounds(module),
         tallies: if may_wait { 0 } else { tallies::arguments(module) },
+        outputs: if may_wait { 0 } else { streams::outputs(module) },
         calls_host: ops().any(|op| matches!(op, Op::Call(name) if name.starts_with(HOST_PREFIX))),
         sub_group_size: sub_group_size(module),
         local_bytes,

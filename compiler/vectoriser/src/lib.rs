@@ -11,6 +11,7 @@
 mod assumptions;
 mod atomics;
 mod barrier;
+mod buffer_uses;
 mod candidates;
 mod counter;
 mod definitions;
@@ -36,6 +37,7 @@ mod remark;
 pub mod report;
 pub mod size;
 mod specialise;
+mod streams;
 mod tallies;
 mod traits;
 mod trip_counts;
@@ -70,5 +72,6 @@ pub mod passes {
         split_vectors, unroll_walks, yield_in_waiting_loops,
     };
     pub use crate::specialise::specialise_calls;
+    pub use crate::streams::stream_outputs;
     pub use crate::waiting::{mark_polls, unmark_polls};
 }

@@ -4,9 +4,9 @@
 //! So if the buffer is small, each thread adds to a table of its own without locks, and adds that
 //! table to the buffer when it leaves the kernel's code.
 
-use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{ArgumentKind, AtomicOp, Cfg, Function, Inst, Module, Op, Space, Type, Value};
+use ferrocl_ir::{ArgumentKind, Function, Module, Op, Space, Type};
 
+use crate::buffer_uses::{self, Use, is_addition};
 use crate::inlining;
 use crate::item::{Input, ItemFunction};
 
@@ -49,42 +49,10 @@ pub fn redirect(kernel: &mut ItemFunction, allowed: &[u32]) -> Vec<Tally> {
     tallies
 }
 
-fn is_addition(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Atomic(AtomicOp::Add | AtomicOp::Sub, _))
-}
-
 fn find(function: &Function) -> Vec<Tally> {
-    let mut is_used = SecondaryMap::<Value, bool>::new();
-    function.blocks.values().flat_map(|data| data.uses()).for_each(|value| is_used[value] = true);
-    // The parameter that each pointer is offset from.
-    let mut roots = SecondaryMap::<Value, Option<usize>>::new();
-    function
-        .params()
-        .iter()
-        .enumerate()
-        .for_each(|(position, &param)| roots[param] = Some(position));
-    // For each parameter the type of its sums, and whether it has any other use.
-    let mut uses = vec![(None, false); function.params().len()];
-    for data in Cfg::new(function).order().iter().map(|&block| &function.blocks[block]) {
-        for inst in &data.insts {
-            let is_offset = matches!(inst.op, Op::Offset { .. });
-            let is_sum = is_addition(inst) && !is_used[inst.result()];
-            if is_offset {
-                roots[inst.result()] = roots[inst.args[0]];
-            } else if is_sum && let Some(root) = roots[inst.args[0]] {
-                let ty = function.ty(inst.result());
-                uses[root].1 |= *uses[root].0.get_or_insert(ty) != ty;
-            }
-            let others = &inst.args[(is_offset || is_sum).into()..];
-            others.iter().filter_map(|&arg| roots[arg]).for_each(|root| uses[root].1 = true);
-        }
-        data.terminator.uses().filter_map(|arg| roots[arg]).for_each(|root| uses[root].1 = true);
-    }
-    let tally = |(position, (ty, is_seen)): (usize, (Option<Type>, bool))| {
-        Some(Tally {
-            position,
-            ty: ty.filter(|ty| !is_seen && matches!(*ty, Type::I32 | Type::I64))?,
-        })
+    let tally = |(position, used)| match used {
+        Some(Use::Sums(ty @ (Type::I32 | Type::I64))) => Some(Tally { position, ty }),
+        _ => None,
     };
-    uses.into_iter().enumerate().filter_map(tally).collect()
+    buffer_uses::of(function).into_iter().enumerate().filter_map(tally).collect()
 }

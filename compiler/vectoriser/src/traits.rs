@@ -24,6 +24,8 @@ pub struct Traits {
     pub stride_bounds: [u64; 3],
     /// A bit for each buffer argument that is only added to, by atomics whose results have no use.
     pub tallies: u64,
+    /// A bit for each argument that is only stored to.
+    pub outputs: u64,
     pub calls_host: bool,
     pub sub_group_size: u32,
     /// The size of the kernel's own local variables, a multiple of [`ALIGN`].

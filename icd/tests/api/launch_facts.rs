@@ -153,3 +153,21 @@ fn sums_reach_a_buffer_whether_it_is_small_or_large_or_given_twice() {
         }
     });
 }
+
+#[test]
+fn a_very_large_output_is_filled_at_any_alignment() {
+    in_llvm(|rig| {
+        let kernel = rig.kernel(
+            "kernel void k(global int *out, int shift) {
+                 out[get_global_id(0) + shift] = get_global_id(0) - shift;
+             }",
+        );
+        let count = 1 << 24;
+        let cells = rig.zeros::<i32>(count + 16);
+        for shift in [0, 3, 16] {
+            rig.run(&kernel, &[count], &[], &[&cells, &shift]);
+            let filled = rig.read(&cells).into_iter().skip(shift as usize).take(count);
+            assert!(filled.eq(-shift..count as i32 - shift), "{shift}");
+        }
+    });
+}

@@ -20,6 +20,7 @@ pub struct Facts {
     /// A bit for each of the first 64 arguments.
     disjoint: u64,
     small_tallies: u64,
+    large_outputs: u64,
     covered: [u64; 3],
     thin: [bool; 3],
 }
@@ -69,16 +70,21 @@ fn disjoint_buffers(kernel: &Kernel, bindings: &[Binding], variables: ops::Range
     disjoint
 }
 
-/// Those of some arguments that are small memory objects, unless the host can watch the launch.
-fn small_tallies(tallies: u64, bindings: &[Binding]) -> u64 {
-    if tallies == 0 || bindings.iter().any(|it| matches!(it, Binding::Memory(Reach::Shared(_)))) {
+/// An output of this size is taken to leave the caches before it is read, if the launch has a
+/// work-item for every 16 bytes of that.
+const LARGE_OUTPUT_BYTES: u64 = 64 << 20;
+
+/// Those of some arguments that are memory objects of a suitable size. There are none if the host can
+/// watch the launch, since what goes to them may arrive late.
+fn unwatched(arguments: u64, bindings: &[Binding], suits: impl Fn(u64) -> bool) -> u64 {
+    if arguments == 0 || bindings.iter().any(|it| matches!(it, Binding::Memory(Reach::Shared(_)))) {
         return 0;
     }
-    let is_small = |&position: &u32| {
-        matches!(&bindings[position as usize], Binding::Memory(Reach::Object(addresses))
-            if addresses.len() as u64 <= Specialisation::TALLY_BYTES)
+    let suits = |&position: &u32| match &bindings[position as usize] {
+        Binding::Memory(Reach::Object(addresses)) => suits(addresses.len() as u64),
+        _ => false,
     };
-    positions(tallies).filter(is_small).fold(0, |bits, position| bits | 1 << position)
+    positions(arguments).filter(suits).fold(0, |bits, position| bits | 1 << position)
 }
 
 fn positions(bits: u64) -> impl Iterator<Item = u32> {
@@ -107,7 +113,12 @@ impl Facts {
                 .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
             disjoint,
-            small_tallies: small_tallies(summary.traits.tallies & disjoint, bindings),
+            small_tallies: unwatched(summary.traits.tallies & disjoint, bindings, |bytes| {
+                bytes <= Specialisation::TALLY_BYTES
+            }),
+            large_outputs: unwatched(summary.traits.outputs & disjoint, bindings, |bytes| {
+                bytes.min(geometry.items.saturating_mul(16)) >= LARGE_OUTPUT_BYTES
+            }),
             covered: [0; 3],
             thin: [0, 1, 2].map(|dimension| {
                 let is_used = dimension < range.dimensions as usize;
@@ -149,6 +160,7 @@ impl Facts {
             small_objects: self.small_objects && other.small_objects,
             disjoint: self.disjoint & other.disjoint,
             small_tallies: self.small_tallies & other.small_tallies,
+            large_outputs: self.large_outputs & other.large_outputs,
             covered: [0, 1, 2].map(|dimension| self.covered[dimension] & other.covered[dimension]),
             thin: [0, 1, 2].map(|dimension| self.thin[dimension] && other.thin[dimension]),
         }
@@ -197,6 +209,7 @@ impl Assumptions {
             small_objects,
             disjoint,
             small_tallies,
+            large_outputs,
             covered,
             thin,
         } = self.facts;
@@ -204,7 +217,7 @@ impl Assumptions {
             [local_size.is_some(), zero_offset, small_range, small_objects, thin.contains(&true)];
         16 * flags.map(u32::from).iter().sum::<u32>()
             + 4 * disjoint.count_ones()
-            + 16 * small_tallies.count_ones()
+            + 16 * (small_tallies | large_outputs).count_ones()
             + 16 * covered.map(u64::count_ones).iter().sum::<u32>()
             + self.constants.len() as u32
     }
@@ -217,6 +230,7 @@ impl Assumptions {
             small_objects,
             disjoint,
             small_tallies,
+            large_outputs,
             covered,
             thin,
         } = self.facts;
@@ -227,6 +241,7 @@ impl Assumptions {
             small_objects,
             disjoint: positions(disjoint).collect(),
             small_tallies: positions(small_tallies).collect(),
+            large_outputs: positions(large_outputs).collect(),
             constants: self
                 .constants
                 .iter()

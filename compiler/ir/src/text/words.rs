@@ -114,7 +114,7 @@ variants! {
     spell_op plain_op op_with_access: Op, Access;
     {
         Fma "fma" MulAdd "mul_add" Select "select" Splat "splat" Build "build"
-        MaskBits "mask_bits" Prefetch "prefetch" Fence "fence" Barrier "barrier"
+        MaskBits "mask_bits" Prefetch "prefetch" Stream "stream" Fence "fence" Barrier "barrier"
         SubGroupBallot "sub_group_ballot" SubGroupShuffle "sub_group_shuffle"
     }
     {

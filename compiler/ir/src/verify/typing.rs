@@ -46,6 +46,9 @@ fn is_effect(op: &Op, args: &[Type]) -> bool {
         (Op::Scatter(_), &[addresses, value, mask]) => {
             addresses == value.with_scalar(Scalar::Ptr) && is_maskable(value, mask)
         }
+        (Op::Stream, &[Type::PTR, value]) => {
+            value.bytes().is_multiple_of(crate::abi::STREAMED_BYTES)
+        }
         (Op::Atomic(AtomicOp::Store, _), &[Type::PTR, value]) => is_plain(value),
         _ => false,
     }

@@ -39,6 +39,7 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
             ("zero_offset", "") => all.facts.zero_offset = true,
             ("disjoint", _) => all.facts.disjoint = numbers()?,
             ("small_tallies", _) => all.facts.small_tallies = numbers()?,
+            ("large_outputs", _) => all.facts.large_outputs = numbers()?,
             ("covered", _) => {
                 let [dimension, position] = numbers()?[..].try_into()?;
                 all.facts.covered[dimension as usize] |= 1 << position;

@@ -1,8 +1,11 @@
 //! Instructions that read or write memory.
 
-use ferrocl_ir::{Access, AtomicOp, Inst, Op, Order, Scalar};
+use ferrocl_ir::abi::STREAMED_BYTES;
+use ferrocl_ir::{Access, AtomicOp, Inst, Op, Order, Scalar, Type};
 use ferrocl_llvm::{Attribute, Ty, Val};
 use llvm_sys::LLVMAtomicRMWBinOp::*;
+use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
+use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMPtrToInt};
 
 use super::Purpose;
 use super::function::Body;
@@ -28,6 +31,7 @@ impl Body<'_, '_> {
                 return old;
             }
             Op::Store(access) => _ = self.plain(llvm.store(args[0], args[1]), access),
+            Op::Stream => self.stream(self.function.ty(inst.args[1]), args[0], args[1]),
             Op::Copy(access) => self.range("llvm.memmove", access, args, &[0, 1]),
             Op::Fill(access) => self.range("llvm.memset", access, args, &[0]),
             Op::Prefetch => {
@@ -38,6 +42,29 @@ impl Body<'_, '_> {
             ref op => unreachable!("{op:?} in a lowered module"),
         }
         None
+    }
+
+    /// Only whole lines gain from going around the caches, and the instruction needs aligned ones.
+    fn stream(&self, ty: Type, address: Val, value: Val) {
+        let llvm = self.llvm;
+        let word = |bits: u32| self.constant(Type::I64, bits.into());
+        let bits = llvm.cast(LLVMPtrToInt, address, llvm.ty(Type::I64));
+        let within = llvm.binary(LLVMAnd, bits, word(STREAMED_BYTES - 1));
+        let step = (STREAMED_BYTES / ty.scalar.bytes()) as u16;
+        let around = || {
+            for first in (0..ty.lanes).step_by(step.into()) {
+                let place = llvm.offset(llvm.ty(ty.element()), address, word(first.into()));
+                let store = llvm.store(place, llvm.shuffle(value, value, first..first + step));
+                store.set_alignment(STREAMED_BYTES);
+                llvm.set_non_temporal(store);
+            }
+            within
+        };
+        let through = || {
+            self.plain(llvm.store(address, value), Access::aligned(1));
+            within
+        };
+        self.either(llvm.compare(LLVMIntEQ, within, word(0)), around, through);
     }
 
     /// A copy or fill, whose operands at `addresses` are pointers.

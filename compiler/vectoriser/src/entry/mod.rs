@@ -9,8 +9,8 @@ use std::mem::offset_of;
 
 use ferrocl_ir::abi::{Frame, Launch};
 use ferrocl_ir::{
-    BinaryOp, Block, Builder, Edge, Flags, Function, Kernel, Module, Name, Predicate, Terminator,
-    Type, Value,
+    BinaryOp, Block, Builder, Edge, Flags, Function, Kernel, Module, Name, Op, Predicate,
+    Terminator, Type, Value,
 };
 use inputs::Inputs;
 
@@ -78,6 +78,7 @@ pub struct EntryPlan {
     pub small_range: bool,
     pub is_shaken: bool,
     pub tallies: Vec<Tally>,
+    pub has_streams: bool,
     /// How many copies of private variables a packet needs, if the whole group needs no more.
     pub packet_copies: Option<u64>,
     pub private_bytes: u64,
@@ -154,6 +155,9 @@ pub fn build(
     builder.block = done;
     for &(table, buffer, ty) in &inputs.tallies {
         tables::close(&mut builder, table, buffer, ty);
+    }
+    if plan.has_streams {
+        builder.effect(Op::Fence, &[]);
     }
     builder.terminate(Terminator::Return(Vec::new()));
     ferrocl_passes::simplify(&mut function);
