@@ -2,6 +2,7 @@
 
 pub mod apart;
 mod inputs;
+mod loops;
 mod packets;
 mod tables;
 

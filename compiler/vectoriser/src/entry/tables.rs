@@ -3,7 +3,7 @@
 
 use ferrocl_ir::{Access, AtomicOp, BinaryOp, Builder, Op, Order, Predicate, Type, Value};
 
-use super::packets::repeat;
+use super::loops::repeat;
 use crate::assumptions::Specialisation;
 
 /// The bytes on either side of a table, so that an index just outside its buffer spares the stack.
