@@ -1,7 +1,7 @@
 // Logarithms, and the inverse hyperbolic functions that are built on them.
 #pragma once
 
-#include "real.h"
+#include "root.h"
 
 // x = significand * 2^exponent.
 typedef struct {
@@ -108,7 +108,9 @@ BUILTIN real log1p(real x) {
 BUILTIN real asinh(real x) {
     real a = ABS(x);
     bool large = a > HYPERBOLA_IS_STRAIGHT;
-    real excess = MAD(a, a / (1 + SQRT(MAD(a, a, 1))), a);
+    // The CPU's divider has enough to do without the square root.
+    real square = MAD(a, a, 1);
+    real excess = MAD(a, a / MAD(square, normal_rsqrt(square), 1), a);
     return COPYSIGN(log1p(choose(large, a, excess)) + choose(large, LN2, 0), x);
 }
 
@@ -121,5 +123,17 @@ BUILTIN real acosh(real x) {
 
 BUILTIN real atanh(real x) {
     real a = ABS(x);
+#if REAL_BITS == 32
     return COPYSIGN(0.5f * log1p((a + a) / (1 - a)), x);
+#else
+    // With (1 + a) / (1 - a) = 2^n (1 + s) / (1 - s), one division gives the s of the series.
+    real guess = from_bits(bits_of(1 + a) - bits_of(1 - a) + bits_of(1.5));
+    real power = from_bits(bits_of(guess) & ~FRACTION_MASK);
+    real scaled = FMA(-a, power, power);
+    real s = (choose(power == 1, a, 1 - scaled) + a) / (1 + scaled + a);
+    real square = s * s;
+    real series = MAD(s * square, 0.5 * LOG1P_TAIL(square), s);
+    real result = MAD(split_normal(power, 1).exponent, LN2 / 2, series);
+    return COPYSIGN(choose(a < 1, result, -special_log(1 - a)), x);
+#endif
 }

@@ -80,16 +80,23 @@ HELPER real rescue_factor(real sum, bool inverse) {
     return choose(sum < LEAST_SAFE_SUM, power_of_two(octaves), shrink);
 }
 
+// The square root of a positive normal x. In double, the CPU's own instruction takes longer.
+HELPER real normal_sqrt(real x) {
+    real inverse = normal_rsqrt(x), root = x * inverse;
+    // This step makes the root of a square exact.
+    return BY_WIDTH(SQRT(x), MAD(FMA(-root, root, x), 0.5 * inverse, root));
+}
+
 BUILTIN real hypot(real x, real y) {
     real sum = MAD(x, x, y * y);
-    real factor = 1;
+    real result = normal_sqrt(sum);
     if (SELDOM(!is_finite_from(sum, LEAST_SAFE_SUM))) {
         real rescue = rescue_factor(sum, false);
-        factor = rescue_factor(sum, true);
+        real factor = rescue_factor(sum, true);
         bool infinite = (ABS(x) == REAL_INFINITY) | (ABS(y) == REAL_INFINITY);
         x *= rescue;
         y *= rescue;
-        sum = choose(infinite, REAL_INFINITY, MAD(x, x, y * y));
+        result = SQRT(choose(infinite, REAL_INFINITY, MAD(x, x, y * y))) * factor;
     }
-    return SQRT(sum) * factor;
+    return result;
 }
