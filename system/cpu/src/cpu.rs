@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::arch::code::{self, FEATURES, LEVELS};
-use crate::facts::{DotProduct, Feature, MaskedAccesses};
+use crate::facts::{DotProduct, Feature, MaskedAccesses, Permutation};
 use crate::level::{Level, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +60,12 @@ impl Cpu {
 
     pub fn dot_products(self) -> impl Iterator<Item = DotProduct> {
         code::DOT_PRODUCTS.iter().copied().filter(move |it| self.has(it.feature))
+    }
+
+    /// Its permutation of lanes of this size, if it has one.
+    pub fn permutation(self, lane_bits: u32) -> Option<Permutation> {
+        let mut all = code::PERMUTATIONS.iter().copied();
+        all.find(|it| it.lane_bits == lane_bits && self.has(it.feature))
     }
 
     /// The triple that both back ends generate code for.

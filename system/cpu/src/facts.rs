@@ -97,3 +97,12 @@ pub(crate) fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 pub(crate) fn leading_number(text: &str) -> Option<u32> {
     text.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok().filter(|&number| number > 0)
 }
+
+/// An instruction that picks each lane from a pair of registers.
+#[derive(Clone, Copy, Debug)]
+pub struct Permutation {
+    pub(crate) feature: &'static str,
+    pub(crate) lane_bits: u32,
+    /// LLVM's name for it. It takes the first register, the indices and the second register.
+    pub intrinsic: &'static str,
+}

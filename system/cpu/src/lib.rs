@@ -26,7 +26,7 @@ pub use arch::linking;
 #[cfg(target_arch = "aarch64")]
 use arm as arch;
 pub use cpu::{Cpu, UnsupportedCpu};
-pub use facts::{DotProduct, Identity, MaskedAccesses, Patch, Reference};
+pub use facts::{DotProduct, Identity, MaskedAccesses, Patch, Permutation, Reference};
 pub use float_mode::{FlushingFloatMode, NeutralFloatMode};
 pub use level::{Level, Target};
 #[cfg(target_arch = "x86_64")]

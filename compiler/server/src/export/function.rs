@@ -26,6 +26,7 @@ pub(super) struct Body<'a, 'e> {
     exposed: Option<ExposedFloats>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Array {
     pub base: Val,
     pub indices: Val,

@@ -28,26 +28,12 @@ impl Body<'_, '_> {
                 Some(self.read("llvm.masked.load", access, ty, address, mask))
             }
             (Op::MaskedLoad(_), &[address, mask]) => Some(self.load_whole(ty, address, mask)),
-            (Op::Gather(_), &[addresses, mask]) if has(support.gather) => {
-                Some(self.read("llvm.masked.gather", access, ty, addresses, mask))
-            }
-            // Narrow lanes are quicker to load one by one than to pick out of gathered words.
-            (Op::Gather(_), &[addresses, _]) if self.function.bits(inst.args[1]) == Some(1) => {
-                Some((0..ty.lanes).fold(llvm.ty(ty).zero(), |vector, lane| {
-                    let address = self.extract(inst.args[0], addresses, lane);
-                    let loaded = llvm.load(llvm.ty(ty.element()), address);
-                    llvm.insert(vector, self.plain(loaded, Access::aligned(1)), lane)
-                }))
-            }
-            (Op::Gather(_), &[addresses, mask])
-                if support.gather.is_some() && access.align >= ty.scalar.bytes() =>
-            {
-                Some(self.gather_words(ty, inst.args[0], addresses, mask))
-            }
             (Op::Gather(_), &[addresses, mask]) => {
-                let (addresses, all) = self.redirect(ty, addresses, mask);
-                let loaded = self.read("llvm.masked.gather", access, ty, addresses, all);
-                Some(llvm.select(mask, loaded, llvm.ty(ty).zero()))
+                let gather = || self.gather(inst, access, addresses, mask);
+                Some(match self.small_table(ty, inst.args[0]).filter(|_| !access.volatile) {
+                    Some(table) => self.look_up(table, ty, mask, gather),
+                    None => gather(),
+                })
             }
             (Op::MaskedStore(_), &[address, value, mask]) if is_contiguous_native => {
                 self.write("llvm.masked.store", access, address, value, mask)
@@ -63,6 +49,31 @@ impl Body<'_, '_> {
         };
         pin();
         result
+    }
+
+    fn gather(&self, inst: &Inst, access: Access, addresses: Val, mask: Val) -> Val {
+        let (llvm, ty) = (self.llvm, self.function.ty(inst.result()));
+        match self.exporter.cpu.masked_accesses().gather {
+            Some(least_bits) if least_bits <= ty.scalar.bits() => {
+                self.read("llvm.masked.gather", access, ty, addresses, mask)
+            }
+            // Narrow lanes are quicker to load one by one than to pick out of gathered words.
+            _ if self.function.bits(inst.args[1]) == Some(1) => {
+                (0..ty.lanes).fold(llvm.ty(ty).zero(), |vector, lane| {
+                    let address = self.extract(inst.args[0], addresses, lane);
+                    let loaded = llvm.load(llvm.ty(ty.element()), address);
+                    llvm.insert(vector, self.plain(loaded, Access::aligned(1)), lane)
+                })
+            }
+            Some(_) if access.align >= ty.scalar.bytes() => {
+                self.gather_words(ty, inst.args[0], addresses, mask)
+            }
+            _ => {
+                let (addresses, all) = self.redirect(ty, addresses, mask);
+                let loaded = self.read("llvm.masked.gather", access, ty, addresses, all);
+                llvm.select(mask, loaded, llvm.ty(ty).zero())
+            }
+        }
     }
 
     fn read(&self, name: &str, access: Access, ty: Type, address: Val, mask: Val) -> Val {
@@ -87,8 +98,8 @@ impl Body<'_, '_> {
         (self.llvm.select(mask, addresses, spare), self.constant(ty.with_scalar(Scalar::Bool), 1))
     }
 
-    /// Loads all lanes at once, if they share a page with one that may be loaded.
-    fn load_whole(&self, ty: Type, address: Val, mask: Val) -> Val {
+    /// Whether some bytes lie in one page, and the mask has a lane that may load one of them.
+    pub(super) fn may_load_all(&self, address: Val, bytes: u64, mask: Val) -> Val {
         let llvm = self.llvm;
         let word = |bits| self.constant(Type::I64, bits);
         let offset = llvm.binary(
@@ -96,9 +107,13 @@ impl Body<'_, '_> {
             llvm.cast(LLVMPtrToInt, address, llvm.ty(Type::I64)),
             word(PAGE_BYTES - 1),
         );
-        let in_one_page =
-            llvm.compare(LLVMIntULE, offset, word(PAGE_BYTES - u64::from(ty.bytes())));
-        let is_safe = llvm.binary(LLVMAnd, in_one_page, llvm.reduce("llvm.vector.reduce.or", mask));
+        let in_one_page = llvm.compare(LLVMIntULE, offset, word(PAGE_BYTES - bytes));
+        llvm.binary(LLVMAnd, in_one_page, llvm.reduce("llvm.vector.reduce.or", mask))
+    }
+
+    /// Loads all lanes at once, if they share a page with one that may be loaded.
+    fn load_whole(&self, ty: Type, address: Val, mask: Val) -> Val {
+        let (llvm, is_safe) = (self.llvm, self.may_load_all(address, ty.bytes().into(), mask));
         // Being volatile, the load tells LLVM nothing about the size of the object.
         let load =
             |from| self.plain(llvm.load(llvm.ty(ty), from), Access { align: 1, volatile: true });

@@ -11,6 +11,7 @@ mod function;
 mod masked;
 mod memory;
 mod opaque;
+mod tables;
 mod unroll;
 
 use std::collections::BTreeSet;

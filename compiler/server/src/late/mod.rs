@@ -11,6 +11,8 @@ mod order;
 mod roots;
 mod slices;
 mod splats;
+mod sums;
+mod ternary;
 mod usual;
 
 use ferrocl_ir::CompileError;
@@ -22,7 +24,7 @@ type Pass<'a> = &'a dyn Fn(&Builder);
 
 pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
     let target = machine.cpu.target();
-    let passes: [(&str, Pass); 9] = [
+    let passes: [(&str, Pass); 11] = [
         ("cut_long", &blocks::cut_long),
         ("localise_addresses", &slices::localise_addresses),
         ("conceal_roots", &roots::conceal),
@@ -30,6 +32,8 @@ pub fn run(unit: Unit, machine: &Machine) -> Result<(), CompileError> {
         ("keep_blends", &|llvm| blends::keep(llvm, &target)),
         ("combine_as_scalars", &splats::combine_as_scalars),
         ("reform_masks", &|llvm| masks::reform(llvm, &target)),
+        ("shorten_sums", &sums::shorten),
+        ("join_logic", &|llvm| ternary::join(llvm, &target)),
         ("read_from_memory", &lanes::read_from_memory),
         ("keep_rising", &order::keep_rising),
     ];

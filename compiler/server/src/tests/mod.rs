@@ -7,6 +7,9 @@ mod order;
 mod pointers;
 mod round_trip;
 mod structure;
+mod sums;
+mod tables;
+mod ternary;
 
 use ferrocl_cpu::{Cpu, LEVELS};
 use ferrocl_ir::{Builder, Function, Linkage, Module, Terminator, Type, Value, abi};

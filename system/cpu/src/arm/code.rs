@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use crate::facts::{DotProduct, Feature, MaskedAccesses, features};
+use crate::facts::{DotProduct, Feature, MaskedAccesses, Permutation, features};
 use crate::level::Level;
 
 /// The levels of this architecture, from the lowest.
@@ -48,6 +48,8 @@ pub const DOT_PRODUCTS: &[DotProduct] = &[
         signs: [false; 2],
     },
 ];
+
+pub const PERMUTATIONS: &[Permutation] = &[];
 
 pub fn llvm_name(feature: &'static str) -> &'static str {
     if feature == "fp16" { "fullfp16" } else { feature }

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use crate::facts::{DotProduct, Feature, MaskedAccesses, features};
+use crate::facts::{DotProduct, Feature, MaskedAccesses, Permutation, features};
 use crate::level::Level;
 
 /// The levels of this architecture, from the lowest.
@@ -60,6 +60,29 @@ pub const DOT_PRODUCTS: &[DotProduct] = &[DotProduct {
     overloads: 0,
     signs: [false, true],
 }];
+
+pub const PERMUTATIONS: &[Permutation] = &[
+    Permutation {
+        feature: "avx512vbmi",
+        lane_bits: 8,
+        intrinsic: "llvm.x86.avx512.vpermi2var.qi.512",
+    },
+    Permutation {
+        feature: "avx512bw",
+        lane_bits: 16,
+        intrinsic: "llvm.x86.avx512.vpermi2var.hi.512",
+    },
+    Permutation {
+        feature: "avx512f",
+        lane_bits: 32,
+        intrinsic: "llvm.x86.avx512.vpermi2var.d.512",
+    },
+    Permutation {
+        feature: "avx512f",
+        lane_bits: 64,
+        intrinsic: "llvm.x86.avx512.vpermi2var.q.512",
+    },
+];
 
 pub fn llvm_name(feature: &'static str) -> &'static str {
     if feature == "bmi1" { "bmi" } else { feature }
