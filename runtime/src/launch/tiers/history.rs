@@ -24,6 +24,8 @@ pub struct KnownVariant {
 pub struct Record {
     /// The wall time of launches on Cranelift's code in processes that ended before LLVM did.
     pub time_without_code: Duration,
+    /// The longest that LLVM has taken over a variant.
+    pub compile_time: Duration,
     /// The variants that have been compiled, the latest last.
     variants: Vec<KnownVariant>,
     /// A bit for each packing that has lost a trial.

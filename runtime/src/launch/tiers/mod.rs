@@ -66,6 +66,8 @@ pub struct Tiers {
     baseline_time: AtomicU64,
     /// Nanoseconds of wall time in launches that ended with LLVM still at work.
     time_without_code: AtomicU64,
+    /// The most nanoseconds that LLVM has taken over a variant in this process.
+    compile_time: AtomicU64,
     has_launched: AtomicBool,
     /// Whether a variant was made before there was any launch.
     is_guessed: AtomicBool,
@@ -86,6 +88,7 @@ impl Tiers {
             stability,
             baseline_time: 0.into(),
             time_without_code: 0.into(),
+            compile_time: 0.into(),
             has_launched: false.into(),
             is_guessed: false.into(),
             debt: 0.into(),
@@ -98,6 +101,12 @@ impl Tiers {
     fn price(&self) -> Duration {
         let instructions = self.maker.kernel.summary().map_or(0, |it| it.traits.instructions);
         Duration::from_micros(instructions.saturating_mul(200).saturating_add(20_000))
+    }
+
+    /// The same for a further variant or a rival, which is no less than a variant has taken.
+    fn price_of_more(&self) -> Duration {
+        let own = Duration::from_nanos(self.compile_time.load(Relaxed));
+        self.price().max(own).max(self.history().earlier.compile_time)
     }
 
     fn full_wait(&self) -> Duration {
@@ -249,10 +258,13 @@ impl Tiers {
 
     fn make<'a>(&self, variant: &'a Variant) -> &'a Outcome {
         variant.get_or_make(|| {
-            let (assumed, code) = (&variant.assumed, self.compile(&variant.assumed));
+            let (assumed, start) = (&variant.assumed, Instant::now());
+            let (code, took) = (self.compile(assumed), start.elapsed());
+            self.compile_time.fetch_max(took.as_nanos() as u64, Relaxed);
             if settings::get().tier == TierChoice::Auto && !code.as_ref().is_err_and(is_cancelled) {
                 self.history().update(&self.maker.kernel, |record| {
                     record.time_without_code = Duration::ZERO;
+                    record.compile_time = record.compile_time.max(took);
                     if code.is_ok() && settings::get().packing.is_none() {
                         record.add(KnownVariant { assumed: assumed.clone(), winner: None });
                     }
@@ -379,7 +391,8 @@ impl Tiers {
             });
         }
         let has_room = || background::has_room(1, pool);
-        let Some(packing) = referee.order_rival(self.price(), &self.experience, has_room) else {
+        let Some(packing) = referee.order_rival(self.price_of_more(), &self.experience, has_room)
+        else {
             return;
         };
         let enter = move |variant: &Variant, code| {
@@ -412,7 +425,7 @@ impl Tiers {
             return;
         }
         // Each further variant has to be earned twice over.
-        let due = self.price() * (1 << count);
+        let due = self.price_of_more() * (1 << count);
         let Some(mut assumed) = stability.propose(launch, &used.assumed, due) else { return };
         assumed.packing = used.contest().and_then(Contest::winner).unwrap_or(used.assumed.packing);
         if let Some(variant) = self.variants.add(assumed) {
