@@ -47,6 +47,9 @@ pub const STREAMED_BYTES: u32 = 64;
 /// The most work-items that a tile has along one dimension.
 pub const MAX_TILE_LENGTH: u64 = 4096;
 
+/// How many small or thin work-groups code may run side by side.
+pub const MERGED_GROUPS: u32 = 16;
+
 /// The size of a sub-group, unless the kernel requires another.
 pub const SUB_GROUP_SIZE: u32 = 8;
 

@@ -10,6 +10,9 @@ pub struct Specialisation {
     /// The size of every group, so the range is uniform. Tiles are then groups, so it is
     /// best left out unless the kernel [observes groups](crate::Traits::observes_groups).
     pub local_size: Option<[u32; 3]>,
+    /// The groups [suit merging](crate::suits_merging), and tiles come in long runs. The local arena
+    /// has room for [`MERGED_GROUPS`](ferrocl_ir::abi::MERGED_GROUPS) groups.
+    pub many_groups: bool,
     /// The global offset is zero.
     pub zero_offset: bool,
     /// In each dimension, offset plus size is at most [`Specialisation::SMALL_RANGE`].

@@ -1,7 +1,8 @@
 //! Proposes the ways in which a kernel could run, and chooses one of them.
 //!
 //! A kernel that computes with vector types has three ways, and the cheapest estimate wins: packets
-//! with its vectors split into components, packets with its vectors whole, or width 1. The ways
+//! with its vectors split into components, packets with its vectors whole, or width 1. Small or thin
+//! groups may be [merged](crate::merging) in place of the second. The ways
 //! that lose are its rivals, which the runtime may try out.
 
 use ferrocl_ir::{Function, Inst, Op, Scalar, Type};
@@ -15,7 +16,9 @@ use crate::regions::scalar_cycles;
 use crate::remark::{Remark, RemarkKind};
 use crate::traits::{is_sub_group_op, sub_group_size, uses_sub_groups};
 use crate::vector::{Choice, Costs, Geometry};
-use crate::{barrier, private, tallies, versions, waiting};
+use crate::{barrier, merging, private, tallies, versions, waiting};
+
+const MERGED_STATE_BYTES: u64 = 512 << 10;
 
 /// Takes the kernel out of the module, as a function whose ids and local variables are parameters.
 pub fn make_inputs_explicit(lowering: &mut Lowering) {
@@ -49,26 +52,28 @@ pub fn propose_candidates(lowering: &mut Lowering) {
     let Some(kernel @ TakenKernel { item, callees, sub_group, .. }) = &lowering.kernel else {
         return;
     };
-    if sub_group.is_none() {
-        if lowering.goal == Goal::Latency || lowering.facts.is_shaken {
-            return;
-        }
-        if lowering.facts.local_size == Some([1; 3]) {
-            let text = "width 1, as a group has one work-item";
-            return lowering.remarks.push(Remark::new(RemarkKind::NotVectorised, text));
-        }
-        if !item.inputs.iter().any(|input| matches!(input, Input::Position(_))) {
-            let text = "width 1, as the work-items of a group are all alike";
-            return lowering.remarks.push(Remark::new(RemarkKind::NotVectorised, text));
-        }
+    let facts = &lowering.facts;
+    if sub_group.is_none() && (lowering.goal == Goal::Latency || facts.is_shaken) {
+        return;
     }
-    let whole = widest_record(&item.function)
-        .filter(|_| sub_group.is_none() && callees.is_empty() && can_stay_whole(&item.function))
-        .map(|record_bits| Style::Whole { record_bits });
-    let geometry =
-        Geometry { axes: [0, 1, 2], flat: sub_group.is_some(), size: lowering.facts.local_size };
-    let styles = [Style::Split].into_iter().chain(whole);
-    lowering.candidates.extend(styles.map(|it| Candidate::new(it, kernel, geometry)));
+    let geometry = Geometry { flat: sub_group.is_some(), ..Geometry::new(facts.local_size) };
+    let copy = |style| Candidate::new(style, kernel, item.clone(), geometry);
+    let merged = facts.local_size.filter(|_| facts.many_groups);
+    let merged = merged.and_then(|size| merging::merge(kernel, size));
+    let merged = merged.map(|(item, tile)| Candidate::new(Style::Split, kernel, item, tile));
+    if sub_group.is_none() && !item.inputs.iter().any(|it| matches!(it, Input::Position(_))) {
+        let text = match facts.local_size {
+            _ if merged.is_some() => return lowering.candidates.extend(merged),
+            Some([1, 1, 1]) => "width 1, as a group has one work-item",
+            _ => "width 1, as the work-items of a group are all alike",
+        };
+        return lowering.remarks.push(Remark::new(RemarkKind::NotVectorised, text));
+    }
+    let whole = || {
+        let may_be = sub_group.is_none() && callees.is_empty() && can_stay_whole(&item.function);
+        Some(copy(Style::Whole { record_bits: widest_record(&item.function).filter(|_| may_be)? }))
+    };
+    lowering.candidates.extend([copy(Style::Split)].into_iter().chain(merged.or_else(whole)));
 }
 
 /// Leaves one candidate: the best with packets, or else a new one for width 1.
@@ -77,8 +82,8 @@ pub fn choose_candidate(lowering: &mut Lowering) {
     let Lowering { kernel: Some(kernel), layout, facts, .. } = lowering else { return };
     let rivals = std::mem::take(&mut layout.rivals);
     layout.rivals = if facts.packing == Packing::Estimated { ranked(rivals) } else { Vec::new() };
-    let geometry = Geometry { axes: layout.axes, flat: false, size: facts.local_size };
-    let scalar = || Candidate::new(Style::Scalar, kernel, geometry);
+    let geometry = Geometry { axes: layout.axes, ..Geometry::new(facts.local_size) };
+    let scalar = || Candidate::new(Style::Scalar, kernel, kernel.item.clone(), geometry);
     lowering.candidates = vec![best.unwrap_or_else(scalar)];
 }
 
@@ -109,29 +114,42 @@ fn cycles_with_own_types(kernel: &TakenKernel, target: &Target) -> f64 {
 fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
     let Lowering { kernel, candidates, facts, target, layout, remarks, .. } = lowering;
     let (kernel, rivals) = (kernel.as_ref()?, &mut layout.rivals);
-    let mut candidates = std::mem::take(candidates).into_iter();
+    let mut candidates = std::mem::take(candidates).into_iter().filter(fits_cache);
     let (mut best, mut is_narrow) = (candidates.next()?, false);
     let items = kernel.callees.iter().map(|callee| &callee.item).chain([&kernel.item]);
     let widest = items.filter_map(|item| widest_record(&item.function)).max();
-    if let Some(record_bits) = widest.filter(|_| kernel.sub_group.is_none()) {
-        let (narrow, mut least) = (cycles_with_own_types(kernel, target), cycles(&best));
-        if let Some(whole) = candidates.next() {
-            let is_promising = is_close(cycles(&whole), least);
-            rivals.push(Rival { packing: Packing::Regrouped, is_promising });
-            let handicap =
-                if record_bits >= target.vector_bits { Costs::of(target).crowding } else { 1.0 };
-            let is_better = cycles(&whole) < least * handicap;
-            least = least.min(cycles(&whole));
-            if is_better != (facts.packing == Packing::Regrouped) {
-                best = whole;
+    // Packets add little to vectors that fill a register as they are.
+    let fills_register = widest.is_some_and(|bits| bits >= target.vector_bits);
+    let mut least = cycles(&best);
+    if let Some(other) = candidates.next() {
+        let is_promising = !fills_register && is_close(cycles(&other), least);
+        rivals.push(Rival { packing: Packing::Regrouped, is_promising });
+        let handicap = match Costs::of(target) {
+            // The lanes of a column are the ones that do not follow dimension 0.
+            costs if other.geometry.is_merged && other.geometry.axes[0] == 0 => {
+                1.0 / (1.0 - costs.saving_for_turning)
             }
+            costs if other.geometry.is_merged => 1.0 - costs.saving_for_turning,
+            costs if fills_register => costs.crowding,
+            _ => 1.0,
+        };
+        let is_better = cycles(&other) < least * handicap;
+        least = least.min(cycles(&other));
+        if is_better != (facts.packing == Packing::Regrouped) {
+            best = other;
         }
+    }
+    if let Some(record_bits) = widest.filter(|_| kernel.sub_group.is_none()) {
+        let narrow = cycles_with_own_types(kernel, target);
         let packing = if narrow < least { Packing::Wide } else { Packing::Narrow };
         // With vectors of half a register or more, width 1 is vector code already, and some
         // prefetchers follow it twice as fast. So it is the first rival to try.
         match 2 * record_bits >= target.vector_bits && packing == Packing::Narrow {
             true => rivals.insert(0, Rival { packing, is_promising: true }),
-            false => rivals.push(Rival { packing, is_promising: is_close(narrow, least) }),
+            false => {
+                let is_promising = !fills_register && is_close(narrow, least);
+                rivals.push(Rival { packing, is_promising });
+            }
         }
         is_narrow = match facts.packing {
             Packing::Estimated | Packing::Smaller | Packing::Larger => narrow < least,
@@ -139,7 +157,9 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
             Packing::Wide | Packing::Regrouped => false,
         };
     }
-    layout.axes = best.geometry.axes;
+    if !best.geometry.is_merged {
+        layout.axes = best.geometry.axes;
+    }
     if is_narrow {
         let text = "width 1, with the kernel's own vector types";
         remarks.push(Remark::new(RemarkKind::NotVectorised, text));
@@ -158,6 +178,13 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
     let has_packets = choices(&best).any(|choice| choice.packets.is_ok());
     rivals.retain(|rival| has_packets || rival.packing != Packing::Narrow);
     has_packets.then_some(best)
+}
+
+/// Whether all that the work-items of merged groups keep for themselves stays near the core.
+fn fits_cache(candidate: &Candidate) -> bool {
+    let Candidate { geometry, private_bytes, kept_bytes, .. } = candidate;
+    let items = geometry.size.map_or(1, |size| size.into_iter().product());
+    !geometry.is_merged || (private_bytes + kept_bytes) <= MERGED_STATE_BYTES / u64::from(items)
 }
 
 /// Whether the lower of two estimates could well be the slower in fact.

@@ -311,6 +311,9 @@ impl Ids<'_, '_> {
                 self.arithmetic(BinaryOp::Add, origin, position)
             }
             Query::LocalId(dimension) if self.flat => self.unflatten(dimension),
+            Query::LocalId(dimension) if self.known_size(dimension) == Some(1) => {
+                self.builder.constant(Type::I64, 0)
+            }
             Query::LocalId(dimension) => self.input(Input::Position(dimension)),
             Query::LocalLinearId if self.flat => self.input(Input::Item),
             Query::LocalLinearId => {

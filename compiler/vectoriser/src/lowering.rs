@@ -157,10 +157,10 @@ impl Lowering {
 }
 
 impl Candidate {
-    pub fn new(style: Style, kernel: &TakenKernel, geometry: Geometry) -> Self {
+    pub fn new(style: Style, kernel: &TakenKernel, item: ItemFunction, geometry: Geometry) -> Self {
         Self {
             style,
-            regions: vec![Region::new(kernel.item.clone(), vec![0])],
+            regions: vec![Region::new(item, vec![0])],
             is_cut: false,
             callees: kernel.callees.clone(),
             versions: Vec::new(),

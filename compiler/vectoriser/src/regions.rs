@@ -1,7 +1,5 @@
 //! The passes that work on each candidate, from a copy of the kernel to regions with their packets.
 
-use ferrocl_ir::{Function, Op};
-
 use crate::assumptions::{Goal, Specialisation, Target};
 use crate::barrier::{self, Regions, Yielding};
 use crate::entry::Resumption;
@@ -189,25 +187,8 @@ pub fn outline_retries(lowering: &mut Lowering) {
 /// Unrolls the loops in which each work-item walks along memory of its own.
 pub fn unroll_walks(lowering: &mut Lowering) {
     improve_accesses(lowering, |item, analysis, config| {
-        let mut unrolled = item.clone();
-        if !vector::unroll_walks(&mut unrolled, analysis) {
-            return;
-        }
-        vector::canonicalise(&mut unrolled.function);
-        // Where a store keeps the steps from being joined, they would only take longer to compile.
-        let joins = |item: &ItemFunction, analysis| {
-            let mut joined = item.function.clone();
-            vector::coalesce(&mut joined, analysis);
-            accesses(&item.function) - accesses(&joined)
-        };
-        if joins(&unrolled, &Analysis::new(&unrolled, config)) > joins(item, analysis) {
-            *item = unrolled;
-        }
+        vector::unroll_walks(item, analysis, |item| Analysis::new(item, config));
     });
-}
-
-fn accesses(function: &Function) -> isize {
-    function.insts().filter(|inst| matches!(inst.op, Op::Load(_) | Op::Store(_))).count() as isize
 }
 
 /// Joins a work-item's accesses to neighbouring scalars into one access of a record.

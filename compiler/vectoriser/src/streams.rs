@@ -24,7 +24,10 @@ pub fn stream_outputs(Lowering { candidates, facts, .. }: &mut Lowering) {
     let regions = candidates.iter_mut().flat_map(|candidate| &mut candidate.regions);
     let versions = regions.flat_map(|region| region.fast.iter_mut().chain(&mut region.general));
     for Widened { function, inputs, .. } in versions {
-        let is_large = |input| matches!(input, Input::Argument { position, .. } if facts.large_outputs.contains(&(position as u32)));
+        let is_large = |input| match input {
+            Input::Argument { position, .. } => facts.large_outputs.contains(&(position as u32)),
+            _ => false,
+        };
         let params = function.params().iter().zip(inputs.iter());
         let outputs = Vec::from_iter(params.filter(|(_, it)| is_large(it.0)).map(|(&it, _)| it));
         let definitions = Definitions::new(function);

@@ -191,10 +191,10 @@ fn improve(
         vector::canonicalise(&mut item.function);
     }
     if config.small_objects {
-        let mut analysis = Analysis::of_callee(item, config, signature);
-        if vector::unroll_walks(item, &analysis) {
-            vector::canonicalise(&mut item.function);
-            analysis = Analysis::of_callee(item, config, signature);
+        let analyse = |item: &ItemFunction| Analysis::of_callee(item, config, signature);
+        let mut analysis = analyse(item);
+        if vector::unroll_walks(item, &analysis, analyse) {
+            analysis = analyse(item);
         }
         vector::coalesce(&mut item.function, &analysis);
     }

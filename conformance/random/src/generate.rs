@@ -13,6 +13,7 @@ mod indices;
 mod loops;
 mod overflow;
 mod pointers;
+mod small_groups;
 mod statements;
 mod synchronisation;
 #[cfg(test)]
@@ -44,6 +45,7 @@ pub enum Feature {
     SubGroups,
     LongLoops,
     Grids,
+    SmallGroups,
 }
 
 /// With no features given, the seed chooses them.
@@ -357,6 +359,9 @@ fn needs_groups(features: &[Feature], dimensions: usize) -> bool {
 fn range(rng: &mut Rng, features: &[Feature]) -> Range {
     if features.contains(&Feature::Grids) && !needs_groups(features, 2) {
         return grids::range(rng);
+    }
+    if features.contains(&Feature::SmallGroups) {
+        return small_groups::range(rng);
     }
     let dimensions = [1, 1, 1, 2, 2, 3][rng.usize(..6)];
     let shapes: &[[usize; 3]] = match dimensions {

@@ -4,6 +4,8 @@ use std::process::Command;
 
 fn agree(arguments: &[&str]) -> bool {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ferrocl-random"));
+    // With more threads, the ranges would have too few groups for merging.
+    command.env("FERROCL_THREADS", "2");
     command.args(["--reduce", "1"]).args(arguments).status().unwrap().success()
 }
 
@@ -23,6 +25,21 @@ fn vectorised_inner_loops_agree_with_the_evaluation() {
         "long-loops",
         "--tiers",
         "llvm:larger"
+    ]));
+}
+
+#[test]
+fn merged_groups_agree_with_the_evaluation() {
+    let tiers = "llvm:wide,llvm:regrouped";
+    assert!(agree(&[
+        "--count",
+        "32",
+        "--size",
+        "2",
+        "--features",
+        "small-groups",
+        "--tiers",
+        tiers
     ]));
 }
 

@@ -1,5 +1,5 @@
-//! What code assumes about the members of structs, grid-stride loops and tallies holds only for the
-//! launches that show it. Accesses at `id ^ distance` are here too, since they test their row.
+//! What code assumes about the members of structs, grid-stride loops, tallies and the number of groups
+//! holds only for the launches that show it. Accesses at `id ^ distance` are here too, since they test their row.
 
 use crate::harness::*;
 
@@ -170,4 +170,35 @@ fn a_very_large_output_is_filled_at_any_alignment() {
             assert!(filled.eq(-shift..count as i32 - shift), "{shift}");
         }
     });
+}
+
+#[test]
+fn columns_that_run_side_by_side_keep_their_local_memory_apart() {
+    let settings = [("FERROCL_TIER", "llvm"), ("FERROCL_THREADS", "2"), ("FERROCL_LOG", "1")];
+    let output = in_own_process(&settings, || {
+        let rig = Rig::new();
+        let kernel = rig.kernel(
+            "kernel void k(global int *cells) {
+                 local int column[8];
+                 int x = get_group_id(0), y = get_local_id(1);
+                 global int *cell = cells + get_global_id(1) * get_global_size(0) + x;
+                 column[y] = *cell;
+                 for (int gap = 1; gap < 8; gap *= 2) {
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                     int above = y >= gap ? column[y - gap] : 0;
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                     column[y] += above;
+                 }
+                 *cell = column[y];
+             }",
+        );
+        for width in [64, 75, 17, 3] {
+            let cells = rig.buffer(&Vec::from_iter(0..width * 32));
+            rig.run(&kernel, &[width as usize, 32], &[1, 8], &[&cells]);
+            let sum = |at: i32| (0..=at / width % 8).map(|up| at - up * width).sum::<i32>();
+            assert_eq!(rig.read(&cells), Vec::from_iter((0..width * 32).map(sum)), "{width}");
+        }
+    });
+    let log = output.map(|it| String::from_utf8_lossy(&it.stderr).into_owned());
+    assert!(log.is_none_or(|log| log.contains("one for each group")));
 }

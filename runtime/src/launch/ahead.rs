@@ -6,6 +6,7 @@ use ferrocl_compiler::{Effort, Summary};
 use ferrocl_ir::{ArgumentKind, Space};
 use ferrocl_protocol::{Dumps, Optimised};
 use ferrocl_system::settings;
+use ferrocl_vectoriser::Specialisation;
 
 use super::arguments::Arguments;
 use super::error::LaunchError;
@@ -61,7 +62,8 @@ fn guess(kernel: &Arc<Kernel>, likely_local: Option<[u64; 3]>) -> Option<Assumpt
     let Summary { traits, plan: None, .. } = kernel.summary().ok()? else { return None };
     let required = kernel.signature().default_group_size(traits.sub_group_size);
     let local = if traits.observes_groups { Some(required.or(likely_local)?) } else { None };
-    usual(kernel, local).ok()
+    let assumed = usual(kernel, local).ok()?;
+    Some(Assumptions { facts: assumed.facts.with_any_number_of_groups(), ..assumed })
 }
 
 /// Lets an idle core compile a kernel that the application is likely to launch.
@@ -105,6 +107,9 @@ pub fn compile(
     let facts = usual(kernel, local)?.specialisation();
     if !kernel.tiers.maker.has_baseline()? || optimises {
         kernel.tiers.maker.variant(&facts)?;
+        if facts.many_groups {
+            kernel.tiers.maker.variant(&Specialisation { many_groups: false, ..facts })?;
+        }
     }
     Ok(())
 }

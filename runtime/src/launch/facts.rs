@@ -14,6 +14,7 @@ use super::layout::{Binding, Block, Field, Layout, Reach};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Facts {
     local_size: Option<[u32; 3]>,
+    many_groups: bool,
     zero_offset: bool,
     small_range: bool,
     small_objects: bool,
@@ -108,6 +109,7 @@ impl Facts {
         Self {
             local_size: (summary.traits.observes_groups && geometry.is_uniform)
                 .then(|| geometry.local.map(|size| size as u32)),
+            many_groups: geometry.may_merge,
             zero_offset: range.offset == [0; 3],
             small_range: (0..3)
                 .all(|d| range.offset[d] + range.global[d] <= Specialisation::SMALL_RANGE),
@@ -130,6 +132,15 @@ impl Facts {
 
     pub fn local_size(self) -> Option<[u32; 3]> {
         self.local_size
+    }
+
+    pub fn with_any_number_of_groups(self) -> Self {
+        Self { many_groups: false, ..self }
+    }
+
+    /// How many tiles code may run at once.
+    pub fn merged_tiles(self) -> u64 {
+        if self.many_groups { ferrocl_ir::abi::MERGED_GROUPS.into() } else { 1 }
     }
 
     /// Adds which of the arguments that bound grid-stride loops are at most the global size.
@@ -155,6 +166,7 @@ impl Facts {
     fn common(self, other: Self) -> Self {
         Self {
             local_size: self.local_size.filter(|_| self.local_size == other.local_size),
+            many_groups: self.many_groups && other.many_groups,
             zero_offset: self.zero_offset && other.zero_offset,
             small_range: self.small_range && other.small_range,
             small_objects: self.small_objects && other.small_objects,
@@ -204,6 +216,7 @@ impl Assumptions {
     pub fn strength(&self) -> u32 {
         let Facts {
             local_size,
+            many_groups,
             zero_offset,
             small_range,
             small_objects,
@@ -213,8 +226,14 @@ impl Assumptions {
             covered,
             thin,
         } = self.facts;
-        let flags =
-            [local_size.is_some(), zero_offset, small_range, small_objects, thin.contains(&true)];
+        let flags = [
+            local_size.is_some(),
+            many_groups,
+            zero_offset,
+            small_range,
+            small_objects,
+            thin.contains(&true),
+        ];
         16 * flags.map(u32::from).iter().sum::<u32>()
             + 4 * disjoint.count_ones()
             + 16 * (small_tallies | large_outputs).count_ones()
@@ -225,6 +244,7 @@ impl Assumptions {
     pub fn specialisation(&self) -> Specialisation {
         let Facts {
             local_size,
+            many_groups,
             zero_offset,
             small_range,
             small_objects,
@@ -236,6 +256,7 @@ impl Assumptions {
         } = self.facts;
         Specialisation {
             local_size,
+            many_groups,
             zero_offset,
             small_range,
             small_objects,

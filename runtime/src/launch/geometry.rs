@@ -3,7 +3,7 @@
 use ferrocl_compiler::Kernel;
 use ferrocl_device::limits;
 use ferrocl_device::profile::Warps;
-use ferrocl_vectoriser::Traits;
+use ferrocl_vectoriser::{Traits, suits_merging};
 
 use super::error::{LaunchError, admit};
 
@@ -25,11 +25,16 @@ pub struct Geometry {
     pub tiles: [u64; 3],
     /// Whether all groups have the same size.
     pub is_uniform: bool,
+    /// Whether the groups are small or thin, and so many that each thread can run several at once.
+    pub may_merge: bool,
     pub items: u64,
 }
 
 /// Enough tiles for each thread that uneven ones even out.
 const TILES_PER_THREAD: u64 = 8;
+
+/// Merging groups leaves each thread at least this many pieces of work.
+const MERGED_TILES_PER_THREAD: u64 = 2;
 
 /// The number of threads that the groups of a shaken launch are chosen for.
 const SHAKEN_THREADS: u64 = 2;
@@ -178,7 +183,13 @@ impl Geometry {
             _ => choose_tile(global, traits, threads),
         };
         let tiles = count(global, tile);
-        Ok(Self { local, groups, tile, tiles, is_uniform, items })
+        let merged = u64::from(ferrocl_ir::abi::MERGED_GROUPS);
+        let may_merge = matches!(traits, Traits { observes_groups: true, may_wait: false, .. })
+            && (is_uniform && !is_shaken && !traits.calls_host)
+            && suits_merging(local.map(|size| size as u32))
+            && groups[0] >= merged
+            && groups.iter().product::<u64>() / merged >= threads * MERGED_TILES_PER_THREAD;
+        Ok(Self { local, groups, tile, tiles, is_uniform, may_merge, items })
     }
 
     /// The same range with tiles that suit loops in this order, if the kernel leaves them free.

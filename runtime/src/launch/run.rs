@@ -110,12 +110,14 @@ impl Run<'_> {
         let tiles = Tiles {
             count: self.tiles(),
             grain: self.grain(),
+            multiple: launch.facts.merged_tiles(),
             may_wait: self.summary.traits.may_wait,
             spared_threads: selected.map_or_else(|| tiers.threads_to_spare(foreseen), |_| 0),
         };
         let tiles = self.shaken.map_or(tiles, |_| Shaken::share(tiles, self.pool.cores().threads));
         let work = |chunks: &mut Chunks| {
-            let arenas = Arenas::new(self.local_bytes, self.private_bytes(first)?)?;
+            let local_bytes = self.local_bytes * launch.facts.merged_tiles();
+            let arenas = Arenas::new(local_bytes, self.private_bytes(first)?)?;
             // SAFETY: the caller answers for the arguments, and the arenas have room for the code.
             Some(unsafe { Runner { run: self, arenas, code: first }.work(chunks, selected) })
         };
@@ -287,9 +289,11 @@ impl<'a> Runner<'a> {
         chunk: &mut Range<u64>,
         chunks: &mut Chunks,
     ) -> bool {
-        let tile_items = self.run.items_in(1);
-        let turn = referee.next_turn(tile_items);
-        let Some(tiles) = take(chunk, chunks, turn.tiles) else { return false };
+        let merged = self.run.launch.facts.merged_tiles();
+        let turn = referee.next_turn(self.run.items_in(merged));
+        let Some(tiles) = take(chunk, chunks, turn.tiles.saturating_mul(merged)) else {
+            return false;
+        };
         let has_changed = self.change_to(turn.code);
         // SAFETY: the caller's promise.
         let work = unsafe { self.timed_call(tiles) };

@@ -35,6 +35,8 @@ pub struct Tiles {
     /// The fewest tiles that are worth handing out at once, which is some microseconds of work.
     /// With no more than this in all, no other thread is woken.
     pub grain: u64,
+    /// Chunks start at multiples of this, unless it is 0 or tiles may wait.
+    pub multiple: u64,
     /// Whether a tile may wait for another. Tiles are then handed out one by one, in order, and
     /// `grain` is not used. If there are no more tiles than compute units, each gets a thread.
     pub may_wait: bool,
@@ -94,7 +96,8 @@ impl Job {
         seating: impl ExactSizeIterator<Item = (usize, usize)>,
         body: &Body,
     ) -> Arc<Self> {
-        let (count, unit) = (seating.len(), tiles.count.div_ceil(u32::MAX.into()));
+        let count = seating.len();
+        let unit = tiles.count.div_ceil(u32::MAX.into()).next_multiple_of(tiles.multiple.max(1));
         let units = if tiles.may_wait { 0 } else { tiles.count.div_ceil(unit) };
         let boundary = |share: usize| (units * share as u64 / count as u64) as u32;
         let seat = |(at, (share, worker))| Seat {

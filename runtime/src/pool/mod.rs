@@ -85,9 +85,11 @@ impl Pool {
     }
 
     /// Where tiles may wait, no measurement has a say: the same launch always gets the same threads.
-    fn threads_for(&self, Tiles { count, grain, may_wait, spared_threads }: Tiles) -> usize {
+    fn threads_for(&self, tiles: Tiles) -> usize {
+        let Tiles { count, grain, multiple, may_wait, spared_threads } = tiles;
+        let grain = grain.max(multiple).max(1);
         let (pieces, spared) =
-            if may_wait { (count, 0) } else { (count.div_ceil(grain.max(1)), spared_threads) };
+            if may_wait { (count, 0) } else { (count.div_ceil(grain), spared_threads) };
         pieces.min(self.cores().threads.saturating_sub(spared) as u64) as usize
     }
 

@@ -31,6 +31,7 @@ fn assert_covered(pool: &Pool, tiles: Tiles) {
     assert_eq!(sum, Ok(tiles.count));
     let mut all = all.into_inner();
     all.sort_by_key(|chunk| chunk.start);
+    assert!(tiles.may_wait || all.iter().all(|it| it.start % tiles.multiple.max(1) == 0));
     let follow =
         |end, chunk: &Range<u64>| (chunk.start == end && !chunk.is_empty()).then_some(chunk.end);
     assert_eq!(all.iter().try_fold(0, follow), Some(tiles.count));
@@ -47,7 +48,9 @@ fn chunks_cover_every_tile_once_while_launches_compete() {
                     for _ in 0..300 {
                         let (count, grain) = (random.u64(..200), random.u64(..9));
                         let (may_wait, spared_threads) = (random.u8(..4) == 0, random.usize(..2));
-                        assert_covered(pool, Tiles { count, grain, may_wait, spared_threads });
+                        let multiple = [0, 1, 16][random.usize(..3)];
+                        let tiles = Tiles { count, grain, multiple, may_wait, spared_threads };
+                        assert_covered(pool, tiles);
                     }
                     assert_covered(pool, tiles(u64::MAX));
                 });
@@ -157,7 +160,7 @@ fn tiles_that_wait_meet_in_launches_that_run_side_by_side() {
     let pool = pool(4);
     let meet = || {
         let all = Barrier::new(4);
-        let tiles = Tiles { count: 4, grain: 1000, may_wait: true, spared_threads: 1 };
+        let tiles = Tiles { grain: 1000, may_wait: true, spared_threads: 1, ..tiles(4) };
         pool.run(tiles, |chunks| chunks.inspect(|_| _ = all.wait()).flatten().count() as u64)
     };
     thread::scope(|scope| {

@@ -36,6 +36,7 @@ fn options(case: &Case) -> Result<Options, Box<dyn Error>> {
                 let shaking = Shaking { seed: 1, rounds_division_correctly: false };
                 (all.facts.is_shaken, all.link.builtins.shaking) = (true, Some(shaking));
             }
+            ("many_groups", "") => all.facts.many_groups = true,
             ("zero_offset", "") => all.facts.zero_offset = true,
             ("disjoint", _) => all.facts.disjoint = numbers()?,
             ("small_tallies", _) => all.facts.small_tallies = numbers()?,

@@ -81,6 +81,28 @@ impl CrossingPlan {
     }
 }
 
+/// Lets a value that follows from the function's parameters leave its loop as it is. Through the
+/// parameter of an exit block it could not be computed again, and would lose its stride.
+pub fn forward_invariants(function: &mut Function) {
+    let definitions = Definitions::new(function);
+    let mut origins = SecondaryMap::<Value, Option<Value>>::new();
+    let origin = |origins: &SecondaryMap<_, _>, value| {
+        if is_everywhere(function, value) { Some(value) } else { origins[value] }
+    };
+    for data in Cfg::new(function).order().iter().map(|&block| &function.blocks[block]) {
+        for &param in &data.params {
+            let passed = definitions.incoming(param).iter().map(|&it| origin(&origins, it));
+            origins[param] = passed.reduce(|a, b| a.filter(|_| a == b)).flatten();
+        }
+        for inst in data.insts.iter().filter(|inst| inst.op.is_pure()) {
+            if inst.args.iter().all(|&arg| origin(&origins, arg).is_some()) {
+                origins[inst.result()] = Some(inst.result());
+            }
+        }
+    }
+    function.replace_uses(|value| origins[value].unwrap_or(value));
+}
+
 /// Whether every region has the value as it is.
 pub fn is_everywhere(function: &Function, value: Value) -> bool {
     function.is_constant(value) || function.params().contains(&value)

@@ -58,7 +58,11 @@ pub fn may_part(module: &Module) -> bool {
     }
     let (mut module, facts) = (module.clone(), Specialisation::default());
     crate::inlining::flatten(&mut module);
-    let mut item = ItemFunction::take_kernel(&mut module, &facts, false);
+    may_miss_barrier(ItemFunction::take_kernel(&mut module, &facts, false))
+}
+
+/// Whether it may be that only some work-items of a tile reach one of a function's barriers.
+pub fn may_miss_barrier(mut item: ItemFunction) -> bool {
     crate::private::relocate(&mut item, &mut [], crate::private::Moved::Kernel);
     let unsteady = unsteady::unsteady_loads(&item);
     let resumes = cut_blocks(&mut item.function);
@@ -75,6 +79,7 @@ pub fn split(mut item: ItemFunction) -> Regions {
     let unsteady = unsteady::unsteady_loads(&item);
     let resumes = cut_blocks(&mut item.function);
     crate::vector::canonicalise(&mut item.function);
+    live::forward_invariants(&mut item.function);
     let mut analysis = Analysis::across_barriers(&item, &unsteady);
     if induction::separate_uniform_steps(&mut item.function, &analysis) {
         analysis = Analysis::across_barriers(&item, &unsteady);

@@ -8,7 +8,7 @@ mod tables;
 
 use std::mem::offset_of;
 
-use ferrocl_ir::abi::{Frame, Launch};
+use ferrocl_ir::abi::{Frame, Launch, MERGED_GROUPS};
 use ferrocl_ir::{
     BinaryOp, Block, Builder, Edge, Flags, Function, Kernel, Module, Name, Op, Predicate,
     Terminator, Type, Value,
@@ -96,9 +96,10 @@ impl EntryPlan {
 
     pub fn frame(&self) -> Frame {
         let bytes = self.private_bytes + self.kept_bytes;
+        let groups = if self.geometry.is_merged { MERGED_GROUPS.into() } else { 1 };
         match self.packet_copies {
             Some(copies) => Frame { fixed_bytes: copies * bytes, item_bytes: 0 },
-            None => Frame { fixed_bytes: PADDING_ITEMS * bytes, item_bytes: bytes },
+            None => Frame { fixed_bytes: PADDING_ITEMS * bytes, item_bytes: groups * bytes },
         }
     }
 }
@@ -127,7 +128,9 @@ pub fn build(
     let mut field = |offset| triple(&mut builder, launch, offset);
     let counts = field(offset_of!(Launch, num_tiles));
     let range = field(offset_of!(Launch, global_size));
-    let sizes = inputs.tile_size;
+    let (mut sizes, one) = (inputs.tile_size, builder.constant(Type::I64, 1));
+    let counting = plan.geometry.is_merged.then_some(usize::from(plan.geometry.axes[0]));
+    counting.into_iter().for_each(|d| sizes[d] = one);
     let first_index = unflatten(&mut builder, first, counts);
 
     let [head, next, done] = [(); 3].map(|()| builder.function.add_block());
@@ -137,7 +140,15 @@ pub fn build(
     let index = [x, y, z];
     let start = [0, 1, 2]
         .map(|d| builder.binary_with(BinaryOp::Mul, Flags::NO_UNSIGNED_WRAP, index[d], sizes[d]));
+    // Merged groups are neighbours in one row of the range.
+    let step = counting.map_or(one, |_| {
+        let in_run = builder.binary(BinaryOp::Sub, end, number);
+        let in_row = builder.binary(BinaryOp::Sub, counts[0], x);
+        let left = builder.binary(BinaryOp::UMin, in_run, in_row);
+        builder.binary_constant(BinaryOp::UMin, left, MERGED_GROUPS.into())
+    });
     let extent = [0, 1, 2].map(|d| match plan.geometry.size {
+        Some(_) if counting == Some(d) => step,
         Some(_) => sizes[d],
         None => {
             let rest = builder.binary(BinaryOp::Sub, range[d], start[d]);
@@ -149,8 +160,8 @@ pub fn build(
     let apart = run_regions(&mut builder, &mut inputs, plan, next);
 
     builder.block = next;
-    let number = builder.binary_constant(BinaryOp::Add, number, 1);
-    let index = advance(&mut builder, index, counts);
+    let number = builder.binary(BinaryOp::Add, number, step);
+    let index = advance(&mut builder, index, counts, step);
     let more = builder.compare(Predicate::ULt, number, end);
     builder.branch(more, Edge::new(head, [&[number][..], &index].concat()), done);
     builder.block = done;
@@ -184,10 +195,14 @@ fn unflatten(builder: &mut Builder, number: Value, counts: [Value; 3]) -> [Value
     [x, y, z]
 }
 
-/// The index of the next tile.
-fn advance(builder: &mut Builder, index: [Value; 3], counts: [Value; 3]) -> [Value; 3] {
-    let zero = builder.constant(Type::I64, 0);
-    let mut carry = builder.constant(Type::I64, 1);
+/// The index of the tile that is `step` further on, which is at most the start of the next row.
+fn advance(
+    builder: &mut Builder,
+    index: [Value; 3],
+    counts: [Value; 3],
+    step: Value,
+) -> [Value; 3] {
+    let (zero, mut carry) = (builder.constant(Type::I64, 0), step);
     [0, 1, 2].map(|dimension| {
         let next = builder.binary(BinaryOp::Add, index[dimension], carry);
         let wraps = builder.compare(Predicate::Eq, next, counts[dimension]);

@@ -107,7 +107,7 @@ fn plan(item: &ItemFunction, lanes: u16, target: &Target, is_forced: bool) -> Ve
     let surveyor = Surveyor { function, definitions: Definitions::new(function), loops };
     let config = PacketConfig {
         packet: Packet { lanes, rows: 1 },
-        geometry: Geometry { axes: [0, 1, 2], flat: false, size: None },
+        geometry: Geometry::new(None),
         small_objects: true,
         speculate: false,
         partial: false,

@@ -18,10 +18,8 @@ pub struct Family {
 }
 
 impl Family {
-    /// The size of the pieces that are interleaved. A narrower store is a scatter, so where there are
-    /// lanes of both four and eight bytes, as in a struct that is copied, the wider are split.
     pub fn granule(&self) -> u32 {
-        if self.sizes & 4 != 0 { 4 } else { 1 << self.sizes.max(1).ilog2() }
+        crate::interleaved::granule_for(self.sizes)
     }
 }
 

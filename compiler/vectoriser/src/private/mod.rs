@@ -9,14 +9,13 @@
 mod interleaving;
 
 use cranelift_entity::SecondaryMap;
-use ferrocl_ir::{
-    Access, BinaryOp, Builder, Conversion, Function, Inst, Name, Op, Scalar, Slot, Type, Value,
-};
+use ferrocl_ir::{BinaryOp, Builder, Conversion, Function, Inst, Name, Op, Slot, Type, Value};
 use ferrocl_passes::{Replacements, called};
 use interleaving::{Family, Interleaving};
 use rustc_hash::FxHashMap;
 
 use crate::definitions::rewrite_insts;
+use crate::interleaved::InterleavedCopies;
 use crate::item::{Input, ItemFunction, KeptFunction, pass_inputs};
 
 /// The most bytes of variables that a chain of callees keeps on the stack.
@@ -148,7 +147,11 @@ fn rewrite(
             builder.define(inst.result(), Op::Offset { scale }, &[start, arena.copy]);
         }
         Op::Load(_) | Op::Store(_) if let Some(family) = layout(inst.args[0]) => {
-            let loaded = arena.interleaved_access(builder, &inst, family.position, family.granule);
+            let (Arena { copy, copies, .. }, granule) = (arena, family.granule);
+            let start = arena.start(builder, family.position);
+            let offset = builder.convert(Conversion::Bitcast, inst.args[0], Type::I64);
+            let loaded =
+                InterleavedCopies { start, copy, copies, granule }.access(builder, &inst, offset);
             loaded.into_iter().for_each(|loaded| replaced.insert(inst.result(), loaded));
         }
         _ => builder.push(inst),
@@ -187,6 +190,7 @@ struct Position {
     realign: u64,
 }
 
+#[derive(Clone, Copy)]
 struct Arena {
     base: Value,
     copy: Value,
@@ -198,71 +202,6 @@ impl Arena {
         let start = builder.offset(self.base, self.copies, position.start as i64);
         align_up(builder, start, position.realign)
     }
-
-    /// Writes a load or store anew, and gives what it loads.
-    fn interleaved_access(
-        &self,
-        builder: &mut Builder,
-        inst: &Inst,
-        position: Position,
-        granule: u32,
-    ) -> Option<Value> {
-        let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
-        let stored = inst.args.get(1).copied();
-        let ty = builder.ty(inst.accessed());
-        let bytes = ty.scalar.bytes().min(granule);
-        let access = Access { align: bytes, ..access };
-        let start = self.start(builder, position);
-        let offset = builder.convert(Conversion::Bitcast, inst.args[0], Type::I64);
-        let offset = builder.resize(Conversion::ZeroExtend, offset, Scalar::I32);
-        let copy = builder.resize(Conversion::ZeroExtend, self.copy, Scalar::I32);
-        let copy = builder.binary_constant(BinaryOp::Mul, copy, granule.into());
-        let copies = builder.resize(Conversion::ZeroExtend, self.copies, Scalar::I32);
-        let address = |builder: &mut Builder, step: u32| {
-            let offset = builder.binary_constant(BinaryOp::Add, offset, step.into());
-            let within = builder.binary_constant(BinaryOp::And, offset, (granule - bytes).into());
-            let row = builder.binary(BinaryOp::Sub, offset, within);
-            let row = builder.binary(BinaryOp::Mul, row, copies);
-            let index = builder.binary(BinaryOp::Add, row, within);
-            let index = builder.binary(BinaryOp::Add, index, copy);
-            builder.offset(start, index, 1)
-        };
-
-        let mut loaded = Vec::new();
-        for lane in 0..ty.lanes {
-            let step = u32::from(lane) * ty.scalar.bytes();
-            let low = address(builder, step);
-            let high = (bytes < ty.scalar.bytes()).then(|| address(builder, step + bytes));
-            match (stored.map(|value| builder.extract(value, lane)), high) {
-                (Some(value), None) => builder.effect(Op::Store(access), &[low, value]),
-                (Some(value), Some(high)) => store_halves(builder, access, [low, high], value),
-                (None, None) => loaded.push(builder.value(Op::Load(access), &[low], ty.element())),
-                (None, Some(high)) => loaded.push(load_halves(builder, access, [low, high], ty)),
-            }
-        }
-        (!loaded.is_empty()).then(|| builder.build(&loaded))
-    }
-}
-
-/// Stores eight bytes at two addresses.
-fn store_halves(builder: &mut Builder, access: Access, addresses: [Value; 2], value: Value) {
-    let bits = builder.convert(Conversion::Bitcast, value, Type::I64);
-    let halves = [bits, builder.binary_constant(BinaryOp::LShr, bits, 32)];
-    for (address, half) in addresses.into_iter().zip(halves) {
-        let half = builder.convert(Conversion::Truncate, half, Type::I32);
-        builder.effect(Op::Store(access), &[address, half]);
-    }
-}
-
-/// Loads one lane of a type, of eight bytes, from two addresses.
-fn load_halves(builder: &mut Builder, access: Access, addresses: [Value; 2], ty: Type) -> Value {
-    let [low, high] = addresses.map(|address| {
-        let half = builder.value(Op::Load(access), &[address], Type::I32);
-        builder.convert(Conversion::ZeroExtend, half, Type::I64)
-    });
-    let high = builder.binary_constant(BinaryOp::Shl, high, 32);
-    let bits = builder.binary(BinaryOp::Or, low, high);
-    builder.convert(Conversion::Bitcast, bits, ty.element())
 }
 
 /// The first address from `pointer` on that is a multiple of `align`; 0 leaves it as it is.

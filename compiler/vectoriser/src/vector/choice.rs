@@ -60,7 +60,10 @@ impl fmt::Display for Packets {
         let Some(PacketConfig { packet, geometry, .. }) = self.fast.or(self.general) else {
             return Ok(());
         };
-        write!(out, "{} lanes along dimension {}", packet.lanes, geometry.axes[0])?;
+        match geometry.is_merged {
+            true => write!(out, "{} lanes, one for each group", packet.lanes)?,
+            false => write!(out, "{} lanes along dimension {}", packet.lanes, geometry.axes[0])?,
+        }
         match packet.rows {
             1 => Ok(()),
             rows => write!(out, ", {rows} rows along dimension {}", geometry.axes[1]),
@@ -90,7 +93,7 @@ impl PacketLimits<'_> {
 
     /// The lanes of a register, or fewer if a row of the tile is shorter.
     fn natural_lanes(&self, geometry: &Geometry) -> u16 {
-        let row = geometry.extent(0).map_or(u32::MAX, u32::next_power_of_two);
+        let row = geometry.longest(0).map_or(u32::MAX, u32::next_power_of_two);
         self.sub_group.unwrap_or(self.register_lanes().max(2).min(row).min(self.items) as u16)
     }
 
@@ -136,7 +139,8 @@ pub fn choose_geometry(
         }
     };
     let orders = [[0, 1, 2], [1, 0, 2], [2, 1, 0]].into_iter();
-    let options = orders.filter(|axes| !usual.flat && is_long(&axes[0])).map(|mut axes| {
+    let may_turn = !usual.flat && !usual.is_merged;
+    let options = orders.filter(|axes| may_turn && is_long(&axes[0])).map(|mut axes| {
         axes.sort_by_key(|dimension| !is_long(dimension));
         Geometry { axes, ..usual }
     });
@@ -236,7 +240,7 @@ fn survey(
         item.function.insts().map(|inst| if is_irregular(inst) { IRREGULAR_SIZE } else { 1 }).sum();
 
     let leftover = |items: u32| f64::from(items.div_ceil(natural.into())) * general_cycles;
-    let whole_row = extent.unwrap_or(USUAL_ROW);
+    let whole_row = geometry.longest(0).unwrap_or(USUAL_ROW);
     // The work-items of a row that packets of so many lanes visit.
     let visited = |lanes| busy.map_or(whole_row, |it| it.next_multiple_of(lanes).min(whole_row));
     let row = visited(natural.into());
@@ -263,7 +267,7 @@ fn survey(
         } else {
             0.0
         };
-        let has_borders = is_stencil && extent.is_none() && !analysis.guards.is_empty();
+        let has_borders = is_stencil && geometry.size.is_none() && !analysis.guards.is_empty();
         let borders = if has_borders { costs.packets_for_borders } else { 0.0 };
         let accepted = f64::from(visited(lanes) / lanes) - refused + borders;
         let total = accepted * cycles / f64::from(packet.rows)
@@ -314,7 +318,7 @@ fn candidates(
     if item.calls_versions() {
         return Vec::new();
     }
-    let longest = geometry.extent(0).unwrap_or(u32::MAX);
+    let longest = geometry.longest(0).unwrap_or(u32::MAX);
     let may_have_rows =
         geometry.size.is_some() || item.inputs.contains(&Input::Position(geometry.axes[1]));
     let mut packets = Vec::new();

@@ -56,11 +56,23 @@ pub struct Geometry {
     pub flat: bool,
     /// The size of every tile, by dimension, if it is known.
     pub size: Option<[u32; 3]>,
+    /// Whether a row has one work-item of each of some [merged](crate::merging) groups. It may then
+    /// be shorter than `size` says.
+    pub is_merged: bool,
 }
 
 impl Geometry {
+    pub fn new(size: Option<[u32; 3]>) -> Self {
+        Self { axes: [0, 1, 2], flat: false, size, is_merged: false }
+    }
+
     /// The tile's length along one of [`Geometry::axes`], if it is known.
     pub fn extent(&self, axis: usize) -> Option<u32> {
+        self.longest(axis).filter(|_| axis > 0 || !self.is_merged)
+    }
+
+    /// The length that it usually has there, and never exceeds.
+    pub fn longest(&self, axis: usize) -> Option<u32> {
         match (self.flat, axis) {
             (true, 0) => self.size.map(|size| size.iter().product()),
             (true, _) => Some(1),

@@ -29,9 +29,14 @@ struct Walk {
     control: FxHashSet<Value>,
 }
 
-/// Unrolls the loops of a function in canonical form, and says whether there were any.
-pub fn unroll_walks(item: &mut ItemFunction, analysis: &Analysis) -> bool {
-    let function = &mut item.function;
+/// Unrolls the loops of a function in canonical form, and says whether it did. `analyse` is what has
+/// given `analysis`.
+pub fn unroll_walks(
+    item: &mut ItemFunction,
+    analysis: &Analysis,
+    analyse: impl Fn(&ItemFunction) -> Analysis,
+) -> bool {
+    let function = &item.function;
     let definitions = Definitions::new(function);
     let loops = &analysis.flow.loops;
     let walks = loops.all().filter_map(|cycle| match *loops.blocks(cycle) {
@@ -43,12 +48,32 @@ pub fn unroll_walks(item: &mut ItemFunction, analysis: &Analysis) -> bool {
         _ => None,
     });
     let walks: Vec<Walk> = walks.collect();
-    for walk in &walks {
-        let (unrolled, single) = unroll(function, walk);
-        let share = 1.0 / f64::from(walk.steps);
-        item.frequencies.extend([(walk.body, share), (unrolled, share), (single, share / 4.0)]);
+    if walks.is_empty() {
+        return false;
     }
-    !walks.is_empty()
+    let mut longer = item.clone();
+    for walk in &walks {
+        let (unrolled, single) = unroll(&mut longer.function, walk);
+        let share = 1.0 / f64::from(walk.steps);
+        longer.frequencies.extend([(walk.body, share), (unrolled, share), (single, share / 4.0)]);
+    }
+    super::canonicalise(&mut longer.function);
+    // Where a store keeps the steps from being joined, they would only take longer to compile.
+    let pays = joined_accesses(&longer, &analyse(&longer)) > joined_accesses(item, analysis);
+    if pays {
+        *item = longer;
+    }
+    pays
+}
+
+/// How many accesses [`coalesce`](super::coalesce) would save.
+fn joined_accesses(item: &ItemFunction, analysis: &Analysis) -> isize {
+    let accesses = |function: &Function| {
+        function.insts().filter(|it| matches!(it.op, Op::Load(_) | Op::Store(_))).count() as isize
+    };
+    let mut joined = item.function.clone();
+    super::coalesce(&mut joined, analysis);
+    accesses(&item.function) - accesses(&joined)
 }
 
 /// The values that the body's parameters get for the next pass.

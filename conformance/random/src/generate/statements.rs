@@ -71,6 +71,8 @@ impl Generator {
             Feature::Atomics => self.load_after_atomic(scope),
             Feature::LongLoops => self.long_loop(),
             Feature::Grids => self.at_border(scope),
+            Feature::SmallGroups if self.has_barriers && scope.is_uniform => self.phase(scope),
+            Feature::SmallGroups => vec![self.simple(scope)],
             Feature::Images => self.use_images(),
             Feature::SubGroups => self.sub_group_function(scope),
             Feature::Macros => {

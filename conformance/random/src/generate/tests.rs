@@ -60,6 +60,13 @@ fn has(kernel: &Kernel, feature: Feature) -> bool {
             };
             return kernel.range.local.is_none() && statements(&kernel.body).iter().any(is_border);
         }
+        Feature::SmallGroups => {
+            let items = |size: [usize; 3]| size.iter().product::<usize>();
+            return kernel
+                .range
+                .local
+                .is_some_and(|it| items(kernel.range.global) > 60 * items(it));
+        }
         Feature::Images => &["read_image"],
         Feature::SubGroups => &["= sub_group_", "= !!sub_group_"],
     };
