@@ -89,7 +89,8 @@ pub struct Launch {
 /// Runs the tiles `first..end`, which are at least one.
 ///
 /// `local` starts with the kernel's own local variables, and the memory of its local arguments
-/// follows. `private` has the size that the code's [`Frame`] asks for. Both are the worker's own.
+/// follows. For code that may merge groups, it is [`MERGED_GROUPS`] times as large.
+/// `private` has the size that the code's [`Frame`] asks for. Both are the worker's own.
 pub type Entry = unsafe extern "C" fn(
     launch: *const Launch,
     local: *mut u8,

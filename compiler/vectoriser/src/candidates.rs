@@ -2,8 +2,8 @@
 //!
 //! A kernel that computes with vector types has three ways, and the cheapest estimate wins: packets
 //! with its vectors split into components, packets with its vectors whole, or width 1. Small or thin
-//! groups may be [merged](crate::merging) in place of the second. The ways
-//! that lose are its rivals, which the runtime may try out.
+//! groups may be [merged](crate::merging) in place of the second. The ways that lose are its rivals,
+//! which the runtime may try out.
 
 use ferrocl_ir::{Function, Inst, Op, Scalar, Type};
 use rustc_hash::FxHashSet;
@@ -17,8 +17,6 @@ use crate::remark::{Remark, RemarkKind};
 use crate::traits::{is_sub_group_op, sub_group_size, uses_sub_groups};
 use crate::vector::{Choice, Costs, Geometry};
 use crate::{barrier, merging, private, tallies, versions, waiting};
-
-const MERGED_STATE_BYTES: u64 = 512 << 10;
 
 /// Takes the kernel out of the module, as a function whose ids and local variables are parameters.
 pub fn make_inputs_explicit(lowering: &mut Lowering) {
@@ -62,8 +60,10 @@ pub fn propose_candidates(lowering: &mut Lowering) {
     let merged = merged.and_then(|size| merging::merge(kernel, size));
     let merged = merged.map(|(item, tile)| Candidate::new(Style::Split, kernel, item, tile));
     if sub_group.is_none() && !item.inputs.iter().any(|it| matches!(it, Input::Position(_))) {
+        if let Some(merged) = merged {
+            return lowering.candidates.push(merged);
+        }
         let text = match facts.local_size {
-            _ if merged.is_some() => return lowering.candidates.extend(merged),
             Some([1, 1, 1]) => "width 1, as a group has one work-item",
             _ => "width 1, as the work-items of a group are all alike",
         };
@@ -114,7 +114,7 @@ fn cycles_with_own_types(kernel: &TakenKernel, target: &Target) -> f64 {
 fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
     let Lowering { kernel, candidates, facts, target, layout, remarks, .. } = lowering;
     let (kernel, rivals) = (kernel.as_ref()?, &mut layout.rivals);
-    let mut candidates = std::mem::take(candidates).into_iter().filter(fits_cache);
+    let mut candidates = std::mem::take(candidates).into_iter().filter(merging::fits_cache);
     let (mut best, mut is_narrow) = (candidates.next()?, false);
     let items = kernel.callees.iter().map(|callee| &callee.item).chain([&kernel.item]);
     let widest = items.filter_map(|item| widest_record(&item.function)).max();
@@ -125,7 +125,7 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
         let is_promising = !fills_register && is_close(cycles(&other), least);
         rivals.push(Rival { packing: Packing::Regrouped, is_promising });
         let handicap = match Costs::of(target) {
-            // The lanes of a column are the ones that do not follow dimension 0.
+            // Whichever has its lanes along dimension 0 is favoured.
             costs if other.geometry.is_merged && other.geometry.axes[0] == 0 => {
                 1.0 / (1.0 - costs.saving_for_turning)
             }
@@ -178,13 +178,6 @@ fn best_with_packets(lowering: &mut Lowering) -> Option<Candidate> {
     let has_packets = choices(&best).any(|choice| choice.packets.is_ok());
     rivals.retain(|rival| has_packets || rival.packing != Packing::Narrow);
     has_packets.then_some(best)
-}
-
-/// Whether all that the work-items of merged groups keep for themselves stays near the core.
-fn fits_cache(candidate: &Candidate) -> bool {
-    let Candidate { geometry, private_bytes, kept_bytes, .. } = candidate;
-    let items = geometry.size.map_or(1, |size| size.into_iter().product());
-    !geometry.is_merged || (private_bytes + kept_bytes) <= MERGED_STATE_BYTES / u64::from(items)
 }
 
 /// Whether the lower of two estimates could well be the slower in fact.

@@ -15,8 +15,11 @@ use crate::barrier;
 use crate::definitions::{Definitions, rewrite_insts};
 use crate::interleaved::{InterleavedCopies, granule_for};
 use crate::item::{Input, ItemFunction};
-use crate::lowering::TakenKernel;
+use crate::lowering::{Candidate, TakenKernel};
 use crate::vector::Geometry;
+
+/// The most that the work-items of a tile may keep for themselves: about what a core's cache holds.
+const STATE_BYTES: u64 = 512 << 10;
 
 /// Whether groups of this size may gain from being merged.
 pub fn suits_merging(size: [u32; 3]) -> bool {
@@ -42,6 +45,12 @@ pub fn merge(kernel: &TakenKernel, mut size: [u32; 3]) -> Option<(ItemFunction, 
     let mut axes = [0, 1, 2];
     axes.sort_by_key(|&it| (it != counting, size[usize::from(it)] == 1));
     Some((item, Geometry { axes, flat: false, size: Some(size), is_merged: true }))
+}
+
+/// Whether a candidate that has been cut at its barriers is small enough, if it is merged.
+pub fn fits_cache(Candidate { geometry, private_bytes, kept_bytes, .. }: &Candidate) -> bool {
+    let items = geometry.size.map_or(1, |size| size.into_iter().product());
+    !geometry.is_merged || private_bytes + kept_bytes <= STATE_BYTES / u64::from(items)
 }
 
 /// Whether the kernel calls the host, or a function that has ids or local variables.

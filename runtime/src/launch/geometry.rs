@@ -184,8 +184,11 @@ impl Geometry {
         };
         let tiles = count(global, tile);
         let merged = u64::from(ferrocl_ir::abi::MERGED_GROUPS);
-        let may_merge = matches!(traits, Traits { observes_groups: true, may_wait: false, .. })
-            && (is_uniform && !is_shaken && !traits.calls_host)
+        let may_merge = matches!(
+            traits,
+            Traits { observes_groups: true, may_wait: false, calls_host: false, .. }
+        ) && is_uniform
+            && !is_shaken
             && suits_merging(local.map(|size| size as u32))
             && groups[0] >= merged
             && groups.iter().product::<u64>() / merged >= threads * MERGED_TILES_PER_THREAD;

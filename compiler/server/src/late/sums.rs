@@ -1,7 +1,7 @@
-//! Adds the term that is ready last to a sum of integer vectors last.
+//! Reorders sums of integer vectors, so that the term that is ready last is added last.
 //!
-//! LLVM, and its instruction selection too, moves a constant to the end of a sum, where it lengthens the chain of results that a round of
-//! a hash function waits on.
+//! LLVM moves a constant to the end of a sum. There it lengthens the chain of results that each round
+//! of a hash function waits on.
 
 use ferrocl_ir::{Scalar, Type};
 use ferrocl_llvm::{Builder, Val};

@@ -30,7 +30,7 @@ struct Cut {
     is_shared: bool,
 }
 
-/// The cuts of each operation, the best first.
+/// The cuts of each operation of a block, the best first.
 type Cuts = FxHashMap<Val, Vec<Cut>>;
 
 pub fn join(llvm: &Builder, target: &Target) {
@@ -38,12 +38,20 @@ pub fn join(llvm: &Builder, target: &Target) {
         return;
     }
     let operations = Vec::from_iter(llvm.instructions().into_iter().filter(|&it| is_logic(it)));
+    let mut unused = FxHashSet::default();
+    // One block is finished before the next is looked at, whose cuts may end in its results.
+    for block in operations.chunk_by(|a, b| a.block() == b.block()) {
+        cover(llvm, block, &mut unused);
+    }
+    llvm.delete(unused);
+}
+
+fn cover(llvm: &Builder, operations: &[Val], unused: &mut FxHashSet<Val>) {
     let mut cuts = Cuts::default();
-    for &operation in &operations {
+    for &operation in operations {
         cuts.insert(operation, cuts_of(operation, &cuts));
     }
     // Users come first, so that an operation is known to be needed or not when its turn comes.
-    let mut unused = FxHashSet::default();
     for &operation in operations.iter().rev() {
         let cut = &cuts[&operation][0];
         if operation.users().all(|user| unused.contains(&user)) {
@@ -54,7 +62,6 @@ pub fn join(llvm: &Builder, target: &Target) {
             unused.insert(operation);
         }
     }
-    llvm.delete(unused);
 }
 
 /// The bits of each register that a vector of integers fills, and their number.
@@ -78,19 +85,16 @@ fn is_negation(operation: Val) -> bool {
 }
 
 fn cuts_of(operation: Val, known: &Cuts) -> Vec<Cut> {
-    let within_block =
-        |value: Val| known.get(&value).filter(|_| value.block() == operation.block());
     let choices = |operand: Val| {
         let own = Cut { leaves: vec![operand], flow: 0.0, operations: 0, is_shared: false };
-        let deeper = within_block(operand).into_iter().flatten().map(|cut| {
+        let deeper = known.get(&operand).into_iter().flatten().map(|cut| {
             let is_shared = operand.users().count() > 1 && !is_negation(operand);
             Cut { is_shared: cut.is_shared || is_shared, ..cut.clone() }
         });
         Vec::from_iter([own].into_iter().chain(deeper))
     };
-    let flow = |&leaf: &Val| {
-        within_block(leaf).map_or(0.0, |cuts| cuts[0].flow / leaf.users().count() as f32)
-    };
+    let flow =
+        |leaf: &Val| known.get(leaf).map_or(0.0, |cuts| cuts[0].flow / leaf.users().count() as f32);
     let mut cuts = choices(operation.operand(0));
     if !is_negation(operation) {
         let others = choices(operation.operand(1));

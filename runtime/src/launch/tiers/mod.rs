@@ -259,7 +259,9 @@ impl Tiers {
     fn make<'a>(&self, variant: &'a Variant) -> &'a Outcome {
         variant.get_or_make(|| {
             let (assumed, start) = (&variant.assumed, Instant::now());
-            let (code, took) = (self.compile(assumed), start.elapsed());
+            let code = self.compile(assumed);
+            // The process may have been stopped meanwhile.
+            let took = start.elapsed().min(self.full_wait());
             self.compile_time.fetch_max(took.as_nanos() as u64, Relaxed);
             if settings::get().tier == TierChoice::Auto && !code.as_ref().is_err_and(is_cancelled) {
                 self.history().update(&self.maker.kernel, |record| {
