@@ -40,6 +40,18 @@ fn native_and_half_forms_agree_with_the_exact_functions() {
 }
 
 #[test]
+fn a_native_quotient_that_underflows_is_a_signed_zero() {
+    let least = f64::from(f32::MIN_POSITIVE);
+    let rows = [[f64::from(f32::MAX)], [f64::from(-f32::MAX)], [1.0 / least]];
+    for column in
+        evaluate("", "float x = IN(0);", &["native_recip(x)", "native_divide(1.0f, x)"], &rows)
+    {
+        let bits = Vec::from_iter(column.into_iter().map(f64::to_bits));
+        assert_eq!(bits, [0.0, -0.0, least].map(f64::to_bits));
+    }
+}
+
+#[test]
 fn fast_normalize_keeps_a_vector_whose_squares_underflow() {
     let rows = [[0.0], [f64::from(1e-25_f32)], [f64::from(-3e-20_f32)]];
     let columns = evaluate("", "", &["fast_normalize((float2)(IN(0), 0)).x"], &rows);

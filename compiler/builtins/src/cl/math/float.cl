@@ -37,10 +37,19 @@ BUILTIN float native_exp10(float x) { return quick_exp2(x * (float)(M_LN10 / M_L
 BUILTIN float native_log2(float x) { return quick_log(x, 1, LOG2_E); }
 BUILTIN float native_log(float x) { return quick_log(x, LN2, 1); }
 BUILTIN float native_log10(float x) { return quick_log(x, M_LN2 / M_LN10, LOG10_E); }
-BUILTIN float native_divide(float x, float y) { return x / y; }
-BUILTIN float native_recip(float x) { return 1 / x; }
 BUILTIN float native_sqrt(float x) { return SQRT(x); }
 BUILTIN float native_tan(float x) { return tangent(quadrant_of(x)); }
+
+// These two make no subnormal number out of normal ones, since all later arithmetic on it could be slow.
+BUILTIN float native_recip(float x) {
+    return 1 / choose(ABS(x) > 1 / LEAST_NORMAL, COPYSIGN(REAL_INFINITY, x), x);
+}
+
+BUILTIN float native_divide(float x, float y) {
+    float quotient = x / y;
+    bool underflows = (ABS(quotient) < LEAST_NORMAL) & (ABS(x) >= LEAST_NORMAL);
+    return choose(underflows, flip_sign(0, bits_of(x) ^ bits_of(y)), quotient);
+}
 
 BUILTIN float native_powr(float x, float y) {
     float result = quick_exp2(y * log2_of(split_normal(x, SQRT_HALF)));
