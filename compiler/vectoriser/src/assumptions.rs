@@ -21,8 +21,8 @@ pub struct Specialisation {
     pub small_objects: bool,
     /// Positions of the buffer arguments whose memory no other argument reaches.
     pub disjoint: Vec<u32>,
-    /// Positions of the [tallies](crate::Traits::tallies) that are disjoint, that the host leaves
-    /// alone during the launch, and that have at most [`Specialisation::TALLY_BYTES`].
+    /// Positions of the [tallies](crate::Traits::tallies) in whose place each thread is given a table,
+    /// with the margins of an arena.
     pub small_tallies: Vec<u32>,
     /// Positions of the [outputs](crate::Traits::outputs) that are too large for the caches, in a
     /// launch that is large enough to fill them and that the host cannot watch.
@@ -54,8 +54,6 @@ pub struct Rival {
 }
 
 impl Specialisation {
-    pub const TALLY_BYTES: u64 = 16 << 10;
-
     /// The bound under which byte offsets fit 32 signed bits with room to spare.
     pub const SMALL: u64 = (1 << 31) - (1 << 24);
 

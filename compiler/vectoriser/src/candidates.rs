@@ -24,7 +24,7 @@ pub fn make_inputs_explicit(lowering: &mut Lowering) {
     let uses_sub_groups = uses_sub_groups(module);
     let sub_group = uses_sub_groups.then(|| sub_group_size(module) as u16);
     let (mut item, callees) = ItemFunction::take_all(module, &lowering.facts, uses_sub_groups);
-    let tallies = tallies::redirect(&mut item, &lowering.facts.small_tallies);
+    tallies::mark(&mut item, &lowering.facts.small_tallies);
     let has_barriers = barrier::has_barriers(&item.function);
     let (private_bytes, nested_bytes) =
         (private::own_bytes(&item.function), private::nested_bytes(&callees));
@@ -39,7 +39,6 @@ pub fn make_inputs_explicit(lowering: &mut Lowering) {
         sub_group,
         has_barriers,
         may_wait,
-        tallies,
         private_bytes,
         nested_bytes,
     });

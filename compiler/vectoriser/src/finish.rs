@@ -115,7 +115,6 @@ pub fn build_entry(lowering: &mut Lowering) {
         small_range: facts.small_range,
         is_shaken: facts.is_shaken,
         packet_copies: (!taken.keeps_work_items()).then_some(layout.width.into()),
-        tallies: taken.tallies,
         has_streams: !facts.large_outputs.is_empty(),
         private_bytes,
         kept_bytes,

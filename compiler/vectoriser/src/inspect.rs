@@ -26,6 +26,7 @@ pub fn inspect(module: &Module) -> Traits {
     };
     let slots = module.functions.values().flat_map(|function| function.slots.values());
     let may_wait = waiting::may_wait(module);
+    let (tallies, wide_tallies) = if may_wait { (0, 0) } else { tallies::arguments(module) };
     Traits {
         observes_groups: local_bytes > 0 || has_local_arguments || has_needed(module, observes),
         names_groups: ops().any(observes),
@@ -34,7 +35,8 @@ pub fn inspect(module: &Module) -> Traits {
         may_wait,
         has_data_loops: may_wait || trip_counts::has_data_loops(module),
         stride_bounds: grid_stride::bounds(module),
-        tallies: if may_wait { 0 } else { tallies::arguments(module) },
+        tallies,
+        wide_tallies,
         outputs: if may_wait { 0 } else { streams::outputs(module) },
         calls_host: ops().any(|op| matches!(op, Op::Call(name) if name.starts_with(HOST_PREFIX))),
         sub_group_size: sub_group_size(module),

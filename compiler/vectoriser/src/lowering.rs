@@ -8,7 +8,6 @@ use crate::assumptions::{Goal, Rival, Specialisation, Target};
 use crate::entry::Resumption;
 use crate::item::{ItemFunction, KeptFunction};
 use crate::remark::Remark;
-use crate::tallies::Tally;
 use crate::vector::{Choice, Geometry, Widened};
 use crate::versions::Version;
 
@@ -36,7 +35,6 @@ pub(crate) struct TakenKernel {
     pub sub_group: Option<u16>,
     pub has_barriers: bool,
     pub may_wait: bool,
-    pub tallies: Vec<Tally>,
     /// The private variables of the kernel's own function.
     pub private_bytes: u64,
     /// What its callees add to those at most.

@@ -1,8 +1,7 @@
 //! Finds the buffers that a kernel only adds to, such as a histogram's bins.
 //!
 //! Nothing in the launch can see when such a sum arrives, and integer sums are the same in any order.
-//! So if the buffer is small, each thread adds to a table of its own without locks, and adds that
-//! table to the buffer when it leaves the kernel's code.
+//! So if the buffer is small, the runtime gives each thread a table in its place, which needs no locks.
 
 use ferrocl_ir::{ArgumentKind, Function, Module, Op, Space, Type};
 
@@ -10,49 +9,37 @@ use crate::buffer_uses::{self, Use, is_addition};
 use crate::inlining;
 use crate::item::{Input, ItemFunction};
 
-/// The most buffers of one kernel that get tables, since those are on the stack.
-const MOST_TALLIES: usize = 4;
-
-/// An argument that is only added to, in elements of one type.
-#[derive(Clone, Copy)]
-pub struct Tally {
-    pub position: usize,
-    pub ty: Type,
-}
-
-/// A bit for each of a linked kernel's arguments that is a tally.
-pub fn arguments(module: &Module) -> u64 {
+/// A bit for each of a linked kernel's arguments that is a tally, and one for each that has 64-bit elements.
+pub fn arguments(module: &Module) -> (u64, u64) {
     let insts = || module.functions.values().flat_map(Function::insts);
     // A fence says that someone else may look at the sums so far.
     if !insts().any(is_addition)
         || insts().any(|inst| inst.op == Op::Fence)
         || !inlining::is_ordinary(module)
     {
-        return 0;
+        return (0, 0);
     }
     let mut module = module.clone();
     inlining::flatten(&mut module);
     let kernel = &module.kernels[0];
-    let is_global = |it: &Tally| {
-        it.position < 64
-            && kernel.arguments[it.position].kind == ArgumentKind::Pointer(Space::Global)
+    let uses = buffer_uses::of(&module.functions[&kernel.name]);
+    let of_type = |ty| {
+        let arguments = (0..u64::BITS).zip(&kernel.arguments).zip(&uses);
+        let tallies = arguments.filter(|&((_, argument), &used)| {
+            argument.kind == ArgumentKind::Pointer(Space::Global) && used == Some(Use::Sums(ty))
+        });
+        tallies.fold(0, |bits, ((position, _), _)| bits | 1 << position)
     };
-    let tallies = find(&module.functions[&kernel.name]).into_iter().filter(is_global);
-    tallies.take(MOST_TALLIES).fold(0, |bits, it| bits | 1 << it.position)
+    let wide = of_type(Type::I64);
+    (of_type(Type::I32) | wide, wide)
 }
 
-/// Gives the kernel a table in place of each of the `allowed` arguments that is a tally.
-pub fn redirect(kernel: &mut ItemFunction, allowed: &[u32]) -> Vec<Tally> {
-    let mut tallies = if allowed.is_empty() { Vec::new() } else { find(&kernel.function) };
-    tallies.retain(|it| allowed.contains(&(it.position as u32)));
-    tallies.iter().for_each(|it| kernel.inputs[it.position] = Input::Tally(it.position));
-    tallies
-}
-
-fn find(function: &Function) -> Vec<Tally> {
-    let tally = |(position, used)| match used {
-        Some(Use::Sums(ty @ (Type::I32 | Type::I64))) => Some(Tally { position, ty }),
-        _ => None,
-    };
-    buffer_uses::of(function).into_iter().enumerate().filter_map(tally).collect()
+/// Marks those of the arguments that hold a thread's table, and that this form of the kernel only adds to.
+pub fn mark(kernel: &mut ItemFunction, tables: &[u32]) {
+    let uses = if tables.is_empty() { Vec::new() } else { buffer_uses::of(&kernel.function) };
+    for position in tables.iter().map(|&position| position as usize) {
+        if matches!(uses[position], Some(Use::Sums(_))) {
+            kernel.inputs[position] = Input::Tally(position);
+        }
+    }
 }

@@ -24,6 +24,8 @@ pub struct Traits {
     pub stride_bounds: [u64; 3],
     /// A bit for each buffer argument that is only added to, by atomics whose results have no use.
     pub tallies: u64,
+    /// Those of them whose elements have 64 bits. The others have 32.
+    pub wide_tallies: u64,
     /// A bit for each argument that is only stored to.
     pub outputs: u64,
     pub calls_host: bool,

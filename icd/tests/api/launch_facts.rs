@@ -115,41 +115,70 @@ fn a_range_that_is_rounded_in_two_dimensions_is_covered_exactly_once() {
     });
 }
 
-#[test]
-fn sums_reach_a_buffer_whether_it_is_small_or_large_or_given_twice() {
-    in_llvm(|rig| {
-        for ty in ["int", "long"] {
-            let kernel = rig.kernel(format!(
-                "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+fn sums_reach_their_buffers(rig: &Rig) {
+    for ty in ["int", "long"] {
+        let kernel = rig.kernel(format!(
+            "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
                  kernel void k(global {ty} *up, global {ty} *down, int bins) {{
                      int id = get_global_id(0);
                      if (id % 7 != 0) atom_add(up + id % bins, ({ty})id);
                      atom_sub(down + bins - 1, ({ty})1);
                  }}"
-            ));
-            let words = if ty == "int" { 1 } else { 2 };
-            // The second and third are the most that a thread's table holds, and one more.
-            for bins in [3, 4096 / words, 4096 / words + 1, 100] {
-                let cells = [(); 2].map(|()| rig.zeros::<i32>(bins * words));
-                let down = usize::from(bins != 100);
-                let mut expected = [vec![0_i64; bins], vec![0; bins]];
-                for _ in 0..2 {
-                    rig.run(&kernel, &[10_000], &[], &[&cells[0], &cells[down], &(bins as i32)]);
-                    (0..10_000)
-                        .filter(|id| id % 7 != 0)
-                        .for_each(|id| expected[0][id % bins] += id as i64);
-                    expected[down][bins - 1] -= 10_000;
-                }
-                for (cells, sums) in cells.iter().zip(expected) {
-                    let halves =
-                        |sum: i64| [sum as i32, (sum >> 32) as i32].into_iter().take(words);
-                    assert_eq!(
-                        rig.read(cells),
-                        Vec::from_iter(sums.into_iter().flat_map(halves)),
-                        "{ty} {bins}"
-                    );
-                }
+        ));
+        let items: usize = 100_000;
+        let words = if ty == "int" { 1 } else { 2 };
+        // A table takes the second in any launch, the third in a large one, and never the fourth.
+        for bins in [3, 4096 / words, 5001, 270_000, 100] {
+            let cells = [(); 2].map(|()| rig.zeros::<i32>(bins * words));
+            let down = usize::from(bins != 100);
+            let mut expected = [vec![0_i64; bins], vec![0; bins]];
+            for _ in 0..2 {
+                rig.run(&kernel, &[items], &[], &[&cells[0], &cells[down], &(bins as i32)]);
+                (0..items)
+                    .filter(|id| id % 7 != 0)
+                    .for_each(|id| expected[0][id % bins] += id as i64);
+                expected[down][bins - 1] -= items as i64;
             }
+            for (cells, sums) in cells.iter().zip(expected) {
+                let halves = |sum: i64| [sum as i32, (sum >> 32) as i32].into_iter().take(words);
+                assert_eq!(
+                    rig.read(cells),
+                    Vec::from_iter(sums.into_iter().flat_map(halves)),
+                    "{ty} {bins}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn sums_reach_a_buffer_whether_it_is_small_or_large_or_given_twice() {
+    in_llvm(sums_reach_their_buffers);
+}
+
+#[test]
+fn sums_reach_a_buffer_from_cranelifts_code_too() {
+    in_own_process(&[("FERROCL_TIER", "cranelift")], || sums_reach_their_buffers(&Rig::new()));
+}
+
+#[test]
+fn sums_reach_the_hosts_memory_at_any_alignment() {
+    in_llvm(|rig| {
+        let kernel = rig.kernel(
+            "kernel void k(global int *bins) { atomic_inc(bins + get_global_id(0) % 50); }",
+        );
+        for start in 0..40 {
+            let mut words = [0; 100];
+            let address = words[start..].as_mut_ptr().cast();
+            let bins = Owned::memory(
+                cl_create!(clCreateBuffer(rig.context.raw, CL_MEM_USE_HOST_PTR, 200, address))
+                    .unwrap(),
+            );
+            rig.run(&kernel, &[1000], &[], &[&bins]);
+            rig.finish();
+            let expected =
+                std::array::from_fn(|at| 20 * i32::from((start..start + 50).contains(&at)));
+            assert_eq!(words, expected, "{start}");
         }
     });
 }

@@ -1,6 +1,6 @@
 //! Each thread's memory for the local and private variables of the work-group that it runs.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 
 use ferrocl_ir::abi;
 use memmap2::{MmapMut, MmapOptions};
@@ -10,7 +10,7 @@ const KEPT_BYTES: usize = 16 << 20;
 
 const MARGIN_BYTES: usize = abi::ARENA_MARGIN as usize;
 
-thread_local!(static KEPT: Cell<Option<MmapMut>> = const { Cell::new(None) });
+thread_local!(static KEPT: RefCell<Vec<MmapMut>> = const { RefCell::new(Vec::new()) });
 
 /// Memory that is the running thread's own, aligned to [`abi::ALIGN`], with unspecified contents.
 /// Only the pages that a kernel touches are ever allocated, and so on that thread's NUMA node.
@@ -32,7 +32,7 @@ impl Arenas {
         let local_bytes =
             usize::try_from(local_bytes.checked_next_multiple_of(abi::ALIGN)?).ok()?;
         let private_start = local_bytes.checked_add(2 * MARGIN_BYTES)?;
-        let kept = KEPT.try_with(Cell::take).ok().flatten();
+        let kept = KEPT.try_with(|kept| kept.borrow_mut().pop()).ok().flatten();
         Some(Self { map: Some(mapping(private_start, private_bytes, kept)?), private_start })
     }
 
@@ -67,6 +67,6 @@ impl Arenas {
 impl Drop for Arenas {
     fn drop(&mut self) {
         let map = self.map.take().filter(|map| map.len() <= KEPT_BYTES);
-        _ = KEPT.try_with(|kept| kept.set(map));
+        _ = KEPT.try_with(|kept| kept.borrow_mut().extend(map));
     }
 }

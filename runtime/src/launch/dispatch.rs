@@ -15,6 +15,7 @@ use super::host::Host;
 use super::kernel::Kernel;
 use super::layout::{Binding, Block, Reach};
 use super::run::Run;
+use super::tables::Tally;
 use super::tiers::{Forecast, GUESSED_TRIPS, one_pass};
 use crate::Stopwatch;
 use crate::pool::Pool;
@@ -30,6 +31,7 @@ pub struct Dispatch {
     range: Range,
     geometry: Geometry,
     facts: Facts,
+    tallies: Box<[Tally]>,
     local_bytes: u64,
     /// What `get_default_queue` gives the kernel.
     pub default_queue: usize,
@@ -100,6 +102,7 @@ impl Dispatch {
             range: *range,
             geometry,
             facts,
+            tallies: facts.tallies(traits, &arguments.bindings),
             local_bytes,
             default_queue: 0,
             conditions,
@@ -244,6 +247,7 @@ impl Dispatch {
             launch,
             abi: self.abi(geometry, block, host),
             summary: kernel.summary()?,
+            tallies: &self.tallies,
             local_bytes,
             // A launch that waited in its queue knows what those before it cost.
             expected: kernel.cost.expect(self.conditions, geometry.items),

@@ -4,11 +4,12 @@ use std::ops;
 
 use ferrocl_compiler::Summary;
 use ferrocl_ir::{ArgumentKind, Kernel, Space};
-use ferrocl_vectoriser::{Packing, Specialisation};
+use ferrocl_vectoriser::{Packing, Specialisation, Traits};
 use serde::{Deserialize, Serialize};
 
 use super::geometry::{Geometry, Range};
 use super::layout::{Binding, Block, Field, Layout, Reach};
+use super::tables::{self, Tally};
 
 /// A [`Specialisation`] without its constants, in a form that needs no allocation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,7 +117,7 @@ impl Facts {
             small_objects: is_closed && objects.all(|object| is_small(object.len() as u64)),
             disjoint,
             small_tallies: unwatched(summary.traits.tallies & disjoint, bindings, |bytes| {
-                bytes <= Specialisation::TALLY_BYTES
+                (1..=tables::most_bytes(&summary.traits, geometry)).contains(&bytes)
             }),
             large_outputs: unwatched(summary.traits.outputs & disjoint, bindings, |bytes| {
                 bytes.min(geometry.items.saturating_mul(16)) >= LARGE_OUTPUT_BYTES
@@ -132,6 +133,16 @@ impl Facts {
 
     pub fn local_size(self) -> Option<[u32; 3]> {
         self.local_size
+    }
+
+    /// The buffers that get tables, in the launch that has these facts.
+    pub fn tallies(self, traits: &Traits, bindings: &[Binding]) -> Box<[Tally]> {
+        let tally = |position: u32| {
+            let addresses = object(&bindings[position as usize])?.clone();
+            let is_wide = traits.wide_tallies >> position & 1 != 0;
+            Some(Tally { position: position as usize, addresses, is_wide })
+        };
+        positions(self.small_tallies).filter_map(tally).collect()
     }
 
     pub fn with_any_number_of_groups(self) -> Self {

@@ -28,6 +28,7 @@ pub struct Geometry {
     /// Whether the groups are small or thin, and so many that each thread can run several at once.
     pub may_merge: bool,
     pub items: u64,
+    pub items_per_thread: u64,
 }
 
 /// Enough tiles for each thread that uneven ones even out.
@@ -192,7 +193,8 @@ impl Geometry {
             && suits_merging(local.map(|size| size as u32))
             && groups[0] >= merged
             && groups.iter().product::<u64>() / merged >= threads * MERGED_TILES_PER_THREAD;
-        Ok(Self { local, groups, tile, tiles, is_uniform, may_merge, items })
+        let items_per_thread = items / threads;
+        Ok(Self { local, groups, tile, tiles, is_uniform, may_merge, items, items_per_thread })
     }
 
     /// The same range with tiles that suit loops in this order, if the kernel leaves them free.

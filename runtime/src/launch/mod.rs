@@ -22,6 +22,7 @@ mod layout;
 mod run;
 mod shaken;
 mod stubs;
+mod tables;
 mod tiers;
 mod variables;
 

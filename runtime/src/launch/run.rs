@@ -21,6 +21,7 @@ use super::code::Code;
 use super::error::LaunchError;
 use super::facts::Observed;
 use super::shaken::Shaken;
+use super::tables::{Tables, Tally};
 use super::tiers::{Outlook, Referee, Selected, Tiers, Work};
 use crate::Stopwatch;
 use crate::pool::{Chunks, Pool, Tiles};
@@ -39,6 +40,7 @@ pub struct Run<'a> {
     pub launch: Observed<'a>,
     pub abi: abi::Launch,
     pub summary: &'a Summary,
+    pub tallies: &'a [Tally],
     pub local_bytes: u64,
     /// The nanoseconds of CPU time that the launch is likely to take.
     pub expected: Option<f32>,
@@ -118,8 +120,19 @@ impl Run<'_> {
         let work = |chunks: &mut Chunks| {
             let local_bytes = self.local_bytes * launch.facts.merged_tiles();
             let arenas = Arenas::new(local_bytes, self.private_bytes(first)?)?;
+            let tables = match self.tallies {
+                [] => None,
+                tallies => Some(Tables::new(tallies, launch.layout, launch.block)?),
+            };
+            let block = tables.as_ref().map_or(launch.block, |tables| &tables.block);
+            let abi = abi::Launch { arguments: block.bytes().as_ptr(), ..self.abi };
+            let mut runner = Runner { run: self, abi, arenas, code: first };
             // SAFETY: the caller answers for the arguments, and the arenas have room for the code.
-            Some(unsafe { Runner { run: self, arenas, code: first }.work(chunks, selected) })
+            unsafe {
+                let spent = runner.work(chunks, selected);
+                tables.into_iter().for_each(|tables| tables.hand_in());
+                Some(spent)
+            }
         };
         // A debugger shows a crash itself, and kills the process when its user quits.
         let running = (!self.is_stepped()).then(|| tiers.maker.running.start(tiers.maker.name()));
@@ -154,6 +167,8 @@ impl Run<'_> {
 /// One thread's part in a run. Its methods are unsafe as [`Run::all`] is.
 struct Runner<'a> {
     run: &'a Run<'a>,
+    /// The launch, with the thread's own arguments if it has tables.
+    abi: abi::Launch,
     arenas: Arenas,
     /// The code to run next, which the arenas have room for.
     code: &'a Code,
@@ -181,12 +196,12 @@ impl<'a> Runner<'a> {
     }
 
     unsafe fn call(&mut self, tiles: Range<u64>) {
-        let (run, code) = (self.run, self.code);
+        let Self { run, abi, code, .. } = *self;
         let (local, private) = (self.arenas.local(), self.arenas.private());
         let mut entry = || {
             let _mode = run.summary.flushes_denormals.then(FlushingFloatMode::enter);
             // SAFETY: the code suits the launch, and the caller answers for the memory.
-            let call = |first, end| unsafe { code.call(&run.abi, [local, private], first..end) };
+            let call = |first, end| unsafe { code.call(&abi, [local, private], first..end) };
             match &run.shaken {
                 None => call(tiles.start, tiles.end),
                 Some(shaken) => {
@@ -202,14 +217,14 @@ impl<'a> Runner<'a> {
             return call();
         }
         let span = |start: *const u8, bytes: usize| start.addr()..start.addr() + bytes;
-        let arguments = span(run.abi.arguments, run.launch.block.bytes().len());
+        let arguments = span(abi.arguments, run.launch.block.bytes().len());
         let memory = ThreadMemory {
             local: span(local, run.local_bytes as usize),
             private: [span(private, self.arenas.private_bytes()), arguments],
             stack_bytes: run.summary.stack_bytes as usize,
         };
         // SAFETY: the launch's `host` starts with its `LaunchState`.
-        unsafe { ferrocl_support::with_private_memory(&run.abi, memory, call) }
+        unsafe { ferrocl_support::with_private_memory(&abi, memory, call) }
     }
 
     unsafe fn timed_call(&mut self, tiles: Range<u64>) -> Work {
@@ -220,7 +235,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs all chunks, and returns the time spent in the kernel's code.
-    unsafe fn work(mut self, chunks: &mut Chunks, selected: Option<Selected<'a>>) -> Duration {
+    unsafe fn work(&mut self, chunks: &mut Chunks, selected: Option<Selected<'a>>) -> Duration {
         let (mut chunk, mut spent) = (0..0, Duration::ZERO);
         // SAFETY: the caller's promise.
         unsafe {

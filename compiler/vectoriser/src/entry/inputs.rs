@@ -9,7 +9,7 @@ use ferrocl_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Callee, EntryPlan, PADDING_ITEMS, RegionCode, Tile, tables, triple};
+use super::{Callee, EntryPlan, PADDING_ITEMS, RegionCode, Tile, triple};
 use crate::assumptions::Specialisation;
 use crate::item::Input;
 use crate::private::align_up;
@@ -23,8 +23,6 @@ pub struct Inputs<'a> {
     pub shared: Value,
     /// The tile's length along each axis of the loops, innermost first.
     pub extents: [Value; 3],
-    /// The table, the buffer and the type of each tally.
-    pub tallies: Vec<(Value, Value, Type)>,
 }
 
 impl RegionCode {
@@ -89,13 +87,7 @@ impl<'a> Inputs<'a> {
         let arguments = field(builder, Type::PTR, offset_of!(Launch, arguments), 0);
         let layout = ArgumentLayout::of(kernel);
 
-        let (mut values, mut tallies) = (FxHashMap::default(), Vec::new());
-        for tally in &plan.tallies {
-            let address = builder.offset_bytes(arguments, layout.offsets[tally.position] as i64);
-            let (buffer, table) = (builder.load(Type::PTR, address), tables::open(builder));
-            values.insert(Input::Tally(tally.position), table);
-            tallies.push((table, buffer, tally.ty));
-        }
+        let mut values = FxHashMap::default();
         for (input, ty) in plan.regions.iter().flat_map(|region| region.code.inputs(module)) {
             if values.contains_key(&input) {
                 continue;
@@ -112,6 +104,10 @@ impl<'a> Inputs<'a> {
                         }
                         _ => builder.load(ty, address),
                     }
+                }
+                Input::Tally(position) => {
+                    let address = builder.offset_bytes(arguments, layout.offsets[position] as i64);
+                    builder.load(ty, address)
                 }
                 Input::Local { offset, align } => {
                     let start = builder.offset_bytes(local, offset as i64);
@@ -144,7 +140,7 @@ impl<'a> Inputs<'a> {
             values.insert(input, value);
         }
         let offsets = triple(builder, launch, offset_of!(Launch, global_offset));
-        Self { module, plan, values, offsets, tile_size, shared, extents: tile_size, tallies }
+        Self { module, plan, values, offsets, tile_size, shared, extents: tile_size }
     }
 
     pub(super) fn enter_tile(&mut self, builder: &mut Builder, tile: Tile) {
@@ -203,7 +199,7 @@ impl<'a> Inputs<'a> {
             });
         }
         let extents = self.extents.map(|extent| pass(callee, extent));
-        (Self { values, extents, tallies: Vec::new(), ..*self }, arguments)
+        (Self { values, extents, ..*self }, arguments)
     }
 
     pub fn enter_round(&mut self, round: Value) {

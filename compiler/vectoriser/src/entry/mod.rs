@@ -4,7 +4,6 @@ pub mod apart;
 mod inputs;
 mod loops;
 mod packets;
-mod tables;
 
 use std::mem::offset_of;
 
@@ -18,7 +17,6 @@ use inputs::Inputs;
 use crate::assumptions::Specialisation;
 use crate::barrier::NEXT_REGION;
 use crate::item::Input;
-use crate::tallies::Tally;
 use crate::vector::Geometry;
 
 /// Arrays with an element for each work-item get this many more, so that a run of arrays whose
@@ -78,7 +76,6 @@ pub struct EntryPlan {
     pub geometry: Geometry,
     pub small_range: bool,
     pub is_shaken: bool,
-    pub tallies: Vec<Tally>,
     pub has_streams: bool,
     /// How many copies of private variables a packet needs, if the whole group needs no more.
     pub packet_copies: Option<u64>,
@@ -165,9 +162,6 @@ pub fn build(
     let more = builder.compare(Predicate::ULt, number, end);
     builder.branch(more, Edge::new(head, [&[number][..], &index].concat()), done);
     builder.block = done;
-    for &(table, buffer, ty) in &inputs.tallies {
-        tables::close(&mut builder, table, buffer, ty);
-    }
     if plan.has_streams {
         builder.effect(Op::Fence, &[]);
     }
