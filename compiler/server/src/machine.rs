@@ -31,6 +31,8 @@ pub struct Machine {
     pub cpu: Cpu,
     /// Whether the IR is verified after every pass of ours.
     pub verify: bool,
+    /// Gives LLVM's passes on IR their costs.
+    optimiser: TargetMachine,
     pub generator: TargetMachine,
 }
 
@@ -47,9 +49,10 @@ pub unsafe fn initialise() {
 
 impl Machine {
     pub fn new(cpu: Cpu, verify: bool) -> Result<Self, CompileError> {
-        let generator =
-            TargetMachine::new(cpu.triple(), cpu.llvm_processor(), &cpu.llvm_features())?;
-        Ok(Self { cpu, verify, generator })
+        let with =
+            |features: String| TargetMachine::new(cpu.triple(), cpu.llvm_processor(), &features);
+        let (optimiser, generator) = (with(cpu.llvm_pass_features())?, with(cpu.llvm_features())?);
+        Ok(Self { cpu, verify, optimiser, generator })
     }
 
     /// Lends a machine to `run`. One takes milliseconds to set up and serves one thread at a time,
@@ -81,7 +84,7 @@ impl Machine {
     pub(crate) fn run_passes(&self, unit: Unit, pipeline: &str) -> Result<(), CompileError> {
         // SAFETY: the exporter and our passes turn valid IR into valid IR. The builder checks the
         // types of what they make, and tests have `check` examine the rest.
-        unsafe { self.generator.run_passes(unit, pipeline) }?;
+        unsafe { self.optimiser.run_passes(unit, pipeline) }?;
         self.check(unit, "LLVM's passes")
     }
 }

@@ -95,6 +95,13 @@ impl Cpu {
         Vec::from_iter(names.map(|name| format!("+{name}"))).join(",")
     }
 
+    /// The feature string for LLVM's passes on IR.
+    pub fn llvm_pass_features(self) -> String {
+        code::LLVM_PASS_PREFERENCES
+            .iter()
+            .fold(self.llvm_features(), |all, it| format!("{all},+{it}"))
+    }
+
     fn has(self, feature: &str) -> bool {
         self.rows().any(|row| row.name == feature)
     }

@@ -1,5 +1,6 @@
 //! Runs small modules through both back ends, at every instruction set that this CPU has.
 
+mod loops;
 mod masks;
 mod nans;
 mod operations;

@@ -32,6 +32,8 @@ pub const LLVM_OPTIONS: &[&CStr] = &[];
 
 pub const LLVM_PREFERENCES: &[&str] = &[];
 
+pub const LLVM_PASS_PREFERENCES: &[&str] = &[];
+
 pub const HALF_ARITHMETIC: Option<&str> = Some("fp16");
 
 pub const DOT_PRODUCTS: &[DotProduct] = &[

@@ -52,6 +52,9 @@ pub const LLVM_OPTIONS: &[&CStr] = &[c"-x86-branches-within-32B-boundaries"];
 /// Even a microcoded gather beats the branch for each lane that LLVM would put in its place.
 pub const LLVM_PREFERENCES: &[&str] = &["fast-gather", "idivq-to-divl"];
 
+/// LLVM's vectorisers take gathers and scatters to be far cheaper than they are, so they may add none.
+pub const LLVM_PASS_PREFERENCES: &[&str] = &["prefer-no-gather", "prefer-no-scatter"];
+
 pub const HALF_ARITHMETIC: Option<&str> = None;
 
 pub const DOT_PRODUCTS: &[DotProduct] = &[DotProduct {
