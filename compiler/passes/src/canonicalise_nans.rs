@@ -161,7 +161,7 @@ struct Rewriter {
     /// For each observed value of either origin, the lanes that were computed.
     flags: SecondaryMap<Value, Option<Value>>,
     /// The computed values that are some lanes of a longer one. One test of that serves all its parts.
-    parts: SecondaryMap<Value, Option<(Value, Op)>>,
+    parts: SecondaryMap<Value, Option<Inst>>,
 }
 
 impl Rewriter {
@@ -176,9 +176,9 @@ impl Rewriter {
             return value;
         }
         let ty = builder.ty(value);
-        if let Some((whole, shuffle)) = &self.parts[value] {
-            let whole = self.replace_nans(builder, *whole);
-            return builder.value(shuffle.clone(), &[whole; 2], ty);
+        if let Some(part) = &self.parts[value] {
+            let whole = self.replace_nans(builder, part.args[0]);
+            return builder.value(part.op.clone(), &[whole; 2][..part.args.len()], ty);
         }
         self.replace_nans(builder, value)
     }
@@ -208,6 +208,16 @@ impl Rewriter {
     }
 }
 
+/// Whether an instruction gives some of the lanes of one vector.
+fn is_part(function: &Function, inst: &Inst) -> bool {
+    match (&inst.op, &inst.args[..]) {
+        (Op::Shuffle(lanes), &[whole, other]) => {
+            whole == other && lanes.len() < function.ty(whole).lanes.into()
+        }
+        (op, _) => matches!(op, Op::Extract(_)),
+    }
+}
+
 /// It must be the last pass before a back end, since others may move what it has placed.
 pub fn canonicalise_nans(function: &mut Function) {
     if !function.insts().any(|inst| is_float_arithmetic(&inst.op)) {
@@ -220,13 +230,9 @@ pub fn canonicalise_nans(function: &mut Function) {
         flags[value] = Some(function.add_value(function.ty(value).with_scalar(Scalar::Bool)));
     }
     let mut parts = SecondaryMap::new();
-    for inst in function.insts() {
-        if let (Op::Shuffle(lanes), &[whole, other]) = (&inst.op, &inst.args[..])
-            && whole == other
-            && origins[inst.result()] == COMPUTED
-            && lanes.len() < function.ty(whole).lanes.into()
-        {
-            parts[inst.result()] = Some((whole, inst.op.clone()));
+    for inst in function.insts().filter(|inst| is_part(function, inst)) {
+        if origins[inst.result()] == COMPUTED {
+            parts[inst.result()] = Some(inst.clone());
         }
     }
     let rewriter = Rewriter { origins, flags, parts };
