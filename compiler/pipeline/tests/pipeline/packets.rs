@@ -165,6 +165,15 @@ fn vectors_whose_components_are_treated_alike_stay_whole() {
 }
 
 #[test]
+fn a_load_is_prefetched_if_it_sweeps_through_its_buffer() {
+    let is_prefetched = |index: &str| {
+        fast(&copy_from(&format!("index: i32 = {index}")).module).contains(&&Op::Prefetch)
+    };
+    assert_eq!(["add x, n", "sub n, x", "smin x, n"].map(is_prefetched), [true; 3]);
+    assert_eq!(["add n, n", "add y, n"].map(is_prefetched), [false; 2]);
+}
+
+#[test]
 fn a_grid_stride_loop_in_an_int_is_prefetched() {
     let lowered = lowered(
         "size: i64 = global_size 0

@@ -17,6 +17,7 @@ mod pattern;
 mod prefetch;
 mod shape;
 mod signature;
+mod sweeps;
 mod unroll;
 mod widen;
 

@@ -137,24 +137,6 @@ impl Widener<'_> {
         }
     }
 
-    /// Prefetches the cache lines of each row, if its lanes lie close together.
-    pub(super) fn prefetch(&mut self, address: Value) {
-        let shape = self.shape(address);
-        if !shape.is_exact() || shape.stride.unsigned_abs() > 16 {
-            return;
-        }
-        let span = shape.stride.abs() * i64::from(self.lanes);
-        for row in 0..self.rows_of(shape) {
-            let first = self.scalar(address, row);
-            // A row seldom starts where a line does.
-            let last = (span > 16).then_some(span - shape.stride.abs());
-            for offset in (0..span.max(1)).step_by(64).chain(last) {
-                let line = self.builder.offset_bytes(first, offset * shape.stride.signum());
-                self.builder.effect(Op::Prefetch, &[line]);
-            }
-        }
-    }
-
     /// A row's flat address, or a harmless one if the row has no lane in the mask.
     pub(super) fn wanted_address(&mut self, address: Value, row: usize, rows: usize) -> Value {
         let address = self.scalar(address, row);

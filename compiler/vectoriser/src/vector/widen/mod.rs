@@ -12,6 +12,7 @@ mod guards;
 mod lanes;
 mod memory;
 mod own;
+mod prefetches;
 mod records;
 mod scattered;
 mod whole;
@@ -26,7 +27,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::guard::{Guard, Test};
 use super::shape::Shape;
-use super::{Analysis, Packet, PacketConfig, Versions};
+use super::{Analysis, Packet, PacketConfig, Versions, sweeps};
 use crate::Target;
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
@@ -76,6 +77,8 @@ struct Widener<'a> {
     /// The lanes that run the current block; none if that is all of them.
     mask: Option<Rows>,
     local_atomics: FxHashSet<Value>,
+    /// The addresses of the [`sweeps`] that have no prefetch yet.
+    sweeps: FxHashSet<Value>,
     /// Memory that any scalar access may touch in place of an address that no lane wants.
     harmless: Option<Slot>,
     /// Memory for the operands of a host function that takes a whole row.
@@ -141,10 +144,12 @@ fn write(
         }
     }
 
+    let definitions = Definitions::new(&item.function);
     let mut widener = Widener {
         item,
         source: &item.function,
-        definitions: Definitions::new(&item.function),
+        sweeps: sweeps::find(item, &definitions, analysis, config),
+        definitions,
         analysis,
         config,
         target,
@@ -181,6 +186,9 @@ impl Widener<'_> {
                     Form { scalars: smallvec![is_alive], ..Form::default() };
             }
             Op::Load(access) | Op::Store(access) => {
+                if self.sweeps.remove(&inst.args[0]) {
+                    self.prefetch_sweep(inst.args[0]);
+                }
                 match self.analysis.record_of_rows(
                     self.source,
                     inst,
