@@ -55,6 +55,11 @@ impl Input {
     pub fn is_local_memory(self) -> bool {
         matches!(self, Self::Argument { local: true, .. } | Self::Local { .. } | Self::Tally(_))
     }
+
+    /// Whether it points into one of the thread's arenas, rather than into a buffer.
+    pub fn is_in_arena(self) -> bool {
+        matches!(self, Self::Private | Self::Kept) || self.is_local_memory()
+    }
 }
 
 /// A function, and the input behind each of its parameters. Only a kept one has results.

@@ -135,7 +135,7 @@ fn own_or_shared(_: usize, input: Input) -> Shape {
 fn in_arenas(item: &ItemFunction, flow: &Flow) -> SecondaryMap<Value, bool> {
     let mut inside = SecondaryMap::new();
     for (input, param) in item.params() {
-        inside[param] = matches!(input, Input::Private | Input::Kept) || input.is_local_memory();
+        inside[param] = input.is_in_arena();
     }
     let insts = flow.order.iter().flat_map(|&block| &item.function.blocks[block].insts);
     for inst in insts.filter(|inst| matches!(inst.op, Op::Offset { .. })) {

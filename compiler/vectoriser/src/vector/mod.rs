@@ -72,6 +72,11 @@ impl Geometry {
         self.longest(axis).filter(|_| axis > 0 || !self.is_merged)
     }
 
+    /// The width of the groups, if they are patches of a plane rather than parts of a row or two.
+    pub fn patch_width(&self) -> Option<u32> {
+        self.size.filter(|size| size[1] > 2).map(|size| size[0])
+    }
+
     /// The length that it usually has there, and never exceeds.
     pub fn longest(&self, axis: usize) -> Option<u32> {
         match (self.flat, axis) {

@@ -23,7 +23,7 @@ const PASSES_AHEAD: i64 = 6;
 const LONGEST_SLICE: usize = 32;
 
 /// Accesses that lie closer than this share a prefetch.
-const LINE_BYTES: u32 = 64;
+pub const LINE_BYTES: u32 = 64;
 
 /// A loop that moves an address by less than this needs no help.
 const LEAP_BYTES: u64 = 1024;
@@ -43,7 +43,7 @@ struct Forecast {
 
 pub fn look_ahead(item: &mut ItemFunction, analysis: &Analysis, geometry: &Geometry) {
     let one = item.function.constant(Type::I64, 1);
-    let patch_width = geometry.size.filter(|size| size[1] > 2).map(|size| i64::from(size[0]));
+    let patch_width = geometry.patch_width().map(i64::from);
     let by_group = item.params().filter_map(|(input, from)| {
         let factor = match input {
             Input::Origin(0) => patch_width?,

@@ -8,12 +8,11 @@ use ferrocl_ir::{Op, Query, Value};
 use rustc_hash::FxHashSet;
 
 use super::linear::Linear;
+use super::prefetch::LINE_BYTES;
 use super::shape::Certainty;
 use super::{Analysis, PacketConfig};
 use crate::definitions::Definitions;
 use crate::item::{Input, ItemFunction};
-
-pub const LINE_BYTES: i64 = 64;
 
 /// A prefetch is for the work-item that is this much later, unless that makes it too near or too far.
 const ITEMS_AHEAD: i64 = 512;
@@ -40,7 +39,7 @@ pub fn find(
     let mut sweeps: Vec<(Value, Linear)> = Vec::new();
     let geometry = config.geometry;
     // Groups that are patches of a plane have [prefetches](super::prefetch) of their own.
-    if !config.speculate || geometry.is_merged || geometry.size.is_some_and(|size| size[1] > 2) {
+    if !config.speculate || geometry.is_merged || geometry.patch_width().is_some() {
         return FxHashSet::default();
     }
     // The values that depend on where the tile is.
@@ -50,10 +49,7 @@ pub fn find(
             moving.insert(param);
         }
     }
-    let is_in_arena = |&root: &Value| {
-        item.input_of(root)
-            .is_some_and(|it| matches!(it, Input::Private | Input::Kept) || it.is_local_memory())
-    };
+    let is_in_arena = |&root: &Value| item.input_of(root).is_some_and(Input::is_in_arena);
     for &block in analysis.flow.order.iter().filter(|&&it| analysis.flow.loops.depth(it) == 0) {
         let data = &item.function.blocks[block];
         for &param in &data.params {
@@ -69,7 +65,7 @@ pub fn find(
             let (address, shape) = (inst.args[0], analysis.shape(inst.args[0]));
             if moving.contains(address)
                 && shape.certainty != Certainty::Varying
-                && (1..=LINE_BYTES.unsigned_abs()).contains(&shape.stride.unsigned_abs())
+                && (1..=LINE_BYTES.into()).contains(&shape.stride.unsigned_abs())
                 && !analysis.rare.contains(&block)
                 && sweeps.len() < MOST_SWEEPS
                 && !definitions.roots(address).iter().any(is_in_arena)

@@ -3,7 +3,8 @@
 use ferrocl_ir::{Op, Value};
 
 use super::Widener;
-use crate::vector::sweeps::{self, LINE_BYTES};
+use crate::vector::prefetch::LINE_BYTES;
+use crate::vector::sweeps;
 
 impl Widener<'_> {
     /// Prefetches the cache lines of each row, if its lanes lie close together.
