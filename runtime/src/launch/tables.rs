@@ -12,7 +12,6 @@ use ferrocl_vectoriser::Traits;
 use super::arena::Arenas;
 use super::geometry::Geometry;
 use super::layout::{Block, Layout};
-use super::tiers::GUESSED_TRIPS;
 
 /// A table of the first size costs any launch little, and one of the second stays in a core's cache.
 const BYTES: (u64, u64) = (16 << 10, 1 << 20);
@@ -20,13 +19,16 @@ const BYTES: (u64, u64) = (16 << 10, 1 << 20);
 /// Clearing and reading this much of a table takes far less time than a locked addition.
 const BYTES_PER_SUM: u64 = 16;
 
+/// A guess at the additions of a work-item that has loops. Any other is taken to have one.
+const SUMS_IN_LOOPS: u64 = 32;
+
 /// The bytes of a table that are tested at once, since much of it may stay zero.
 const STRETCH_BYTES: usize = abi::ALIGN as usize;
 
 /// The size of the largest buffer that is worth a table in a launch.
 pub fn most_bytes(traits: &Traits, geometry: &Geometry) -> u64 {
-    let trips = if traits.has_loops { GUESSED_TRIPS.0 } else { 1 };
-    geometry.items_per_thread.saturating_mul(trips * BYTES_PER_SUM).clamp(BYTES.0, BYTES.1)
+    let sums = if traits.has_loops { SUMS_IN_LOOPS } else { 1 };
+    geometry.items_per_thread.saturating_mul(sums * BYTES_PER_SUM).clamp(BYTES.0, BYTES.1)
 }
 
 /// A buffer that gets a table.
