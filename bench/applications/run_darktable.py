@@ -60,13 +60,16 @@ def on_host() -> NDArray[Any]:
 
 
 def on_device() -> str:
-    """darktable disables a device that is a CPU when it first sees it, so that is undone."""
+    """darktable disables a device that is a CPU when it first sees it, so that is undone.
+
+    It also turns OpenCL off for a device that seems slow, unless the command line turns it on.
+    """
     for _ in range(2):
-        log = develop("--conf", "opencl_scheduling_profile=very fast GPU")
+        log = develop("--conf", "opencl=TRUE", "--conf", "opencl_scheduling_profile=very fast GPU")
         if "`sharpen' on GPU" in log:
             break
         settings = Path("darktable/darktablerc")
-        text = settings.read_text().replace("\nopencl=FALSE", "\nopencl=TRUE")
+        text = settings.read_text()
         settings.write_text(re.sub(r"(\ncldevice_\w+=(\S+ ){7})1", r"\g<1>0", text))
     return log
 
