@@ -24,9 +24,9 @@ const NEAR_BYTES: u32 = 256;
 /// What more sweeps than these prefetch would leave the nearest cache before its use.
 const MOST_SWEEPS: usize = 16;
 
-/// How far ahead of a load with this stride the prefetch goes.
+/// How many bytes ahead of a load with this stride the prefetch goes.
 pub fn distance(stride: i64) -> i64 {
-    stride.signum() * (stride.abs() * ITEMS_AHEAD).clamp(BYTES_AHEAD.0, BYTES_AHEAD.1)
+    (stride.abs() * ITEMS_AHEAD).clamp(BYTES_AHEAD.0, BYTES_AHEAD.1)
 }
 
 /// The addresses that are worth a prefetch. Of those that lie close together, it is the first.

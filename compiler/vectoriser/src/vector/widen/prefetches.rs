@@ -18,10 +18,8 @@ impl Widener<'_> {
             let first = self.scalar(address, row);
             // A row seldom starts where a line does.
             let last = (span > 16).then_some(span - shape.stride.abs());
-            for offset in (0..span.max(1)).step_by(LINE_BYTES as usize).chain(last) {
-                let line = self.builder.offset_bytes(first, offset * shape.stride.signum());
-                self.builder.effect(Op::Prefetch, &[line]);
-            }
+            let lines = (0..span.max(1)).step_by(LINE_BYTES as usize).chain(last);
+            self.prefetch_lines(first, shape.stride, lines);
         }
     }
 
@@ -36,11 +34,17 @@ impl Widener<'_> {
                 let addresses = self.addresses(address, row);
                 self.lane_address(addresses, 0)
             };
-            for offset in (0..span).step_by(LINE_BYTES as usize) {
-                let ahead = sweeps::distance(shape.stride) + offset * shape.stride.signum();
-                let line = self.builder.offset_bytes(first, ahead);
-                self.builder.effect(Op::Prefetch, &[line]);
-            }
+            let ahead = sweeps::distance(shape.stride);
+            let lines = (ahead..ahead + span).step_by(LINE_BYTES as usize);
+            self.prefetch_lines(first, shape.stride, lines);
+        }
+    }
+
+    /// Prefetches at these distances from `first`, in the direction of the stride.
+    fn prefetch_lines(&mut self, first: Value, stride: i64, distances: impl Iterator<Item = i64>) {
+        for distance in distances {
+            let line = self.builder.offset_bytes(first, distance * stride.signum());
+            self.builder.effect(Op::Prefetch, &[line]);
         }
     }
 }
