@@ -196,12 +196,12 @@ impl<'a> Runner<'a> {
     }
 
     unsafe fn call(&mut self, tiles: Range<u64>) {
-        let Self { run, abi, code, .. } = *self;
+        let (run, abi, code) = (self.run, &self.abi, self.code);
         let (local, private) = (self.arenas.local(), self.arenas.private());
         let mut entry = || {
             let _mode = run.summary.flushes_denormals.then(FlushingFloatMode::enter);
             // SAFETY: the code suits the launch, and the caller answers for the memory.
-            let call = |first, end| unsafe { code.call(&abi, [local, private], first..end) };
+            let call = |first, end| unsafe { code.call(abi, [local, private], first..end) };
             match &run.shaken {
                 None => call(tiles.start, tiles.end),
                 Some(shaken) => {
@@ -224,7 +224,7 @@ impl<'a> Runner<'a> {
             stack_bytes: run.summary.stack_bytes as usize,
         };
         // SAFETY: the launch's `host` starts with its `LaunchState`.
-        unsafe { ferrocl_support::with_private_memory(&abi, memory, call) }
+        unsafe { ferrocl_support::with_private_memory(abi, memory, call) }
     }
 
     unsafe fn timed_call(&mut self, tiles: Range<u64>) -> Work {
