@@ -1,6 +1,7 @@
 //! What Ferrocl needs of the process that it lives in: settings, the log, reports, traces, threads
 //! and forks. Every other crate may use it, and it knows none of them.
 
+mod address_space;
 pub mod append_map;
 pub mod debugger;
 pub mod helper;

@@ -6,11 +6,12 @@ use std::mem::MaybeUninit;
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
-use std::{env, io, ptr};
+use std::{io, ptr};
 
 pub use ferrocl_cpu::{FlushingFloatMode, NeutralFloatMode};
 use once_cell::race::OnceBox;
-use rustix::process::{Resource, getrlimit};
+
+use crate::address_space::Admission;
 
 /// The stack of our lasting threads. It is small, as a device may have hundreds and a limit on the
 /// address space counts all of it. Work that needs more moves to a temporary thread.
@@ -18,9 +19,6 @@ const OWN_STACK_BYTES: usize = 4 << 20;
 
 /// The stack of a temporary thread that compiles.
 const COMPILER_STACK_BYTES: usize = 64 << 20;
-
-/// The address space that the C library reserves for each of its allocator's arenas.
-const MALLOC_ARENA_BYTES: u64 = 64 << 20;
 
 /// The free stack that an application's thread needs for us to compile or run kernels on it.
 const BORROWED_STACK_BYTES: usize = 1 << 20;
@@ -122,10 +120,12 @@ fn count_forks() {
 }
 
 /// Starts a thread that takes none of the application's signals, in the neutral floating-point mode.
+/// Fails if the system refuses it, or if it would take the last of a limited address space.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    limit_malloc_arenas();
+    let admission = Admission::new(OWN_STACK_BYTES)?;
     without_signals(|| {
         builder(name, OWN_STACK_BYTES).spawn(|| {
+            drop(admission);
             let _mode = NeutralFloatMode::enter();
             body();
         })
@@ -134,24 +134,6 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Joi
 
 fn builder(name: &str, stack_bytes: usize) -> Builder {
     Builder::new().name(name.to_owned()).stack_size(stack_bytes)
-}
-
-/// Under a limit on the address space, keeps the allocator's arenas to an eighth of it.
-///
-/// The C library gives every new thread an arena, up to eight for each core, so our workers would
-/// use up the application's address space without storing anything. A user's own choice stands.
-fn limit_malloc_arenas() {
-    static IS_DONE: AtomicBool = AtomicBool::new(false);
-    let is_chosen =
-        || ["MALLOC_ARENA_MAX", "GLIBC_TUNABLES"].iter().any(|it| env::var_os(it).is_some());
-    if !IS_DONE.swap(true, Ordering::Relaxed)
-        && let Some(limit) = getrlimit(Resource::As).current
-        && !is_chosen()
-    {
-        let arenas = (limit / 8 / MALLOC_ARENA_BYTES).clamp(1, 1024);
-        // SAFETY: `mallopt` takes any value, from any thread.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas as libc::c_int) };
-    }
 }
 
 /// Runs `body` with all signals blocked but faults, so that the threads it starts inherit that.

@@ -34,10 +34,6 @@ fn read(queue: &Owned, buffer: &Buffer<i32>) -> cl_int {
     cl!(clEnqueueReadBuffer(queue.raw, memory, CL_TRUE, 0, 4, host, 0, null(), null_mut()))
 }
 
-fn leave_address_space(bytes: u64) {
-    set_limit(libc::RLIMIT_AS, (kibibytes(&status_of_process("self"), "VmSize") << 10) + bytes);
-}
-
 #[test]
 fn a_failed_launch_is_reported_and_fails_the_next_blocking_call_once() {
     let output = in_own_process(&[], || {

@@ -86,8 +86,7 @@ fn a_deep_graph_runs_where_the_system_refuses_every_thread() {
             marker(&queue, &[&last])
         };
         let last = (0..20_000).fold(marker(&queue, &[&gate]), rung);
-        let used = kibibytes(&status_of_process("self"), "VmSize") << 10;
-        set_limit(libc::RLIMIT_AS, used + (3 << 20));
+        leave_address_space(3 << 20);
         complete(&gate);
         wait(&last).unwrap();
         assert_eq!(our_threads().len(), 0);

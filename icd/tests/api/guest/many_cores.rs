@@ -22,19 +22,33 @@ fn sixty_four_threads_leave_most_of_a_limited_address_space_to_the_application()
     });
 }
 
-#[test]
-fn the_workers_that_the_system_allows_do_the_work_of_those_that_it_refuses() {
+fn workers_start_within(limit: libc::__rlimit_resource_t, usage: &str) {
     in_own_process(&[("FERROCL_THREADS", "64"), ("FERROCL_TIER", "cranelift")], || {
         let rig = Rig::new();
         let kernel = rig.kernel("kernel void k(global uint *x) { x[get_global_id(0)]++; }");
-        let counts = rig.zeros::<u32>(1 << 18);
-        let used = kibibytes(&status_of_process("self"), "VmSize") << 10;
-        set_limit(libc::RLIMIT_AS, used + (48 << 20));
-        (0..5).for_each(|_| rig.run(&kernel, &[counts.length], &[], &[&counts]));
-        set_limit(libc::RLIMIT_AS, libc::RLIM_INFINITY);
-        assert!((1..63).contains(&workers()), "{}", workers());
-        assert!(rig.read(&counts).iter().all(|&count| count == 5));
+        // Threads that were starting would change the usage between its reading and the limit.
+        assert_eq!(our_threads().len(), 0);
+        set_limit(limit, (kibibytes(&status_of_process("self"), usage) << 10) + (48 << 20));
+        let (counts, mut launches) = (rig.zeros::<u32>(1 << 18), 0);
+        eventually(|| {
+            rig.run(&kernel, &[counts.length], &[], &[&counts]);
+            launches += 1;
+            launches >= 20 && workers() >= 4
+        });
+        let further = cl_create!(clCreateBuffer(rig.context.raw, 0, 6 << 20, null_mut()));
+        drop(Owned::memory(further.unwrap()));
+        assert!(rig.read(&counts).iter().all(|&count| count == launches));
     });
+}
+
+#[test]
+fn the_workers_that_fit_the_address_space_do_all_the_work_and_leave_some_room() {
+    workers_start_within(libc::RLIMIT_AS, "VmSize");
+}
+
+#[test]
+fn the_workers_that_fit_the_data_limit_do_all_the_work_and_leave_some_room() {
+    workers_start_within(libc::RLIMIT_DATA, "VmData");
 }
 
 fn split(device: &Owned, domain: cl_device_affinity_domain) -> Result<Vec<Owned>, cl_int> {

@@ -50,8 +50,7 @@ fn memory_code_and_descriptors_stay_flat_over_many_programs() {
 fn an_allocation_that_the_system_refuses_is_an_error_code() {
     in_own_process(&[], || {
         let rig = Rig::new();
-        let used = kibibytes(&status_of_process("self"), "VmSize") << 10;
-        set_limit(libc::RLIMIT_AS, used + (32 << 20));
+        leave_address_space(32 << 20);
         assert_eq!(
             cl_create!(clCreateBuffer(rig.context.raw, 0, 128 << 20, null_mut())),
             Err(CL_MEM_OBJECT_ALLOCATION_FAILURE)

@@ -66,6 +66,10 @@ fn status_of_process(id: impl std::fmt::Display) -> String {
     fs::read_to_string(format!("/proc/{id}/status")).unwrap()
 }
 
+fn leave_address_space(bytes: u64) {
+    set_limit(libc::RLIMIT_AS, (kibibytes(&status_of_process("self"), "VmSize") << 10) + bytes);
+}
+
 /// The id of this process's only child.
 fn helper_id() -> i32 {
     let ids = fs::read_dir("/proc").unwrap().flatten();
