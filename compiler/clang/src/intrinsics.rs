@@ -19,6 +19,8 @@ pub const SHUFFLE: &str = "__ferrocl_shuffle_";
 pub const MUL_ADD: &str = "__ferrocl_mul_add_";
 /// `integer (float)`: a signed conversion of a number that is promised to be in range.
 pub const TO_INT_IN_RANGE: &str = "__ferrocl_to_int_in_range_";
+/// `integer (float)`: the bits of a float, or of any NaN if it is one.
+pub const LOOSE_BITS: &str = "__ferrocl_loose_bits_";
 /// `opaque (ulong)`: the queue, event or reservation with these bits.
 pub const HANDLE: &str = "__ferrocl_handle_";
 const SMUL_HIGH: &str = "__ferrocl_smul_high_";

@@ -22,6 +22,8 @@ pub struct Flags {
     pub no_signed_wrap: bool,
     /// The same for the unsigned operations.
     pub no_unsigned_wrap: bool,
+    /// `Bitcast` of a float: if it is a NaN, the bits of any NaN will do.
+    pub any_nan: bool,
 }
 
 impl Flags {
@@ -29,9 +31,10 @@ impl Flags {
     pub const NO_SIGNED_WRAP: Self = Self::new(true, false);
     pub const NO_UNSIGNED_WRAP: Self = Self::new(false, true);
     pub const NO_WRAP: Self = Self::new(true, true);
+    pub const ANY_NAN: Self = Self { any_nan: true, ..Self::NONE };
 
     pub const fn new(no_signed_wrap: bool, no_unsigned_wrap: bool) -> Self {
-        Self { no_signed_wrap, no_unsigned_wrap }
+        Self { no_signed_wrap, no_unsigned_wrap, any_nan: false }
     }
 }
 

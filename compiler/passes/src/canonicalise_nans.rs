@@ -87,7 +87,7 @@ impl ObservedNans {
         let is_blind = match inst.op {
             Op::Binary(BinaryOp::CopySign, _) => return 1,
             Op::Unary(UnaryOp::FNeg) => !self.contains(inst.result()),
-            Op::Convert(Conversion::Bitcast, _) => {
+            Op::Convert(Conversion::Bitcast, flags) if !flags.any_nan => {
                 function.ty(inst.args[0]).lanes == function.ty(inst.result()).lanes
                     && !self.signed.contains(inst.result())
             }

@@ -7,7 +7,7 @@ use crate::harness::*;
 
 const TIERS: [&str; 2] = ["cranelift", "llvm"];
 
-fn in_both_tiers(body: impl FnOnce()) {
+pub fn in_both_tiers(body: impl FnOnce()) {
     if is_child() {
         return body();
     }

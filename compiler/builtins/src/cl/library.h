@@ -71,5 +71,7 @@ INTRINSIC uint __ferrocl_usdot_i32(uint, uint);
 INTRINSIC half __ferrocl_mul_add_f16(half, half, half);
 INTRINSIC float __ferrocl_mul_add_f32(float, float, float);
 INTRINSIC double __ferrocl_mul_add_f64(double, double, double);
+INTRINSIC uint __ferrocl_loose_bits_f32(float);
+INTRINSIC ulong __ferrocl_loose_bits_f64(double);
 INTRINSIC int __ferrocl_to_int_in_range_f32(float);
 INTRINSIC int __ferrocl_to_int_in_range_f64(double);

@@ -85,6 +85,9 @@ impl Body<'_> {
             self.builder.inst(Op::MulAdd, &operands, results)
         } else if name.starts_with(intrinsics::TO_INT_IN_RANGE) {
             self.float_to_integer(call, true, Flags::NO_SIGNED_WRAP)?
+        } else if name.starts_with(intrinsics::LOOSE_BITS) {
+            let operands = self.singles::<1>(call)?;
+            self.builder.inst(Op::Convert(Conversion::Bitcast, Flags::ANY_NAN), &operands, results)
         } else {
             return Ok(None);
         }))

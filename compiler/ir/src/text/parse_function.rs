@@ -213,7 +213,9 @@ fn defined_twice(lexer: &Lexer, name: &str) -> super::ParseError {
 }
 
 fn flags(lexer: &mut Lexer) -> Flags {
-    Flags::new(lexer.eat_word("nsw"), lexer.eat_word("nuw"))
+    let [no_signed_wrap, no_unsigned_wrap, any_nan] =
+        ["nsw", "nuw", "anynan"].map(|word| lexer.eat_word(word));
+    Flags { no_signed_wrap, no_unsigned_wrap, any_nan }
 }
 
 fn location(lexer: &mut Lexer) -> Result<Location> {

@@ -31,7 +31,8 @@ impl Display for Op {
         match self {
             Self::Binary(_, flags) | Self::Convert(_, flags) => {
                 flag(f, "nsw", flags.no_signed_wrap)?;
-                flag(f, "nuw", flags.no_unsigned_wrap)
+                flag(f, "nuw", flags.no_unsigned_wrap)?;
+                flag(f, "anynan", flags.any_nan)
             }
             Self::Offset { scale } => write!(f, " scale {scale}"),
             Self::Extract(lane) | Self::Insert(lane) => write!(f, " lane {lane}"),

@@ -155,6 +155,7 @@ impl Numbering<'_> {
                 if let (Some(kept), Some(own)) = (flags(&mut first.op), flags(&mut inst.op)) {
                     kept.no_signed_wrap &= own.no_signed_wrap;
                     kept.no_unsigned_wrap &= own.no_unsigned_wrap;
+                    kept.any_nan &= own.any_nan;
                 }
                 let value = first.result();
                 return self.replace(inst.result(), value);

@@ -31,6 +31,7 @@ impl Body<'_, '_> {
                 // LLVM would move accesses past it, which other work-items of the group could see.
                 Op::Atomic(_, order) => order != Order::Sequential,
                 Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned, _) => true,
+                Op::Convert(Conversion::Bitcast, flags) => flags.any_nan,
                 _ => divide::needs_guard(self.function, inst),
             }
     }

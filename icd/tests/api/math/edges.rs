@@ -1,6 +1,8 @@
-//! The quicker forms of the math functions at the edges of their domains.
+//! The math functions and their quicker forms at the edges of their domains.
 
+use super::accuracy::{EXPONENTIAL, POWERS, TRIGONOMETRIC};
 use super::{assert_none, evaluate};
+use crate::back_ends::in_both_tiers;
 
 const EDGES: [f32; 7] = [0.0, 1.0, 1e-45, 3e-39, f32::MIN_POSITIVE, f32::INFINITY, f32::NAN];
 
@@ -56,4 +58,31 @@ fn fast_normalize_keeps_a_vector_whose_squares_underflow() {
     let rows = [[0.0], [f64::from(1e-25_f32)], [f64::from(-3e-20_f32)]];
     let columns = evaluate("", "", &["fast_normalize((float2)(IN(0), 0)).x"], &rows);
     assert_eq!(columns[0], rows.as_flattened());
+}
+
+/// On x86, the CPU's own result of 0 / 0 is the negative NaN.
+#[test]
+fn a_computed_nan_gives_what_the_positive_nan_gives() {
+    in_both_tiers(|| {
+        let exact = [EXPONENTIAL, POWERS, TRIGONOMETRIC].concat();
+        let quick = ["native_log(x)", "native_rsqrt(x)", "native_sin(x)", "native_powr(x, y)"];
+        for (ty, quick) in [("float", &quick[..]), ("double", &[])] {
+            let expressions = Vec::from_iter(exact.iter().map(|it| it.0).chain(quick.to_vec()));
+            // Each function gets an operand of its own, which no other has had tested.
+            let prologue = format!(
+                "typedef {ty} T; volatile T given = IN(0), zero = 0; T x, y = IN(1), w; int n = y, k;"
+            );
+            let rows = [-1.0, 0.0, 2.5, 3.0].map(|y| [f64::NAN.abs(), y]);
+            let [given, computed] = ["given", "zero / zero"].map(|x| {
+                let calls = Vec::from_iter(expressions.iter().map(|it| format!("x = {x}, {it}")));
+                let calls = Vec::from_iter(calls.iter().map(String::as_str));
+                let columns = evaluate("", &prologue, &calls, &rows);
+                let shown = |it: &f64| format!("{} {it}", it.is_sign_negative());
+                Vec::from_iter(columns.iter().map(|it| Vec::from_iter(it.iter().map(shown))))
+            });
+            for ((expression, given), computed) in expressions.iter().zip(given).zip(computed) {
+                assert_eq!(computed, given, "{ty} {expression}");
+            }
+        }
+    });
 }

@@ -21,7 +21,7 @@ HELPER float quick_log(float x, float per_octave, float per_unit) {
 HELPER float quick_sine(float x, float n, float shifted) {
     float r = MAD(n, -PI_PART_1, MAD(n, -PI_PART_0, x));
     float square = r * r;
-    return within(times_sign(r, parity(shifted)) * NATIVE_SIN_FACTOR(square), 1);
+    return within(flip_factor(r, parity(shifted)) * NATIVE_SIN_FACTOR(square), 1);
 }
 
 // For positive normal numbers.

@@ -11,11 +11,11 @@ typedef struct {
 // Splits a positive normal x so that its significand is in [least, 2 least), around 1.
 HELPER Binade split_normal(real x, real least) {
 #if REAL_BITS == 32
-    word offset = bits_of(x) - bits_of(least);
+    word offset = loose_bits(x) - bits_of(least);
     real exponent = (signed_word)offset >> FRACTION_BITS;
 #else
     // Few CPUs convert vectors of 64-bit integers.
-    word offset = bits_of(x) + (bits_of(1) - bits_of(least));
+    word offset = loose_bits(x) + (bits_of(1) - bits_of(least));
     real exponent = from_bits(offset >> FRACTION_BITS | bits_of(SHIFTER)) - (SHIFTER + BIAS);
 #endif
     return (Binade){from_bits((offset & FRACTION_MASK) + bits_of(least)), exponent};
@@ -94,7 +94,7 @@ BUILTIN real log1p(real x) {
     real sum = x + 1;
     real exponent = split_normal(sum, least).exponent;
     // 2^-exponent, which may be subnormal.
-    word octaves = (bits_of(sum) - bits_of(least)) & ~FRACTION_MASK;
+    word octaves = (loose_bits(sum) - bits_of(least)) & ~FRACTION_MASK;
     real shrink = from_bits(bits_of(4) - octaves) * 0.25f;
     real f = MAD(x, shrink, shrink - 1);
     Excess excess = log1p_excess(f);
@@ -127,7 +127,7 @@ BUILTIN real atanh(real x) {
     return COPYSIGN(0.5f * log1p((a + a) / (1 - a)), x);
 #else
     // With (1 + a) / (1 - a) = 2^n (1 + s) / (1 - s), one division gives the s of the series.
-    real guess = from_bits(bits_of(1 + a) - bits_of(1 - a) + bits_of(1.5));
+    real guess = from_bits(loose_bits(1 + a) - loose_bits(1 - a) + bits_of(1.5));
     real power = from_bits(bits_of(guess) & ~FRACTION_MASK);
     real scaled = FMA(-a, power, power);
     real s = (choose(power == 1, a, 1 - scaled) + a) / (1 + scaled + a);

@@ -47,6 +47,12 @@ typedef long signed_word;
 HELPER word bits_of(real x) { return __builtin_astype(x, word); }
 HELPER real from_bits(word bits) { return __builtin_astype(bits, real); }
 
+// bits_of tests a computed x, to give a NaN the same sign on every CPU. This saves the test. It is
+// for callers whose result is the same for every NaN: they do arithmetic on it, or replace it.
+HELPER word loose_bits(real x) {
+    return BY_WIDTH(__ferrocl_loose_bits_f32, __ferrocl_loose_bits_f64)(x);
+}
+
 // Both operands are evaluated before the choice, which keeps it a selection and not a branch.
 HELPER real choose(bool condition, real if_true, real if_false) {
     return condition ? if_true : if_false;
@@ -67,9 +73,12 @@ HELPER real flip_sign(real x, word sign) { return from_bits(bits_of(x) ^ (sign &
 // The same for a computed x, whose bits could be taken only after a test for NaN.
 HELPER real times_sign(real x, word sign) { return x * flip_sign(1, sign); }
 
+// The same in one step, for an x that goes on into arithmetic.
+HELPER real flip_factor(real x, word sign) { return from_bits(loose_bits(x) ^ (sign & SIGN_BIT)); }
+
 // Whether x is finite and no less than the positive `least`, in one comparison.
 HELPER bool is_finite_from(real x, real least) {
-    return bits_of(x) - bits_of(least) < bits_of(REAL_INFINITY) - bits_of(least);
+    return loose_bits(x) - bits_of(least) < bits_of(REAL_INFINITY) - bits_of(least);
 }
 
 // 2^n for a normal result.
@@ -105,7 +114,7 @@ HELPER real scale_anywhere(real x, real n) {
 // The same for x in [1/2, 2], and quick where the result is normal.
 HELPER real scale(real x, real shifted) {
     real n = shifted - SHIFTER;
-    // Taking x's bits instead would put a test for NaN into its chain.
+    // Adding to x's exponent instead is no faster.
     real result = x * scale_normal(1, shifted);
     if (SELDOM(!(ABS(n) < BIAS - 1))) result = scale_anywhere(x, n);
     return result;

@@ -8,7 +8,7 @@ BUILTIN real sqrt(real x) { return SQRT(x); }
 // Within 3.5% of 1 / sqrt(x), for a positive normal x.
 HELPER real guess_rsqrt(real x) {
     const word offset = (word)((1.5 * BIAS - 0.06757) * (FRACTION_MASK + 1));
-    return from_bits(offset - (bits_of(x) >> 1));
+    return from_bits(offset - (loose_bits(x) >> 1));
 }
 
 // Several times as fast as a vector square root and division.
@@ -43,20 +43,14 @@ HELPER real guess_inverse_cbrt(real x) {
     const int dropped = REAL_BITS - FRACTION_BITS;
     const real unit = power_of_two(FRACTION_BITS);
     const real offset = (real)(4.0 / 3 * BIAS - 0.0662) * power_of_two(FRACTION_BITS - dropped);
-    real shifted = from_bits(bits_of(x) >> dropped | bits_of(unit));
+    real shifted = from_bits(loose_bits(x) >> dropped | bits_of(unit));
     return from_bits(bits_of(MAD(shifted, (real)(-1.0 / 3), offset + unit + unit / 3)) << dropped);
 }
 
-BUILTIN real cbrt(real x) {
+// For zero, and for a finite x so large that the last step's remainder does not underflow.
+HELPER real moderate_cbrt(real x) {
     const real third = 1.0 / 3;
     real a = ABS(x);
-    real factor = 1;
-    // The last step's remainder must not underflow.
-    if (SELDOM(!is_finite_from(a, LEAST_NORMAL * power_of_two(60)))) {
-        bool ordinary = (a > 0) & (a < 1);
-        factor = choose(ordinary, power_of_two(-40), a);
-        a = choose(ordinary, a * power_of_two(120), 1);
-    }
     real y = guess_inverse_cbrt(a);
     real error = MAD(a * y, -(y * y), 1);
     y = MAD(y * error, CBRT_STEP(error), y);
@@ -64,9 +58,18 @@ BUILTIN real cbrt(real x) {
     y = MAD(y * third, MAD(a * y, -(y * y), 1), y);
 #endif
     real square = y * y;
-    real root = a * square;
-    root = MAD(FMA(root * root, -root, a), square * third, root);
-    return COPYSIGN(root * factor, x);
+    real root = x * square;
+    // With the signs this way round, -0 stays -0.
+    return MAD(FMA(root * root, root, -x), square * -third, root);
+}
+
+BUILTIN real cbrt(real x) {
+    real result = moderate_cbrt(x);
+    if (SELDOM(!is_finite_from(ABS(x), LEAST_NORMAL * power_of_two(60)) & (x != 0))) {
+        real scaled = moderate_cbrt(x * power_of_two(120)) * power_of_two(-40);
+        result = choose(ABS(x) < 1, scaled, x + x);
+    }
+    return result;
 }
 
 // A sum of squares from here up has lost nothing that matters to underflow.

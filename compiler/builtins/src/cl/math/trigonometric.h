@@ -56,7 +56,7 @@ HELPER real moderate_cos(real x) { return cosine_of(quadrant_of(x)); }
 // past 1, which would make a NaN of a later acos or sqrt(1 - s^2).
 HELPER real half_turn_sine(real r, real shifted) {
     real square = r * r;
-    return within(times_sign(r, parity(shifted)) * SIN_FACTOR(square), 1);
+    return within(flip_factor(r, parity(shifted)) * SIN_FACTOR(square), 1);
 }
 
 HELPER real moderate_sin(real x) {
@@ -113,8 +113,10 @@ HELPER real half_turn_sinpi(real r) {
 }
 
 BUILTIN real sinpi(real x) {
-    real y = less_whole_turns(x);
-    return flip_sign(half_turn_sinpi(at_least(at_most(y, 1 - y), -1 - y)), bits_of(x));
+    real a = ABS(x);
+    // Where a is too large for this sum to have its parity, the rest is zero. Adding 0 keeps it +0.
+    real rest = flip_factor(a - RINT(a), parity(a + power_of_two(FRACTION_BITS))) + 0;
+    return half_turn_sinpi(flip_factor(rest, loose_bits(x)));
 }
 
 BUILTIN real cospi(real x) { return half_turn_sinpi(0.5f - ABS(less_whole_turns(x))); }
@@ -130,6 +132,6 @@ BUILTIN real tanpi(real x) {
     real rest = MAD(shifted - SHIFTER, -0.5f, y);
     // The zeros and poles at 1/2, 1 and -1 take their signs from the angles just below them.
     rest = choose((rest == 0) & ((y > 0) | (y == -1)), -0.0f, rest);
-    return flip_sign(tangent(quadrant(rest * PI, shifted)), bits_of(x));
+    return times_sign(tangent(quadrant(rest * PI, shifted)), loose_bits(x));
 }
 #endif
