@@ -344,6 +344,19 @@ impl<'c> Builder<'c> {
         llvm!(Val::new(LLVMBuildPhi(self.at(), ty.sized(), UNNAMED)))
     }
 
+    /// A copy of an instruction other than a phi node, with the operands that `replace` gives.
+    pub fn copy(&self, instruction: Val, replace: impl Fn(Val) -> Option<Val>) -> Val {
+        let at = self.at();
+        let copy = llvm!(Val::new(LLVMInstructionClone(instruction.instruction())));
+        llvm!(LLVMInsertIntoBuilder(at, copy.raw()));
+        for (index, operand) in (0..).zip(instruction.operands()) {
+            if let Some(other) = replace(operand) {
+                copy.set_operand(index, other);
+            }
+        }
+        copy
+    }
+
     pub fn jump(&self, target: BasicBlock) -> Val {
         llvm!(Val::new(LLVMBuildBr(self.at(), target.raw())))
     }

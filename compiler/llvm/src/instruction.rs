@@ -196,6 +196,13 @@ impl Val {
         indices.map(move |index| llvm!(BasicBlock::new(LLVMGetSuccessor(self.raw(), index))))
     }
 
+    /// Makes a terminator lead to one block wherever it led to another. No phi node is changed.
+    pub fn redirect(self, from: BasicBlock, to: BasicBlock) {
+        for (index, _) in (0..).zip(self.successors()).filter(|it| it.1 == from) {
+            llvm!(LLVMSetSuccessor(self.raw(), index, to.raw()));
+        }
+    }
+
     /// The value for a successor of a switch other than the first, which is its default.
     pub fn case(self, successor: u32) -> Self {
         assert!((1..llvm!(LLVMGetNumSuccessors(self.one_of(&[LLVMSwitch])))).contains(&successor));

@@ -282,6 +282,11 @@ impl BasicBlock {
         llvm!(Val::new(LLVMGetBasicBlockTerminator(self.raw())))
     }
 
+    /// The blocks that lead here, once for each edge.
+    pub fn predecessors(self) -> impl Iterator<Item = Self> {
+        llvm!(Val::new(LLVMBasicBlockAsValue(self.raw()))).users().map(Val::block)
+    }
+
     /// The first block of the same function.
     pub fn entry(self) -> Self {
         llvm!(Self::new(LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(self.raw()))))

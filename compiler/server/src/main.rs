@@ -13,6 +13,7 @@ mod pointers;
 mod server;
 #[cfg(test)]
 mod tests;
+mod unroll;
 
 use std::process::ExitCode;
 

@@ -11,7 +11,7 @@ use ferrocl_vectoriser::{Goal, Remark, RemarkKind};
 
 use crate::machine::Machine;
 use crate::parts::{self, Part};
-use crate::{export, late, pointers};
+use crate::{export, late, pointers, unroll};
 
 const UNROLL: &str = "loop-unroll<O2;no-partial;no-runtime;no-peeling;no-upperbound>";
 
@@ -67,8 +67,13 @@ const CLEAN_UP_PASSES: &[&str] = &[
 
 /// Where work-items run one at a time, vectors may still be found within one, and short loops are
 /// worth unrolling.
-const NARROW_PASSES: &[&str] =
-    &["loop-load-elim", "slp-vectorizer", "vector-combine", "loop-unroll<O2;partial;runtime>"];
+const NARROW_PASSES: &[&str] = &[
+    "loop-load-elim",
+    "slp-vectorizer",
+    "vector-combine",
+    "loop-unroll<O2;partial;no-runtime>",
+    "lcssa",
+];
 
 /// The time of [`SCALAR_PASSES`] grows faster than a function does, so one with more instructions
 /// than [`LONGEST_SIMPLIFIED`] gets only these.
@@ -142,19 +147,12 @@ pub fn generate(
     terms: Terms,
     log: &mut Log,
 ) -> Result<Image, CompileError> {
-    let mut stages = vec![format!("always-inline,globaldce,{}", function_passes(CODE_PASSES))];
-    if width == 1 {
-        stages.push(function_passes(&[CLEAN_UP_PASSES, NARROW_PASSES].concat()));
-        stages.push(function_passes(&["instcombine<no-verify-fixpoint>"]));
-    } else {
-        stages.push(function_passes(CLEAN_UP_PASSES));
-    }
     let (register_bits, dumps) = (machine.cpu.target().vector_bits, log.dumps);
     let parts =
         parts::divide(module, is_inlined, |it| ferrocl_vectoriser::weight(it, register_bits));
     let compile = |part: &Part, machine: &Machine| {
         let mut log = Log { dumps, text: String::new() };
-        Ok((generate_part(module, part, &stages, machine, terms, &mut log)?, log.text))
+        Ok((generate_part(module, width, part, machine, terms, &mut log)?, log.text))
     };
     let (mut images, texts): (Vec<_>, String) =
         parts::map(&parts, machine, terms.threads, compile)?.into_iter().unzip();
@@ -170,8 +168,8 @@ fn is_inlined(name: &str, function: &Function) -> bool {
 
 fn generate_part(
     module: &Module,
+    width: u32,
     part: &Part,
-    stages: &[String],
     machine: &Machine,
     terms: Terms,
     log: &mut Log,
@@ -180,10 +178,19 @@ fn generate_part(
         export::for_code(module, part, unit, machine.cpu, terms.flushes_denormals);
         machine.check(unit, "export")?;
         // Each stage but the last ends with passes that may make vectors of pointers.
-        for stage in stages {
+        let run_stage = |passes: String| {
             pointers::compute_as_integers(&Builder::new(unit));
             machine.check(unit, "compute_as_integers")?;
-            machine.run_passes(unit, stage)?;
+            machine.run_passes(unit, &passes)
+        };
+        run_stage(format!("always-inline,globaldce,{}", function_passes(CODE_PASSES)))?;
+        if width == 1 {
+            run_stage(function_passes(&[CLEAN_UP_PASSES, NARROW_PASSES].concat()))?;
+            unroll::keeping_exits(&Builder::new(unit));
+            machine.check(unit, "keeping_exits")?;
+            run_stage(function_passes(&["instcombine<no-verify-fixpoint>"]))?;
+        } else {
+            run_stage(function_passes(CLEAN_UP_PASSES))?;
         }
         late::run(unit, machine)?;
         if log.dumps.llvm {

@@ -1,4 +1,4 @@
-//! What LLVM's own vectoriser makes of the loops that we leave scalar.
+//! What becomes of the loops that we leave scalar.
 
 use ferrocl_cpu::{Cpu, LEVELS};
 use ferrocl_ir::abi::ENTRY;
@@ -44,4 +44,27 @@ fn a_loop_over_structs_gets_no_gathers_or_scatters() {
             log.text
         );
     }
+}
+
+#[test]
+fn a_short_loop_is_unrolled_with_no_loop_for_the_remainder() {
+    let text = format!(
+        "function @{ENTRY} external {{
+         entry(list: ptr, count: i64):
+           jump step(i64 0, list)
+         step(i: i64, link: ptr):
+           further: ptr = load align 8 link
+           next: i64 = add i, i64 1
+           more: bool = ult next, count
+           branch more, step(next, further), done
+         done:
+           store align 8 list, further
+           return
+         }}"
+    );
+    let mut log = Log { dumps: Dumps { llvm: true, ..Dumps::default() }, ..Log::default() };
+    let (module, machine) = (ferrocl_ir::parse(&text), machine_for(Cpu::detect(None).unwrap()));
+    optimise::generate(&module.unwrap(), 1, &machine, Terms::default(), &mut log).unwrap();
+    let counts = ["load ptr", "br i1"].map(|it| log.text.matches(it).count());
+    assert_eq!(counts, [4, 4], "{}", log.text);
 }

@@ -27,6 +27,27 @@ fn a_sum_of_floats_keeps_its_order_and_a_nan_that_nothing_is_added_to() {
 }
 
 #[test]
+fn variables_that_trade_places_are_right_after_any_number_of_passes() {
+    in_every_tier(|rig| {
+        let body = "
+            uint a = 1, b = 2, c = 3, k = 0;
+            for (uint row = 0; row < n; row++) {
+                for (uint end = k + row; k < end; k++) { uint t = a; a = b; b = c; c = t ^ in[k]; }
+                out[row] = a + 3 * b + 5 * c;
+            }";
+        let input = numbers(100, 1 << 20);
+        let (mut state, mut words) = ([1, 2, 3], input.iter());
+        let expected = table(11, |row| {
+            for word in words.by_ref().take(row as usize) {
+                state = [state[1], state[2], state[0] ^ word];
+            }
+            state[0] + 3 * state[1] + 5 * state[2]
+        });
+        assert_eq!(run(rig, body, ALONE, &input, 11, 11), expected);
+    });
+}
+
+#[test]
 fn a_region_that_passes_vectors_to_a_kept_function_compiles() {
     in_every_tier(|rig| {
         let steps = "x = x * x + (uint4)(1, 2, 3, 4);".repeat(100);
