@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use ferrocl_runtime::process::PerProcess;
+use ferrocl_runtime::fork::PerProcess;
 use ferrocl_runtime::{Context, Error};
 use ferrocl_system::report::{self, Subject};
 use ferrocl_system::suppress::{self, Standing};

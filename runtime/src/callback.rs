@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use ferrocl_system::sync::{Condvar, Mutex, MutexGuard};
 
-use crate::process::{self, PerProcess};
+use crate::fork::PerProcess;
+use crate::process;
 
 /// How long a wait is drawn out for callbacks that are due.
 const GRACE: Duration = Duration::from_millis(20);

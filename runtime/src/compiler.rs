@@ -6,7 +6,7 @@ use ferrocl_compiler::{Compiler, Config};
 use ferrocl_device::profile::{self, Profile};
 use ferrocl_instrument::Options;
 use ferrocl_system::cpu::Cpu;
-use ferrocl_system::process::Lazy;
+use ferrocl_system::fork::Lazy;
 use ferrocl_system::settings::{self, Checks, Settings};
 
 /// What the settings have compiled into kernels, if anything.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::fork::{Lazy, PerProcess};
 use crate::machine::{Cores, Domain};
-use crate::process::{Lazy, PerProcess};
 use crate::{Header, Result, Scheduler, ensure};
 
 /// A set of cores. All devices share their memory and their compiled code.

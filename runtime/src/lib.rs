@@ -40,7 +40,7 @@ pub use context::{Context, Listener};
 pub use device::Device;
 pub use error::{Code, Error, Reason, Result};
 pub use event::{Event, Status};
-pub use ferrocl_system::{machine, process};
+pub use ferrocl_system::{fork, machine, process};
 pub use memory::Memory;
 pub use object::{Destructors, Header};
 pub use queue::{Order, Queue, Request};

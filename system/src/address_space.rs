@@ -9,7 +9,7 @@ use std::{env, fs, io};
 
 use rustix::process::{Resource, getrlimit};
 
-use crate::process::{Lazy, PerProcess};
+use crate::fork::{Lazy, PerProcess};
 
 /// The address space that the C library reserves for each of its allocator's arenas.
 const MALLOC_ARENA_BYTES: u64 = 64 << 20;

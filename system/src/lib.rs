@@ -4,6 +4,7 @@
 mod address_space;
 pub mod append_map;
 pub mod debugger;
+pub mod fork;
 pub mod helper;
 pub mod library;
 pub mod machine;

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxHashMap;
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap};
 
-use crate::process::PerProcess;
+use crate::fork::PerProcess;
 use crate::sync::Mutex;
 use crate::{log, settings};
 

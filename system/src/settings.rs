@@ -10,7 +10,7 @@ use std::time::Duration;
 use ferrocl_cpu::{LEVELS, Level};
 use serde::{Deserialize, Serialize};
 
-use crate::process::Lazy;
+use crate::fork::Lazy;
 use crate::shaking;
 use crate::suppression_file::Rules;
 

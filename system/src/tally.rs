@@ -11,7 +11,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::process::PerProcess;
+use crate::fork::PerProcess;
 use crate::sync::Mutex;
 use crate::{log, settings};
 

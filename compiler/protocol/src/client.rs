@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferrocl_ir::CompileError;
+use ferrocl_system::fork::PerProcess;
 use ferrocl_system::library;
-use ferrocl_system::process::PerProcess;
 use ferrocl_system::sync::Mutex;
 
 use crate::process::Process;

@@ -16,7 +16,7 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use ferrocl_system::process::Lazy;
+use ferrocl_system::fork::Lazy;
 use ferrocl_system::{report, settings};
 
 pub use self::warps::Warps;

@@ -8,9 +8,9 @@ use ferrocl_device::limits;
 use ferrocl_device::profile::{Profile, offers};
 use ferrocl_ir::abi;
 use ferrocl_runtime::capacity;
+use ferrocl_runtime::fork::Lazy;
 use ferrocl_runtime::machine::{MACHINE, cache_line_bytes};
 use ferrocl_runtime::memory::Shape;
-use ferrocl_runtime::process::Lazy;
 
 use super::platform::{self, name_version, name_versions};
 use super::prelude::*;

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use ferrocl_device::capabilities::{Capability, EXTENSIONS, Version};
-use ferrocl_runtime::process::Lazy;
+use ferrocl_runtime::fork::Lazy;
 
 use super::prelude::*;
 use crate::availability;

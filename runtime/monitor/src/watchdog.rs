@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use ferrocl_system::append_map::PerThread;
-use ferrocl_system::process::{self, PerProcess};
+use ferrocl_system::fork::PerProcess;
+use ferrocl_system::process;
 use ferrocl_system::sync::{Condvar, Mutex};
 
 use crate::setup::Stop;

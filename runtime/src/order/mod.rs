@@ -16,7 +16,7 @@ pub(crate) use ledger::QueueClocks;
 use loans::{Breach, Loans};
 
 use crate::block::Block;
-use crate::process::PerProcess;
+use crate::fork::PerProcess;
 use crate::stamp::{Enqueue, Stamp, now};
 use crate::touch::Trace;
 use crate::views::Use;

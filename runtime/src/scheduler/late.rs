@@ -17,7 +17,8 @@ use smallvec::SmallVec;
 
 use crate::block::Block;
 use crate::event::Event;
-use crate::process::{self, PerProcess};
+use crate::fork::PerProcess;
+use crate::process;
 use crate::views::{Effect, Use};
 
 /// The deadlines after an enqueue, after a flush, and once the host has shown that it watches.

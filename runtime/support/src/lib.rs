@@ -10,7 +10,7 @@ mod turns;
 
 use std::time::Instant;
 
-use ferrocl_system::process::Lazy;
+use ferrocl_system::fork::Lazy;
 pub use launch::{LaunchState, with_private_memory};
 pub use pipe::Pipe;
 pub use space::ThreadMemory;

@@ -8,7 +8,7 @@
 
 use std::ptr::null_mut;
 
-use ferrocl_system::process::PerProcess;
+use ferrocl_system::fork::PerProcess;
 use ferrocl_system::sync::{Mutex, MutexGuard};
 
 #[repr(C)]

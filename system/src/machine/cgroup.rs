@@ -6,7 +6,7 @@ use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use crate::process::Lazy;
+use crate::fork::Lazy;
 
 pub struct Groups {
     /// The root of the file system. Tests have their own.

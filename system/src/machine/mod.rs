@@ -10,7 +10,7 @@ use ferrocl_cpu::Cpu;
 use rustix::time::{ClockId, clock_gettime};
 pub use topology::{Domain, Topology};
 
-use crate::process::Lazy;
+use crate::fork::Lazy;
 
 /// Facts that do not change while the process runs.
 pub struct Machine {

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferrocl_instrument::Counters;
 use ferrocl_ir::Module;
-use ferrocl_system::process::PerProcess;
+use ferrocl_system::fork::PerProcess;
 use ferrocl_system::symbols::readable;
 use ferrocl_system::sync::Mutex;
 use ferrocl_system::{report, settings};

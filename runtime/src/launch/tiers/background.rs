@@ -4,7 +4,8 @@ use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferrocl_system::process::{self, PerProcess};
+use ferrocl_system::fork::PerProcess;
+use ferrocl_system::process;
 
 use crate::pool::Pool;
 

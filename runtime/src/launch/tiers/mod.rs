@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 use contest::{Contest, Experience};
 pub use contest::{Referee, Work};
 use ferrocl_ir::{CompileError, FailureKind};
-use ferrocl_system::process::PerProcess;
+use ferrocl_system::fork::PerProcess;
 use ferrocl_system::settings::{self, TierChoice};
 use ferrocl_system::sync::Mutex;
 use ferrocl_system::{log, report};

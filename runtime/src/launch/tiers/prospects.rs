@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use ferrocl_system::process::PerProcess;
+use ferrocl_system::fork::PerProcess;
 use ferrocl_system::sync::{Mutex, MutexGuard};
 
 use super::variants::Variant;

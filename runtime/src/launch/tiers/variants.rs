@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use ferrocl_system::process::PerProcess;
+use ferrocl_system::fork::PerProcess;
 use ferrocl_system::sync::{Condvar, Mutex};
 
 use super::contest::Contest;
